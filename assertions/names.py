@@ -1,0 +1,13 @@
+"""Finds the name that was probably meant."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Iterable
+
+
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
+    """The known name that is spelt most like `name`, whatever its case, if any is close."""
+    by_folded = {candidate.lower(): candidate for candidate in sorted(known)}
+    close = difflib.get_close_matches(name.lower(), by_folded, 1, cutoff)
+    return by_folded[close[0]] if close else None

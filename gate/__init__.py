@@ -1,0 +1,1 @@
+"""The commands, the readers that turn files into the model, and the reports."""

@@ -1,0 +1,1 @@
+"""Turns files into the model. Nothing here runs the repository's code."""

@@ -1,0 +1,64 @@
+"""Kubernetes objects from YAML and JSON, as kubectl reads them."""
+
+import re
+from collections.abc import Iterator
+
+from gate.readers.reading import Reading
+from gate.readers.yaml.dialects import KUBERNETES
+from gate.readers.yaml.load import YamlError, load_documents, load_json_documents
+from policies.model.kubernetes import KubeObject
+from policies.model.node import Node
+from policies.model.source import UNKNOWN, Text
+
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+
+_API_VERSION = re.compile(r"""^ *(?:--- +)?(?:\{.*?)?["']?apiVersion["']? *:""", re.M)
+_KIND = re.compile(r"""\bkind["']? *:""")
+_TEMPLATE = re.compile(rf"\{{\{{|\{{%|<%|^\s*#@|^\s*(?:\$[{{A-Z]|%\{{|{UNKNOWN})|[\[{{,] *\$\{{", re.M)
+
+
+def looks_like_manifest(text: Text) -> bool:
+    return "apiVersion" in text.value and bool(_API_VERSION.search(text.value) and _KIND.search(text.value))
+
+
+def read_manifests(reading: Reading, text: Text, deployed: bool = False) -> list[KubeObject]:
+    """The objects in `text`. When it is `deployed`, kubectl is given it, so every document must be an object."""
+    objects: list[KubeObject] = []
+    try:
+        for document in _documents(text):
+            objects += _objects(reading, document, deployed)
+    except YamlError as error:
+        if not _TEMPLATE.search(text.value):
+            reading.refuse("yaml", f"kubectl cannot read this: {error.message}", "Correct the YAML.", error.at)
+        elif text is reading.texts.get(text.at.path):
+            reading.skip_file(text.at.path, "it is a template, and not YAML until it is filled in")
+        else:
+            reading.skip(text.at, "this manifest is not YAML until its variables are filled in")
+    return objects
+
+
+def _documents(text: Text) -> Iterator[Node]:
+    if not text.value.lstrip().startswith("{"):
+        return load_documents(text, KUBERNETES)
+    try:
+        return iter(load_json_documents(text))
+    except YamlError as as_json:
+        try:
+            return iter(list(load_documents(text, KUBERNETES)))
+        except YamlError:
+            raise as_json from None
+
+
+def _objects(reading: Reading, node: Node, deployed: bool) -> Iterator[KubeObject]:
+    api_version, kind = node["apiVersion"].text, node["kind"].text
+    if kind.endswith("List") and "items" in node:
+        for item in node["items"]:
+            yield from _objects(reading, item, deployed)
+    elif api_version and kind:
+        metadata = node["metadata"]
+        name = metadata["name"].text or metadata["generateName"].text
+        yield KubeObject(node, api_version, kind, name, metadata["namespace"].text)
+    elif deployed and not (isinstance(node.value, str) and _TEMPLATE.search(node.value)):
+        missing = " and ".join(f"`{key}`" for key in ("apiVersion", "kind") if not node[key].text)
+        fix = "Add what is missing, or move the file out of what is deployed."
+        reading.refuse("manifest", f"kubectl refuses this document: it has no {missing}", fix, node.at)

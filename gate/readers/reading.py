@@ -1,0 +1,103 @@
+"""One pass over a repository: what the readers share, and what they could not read."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from gate.errors import CannotCheck
+from gate.readers.files import Files
+from policies.model.files import FileIndex, Purpose, is_inside
+from policies.model.repository import Fault, Format
+from policies.model.source import Location, Text
+from policies.model.spec import Spec
+from policies.rule import Gap
+
+# kubectl, Helm and pip take UTF-16 with a byte-order mark. Docker, the shell and Python do not.
+_MAY_BE_UTF16 = (".yaml", ".yml", ".json", ".txt", ".md")
+
+
+class Reading:
+    def __init__(
+        self, files: Files, spec: Spec, project: str = "", named: Collection[str] = (), search: bool = True
+    ) -> None:
+        """`named` files are read wherever they lie. With `search`, so is what is found under the `project` folder."""
+        self.files, self.spec, self.named, self._search = files, spec, frozenset(named), search
+        self.index = FileIndex(files.paths, project, files.ignores)
+        self.texts: dict[str, Text | None] = {}
+        self.faults: list[Fault] = []
+        self.skipped: list[Gap] = []
+        self.unverified: list[Gap] = []
+        self.checked: Counter[tuple[str, str]] = Counter()
+
+    def find(self, *purposes: Purpose) -> list[str]:
+        """The files that a reader should look through: those with one of these purposes, and those named."""
+        return [path for path, purpose in self._purposes.items() if purpose in purposes or path in self.named]
+
+    def text(self, path: str) -> Text | None:
+        """A file's text with `\\n` line ends, or None, with the reason recorded."""
+        if path not in self.texts:
+            self.texts[path] = None
+            with self.guard(path):
+                self.texts[path] = decode(self.files.read(path), path)
+        return self.texts[path]
+
+    def source(self, path: str) -> Text | None:
+        """As `text`, for a file that its tool must read: one that is not text is a fault."""
+        text = self.text(path)
+        if text and "\0" in text.value:
+            message = "the file holds NUL bytes, as UTF-16 does, so its tool will not read it"
+            self.refuse("unreadable", message, "Save it as UTF-8.", Location(path))
+            return None
+        return text
+
+    def refuse(self, format: Format, message: str, fix: str, at: Location) -> None:
+        self.faults.append(Fault(format, message, fix, at))
+
+    def skip(self, at: Location, why: str) -> None:
+        self.skipped.append(Gap(f"{at.path}:{at.line}", why, at.path))
+
+    def skip_file(self, path: str, why: str) -> None:
+        self.skipped.append(Gap(path, why, path, whole_file=True))
+
+    def count(self, kind: str, path: str, number: int = 1) -> None:
+        self.checked[kind, path] = number
+
+    @contextmanager
+    def guard(self, path: str) -> Iterator[None]:
+        """Whatever goes wrong with one file leaves that file unverified, and the others checked."""
+        try:
+            yield
+        except CannotCheck as error:
+            self.unverified.append(Gap(path, str(error), path))
+        except RecursionError:
+            self.unverified.append(Gap(path, "it is nested too deeply to read", path))
+        except Exception as error:
+            self.unverified.append(Gap(path, describe_crash(error), path))
+
+    @cached_property
+    def _purposes(self) -> dict[str, Purpose]:
+        found = self.index.under(self.index.project) if self._search else []
+        kept = {path for path in found if not any(matches_path(pattern, path) for pattern in self.spec.exclude)}
+        return {path: self.index.purpose(path) for path in sorted(kept | self.named)}
+
+
+def decode(data: bytes, path: str) -> Text:
+    encoding = json.detect_encoding(data) if path.endswith(_MAY_BE_UTF16) else "utf-8-sig"
+    return Text(data.decode(encoding, "replace").replace("\r\n", "\n"), Location(path))
+
+
+def matches_path(pattern: str, path: str) -> bool:
+    """A path in gate.yaml names a file, a folder, or a glob whose `*` also crosses folders."""
+    return is_inside(path, pattern) or fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*")
+
+
+def describe_crash(error: Exception) -> str:
+    """Names the place and not the error's text, which may quote a secret."""
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
+    return f"the gate failed with {type(error).__name__}{place}; this is a bug in Infragate"

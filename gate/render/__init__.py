@@ -1,0 +1,1 @@
+"""Turns an environment's sources into the objects that it deploys."""

@@ -1,0 +1,1 @@
+"""The one report type, and its output formats."""

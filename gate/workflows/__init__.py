@@ -1,0 +1,1 @@
+"""What each command does, whichever door it was called through."""

@@ -1,0 +1,30 @@
+"""Runs the readers in their order. Each is given the model so far, and adds its part."""
+
+from gate.readers.dockerfile import read_dockerfiles
+from gate.readers.env_reads import read_env_reads
+from gate.readers.packages import read_packages
+from gate.readers.processes import read_processes
+from gate.readers.python import read_python
+from gate.readers.reading import Reading
+from gate.readers.secrets import read_secrets
+from gate.readers.versions import read_versions
+from gate.render.environments import read_environments
+from policies.model.repository import Model
+
+_READERS = (
+    read_dockerfiles,
+    read_environments,
+    read_processes,
+    read_packages,
+    read_python,
+    read_env_reads,
+    read_versions,
+    read_secrets,
+)
+
+
+def read_model(reading: Reading) -> Model:
+    model = Model(reading.index, reading.spec, reading.faults)
+    for reader in _READERS:
+        model = reader(reading, model)
+    return model

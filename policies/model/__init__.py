@@ -1,0 +1,1 @@
+"""What the readers understood: typed values that know their file, line and column."""

@@ -1,0 +1,25 @@
+"""The name of a container image."""
+
+from typing import NamedTuple
+
+_DOCKER_HUB = ("docker.io/", "index.docker.io/", "registry-1.docker.io/", "library/")
+
+
+class ImageName(NamedTuple):
+    repository: str  # with its registry, but for Docker Hub's: `python`, `registry.example.com/shop/orders`
+    tag: str = ""
+    digest: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "ImageName":
+        name, _, digest = text.strip().partition("@")
+        repository, colon, tag = name.rpartition(":")
+        if not colon or "/" in tag:
+            repository, tag = name, ""
+        for prefix in _DOCKER_HUB:
+            repository = repository.removeprefix(prefix)
+        return cls(repository, tag, digest)
+
+    @property
+    def basename(self) -> str:
+        return self.repository.rpartition("/")[2]

@@ -1,0 +1,52 @@
+"""Kubernetes objects, and the environments that deploy them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from policies.model.node import Node
+from policies.model.spec import EnvironmentSpec
+
+_TEMPLATE = ("spec", "template", "spec")
+_POD_SPEC_AT = {
+    "Pod": ("spec",),
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
+    **dict.fromkeys(
+        ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "Rollout"), _TEMPLATE
+    ),
+}
+
+
+class KubeObject(NamedTuple):
+    node: Node
+    api_version: str
+    kind: str
+    name: str
+    namespace: str  # empty when the object names none
+
+    @property
+    def subject(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def pod_spec(self) -> Node | None:
+        if self.kind not in _POD_SPEC_AT:
+            return None
+        node = self.node
+        for key in _POD_SPEC_AT[self.kind]:
+            node = node[key]
+        return node
+
+    def containers(self) -> Iterator[Node]:
+        """Init containers first."""
+        if pod := self.pod_spec:
+            yield from pod["initContainers"]
+            yield from pod["containers"]
+
+
+class Environment(NamedTuple):
+    """Objects that are deployed together: named in gate.yaml, by one deploy job, or standing in one folder."""
+
+    name: str
+    objects: tuple[KubeObject, ...]
+    namespace: str = ""  # for the objects that name none
+    spec: EnvironmentSpec | None = None

@@ -1,0 +1,79 @@
+"""The whole model: all that a rule may read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from policies.model.code import Code
+from policies.model.env_read import EnvRead
+from policies.model.files import FileIndex
+from policies.model.image import Dockerfile
+from policies.model.kubernetes import Environment
+from policies.model.packages import PackageSet
+from policies.model.pipeline import Job, Pipeline
+from policies.model.process import Process
+from policies.model.secret import SecretLiteral
+from policies.model.shell import Command, Script
+from policies.model.source import Location
+from policies.model.spec import Spec
+from policies.model.version import VersionMention
+
+Format = Literal["yaml", "manifest", "dockerfile", "shell", "workflow", "python", "requirements", "unreadable"]
+
+
+class Fault(NamedTuple):
+    """Something that a file's own tool would refuse to read."""
+
+    format: Format
+    message: str
+    fix: str
+    at: Location
+
+
+class Run(NamedTuple):
+    """Commands that share a file system, in their order."""
+
+    kind: Literal["job", "script", "build", "container"]
+    commands: Sequence[Command]
+    job: Job | None = None
+
+
+class Model(NamedTuple):
+    files: FileIndex
+    spec: Spec
+    faults: Sequence[Fault] = ()
+    environments: Sequence[Environment] = ()
+    pipelines: Sequence[Pipeline] = ()
+    scripts: Sequence[Script] = ()  # script files, make targets and pasted commands, each read by itself
+    dockerfiles: Sequence[Dockerfile] = ()
+    processes: Sequence[Process] = ()
+    code: Code = Code()
+    env_reads: Mapping[str, Sequence[EnvRead]] = {}  # by source file
+    packages: Sequence[PackageSet] = ()
+    versions: Sequence[VersionMention] = ()
+    secrets: Sequence[SecretLiteral] = ()
+
+    def jobs(self) -> Iterator[Job]:
+        return (job for pipeline in self.pipelines for job in pipeline.jobs)
+
+    def runs(self) -> Iterator[Run]:
+        """Every command of the repository. A script's line that has a caller is seen only as that caller runs it."""
+        runs = [
+            *(Run("job", job.commands, job) for job in self.jobs()),
+            *(Run("build", dockerfile.commands) for dockerfile in self.dockerfiles),
+            *(Run("container", process.script.commands) for process in self.processes),
+        ]
+        yield from runs
+        called = {
+            (command.at, command.via[-1].path)
+            for commands in (*(run.commands for run in runs), *(script.commands for script in self.scripts))
+            for command in commands
+            if command.via
+        }
+        called_from_elsewhere = {at for at, caller in called if caller != at.path}
+        for script in self.scripts:
+            own = [c for c in script.commands if c.at not in called_from_elsewhere or _starts_elsewhere(c)]
+            yield Run("script", own)
+
+
+def _starts_elsewhere(command: Command) -> bool:
+    return bool(command.via) and command.via[0].path != command.at.path

@@ -1,0 +1,106 @@
+"""What a shell script runs, with literal variables filled in and wrappers, functions and scripts followed."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from policies.model.files import FileIndex, is_inside, join
+from policies.model.source import UNKNOWN, Env, Location, Text, Value
+
+# Where a CI runner or a developer has the repository, in the absolute paths of the model.
+CHECKOUT = "/\ufffbcheckout"
+
+MaskKind = Literal["or", "no-errexit", "pipe", "condition", "background", "substitution", "loop", "setting"]
+
+
+class Place(NamedTuple):
+    """The file system that a command sees."""
+
+    cwd: str | None = CHECKOUT  # None when it cannot be known
+    # An absolute path and the repository's file or folder that stands there. Later ones lie over earlier ones.
+    mounts: tuple[tuple[str, str], ...] = ((CHECKOUT, ""),)
+
+    def absolute(self, path: str) -> str | None:
+        if UNKNOWN in path or (self.cwd is None and not path.startswith("/")):
+            return None
+        return posixpath.normpath(posixpath.join(self.cwd or "/", path))
+
+    def candidates(self, path: str) -> Iterator[str]:
+        """The repository paths that `path` would be, whether or not they exist."""
+        if (absolute := self.absolute(path)) is None:
+            return
+        for mount, source in reversed(self.mounts):
+            if is_inside(absolute, mount.rstrip("/")):
+                yield join(source, posixpath.relpath(absolute, mount)) or ""
+
+    def find(self, path: str, files: FileIndex) -> str | None:
+        """The repository's file or folder that `path` names."""
+        return next((found for found in self.candidates(path) if files.is_file(found) or files.is_folder(found)), None)
+
+
+class Mask(NamedTuple):
+    """Why a script still exits 0 when something in it fails."""
+
+    kind: MaskKind
+    at: Location
+
+
+class Command(NamedTuple):
+    words: tuple[Value, ...]  # never empty, and without the wrappers
+    env: Env
+    place: Place
+    wrappers: tuple[str, ...] = ()  # outermost first: `sudo`, `uv run`, `xargs`
+    user: str | None = None  # set when a wrapper changes the user
+    stdin: Text | None = None  # a heredoc or other literal input, directly or through a pipe
+    piped_from: "Command | None" = None
+    writes: tuple[Value, ...] = ()  # files that its output is redirected to
+    via: tuple[Location, ...] = ()  # the calls that led here, outermost first
+    conditional: bool = False  # it may not be reached
+    mask: Mask | None = None  # worked out for the commands that migrate or deploy
+
+    @property
+    def program(self) -> str:
+        return self.words[0].text.rpartition("/")[2]
+
+    @property
+    def args(self) -> tuple[str, ...]:
+        return tuple(word.text for word in self.words[1:])
+
+    @property
+    def at(self) -> Location:
+        first, last = self.words[0].at, self.words[-1].at
+        on_one_line = (first.path, first.line) == (last.path, last.line) and last.column > first.column
+        return first._replace(length=last.column + last.length - first.column) if on_one_line else first
+
+    @property
+    def callers(self) -> tuple[Location, ...]:
+        return tuple(call.labelled("called from here") for call in reversed(self.via))
+
+    def options(self, *names: str) -> list[Value]:
+        """The values given as `--name value` or `--name=value`, up to a `--`."""
+        found = []
+        for index, word in enumerate(self.words):
+            name, equals, attached = word.text.partition("=")
+            if word.text == "--":
+                break
+            if name in names and equals:
+                found.append(word._replace(text=attached))
+            elif name in names and index + 1 < len(self.words):
+                found.append(self.words[index + 1])
+        return found
+
+
+class Poll(NamedTuple):
+    """A loop that waits for `probe`, and that can use up its tries and let the script exit 0."""
+
+    at: Location
+    probe: Command
+
+
+class Script(NamedTuple):
+    commands: tuple[Command, ...] = ()
+    polls: tuple[Poll, ...] = ()
+    assignments: tuple[tuple[str, Value], ...] = ()  # every variable that it sets, exported or not
+    unset: tuple[Value, ...] = ()  # variables that it demands (`${X:?}`, `set -u`) and that a closed env lacks
+    env: Env = Env()  # as it leaves them
+    place: Place = Place()

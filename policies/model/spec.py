@@ -1,0 +1,76 @@
+"""gate.yaml. Paths in it have been made relative to the repository's root."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from assertions.shapes import Shape
+from policies.model.source import Location, Value
+
+
+class Variable(NamedTuple):
+    name: str
+    shape: Shape
+    at: Location
+
+
+class ServiceSpec(NamedTuple):
+    name: str
+    at: Location
+    image: Value | None = None
+    dockerfile: Value | None = None
+    context: Value | None = None
+    env: tuple[Value, ...] = ()
+    versions: Mapping[str, Value] = {}  # these take the place of the project's, for this service
+
+
+class HelmSpec(NamedTuple):
+    chart: Value
+    release: str
+    values: tuple[Value, ...] = ()
+    set: tuple[tuple[str, str], ...] = ()  # a flag, such as `--set-string`, and its `key=value`
+
+
+class EnvironmentSpec(NamedTuple):
+    name: str
+    at: Location
+    context: Value | None = None
+    namespace: Value | None = None
+    manifests: tuple[Value, ...] = ()
+    kustomize: Value | None = None
+    helm: HelmSpec | None = None
+    env: Mapping[str, Variable] = {}  # these take the place of the project's, in this environment
+    versions: Mapping[str, Value] = {}
+    existing: Mapping[str, tuple[str, ...]] | None = None  # `Kind/name` to its keys
+
+
+class DatabaseSpec(NamedTuple):
+    url_env: Value | None = None
+    alembic: Value | None = None
+    command: Value | None = None
+    folder: Value | None = None
+
+
+class Waiver(NamedTuple):
+    rule: str
+    reason: str
+    until: str  # an ISO date, so text order is date order
+    at: Location
+    path: str | None = None  # a file, a folder or a glob
+    subject: str | None = None
+    lines: range | None = None  # for a comment: the lines of `path` that it stands by
+
+
+class Spec(NamedTuple):
+    path: str | None = None
+    versions: Mapping[str, Value] = {}
+    env: Mapping[str, Variable] = {}
+    services: Mapping[str, ServiceSpec] = {}
+    environments: Mapping[str, EnvironmentSpec] = {}
+    database: DatabaseSpec = DatabaseSpec()
+    forbidden_packages: tuple[Value, ...] = ()
+    required_packages: Mapping[str, Value] = {}
+    forbidden_kubectl: tuple[Value, ...] = ()
+    ci_variables: Mapping[str, Location] | None = None  # None: the CI platform may hold any variable
+    severities: Mapping[str, str] = {}
+    waivers: tuple[Waiver, ...] = ()
+    exclude: tuple[str, ...] = ()

@@ -1,0 +1,47 @@
+"""A rule, and what it reports."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from policies.model.repository import Model
+from policies.model.source import Location
+
+Severity = Literal["error", "warning"]
+
+
+class Finding(NamedTuple):
+    """`message` says what will happen and `fix` what to do. Neither holds a line number or a secret's value."""
+
+    message: str
+    fix: str
+    subject: str
+    locations: tuple[Location, ...]  # the line to change first, then every other side of the conflict
+    severity: Severity = "error"  # never above its rule's
+    rule: str = ""  # the registry fills it in
+
+
+class Gap(NamedTuple):
+    """Something that was not checked."""
+
+    what: str
+    why: str
+    path: str = ""
+    whole_file: bool = False
+
+
+class Example(NamedTuple):
+    """Two repositories that differ in one file. The tests run both."""
+
+    path: str
+    bad: str
+    good: str
+    beside: Mapping[str, str] = {}
+
+
+class Rule(NamedTuple):
+    id: str
+    severity: Severity
+    summary: str
+    explanation: str
+    example: Example
+    check: Callable[[Model], Iterable[Finding | Gap]]

@@ -1,0 +1,1 @@
+"""The rules: a folder for each group, a file for each rule."""

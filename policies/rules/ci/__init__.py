@@ -1,0 +1,3 @@
+"""Faults within a pipeline."""
+
+RULES: tuple[str, ...] = ()

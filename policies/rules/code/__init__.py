@@ -1,0 +1,3 @@
+"""Faults within the application's code."""
+
+RULES: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""A variable that is told differently in two places."""
+
+RULES: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""Faults within a Dockerfile."""
+
+RULES: tuple[str, ...] = ()

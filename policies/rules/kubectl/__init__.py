@@ -1,0 +1,3 @@
+"""kubectl commands that fail, or that do harm."""
+
+RULES: tuple[str, ...] = ()

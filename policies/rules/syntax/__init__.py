@@ -1,0 +1,3 @@
+"""A file that its own tool would not read."""
+
+RULES: tuple[str, ...] = ()

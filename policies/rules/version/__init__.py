@@ -1,0 +1,3 @@
+"""A version that is told differently in two places."""
+
+RULES: tuple[str, ...] = ()

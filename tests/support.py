@@ -1,0 +1,63 @@
+"""Helpers for tests: repositories in memory, and real programs."""
+
+import os
+import shutil
+from pathlib import Path
+from textwrap import dedent, indent
+
+import pytest
+
+from gate.readers.files import in_memory
+from gate.readers.reading import Reading, decode
+from gate.readers.spec import load_spec, read_spec
+from gate.workflows.model import read_model
+from policies.model.spec import Spec
+from policies.registry import load_rule, run_rule
+from policies.rule import Finding, Gap
+
+ROOT = Path(__file__).parent.parent
+
+
+def as_bytes(content):
+    """Text is dedented and loses its leading newline, so a triple-quoted file starts at line 1."""
+    return content if isinstance(content, bytes) else dedent(content).removeprefix("\n").encode()
+
+
+def reading_of(files):
+    contents = {path: as_bytes(content) for path, content in files.items()}
+    spec = read_spec(load_spec(decode(contents["gate.yaml"], "gate.yaml"))) if "gate.yaml" in contents else Spec()
+    return Reading(in_memory(contents), spec)
+
+
+def model_of(files):
+    reading = reading_of(files)
+    model = read_model(reading)
+    assert reading.unverified == []
+    return model
+
+
+def findings(rule, files):
+    return [result for result in run_rule(load_rule(rule), model_of(files)) if isinstance(result, Finding)]
+
+
+def gaps(rule, files):
+    return [result for result in run_rule(load_rule(rule), model_of(files)) if isinstance(result, Gap)]
+
+
+def places(finding):
+    return [f"{location.path}:{location.line}" for location in finding.locations]
+
+
+def workflow(*steps, job=""):
+    """A repository with one GitHub job. A step is a script, or YAML if it starts with `- `. The first is on line 6."""
+    texts = [dedent(step).strip() for step in steps]
+    items = [text if text.startswith("- ") else "- run: |\n" + indent(text, "    ") for text in texts]
+    head = "on: push\njobs:\n  deploy:\n    runs-on: ubuntu-latest\n    steps:\n"
+    body = indent("\n".join(items), " " * 6) + "\n" + indent(dedent(job).strip(), " " * 4) + "\n"
+    return {".github/workflows/deploy.yml": head + body}
+
+
+def program(name):
+    """A real program, from where `scripts/install-tools` puts it or else from PATH. Without it, the test skips."""
+    path = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"]])
+    return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed; run scripts/install-tools")

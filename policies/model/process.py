@@ -1,11 +1,47 @@
-"""What a container runs."""
+"""What a container runs, and the variables that it receives."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from policies.model.image import Dockerfile
+from policies.model.kubernetes import Environment, KubeObject
+from policies.model.node import Node
 from policies.model.shell import Script
-from policies.model.source import Location
+from policies.model.source import Env, Location
+from policies.model.spec import ServiceSpec
+
+
+class Deployed(NamedTuple):
+    """A container of a workload in one environment."""
+
+    environment: Environment
+    workload: KubeObject
+    container: Node
+    # The Services that Kubernetes announces to it, by their variables' prefix: `REDIS` for `REDIS_PORT`.
+    service_links: Mapping[str, KubeObject] = {}
 
 
 class Process(NamedTuple):
-    at: Location
-    script: Script
+    """A container of a manifest, or the final stage of a Dockerfile that no container uses."""
+
+    deployed: Deployed | None
+    dockerfile: Dockerfile | None = None
+    service: ServiceSpec | None = None
+    inferred: bool = False  # only a likeness of names ties the container to the Dockerfile
+    own_command: bool = True  # it runs what the image runs by default
+    env: Env = Env()  # without the base image's variables and the service links
+    secret_names: frozenset[str] = frozenset()  # the variables whose values come from a Secret
+    script: Script = Script()
+
+    @property
+    def at(self) -> Location:
+        """Finding a container's line costs a second parse of its document, so ask only when there is news."""
+        if self.deployed:
+            return self.deployed.container["name"].at
+        assert self.dockerfile
+        stage = self.dockerfile.final
+        return (stage.cmd or stage.entrypoint or stage).at
+
+    @property
+    def subject(self) -> str:
+        return self.deployed.workload.subject if self.deployed else f"image {self.at.path}"

@@ -1,8 +1,101 @@
 """What each container runs, and the variables that it receives."""
 
+from collections.abc import Iterator, Sequence
+
+from gate.readers.processes.links import Link, Links
+from gate.readers.processes.variables import Sources, Variables
 from gate.readers.reading import Reading
+from gate.readers.shell import read_command, read_script
+from policies.model.image import Dockerfile, Launch
+from policies.model.image_name import ImageName
+from policies.model.process import Deployed, Process
 from policies.model.repository import Model
+from policies.model.shell import Place, Script
+from policies.model.source import Env, Value
+
+# Public images that are given `args` alone, and the program that those go to.
+_ENTRYPOINTS = {"kubectl": "kubectl", "aws-cli": "aws"}
 
 
 def read_processes(reading: Reading, model: Model) -> Model:
-    return model
+    links = Links(model)
+    processes = []
+    for environment in model.environments:
+        sources = Sources(environment)
+        for workload in environment.objects:
+            for container in workload.containers():
+                deployed = Deployed(environment, workload, container, sources.service_links(workload))
+                try:
+                    processes.append(_container(reading, deployed, links.of(container["image"].text), sources))
+                except Exception:
+                    # The guard needs the file's name, which costs a second parse.
+                    with reading.guard(container.at.path):
+                        raise
+    used = {process.dockerfile.path for process in processes if process.dockerfile}
+    for dockerfile in model.dockerfiles:
+        if dockerfile.path not in used:
+            with reading.guard(dockerfile.path):
+                processes.append(_image_alone(reading, dockerfile, links))
+    return model._replace(processes=processes)
+
+
+def run_image(
+    reading: Reading,
+    dockerfile: Dockerfile,
+    env: Env,
+    place: Place,
+    entrypoint: Sequence[Value] = (),
+    args: Sequence[Value] = (),
+) -> Script:
+    """What starts in the image when `entrypoint` and `args` take the place of its own, by Docker's rules."""
+    stage = dockerfile.final
+    if entrypoint:
+        return read_command(reading, [*entrypoint, *args], env, place)
+    launch = stage.entrypoint if stage.entrypoint and _words(stage.entrypoint) else None if args else stage.cmd
+    if launch and launch.script:
+        return read_script(reading, launch.script, env, place)
+    words = [*_words(stage.entrypoint), *(args or _words(stage.cmd))]
+    return read_command(reading, words, env, place) if words else Script()
+
+
+def _image_alone(reading: Reading, dockerfile: Dockerfile, links: Links) -> Process:
+    env = dockerfile.final.env._replace(open=True)
+    script = run_image(reading, dockerfile, env, dockerfile.final.place)
+    return Process(None, dockerfile, links.service_of(dockerfile), env=env, script=script)
+
+
+def _container(reading: Reading, deployed: Deployed, link: Link, sources: Sources) -> Process:
+    container, dockerfile = deployed.container, link.dockerfile
+    variables = Variables(deployed, sources)
+    command, args = ([variables.expand(word) for word in container[key]] for key in ("command", "args"))
+    env = (dockerfile.final.env if dockerfile else Env()).plus(variables.values, open=variables.open)
+    place = dockerfile.final.place if dockerfile else Place(None, ())
+    place = place._replace(cwd=container["workingDir"].text or place.cwd)
+    if dockerfile:
+        script = run_image(reading, dockerfile, env, place, command, args)
+    else:
+        if args and not command and (program := _ENTRYPOINTS.get(ImageName.parse(container["image"].text).basename)):
+            command = [Value(program, container["args"].at)]
+        script = read_command(reading, [*command, *args], env, place) if command else Script()
+    own = not (command or args) or bool(dockerfile and _repeats_image(dockerfile, command, args))
+    return Process(deployed, dockerfile, link.service, link.inferred, own, env, frozenset(variables.secret), script)
+
+
+def _repeats_image(dockerfile: Dockerfile, command: Sequence[Value], args: Sequence[Value]) -> bool:
+    """Whether the container spells the image's own command out again, perhaps with other options."""
+    entrypoint, cmd = _words(dockerfile.final.entrypoint), _words(dockerfile.final.cmd)
+    given = list(_before_options([*(command or entrypoint), *args]))
+    return bool(given) and given in (list(_before_options([*entrypoint, *cmd])), list(_before_options(cmd)))
+
+
+def _before_options(words: Sequence[Value]) -> Iterator[str]:
+    for word in words:
+        if word.text.startswith("--") and word.text != "--":
+            return
+        yield word.text
+
+
+def _words(launch: Launch | None) -> tuple[Value, ...]:
+    if launch and launch.script:
+        return (Value("/bin/sh", launch.at), Value("-c", launch.at), Value(launch.script.value, launch.script.at))
+    return launch.words if launch else ()

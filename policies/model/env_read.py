@@ -1,12 +1,45 @@
-"""A place where code reads a variable."""
+"""The variables that code reads, and the commands that start that code."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
-from policies.model.source import Location, Value
+from policies.model.pipeline import Job, Step
+from policies.model.process import Process
+from policies.model.shell import Command
+from policies.model.source import Env, Location, Value
 
 
 class EnvRead(NamedTuple):
     at: Location
     name: str
-    required: bool = False  # the code fails here when the variable is not set
+    required: bool = False  # the code fails when the variable is not set
     default: Value | None = None  # the literal that stands in when it is not set
+    falls_back: bool = False  # something, literal or not, stands in
+    aliases: tuple[str, ...] = ()  # other names that will do
+    any_case: bool = False
+    number: bool = False  # the value is parsed as a number
+
+    def found_in(self, values: Mapping[str, Value]) -> Value | None:
+        if self.any_case:
+            values = {name.upper(): value for name, value in values.items()}
+        return next((values[name] for name in (self.name, *self.aliases) if name in values), None)
+
+
+class Need(NamedTuple):
+    """A read in the code that a command starts. For a required one, `when` says when the code fails without it."""
+
+    read: EnvRead
+    when: Literal["start", "request", "maybe"]
+
+
+class Start(NamedTuple):
+    """A command of a container or of a CI step that starts the repository's own code."""
+
+    command: Command
+    env: Env  # the command's, and what the code loads from files or sets for itself
+    reads: tuple[EnvRead, ...]  # of every file that it may import
+    unmet: tuple[Need, ...]  # those that `env` does not satisfy
+    unread: tuple[str, ...]  # the command's variables that none of those files mentions
+    process: Process | None = None
+    job: Job | None = None
+    step: Step | None = None

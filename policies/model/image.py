@@ -1,6 +1,6 @@
 """Dockerfiles, and the images that their stages make."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from policies.model.shell import Command, Place
@@ -13,6 +13,37 @@ class Launch(NamedTuple):
     at: Location
     words: tuple[Value, ...] = ()
     script: Text | None = None
+
+
+class Copy(NamedTuple):
+    """A `COPY` or an `ADD`."""
+
+    at: Location
+    sources: tuple[str, ...]  # in the context, or absolute in `stage` or `image`; they may hold wildcards
+    destination: str  # absolute, and ending in `/` when it is known to be a folder
+    stage: int | None = None
+    image: str | None = None  # an outside image, or a named context
+    owner: str = ""
+    mode: str = ""
+    keeps_parents: bool = False
+
+
+class Mount(NamedTuple):
+    """What a `RUN` sees at `target`. Nothing that it writes there stays in the image."""
+
+    at: Location
+    kind: str
+    target: str
+    stage: int | None = None
+
+
+class Execution(NamedTuple):
+    """A `RUN`."""
+
+    at: Location
+    user: Value | None
+    commands: tuple[Command, ...]
+    mounts: tuple[Mount, ...] = ()
 
 
 class Stage(NamedTuple):
@@ -28,6 +59,9 @@ class Stage(NamedTuple):
     cmd: Launch | None = None
     commands: tuple[Command, ...] = ()  # of its own `RUN` lines
     variables: Mapping[str, Value] = {}  # its own `ENV` and `ARG` values
+    number: int = 0  # its place in `Dockerfile.stages`
+    parent: int | None = None  # the stage that its `FROM` names
+    steps: tuple[Copy | Execution, ...] = ()  # its own changes to the file system, in their order
 
 
 class Dockerfile(NamedTuple):
@@ -36,6 +70,7 @@ class Dockerfile(NamedTuple):
     stages: tuple[Stage, ...]  # never empty
     final: Stage  # the last stage, or the one that builds name with `--target`
     images: tuple[str, ...] = ()  # the repositories that it is known to be pushed to, as `ImageName.repository`
+    ignores: Callable[[str], bool] = lambda path: False  # whether .dockerignore keeps this repository path out
 
     @property
     def commands(self) -> tuple[Command, ...]:

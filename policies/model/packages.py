@@ -1,10 +1,13 @@
-"""The packages that a project declares."""
+"""The packages that a project declares, and those that its commands install."""
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from policies.model.source import Location, Value
+
+# What an image takes from the project's own lists by a command such as `pip install .` or `uv sync`.
+Takes = Literal["nothing", "main", "all"]
 
 
 class Requirement(NamedTuple):
@@ -12,15 +15,24 @@ class Requirement(NamedTuple):
     at: Location
     extras: tuple[str, ...] = ()
     versions: str = ""  # as `parse_versions` reads them; empty for any
+    dev: bool = False  # only a group or a file for development asks for it
+    elsewhere: bool = False  # it comes from a URL or a folder, so its name says little about what it holds
 
 
 class PackageSet(NamedTuple):
-    """All that the files of one project folder declare."""
+    """What the files of one project folder declare, or what one Dockerfile, job or script installs."""
 
+    kind: Literal["project", "image", "commands", "other-language"]
     folder: str
     at: Location  # its main list of dependencies
     declared: tuple[Requirement, ...] = ()
+    locked: tuple[Requirement, ...] = ()  # from lists that also hold every dependency of what they name
     scripts: Mapping[str, Value] = {}  # a console script's name, to `module:function`
+    name: str = ""  # the project's own
+    includes: tuple[str, ...] = ()  # the repository's folders that are installed with it
+    unknown: Location | None = None  # where more comes in than can be read; the label says why
+    holds: tuple[str, ...] = ()  # an image's files and folders from the repository
+    takes: Takes = "nothing"
 
 
 def normalise(name: str) -> str:

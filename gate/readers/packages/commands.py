@@ -1,0 +1,169 @@
+"""What `pip install` and its like bring in, in an image, a CI job or a script."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from gate.readers.packages.gathering import Gathering
+from gate.readers.packages.requirement import is_for_development, is_link, local_folder, parse_link, parse_requirement
+from gate.readers.packages.requirements_file import read_requirements
+from gate.readers.reading import Reading
+from policies.model.image import Copy, Dockerfile, Execution
+from policies.model.image_name import ImageName
+from policies.model.packages import PackageSet, Takes
+from policies.model.repository import Model
+from policies.model.shell import Command
+from policies.model.source import Value
+
+_PIP_TAKES_A_VALUE = (
+    "-r --requirement --requirements -c --constraint --constraints -i --index-url --extra-index-url --index -f "
+    "--find-links -t --target --prefix --root --src --cache-dir --trusted-host --platform --python-version -p --python "
+    "--implementation --abi --upgrade-strategy --no-binary --only-binary --progress-bar --timeout --default-timeout "
+    "--retries --proxy --cert --client-cert --log --exists-action --report --root-user-action -C --config-settings "
+    "--global-option --install-option --use-feature --use-deprecated -w --wheel-dir --extra --group -G --link-mode "
+    "--index-strategy --python-platform --override --overrides --exclude-newer --prerelease --resolution "
+    "--torch-backend --keyring-provider --default-index --build-constraint --package --source --optional"
+)
+_SYNCS = {"uv": ("sync", "export"), "poetry": ("install", "sync", "export"), "pdm": ("install", "sync", "export")}
+_SYNCS["pipenv"] = ("install", "sync", "requirements")
+_WITHOUT_DEV = r"--no-dev|--only[ =](?!\S*dev)|--without\b(?!-)|--no-default-groups|--no-group|--prod\b|--production"
+_PLAIN_BASES = (
+    r"python\d*(?:-\d+)?(?:-debian\d+|-minimal)?|pypy|uv|debian|ubuntu|alpine|ubi.*|amazonlinux|scratch|wolfi-base"
+)
+
+
+def read_installs(reading: Reading, model: Model) -> Iterator[PackageSet]:
+    in_containers: dict[str, list[Command]] = {}
+    for process in model.processes:
+        if process.dockerfile:
+            in_containers.setdefault(process.dockerfile.path, []).extend(process.script.commands)
+    for dockerfile in model.dockerfiles:
+        with reading.guard(dockerfile.path):
+            yield from _read_image(reading, dockerfile, in_containers.get(dockerfile.path, []))
+    for run in model.runs():
+        commands = [command for command in run.commands if _install_words(command)] if run.kind != "build" else []
+        if commands:
+            with reading.guard(commands[0].at.path):
+                into = Gathering(reading, "")
+                for command in commands:
+                    _read_install(into, command, follow_files=False)
+                yield into.finish("commands", commands[0].at)
+
+
+def _read_image(reading: Reading, dockerfile: Dockerfile, started: Sequence[Command]) -> Iterator[PackageSet]:
+    into = Gathering(reading, dockerfile.context)
+    commands = [*_build_commands(dockerfile), *started]
+    taken = {_read_install(into, command, follow_files=True) for command in commands}
+    base = dockerfile.final.base
+    image = ImageName.parse(base.text)
+    for_python = into.declared or into.seen or taken - {"nothing"} or re.search("py|conda|corn", image.repository)
+    if not for_python and not any(re.match(r"python|[gu]\w+corn$", command.program) for command in started):
+        return
+    if not re.fullmatch(_PLAIN_BASES, image.basename) or "lambda" in image.repository:
+        into.lose_sight(base.at, "starts from an image that may hold it")
+    takes: Takes = "all" if "all" in taken else "main" if "main" in taken else "nothing"
+    holds = tuple(dict.fromkeys(source for _, source in dockerfile.final.place.mounts))
+    yield into.finish("image", dockerfile.final.at)._replace(holds=holds, takes=takes)
+
+
+def _build_commands(dockerfile: Dockerfile) -> Iterator[Command]:
+    """Those of the final stage and the stages that it draws on. A test stage beside them installs nothing for it."""
+    used, waiting = set(), [dockerfile.final]
+    while waiting:
+        stage = waiting.pop()
+        used.add(stage.number)
+        copied = (step.stage for step in stage.steps if isinstance(step, Copy))
+        mounted = (mount.stage for step in stage.steps if isinstance(step, Execution) for mount in step.mounts)
+        earlier = {stage.parent, *copied, *mounted} - used
+        waiting += [dockerfile.stages[number] for number in earlier if number is not None]
+    return (command for number in sorted(used) for command in dockerfile.stages[number].commands)
+
+
+def _install_words(command: Command) -> Sequence[Value]:
+    """What follows `pip install`, `python -m pip install`, `uv pip install`, `poetry add` and the like."""
+    program, args = command.program, command.args
+    if program.startswith("pip") and re.fullmatch(r"pip[\d.]*", program):
+        verbs = ("install", "wheel")
+    elif program.startswith(("python", "uv")) and "pip" in args:
+        verbs = ("install", "wheel" if program != "uv" else "sync")
+    elif program in _SYNCS:
+        verbs = ("add", "install" if program == "pipenv" else "add")
+    else:
+        return ()
+    return next((command.words[number + 2 :] for number, arg in enumerate(args) if arg in verbs), ())
+
+
+def _read_install(into: Gathering, command: Command, follow_files: bool) -> Takes:
+    """Adds what the command names, and tells what it takes from the project's own lists."""
+    taken: set[Takes] = {_sync(into, command)}
+    for option, word in _operands(_install_words(command), files="pip" in command.args and "sync" in command.args):
+        text = word.text
+        if option in ("-r", "--requirement", "--requirements"):
+            path = command.place.find(text, into.reading.index)
+            if not follow_files:
+                continue
+            if path and into.reading.index.is_file(path) and not path.endswith(".toml"):
+                read_requirements(into, path, dev=False, given_to_pip=True)
+            else:
+                taken.add("all")  # made by the build, or chosen by an argument
+        elif option in ("--group", "--extra"):
+            taken.add("all" if is_for_development(text) else "main")
+        elif option:
+            continue
+        elif not word.known or "*" in text.partition("=")[0]:
+            _read_unknown(into, word, taken)
+        elif is_link(text):
+            into.declared.append(parse_link(text, word.at))
+        elif (folder := local_folder(text)) is not None:
+            taken.add("all" if is_for_development(text.partition("[")[2]) else "main")
+            if (found := command.place.find(folder, into.reading.index)) is not None:
+                into.includes.append(found)
+        elif requirement := parse_requirement(text, word.at):
+            into.declared.append(requirement)
+    return "all" if "all" in taken else "main" if "main" in taken else "nothing"
+
+
+def _read_unknown(into: Gathering, word: Value, taken: set[Takes]) -> None:
+    named = re.match(r"[A-Za-z][\w.-]*(?:\[[\w,-]*\])?(?=[=<>~!])", word.text)
+    if named and (requirement := parse_requirement(named[0], word.at)):
+        into.declared.append(requirement)
+    elif "/" in word.text or word.text.startswith(".") or word.text.endswith(".whl"):
+        taken.add("all")  # wheels that an earlier step built
+    else:
+        into.lose_sight(word.at, "installs packages that a variable names")
+
+
+def _operands(words: Iterable[Value], files: bool) -> Iterator[tuple[str, Value]]:
+    """Each value with its option, and each other operand with none. With `files`, those are requirements files."""
+    option = ""
+    for word in words:
+        if option or not word.text.startswith("-"):
+            yield option or ("-r" if files else ""), word
+            option = ""
+        elif word.text in _PIP_TAKES_A_VALUE.split():
+            option = word.text
+        elif attached := re.fullmatch(r"(--[\w-]+)=(.*)|(-r)(.+)", word.text):
+            name = attached[1] or attached[3]
+            yield "" if name == "--editable" else name, word._replace(text=attached[2] or attached[4] or "")
+        elif re.fullmatch(r"-[UqIv]+r", word.text):
+            option = "-r"
+
+
+def _sync(into: Gathering, command: Command) -> Takes:
+    program, line = command.program, " ".join(command.args)
+    if program in ("conda", "mamba", "micromamba", "pixi"):
+        into.lose_sight(command.at, "installs with conda")
+    elif program in ("apt", "apt-get", "apk", "dnf", "microdnf", "yum", "zypper"):
+        tools = r"pip|dev|devel|venv|setuptools|wheel|virtualenv|distutils|minimal|full|is-python3|poetry"
+        if re.search(rf"(?<!\S)py(?:thon)?[\d.]*-(?!(?:{tools})(?![\w-]))", line):
+            into.lose_sight(command.at, "installs Python packages of the system")
+    elif any(wrapper.startswith("uv run") for wrapper in command.wrappers):
+        return "all"  # it syncs first
+    elif posixpath.basename(line.partition(" ")[0]) == "setup.py":
+        return "main"
+    elif set(command.args) & set(_SYNCS.get(program, ())) and "pip" not in command.args:
+        if program == "pipenv":
+            return "all" if re.search(r"--dev|-d\b|--categories", line) else "main"
+        without_dev = re.search(_WITHOUT_DEV, line) or "UV_NO_DEV" in command.env.values
+        return "main" if without_dev and not re.search("--all-(?:groups|extras)", line) else "all"
+    return "nothing"

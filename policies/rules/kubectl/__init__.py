@@ -1,3 +1,14 @@
 """kubectl commands that fail, or that do harm."""
 
-RULES: tuple[str, ...] = ()
+RULES = (
+    "unknown-command",
+    "unknown-flag",
+    "deprecated",
+    "flag-value",
+    "flag-combination",
+    "arguments",
+    "missing-file",
+    "namespace-conflict",
+    "wrong-target",
+    "destructive",
+)

@@ -1,3 +1,3 @@
 """What gate.yaml's policy refuses."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("kubectl-forbidden",)

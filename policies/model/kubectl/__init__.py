@@ -1,0 +1,1 @@
+"""kubectl's command tree, and what a command line means."""

@@ -1,0 +1,35 @@
+"""The objects that a command is given with `-f`."""
+
+import posixpath
+from functools import cached_property
+
+from policies.model.kubectl.calls import Call
+from policies.model.kubernetes import KubeObject
+from policies.model.repository import Model
+
+
+class Manifests:
+    """Some of the objects, by file. Finding an object's file is slow, so it is done once, if at all."""
+
+    def __init__(self, model: Model, objects: list[KubeObject]) -> None:
+        self._files, self._objects = model.files, objects
+
+    def given_to(self, call: Call) -> list[KubeObject]:
+        line, stdin, found = call.invocation, call.command.stdin, []
+        for value in line.values("filename") if line and self._objects else ():
+            if value.text == "-" and stdin:
+                lines = range(stdin.at.line, stdin.at.line + stdin.raw.count("\n") + 1)
+                found += [each for each in self._by_file.get(stdin.at.path, ()) if each.node.at.line in lines]
+            elif (path := call.command.place.find(value.text, self._files)) is not None:
+                deep = bool(line and line.is_on("recursive"))
+                inside = (file for file in self._files.under(path) if deep or posixpath.dirname(file) == path)
+                files = (file for file in (path, *inside) if file == path or file.endswith((".yaml", ".yml", ".json")))
+                found += [each for file in files for each in self._by_file.get(file, ())]
+        return found
+
+    @cached_property
+    def _by_file(self) -> dict[str, list[KubeObject]]:
+        by_file: dict[str, list[KubeObject]] = {}
+        for each in self._objects:
+            by_file.setdefault(each.node.at.path, []).append(each)
+        return by_file

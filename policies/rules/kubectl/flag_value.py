@@ -1,0 +1,114 @@
+import re
+from collections.abc import Iterator
+
+from assertions.names import nearest
+from policies.model.kubectl.invocation import Invocation, Option
+from policies.model.kubectl.table import Flag, subcommand
+from policies.rule import Example, Rule
+from policies.rules.kubectl._formats import BY_TYPE, form_of
+from policies.rules.kubectl._uses import Problem, Use, each_use, listed, since
+
+_TEMPLATED = ("jsonpath", "go-template", "template", "custom-columns")
+_REPEATED = ("from-literal", "env", "serviceaccount", "rule", "annotation", "prune-allowlist")
+# Values that came after their flag, and the version that brought them.
+_NEWER_VALUES = {("wait", "for", "create"): 31, ("debug", "profile", "sysadmin"): 30}
+
+
+def problems(use: Use) -> Iterator[Problem]:
+    line = use.line
+    for option in () if line.stray else line.options:
+        flag, name = option.flag, f"`{option.spelling}`"
+        if not flag:
+            return  # what follows may be a container's command
+        if not option.value:
+            if not flag.optional:
+                yield Problem(f"{name} needs a value", "Give it one.", option.at)
+        elif not option.value.known:
+            continue
+        elif option.word.text == option.spelling and _is_flag(line, option.text):
+            fails = flag.type in BY_TYPE or flag.name in ("filename", "kustomize", "context", "output")
+            message = f"kubectl takes the next flag for the value of {name}"
+            yield Problem(message, f"Give {name} a value.", option.at, severity="error" if fails else "warning")
+        elif (form := BY_TYPE.get(flag.type)) and not re.fullmatch(form.pattern, option.text):
+            yield _refused(option, form.described)
+        elif line.parsed and (option is line.option(flag.name) or flag.name in _REPEATED):
+            yield from _meaning(line, option, flag)
+
+
+def _is_flag(line: Invocation, text: str) -> bool:
+    return text.partition("=")[0] in subcommand(line.name).flags
+
+
+def _refused(option: Option, described: str) -> Problem:
+    """The value is left out: it may be a secret."""
+    at = option.value.at if option.value else option.at
+    return Problem(f"kubectl refuses this value for `{option.spelling}`", f"Give it {described}.", at)
+
+
+def _meaning(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
+    form, text, doubled = form_of(line.name, flag.name), option.text, "-" + option.word.text.partition("=")[0]
+    if len(option.spelling) == 2 and doubled != f"-{option.spelling}" and doubled in subcommand(line.name).flags:
+        message = f"kubectl reads `{doubled[1:]}` as `{option.spelling}` with the value `{doubled[3:]}`"
+        yield Problem(message, f"Write `{doubled}`, with two dashes.", option.at)
+    elif not text and not flag.optional:
+        return  # the same as leaving the flag out
+    elif form and not re.fullmatch(form.pattern, text):
+        if line.dry_run == "none" or flag.name == "dry-run" or not _left_to_server(line, flag):
+            yield _refused(option, form.described)
+    elif first := _NEWER_VALUES.get((line.name, flag.name, text)):
+        message = f"`{option.spelling}={text}` came with kubectl 1.{first}"
+        yield Problem(message, "Do without it, or move to that version.", option.at, since(first))
+    elif flag.formats and not line.option("raw"):
+        yield from _output(line, option, flag)
+    elif flag.name == "patch":
+        yield from _patch(line, option)
+
+
+def _left_to_server(line: Invocation, flag: Flag) -> bool:
+    """Values that only the API server judges, so that a client's dry run takes them."""
+    return line.dry_run != "server" and flag.name in ("schedule", "type", "protocol") and line.name != "patch"
+
+
+def _output(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
+    name, _, template = option.text.partition("=")
+    at = option.value.at if option.value else option.at
+    if name.lower() not in flag.formats or (template and not name.startswith(_TEMPLATED)):
+        near = nearest(name, flag.formats)
+        fix = f"Did you mean `{near}`?" if near and near != name else f"Use {listed(flag.formats)}."
+        message = f"`kubectl {line.name}` has no such output format"
+        yield Problem(message, fix, at, only_unlisted=not near)
+    elif (versions := flag.formats[name.lower()]).start:
+        yield Problem(f"`-o {name}` came with kubectl 1.{versions.start}", "Use another format.", at, versions)
+    elif name.startswith(_TEMPLATED) and not template and line.is_on("template") is False:
+        yield Problem(f"`-o {name}` has no template", f"Write `-o {name}=...`, with no space around `=`.", at)
+    elif name == "custom-columns" and not all(":" in column for column in template.split(",")) and template:
+        yield Problem("kubectl refuses these columns", "Write each as `HEADER:.path.to.field`.", at)
+    elif name == "jsonpath" and re.search(r"\{[^}]*$", template):
+        yield Problem("this JSONPath template has an unclosed `{`", "Close it, and put the template in quotes.", at)
+
+
+def _patch(line: Invocation, option: Option) -> Iterator[Problem]:
+    text, kind = option.text.strip(), line.value("type")
+    bare = re.sub(r""""(?:\\.|[^"\\])*"|'[^']*'""", "", text)
+    if not text.startswith(("{", "[")) or (kind and not kind.known) or "#" in bare:
+        return
+    if bare.count("{") + bare.count("[") > bare.count("}") + bare.count("]"):
+        yield Problem("the patch has a bracket that is never closed", "Close it, and quote the patch.", option.at)
+    elif text.startswith("[") != bool(kind and kind.text.lower() == "json"):
+        fix = "Use `--type=json` for a list of operations, and `merge` or `strategic` for part of an object."
+        yield Problem("the patch is not of the form that `--type` asks for", fix, option.at)
+
+
+RULE = Rule(
+    id="kubectl/flag-value",
+    severity="error",
+    summary="A kubectl flag with a missing or ill-formed value",
+    explanation="kubectl exits 1 on a value of the wrong type, such as a duration with no unit, or outside a flag's "
+    "choices, such as an output format that the command lacks.",
+    example=Example(
+        "deploy.sh",
+        "kubectl rollout status deployment/web --timeout=300\n",
+        "kubectl rollout status deployment/web --timeout=300s\n",
+    ),
+    check=each_use(problems),
+)

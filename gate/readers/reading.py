@@ -44,6 +44,13 @@ class Reading:
                 self.texts[path] = decode(self.files.read(path), path)
         return self.texts[path]
 
+    def peek(self, path: str) -> Text | None:
+        """For telling what a file is. One that cannot be read is then of no known kind, and nothing is recorded."""
+        try:
+            return self.texts.get(path) or decode(self.files.read(path), path)
+        except CannotCheck:
+            return None
+
     def source(self, path: str) -> Text | None:
         """As `text`, for a file that its tool must read: one that is not text is a fault."""
         text = self.text(path)

@@ -43,6 +43,7 @@ class Mask(NamedTuple):
 
     kind: MaskKind
     at: Location
+    written: str = ""  # what the script writes to files after the failure, where a later step may read of it
 
 
 class Command(NamedTuple):
@@ -95,6 +96,7 @@ class Poll(NamedTuple):
 
     at: Location
     probe: Command
+    written: str = ""  # as in Mask
 
 
 class Script(NamedTuple):
@@ -102,5 +104,7 @@ class Script(NamedTuple):
     polls: tuple[Poll, ...] = ()
     assignments: tuple[tuple[str, Value], ...] = ()  # every variable that it sets, exported or not
     unset: tuple[Value, ...] = ()  # variables that it demands (`${X:?}`, `set -u`) and that a closed env lacks
+    written: tuple[tuple[str, Value], ...] = ()  # a file, and text that is redirected to it
+    may_exit_badly: bool = False  # it has an `exit` that is not 0
     env: Env = Env()  # as it leaves them
     place: Place = Place()

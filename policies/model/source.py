@@ -54,7 +54,7 @@ class Text:
     """
 
     def __init__(self, value: str, at: Location, raw: str | None = None) -> None:
-        self.value, self.at, self.raw = value, at, value if raw is None else raw
+        self.value, self.at, self.raw = value, at, value if raw is None or raw == value else raw
 
     def rewritten(self, value: str) -> "Text":
         return Text(value, self.at, self.raw)
@@ -68,8 +68,12 @@ class Text:
         column = offset - self._line_starts[row] + (1 if row else self.at.column)
         return Location(self.at.path, self.at.line + row, column, length)
 
+    def offset_of(self, at: Location) -> int:
+        """Where in a whole file a location is."""
+        return self._line_starts[min(at.line, len(self._line_starts)) - 1] + at.column - 1
+
     def _in_raw(self, offset: int) -> int:
-        if self.raw == self.value:
+        if self.raw is self.value:
             return offset
         if offset >= len(self.value):
             return len(self.raw)

@@ -3,15 +3,36 @@
 from collections.abc import Sequence
 
 from gate.readers.reading import Reading
+from gate.readers.shell.analysis import analyse
+from gate.readers.shell.calls import new_shell
+from gate.readers.shell.commands import run_words
+from gate.readers.shell.sources import SHELLS, parsed
+from gate.readers.shell.state import State
 from policies.model.shell import Place, Script
 from policies.model.source import Env, Text, Value
 
 
 def read_script(reading: Reading, text: Text, env: Env, place: Place, shell: Sequence[str] = ("sh",)) -> Script:
     """`shell` is the program with its flags, as `bash -eo pipefail`. What is not a POSIX shell is skipped."""
-    raise NotImplementedError
+    program, *flags = [word for word in shell if not word.endswith("/env")] or ["sh"]
+    tree = None
+    if program.rpartition("/")[2] in SHELLS:
+        tree = parsed(reading, text)
+    else:
+        reading.skip(text.at, f"only sh and bash are read, and this runs in {program}")
+    if not tree:
+        return Script(env=env._replace(open=True), place=place)
+    start = new_shell(State(env, place), [Value(flag, text.at) for flag in flags], ())
+    return analyse(reading, text.at, start, lambda interpreter, state, context: interpreter.run(tree, state, context))
 
 
 def read_command(reading: Reading, words: Sequence[Value], env: Env, place: Place) -> Script:
     """A command that no shell reads first: exec form, or a container's `command` and `args`."""
-    raise NotImplementedError
+    if not words:
+        return Script(env=env, place=place)
+    return analyse(
+        reading,
+        words[0].at,
+        State(env, place),
+        lambda interpreter, state, context: run_words(interpreter, list(words), {}, state, context),
+    )

@@ -34,10 +34,11 @@ def load_documents(text: Text, dialect: Dialect) -> Iterator[Node]:
     try:
         while (event := parser.get_event()) is not None:
             if isinstance(event, yaml.DocumentStartEvent):
+                start: Any = event.start_mark
                 value = _Builder(parser, dialect, text).value(parser.get_event(), 0)
                 end = parser.get_event().end_mark.index
                 if value is not None:
-                    yield Node(value, SourceDocument(text, event.start_mark.index, end))
+                    yield Node(value, SourceDocument(text, start.index, end))
     except yaml.MarkedYAMLError as error:
         unclosed = error.context and re.search("flow|quoted|simple key", error.context)
         mark = error.context_mark if unclosed else error.problem_mark

@@ -1,0 +1,71 @@
+"""Surveys a script, then tries what happens when each migration, deploy or wait in it fails."""
+
+from collections.abc import Callable
+from functools import partial
+
+from gate.readers.reading import Reading
+from gate.readers.shell.interpreter import Interpreter, TooLong
+from gate.readers.shell.records import Records, Trial, key_of
+from gate.readers.shell.state import Context, Failure, State
+from policies.model.roles import is_probe, role_of
+from policies.model.shell import Mask, Poll, Script
+from policies.model.source import Location, Value
+
+Entry = Callable[[Interpreter, State, Context], State | None]
+
+
+def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Script:
+    survey = Interpreter(reading, at)
+    end = _run(survey, entry, start) or start.opened(at)
+    records = survey.records
+    if records.reads_clock:
+        start = start.assign("SECONDS", Value("0", at))
+
+    def unnoticed(trial: Trial) -> Failure | None:
+        result = _run(Interpreter(reading, at, trial), entry, start)
+        return result.failure if result and result.status == 0 else None
+
+    masks: dict[object, Mask | None] = {}
+    for index, command in enumerate(records.commands):
+        if (role := role_of(command, reading.spec)) and role != "verify":
+            if (key := key_of(command)) not in masks:
+                failure = unnoticed(Trial(key, command, role))
+                masks[key] = failure and (failure.mask or Mask("no-errexit", command.at))._replace(
+                    written=failure.written
+                )
+            records.commands[index] = command._replace(mask=masks[key])
+    polls = [
+        poll._replace(written=failure.written)
+        for key, poll in _waiting_loops(records, reading).items()
+        if (failure := unnoticed(Trial(key)))
+    ]
+    return Script(
+        tuple(records.commands),
+        tuple(polls),
+        tuple(records.assignments),
+        tuple(records.unset.values()),
+        tuple(records.written),
+        records.may_exit_badly,
+        end.env,
+        end.place,
+    )
+
+
+def _run(interpreter: Interpreter, entry: Entry, start: State) -> State | None:
+    at = interpreter.at
+    try:
+        return interpreter.process(partial(entry, interpreter), start, Context(exits=[]))
+    except TooLong:
+        interpreter.reading.skip(at, "this script's calls and loops are too many to follow to the end")
+        return None
+
+
+def _waiting_loops(records: Records, reading: Reading) -> dict[tuple[Location, ...], Poll]:
+    """Loops that ask and sleep. One that retries a migration or deploy is that command's own trial."""
+    return {
+        key: Poll(key[-1], probe)
+        for key, commands in records.in_loop.items()
+        if any(command.program == "sleep" for command in commands)
+        and not any(role_of(command, reading.spec) for command in commands)
+        and (probe := next(filter(is_probe, commands), None))
+    }

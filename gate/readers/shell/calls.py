@@ -1,0 +1,186 @@
+"""Follows a call into a function, a sourced file, `sh -c`, or one of the repository's own scripts."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gate.readers.reading import Reading
+from gate.readers.shell.builtins import set_options
+from gate.readers.shell.sources import SHELLS, embedded, parsed, shebang
+from gate.readers.shell.state import Context, State, join
+from gate.readers.shell.syntax import Node
+from gate.readers.shell.wrappers import split_flags
+from policies.model.shell import CHECKOUT, Command, Place
+from policies.model.source import UNKNOWN, Text, Value
+
+if TYPE_CHECKING:
+    from gate.readers.shell.interpreter import Action, Interpreter
+
+_MAX_CALL_DEPTH = 20
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/bin:/bin"
+
+
+def call_function(
+    interpreter: "Interpreter", words: Sequence[Value], prefix: dict[str, Value], state: State, context: Context
+) -> State | None:
+    body = state.functions[words[0].text]
+    interpreter.records.called.add(id(body))
+    shadowed = dict.fromkeys(prefix, state)
+    inner = state.with_array("@", words[1:])
+    for name, value in prefix.items():
+        inner = inner.assign(name, value, export=True)
+    end = _run_body(interpreter, body, words[0], inner, context._replace(shadowed=shadowed))
+    if end is None:
+        return None
+    for name, before in shadowed.items():
+        end = end.without(name)
+        if outer := before.lookup(name):
+            end = end.assign(name, outer, export=name in before.env.values)
+    return end.with_array("@", state.arrays.get("@", ()))
+
+
+def source(interpreter: "Interpreter", words: Sequence[Value], state: State, context: Context) -> State | None:
+    reading = interpreter.reading
+    name = words[1].text if words[1:] else UNKNOWN
+    if name.endswith("/activate"):
+        home = state.place.absolute(posixpath.dirname(posixpath.dirname(name)) or ".") or UNKNOWN
+        path = f"{home}/bin:{(state.lookup('PATH') or Value(UNKNOWN, words[1].at)).text}"
+        return (
+            state.assign("VIRTUAL_ENV", Value(home, words[1].at), True)
+            .assign("PATH", Value(path, words[1].at))
+            .ended(0)
+        )
+    found = _find_file(reading, name, state.place, words[0], state.lookup("PATH"))
+    rewritten = any(posixpath.basename(file) == posixpath.basename(name) for file, _ in interpreter.records.written)
+    text = reading.source(found[0]) if found and not rewritten else None
+    # A file of settings need not be valid shell to the end, and then what it sets is unknown.
+    if not found or not text or not (tree := parsed(reading, text, exact=bool(shebang(text)) or ".env" not in name)):
+        return state.opened(words[0].at)._replace(options=state.options | {"errexit", "pipefail"}, status=0)
+    inner = state.with_array("BASH_SOURCE", [Value(found[1], words[1].at)])
+    end = _run_body(interpreter, tree, words[0], inner.with_array("@", words[2:]) if words[2:] else inner, context)
+    return end and end.with_array("BASH_SOURCE", state.arrays.get("BASH_SOURCE", ()))
+
+
+def evaluate(interpreter: "Interpreter", words: Sequence[Value], state: State, context: Context) -> State | None:
+    code = Value(" ".join(word.text for word in words[1:]), words[-1].at if len(words) < 3 else words[1].at)
+    if not code.known:
+        state = state.opened(words[0].at)
+    if code.text.lstrip().startswith(UNKNOWN):
+        return state.ended(None if context.tested else 0)
+    tree = parsed(interpreter.reading, embedded(interpreter.reading, code), exact=False)
+    return _run_once(interpreter, tree, state, context) if tree else state.ended(None)
+
+
+def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
+    """How to run the command, if it is shell code that the repository holds."""
+    from gate.readers.shell import make, package_scripts
+
+    reading, words = interpreter.reading, command.words
+    if command.program in ("make", "gmake"):
+        return make.follow(interpreter, command)
+    if command.program in package_scripts.MANAGERS:
+        return package_scripts.follow(interpreter, command)
+    if command.program == "su":
+        rest = split_flags([word for word in words[1:] if word.text != "-"], "-c -s")[1]
+        scripts = command.options("-c", "--command")
+        as_user = command._replace(user=rest[0].text if rest else "root")
+        return shell_action(interpreter, as_user, embedded(reading, scripts[0]), (), exact=False) if scripts else None
+    if command.program in SHELLS:
+        options, rest = set_options(State(command.env, command.place), words[1:])
+        flags_given, rest = words[1 : len(words) - len(rest)], rest[1:] if rest and rest[0].text == "--" else rest
+        if "n" in options.options:
+            return None
+        if "c" in options.options and rest:
+            script = embedded(reading, rest[0])
+            return shell_action(interpreter, command, script, flags_given, rest[1:], exact=rest[0].known)
+        if command.stdin and (not rest or "s" in options.options):
+            return shell_action(interpreter, command, command.stdin, flags_given, (words[0], *rest), exact=False)
+        return _script_action(interpreter, command, rest, flags_given) if rest else None
+    return _script_action(interpreter, command, words, None)
+
+
+def shell_action(
+    interpreter: "Interpreter",
+    command: Command,
+    text: Text,
+    flags: Sequence[Value],
+    arguments: Sequence[Value] = (),
+    exact: bool = True,
+) -> "Action":
+    """A new shell that runs `text`. `arguments` start with its `$0`."""
+
+    def run(state: State, context: Context) -> State | None:
+        if not (tree := parsed(interpreter.reading, text, exact)):
+            return state.ended(None)
+        start = new_shell(State(command.env, command.place), flags, arguments).after_child(state).ended(0)
+        if clock := state.variables.get("SECONDS"):
+            start = start.assign("SECONDS", clock)
+        is_call = text.at.path != command.at.path or not 0 <= text.at.line - command.at.line <= 1
+        via = (*context.via, command.at) if is_call else context.via
+        inner = context._replace(via=via, wrappers=command.wrappers, user=command.user, tested=None, stdin=None)
+        # The new shell knows nothing of the test around it, but its commands may still fail.
+        end = interpreter.process(lambda state, context: _run_once(interpreter, tree, state, context), start, inner)
+        if end and context.tested and end.status == 0 and end.failure == state.failure:
+            end = end.ended(None)
+        # A survey goes on past a script that never returns, or that it takes to fail.
+        return end and state.after_child(end) if interpreter.trial else state.after_child(end or start).ended(None)
+
+    return run
+
+
+def new_shell(state: State, flags: Sequence[Value], arguments: Sequence[Value]) -> State:
+    state = set_options(state, flags)[0].with_array("@", arguments[1:]).with_array("BASH_SOURCE", arguments[:1])
+    return state._replace(variables={"0": arguments[0]}) if arguments else state
+
+
+def _script_action(
+    interpreter: "Interpreter", command: Command, words: Sequence[Value], flags: Sequence[Value] | None
+) -> "Action | None":
+    """`bash script` ignores the flags on the script's first line; `./script` takes them."""
+    reading, name = interpreter.reading, words[0].text
+    if flags is None and "/" not in name and command.place.mounts == Place().mounts:
+        return None  # a program on the runner's PATH
+    place = command.place if flags is not None or "/" in name else command.place._replace(cwd="/nowhere")
+    found = _find_file(reading, name, place, words[0], command.env.values.get("PATH"))
+    if not found or not (text := reading.text(found[0])):
+        return None
+    if flags is None:
+        program, *own_flags = shebang(text) or ["sh" if re.search(r"\.(ba)?sh$", found[0]) else ""]
+        if program not in SHELLS:
+            return None
+        flags = [Value(flag, text.at) for flag in own_flags]
+    if not reading.source(found[0]):
+        return None
+    reading.count("scripts", found[0])
+    return shell_action(interpreter, command, text, flags, (words[0]._replace(text=found[1]), *words[1:]))
+
+
+def _find_file(reading: Reading, name: str, place: Place, caller: Value, path: Value | None) -> tuple[str, str] | None:
+    """The repository's file, and its absolute path as the caller sees it."""
+    # A script that is read by itself was most likely started from the repository's root or from its own folder.
+    folders = [place.cwd] if place.cwd else [CHECKOUT, posixpath.join(CHECKOUT, posixpath.dirname(caller.at.path))]
+    if "/" not in name:
+        folders += f"{path.text if path else ''}:{_SYSTEM_PATH}".split(":")
+    for folder in folders:
+        absolute = place._replace(cwd=folder).absolute(name) if folder.startswith("/") else None
+        found = absolute and place.find(absolute, reading.index)
+        if absolute and found and reading.index.is_file(found):
+            return found, absolute
+    return None
+
+
+def _run_body(interpreter: "Interpreter", body: Node, call: Value, state: State, context: Context) -> State | None:
+    inner = context._replace(returns=[], via=(*context.via, call.at))
+    return join(_run_once(interpreter, body, state, inner), *(escape.state for escape in inner.returns or ()))
+
+
+def _run_once(interpreter: "Interpreter", body: Node, state: State, context: Context) -> State | None:
+    active = interpreter.active
+    if len(active) > _MAX_CALL_DEPTH or sum(entered is body for entered in active) > 1:
+        return state.ended(None)
+    active.append(body)
+    try:
+        return interpreter.run(body, state, context)
+    finally:
+        active.pop()

@@ -1,0 +1,34 @@
+"""What a survey of a script collects, and what a trial supposes."""
+
+from typing import NamedTuple
+
+from gate.readers.shell.syntax import Function
+from policies.model.roles import Role
+from policies.model.shell import Command
+from policies.model.source import Location, Value
+
+Key = tuple[Location, ...]  # the calls that lead to a command or a loop, then its own place
+
+
+class Records:
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self.in_loop: dict[Key, list[Command]] = {}
+        self.assignments: list[tuple[str, Value]] = []
+        self.unset: dict[str, Value] = {}
+        self.written: list[tuple[str, Value]] = []
+        self.functions: dict[int, Function] = {}  # by the identity of the body
+        self.called: set[int] = set()
+        self.may_exit_badly = self.reads_clock = False
+
+
+class Trial(NamedTuple):
+    """Either the command at `key` fails each time it is tried, or what the loop at `key` waits for never happens."""
+
+    key: Key
+    command: Command | None = None
+    role: Role | None = None
+
+
+def key_of(command: Command) -> Key:
+    return (*command.via, command.words[0].at)

@@ -4,16 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from policies.model.accounts import Account, Accounts
 from policies.model.image_name import ImageName
 from policies.model.source import UNKNOWN
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-
-class Account(NamedTuple):
-    name: str
-    uid: str  # UNKNOWN when the system picks it
-    home: str
 
 
 class BaseImage(NamedTuple):
@@ -34,7 +29,8 @@ _PYTHON = BaseImage(
     ("python", "pip"),
 )
 _OFFICIAL = {
-    **dict.fromkeys(("debian", "ubuntu", "alpine", "busybox", "buildpack-deps", "scratch"), _PLAIN),
+    **dict.fromkeys(("debian", "alpine", "busybox", "buildpack-deps", "scratch"), _PLAIN),
+    "ubuntu": _PLAIN._replace(accounts=(Account("ubuntu", UNKNOWN, "/home/ubuntu"),)),  # from 24.04 on
     "python": _PYTHON,
     "node": BaseImage(
         _env("NODE_VERSION YARN_VERSION"), ("node", "npm", "npx", "yarn"), (Account("node", "1000", "/home/node"),)
@@ -44,6 +40,17 @@ _OFFICIAL = {
         _env("RUST_VERSION RUSTUP_HOME", "/usr/local/cargo/bin:", CARGO_HOME="/usr/local/cargo"), ("cargo",)
     ),
 }
+
+
+def base_accounts(reference: str) -> Accounts:
+    if not (known := base_image(reference)):
+        return Accounts()
+    name = ImageName.parse(reference)
+    listed = (Account("nobody", "65534", "/nonexistent"), Account("www-data", "33", "/var/www"), *known.accounts)
+    # Tags that name no release of Debian, and no patch release, have followed Debian to 12 or beyond.
+    recent = "bookworm|trixie" + ("" if name.basename in ("debian", "ubuntu") else r"|^(3\.\d\d|[2-9]\d)(-slim)?$")
+    system_home = "/nonexistent" if re.search(recent, name.tag) else UNKNOWN
+    return Accounts(listed, complete=True, system_home="" if "alpine" in reference else system_home)
 
 
 def base_image(reference: str) -> BaseImage | None:

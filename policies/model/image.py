@@ -1,8 +1,10 @@
 """Dockerfiles, and the images that their stages make."""
 
+import posixpath
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from policies.model.accounts import Accounts
 from policies.model.shell import Command, Place
 from policies.model.source import Env, Location, Text, Value
 
@@ -26,6 +28,12 @@ class Copy(NamedTuple):
     owner: str = ""
     mode: str = ""
     keeps_parents: bool = False
+    is_linked: bool = False  # `--link` makes the folders above the destination anew
+
+    def landing(self, source: str, is_folder: bool) -> str:
+        """Where one source ends up. Of a folder, Docker copies the contents and not the folder itself."""
+        name = "" if is_folder or not self.destination.endswith("/") else posixpath.basename(source)
+        return posixpath.normpath(posixpath.join(self.destination, source.lstrip("/") if self.keeps_parents else name))
 
 
 class Mount(NamedTuple):
@@ -35,6 +43,7 @@ class Mount(NamedTuple):
     kind: str
     target: str
     stage: int | None = None
+    source: str = "/"
 
 
 class Execution(NamedTuple):
@@ -42,6 +51,7 @@ class Execution(NamedTuple):
 
     at: Location
     user: Value | None
+    accounts: Accounts  # as it leaves them
     commands: tuple[Command, ...]
     mounts: tuple[Mount, ...] = ()
 
@@ -62,6 +72,7 @@ class Stage(NamedTuple):
     number: int = 0  # its place in `Dockerfile.stages`
     parent: int | None = None  # the stage that its `FROM` names
     steps: tuple[Copy | Execution, ...] = ()  # its own changes to the file system, in their order
+    accounts: Accounts = Accounts()
 
 
 class Dockerfile(NamedTuple):
@@ -71,7 +82,19 @@ class Dockerfile(NamedTuple):
     final: Stage  # the last stage, or the one that builds name with `--target`
     images: tuple[str, ...] = ()  # the repositories that it is known to be pushed to, as `ImageName.repository`
     ignores: Callable[[str], bool] = lambda path: False  # whether .dockerignore keeps this repository path out
+    unbundled: tuple[str, ...] = ()  # the package.json files of servers that need `node_modules` in order to run
 
     @property
     def commands(self) -> tuple[Command, ...]:
         return tuple(command for stage in self.stages for command in stage.commands)
+
+    @property
+    def used(self) -> list[Stage]:
+        """The final stage and those that it draws on, in their order. BuildKit runs no other."""
+        numbers: set[int | None] = {self.final.number}
+        for stage in reversed(self.stages):
+            if stage.number in numbers:
+                numbers.add(stage.parent)
+                for step in stage.steps:
+                    numbers.update([step.stage] if isinstance(step, Copy) else (mount.stage for mount in step.mounts))
+        return [stage for stage in self.stages if stage.number in numbers]

@@ -8,7 +8,8 @@ from gate.readers.dockerfile.builds import COMPOSE, SPEC, Build
 from gate.readers.dockerfile.grammar import check_instructions
 from gate.readers.dockerfile.ignore import read_ignore
 from gate.readers.dockerfile.layout import Context
-from gate.readers.dockerfile.parser import Parsed, Refused, directives, parse
+from gate.readers.dockerfile.node_projects import unbundled_servers
+from gate.readers.dockerfile.parser import Parsed, Refused, frontend, parse
 from gate.readers.dockerfile.stages import read_stages
 from gate.readers.reading import Reading
 from policies.model.files import FileIndex, parents
@@ -22,8 +23,7 @@ _NOT_DEPLOYED = re.compile(r"(?:^|[-_.])(?:test\w*|lint\w*|dev\w*|debug|ci|check
 def read_dockerfile(reading: Reading, text: Text, builds: Sequence[Build] = ()) -> Dockerfile | None:
     path = text.at.path
     try:
-        frontend = directives(text).get("syntax")
-        if frontend and not re.match(r"(\S*/)?docker/dockerfile(-upstream)?([:@\s]|$)", frontend.text):
+        if (image := frontend(text)) and not re.match(r"(.*/)?docker/dockerfile(-upstream)?([:@]|$)", image):
             reading.skip_file(path, "its `# syntax=` line names a frontend with a language of its own")
             return None
         parsed = parse(text)
@@ -53,7 +53,7 @@ def _assemble(reading: Reading, path: str, parsed: Parsed, builds: Sequence[Buil
     ignores = read_ignore(reading, path, folder)
     stages = read_stages(reading, parsed, Context(reading.index, folder, ignores), _agreed(_deploying(same)))
     images = tuple(dict.fromkeys(image for build in same for image in build.images))
-    return Dockerfile(path, folder, stages, stages[final], images, ignores)
+    return Dockerfile(path, folder, stages, stages[final], images, ignores, unbundled_servers(reading, stages))
 
 
 def _stage_built(build: Build, names: list[str]) -> int:

@@ -36,16 +36,10 @@ def placed(copy: Copy, context: Context, origin: Place | None) -> Iterator[tuple
         else:
             found = list(_in_stage(source, origin, context.files))
         for name, path in found:
-            yield landing(copy, name, is_folder=not context.files.is_file(path)), path
+            yield copy.landing(name, is_folder=not context.files.is_file(path)), path
         for mount, path in origin.mounts if origin else ():
             if mount != source and is_inside(mount, source.rstrip("/")):
-                yield posixpath.join(landing(copy, source, is_folder=True), posixpath.relpath(mount, source)), path
-
-
-def landing(copy: Copy, source: str, is_folder: bool) -> str:
-    """Where one source ends up. Of a folder, Docker copies the contents and not the folder itself."""
-    name = "" if is_folder or not copy.destination.endswith("/") else posixpath.basename(source)
-    return posixpath.normpath(posixpath.join(copy.destination, source.lstrip("/") if copy.keeps_parents else name))
+                yield posixpath.join(copy.landing(source, is_folder=True), posixpath.relpath(mount, source)), path
 
 
 def _in_stage(source: str, origin: Place, files: FileIndex) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from policies.model.source import Location, Text, Value
 
 _BLANKS = re.compile(r"[\t\v\f\r ]+")
 _DIRECTIVE = re.compile(r"#\s*(syntax|escape|check)\s*=\s*(\S.*)", re.I)
-_HEREDOC = re.compile(r"\d*<<(-?)\s*([^<]+)")
+_HEREDOC = re.compile(r"\d*<<(-?+)\s*([^<]+)")
 _SHELL_WORD = re.compile(r"""(?:<<[ \t\r]*|\\.?|'[^']*'|"(?:\\.|[^"\\])*"|\$\{[^}]*\}|\S)+""")
 
 
@@ -25,7 +25,6 @@ class Refused(Exception):
 class Heredoc(NamedTuple):
     name: str
     body: Text
-    expands: bool
 
 
 class Instruction(NamedTuple):
@@ -48,7 +47,7 @@ class Parsed(NamedTuple):
     escape: str
 
 
-def directives(text: Text) -> dict[str, Value]:
+def _directives(text: Text) -> dict[str, Value]:
     """The `# name=value` lines at the very top."""
     found: dict[str, Value] = {}
     for start, line in _lines(text):
@@ -61,8 +60,18 @@ def directives(text: Text) -> dict[str, Value]:
     return found
 
 
+def frontend(text: Text) -> str | None:
+    """The image that is to read the file. BuildKit also finds it below a `#!` line, and in other languages' forms."""
+    if text.value.startswith("#!"):
+        text = text.part(len(text.value.partition("\n")[0]) + 1, len(text.value))
+    if foreign := re.match(r'//\s*syntax\s*=\s*(\S+)|\{\s*"syntax":\s*"([^"]+)".*\}\s*$', text.value, re.S):
+        return foreign[1] or foreign[2]
+    named = _directives(text).get("syntax")
+    return named.text.split()[0] if named else None
+
+
 def parse(text: Text) -> Parsed:
-    escape, at, _ = directives(text).get("escape", Value("\\", text.at))
+    escape, at, _ = _directives(text).get("escape", Value("\\", text.at))
     if escape not in ("\\", "`"):
         raise Refused("the escape character must be a backslash or a backtick", "Use one of the two.", at)
     lines = _lines(text)
@@ -108,7 +117,7 @@ def _read(text: Text, start: int, line: str, lines: Iterator[tuple[int, str]], e
     for word in _SHELL_WORD.findall(joined):
         if marker := heredoc_marker(word):
             body, end = _heredoc_body(text, lines, *marker, instruction.at)
-            heredocs.append(Heredoc(marker[0], body, not set("'\"") & set(word)))
+            heredocs.append(Heredoc(marker[0], body))
     rest = Text(inner.rest.value + text.value[line_end:end], inner.rest.at, inner.rest.raw + text.value[line_end:end])
     inner = inner._replace(heredocs=tuple(heredocs), rest=rest)
     return instruction._replace(trigger=inner) if instruction.trigger else inner

@@ -9,7 +9,7 @@ from gate.readers.dockerfile.parser import Instruction, Parsed, Refused, heredoc
 from gate.readers.dockerfile.scope import Scope
 from gate.readers.reading import Reading
 from gate.readers.shell import read_command, read_script
-from policies.model.base_image import SYSTEM_PATH, base_image
+from policies.model.base_image import SYSTEM_PATH, base_accounts, base_image
 from policies.model.files import parents
 from policies.model.image import Copy, Execution, Launch, Mount, Stage
 from policies.model.shell import Place, Script
@@ -55,7 +55,7 @@ class _Builder:
             is_windows = any(mark in base.text for mark in ("windows", "nanoserver", "servercore"))
             self._shell = ("cmd",) if is_windows else ("sh",)
             self._folders = set(_SYSTEM_FOLDERS)
-            self._stage = Stage(name, opening.at, base, Env(), Place("/", ()))
+            self._stage = Stage(name, opening.at, base, Env(), Place("/", ()), accounts=base_accounts(base.text))
         self._stage = self._stage._replace(number=len(earlier))
         for trigger in parent._triggers if parent else ():
             check_instruction(trigger)
@@ -133,16 +133,19 @@ class _Builder:
             "".join(self._scope.expand(flag).text for flag in instruction.flag(name))
             for name in ("from", "chown", "chmod")
         )
-        keeps_parents = any(flag.text in ("--parents", "--parents=true") for flag in instruction.flags)
-        copy = Copy(instruction.at, tuple(sources), destination, owner=owner, mode=mode, keeps_parents=keeps_parents)
+        switches = {flag.text.removesuffix("=true") for flag in instruction.flags}
+        copy = Copy(instruction.at, tuple(sources), destination, owner=owner, mode=mode)
+        copy = copy._replace(keeps_parents="--parents" in switches, is_linked="--link" in switches)
         copy, mounts = self._transfer(copy, origin)
         self._folders.update(target for target, path in mounts if self._context.files.is_folder(path))
         self._steps.append(copy)
-        place = self._stage.place
-        self._stage = self._stage._replace(place=place._replace(mounts=(*place.mounts, *mounts)))
+        place, accounts = self._stage.place, self._stage.accounts
+        if any(copy.landing(source, is_folder=False) in ("/etc", "/etc/passwd") for source in sources):
+            accounts = accounts._replace(complete=False)
+        self._stage = self._stage._replace(place=place._replace(mounts=(*place.mounts, *mounts)), accounts=accounts)
 
     def _run(self, instruction: Instruction) -> None:
-        place, values, mounts = self._stage.place, dict(self._scope.values), []
+        place, values, mounts = self._stage.place, {**self._implied_env(), **self._scope.values}, []
         for flag in instruction.flag("mount"):
             options = mount_options(self._scope.expand(flag))
             if "env" in options:
@@ -153,12 +156,21 @@ class _Builder:
             if options["type"] == "bind":
                 view, bound = self._transfer(view, options.get("from", ""))
                 place = place._replace(mounts=(*place.mounts, *bound))
-            mounts.append(Mount(flag.at, options["type"], view.destination, view.stage))
+            mounts.append(Mount(flag.at, options["type"], view.destination, view.stage, view.sources[0]))
         commands = self._script(instruction, Env(values), place).commands
         for command in commands:
+            self._stage = self._stage._replace(accounts=self._stage.accounts.after(command))
             for folder in map(command.place.absolute, command.args if command.program == "mkdir" else ()):
                 self._made(folder or "/")
-        self._steps.append(Execution(instruction.at, self._stage.user, commands, tuple(mounts)))
+        self._steps.append(Execution(instruction.at, self._stage.user, self._stage.accounts, commands, tuple(mounts)))
+
+    def _implied_env(self) -> dict[str, Value]:
+        """What a known base image and the runtime set, so that `~` and `$PATH` can be followed."""
+        stage = self._stage
+        if not (known := base_image(stage.base.text)):
+            return {}
+        implied = {**known.env, "HOME": stage.accounts.find(stage.user.text if stage.user else "").home}
+        return {name: Value(text, stage.base.at) for name, text in implied.items() if text != UNKNOWN}
 
     def _script(self, instruction: Instruction, env: Env, place: Place) -> Script:
         if instruction.is_json:
@@ -168,13 +180,7 @@ class _Builder:
             script = instruction.heredocs[0].body
             if script.value.startswith("#!"):
                 shell = tuple(script.value[2:].partition("\n")[0].split()) or shell
-        return read_script(self._reading, script, env, place, _without_launcher(shell))
-
-
-def _without_launcher(shell: Sequence[str]) -> list[str]:
-    """`/usr/bin/env bash -e -c` is `bash -e`."""
-    program, *flags = shell[1:] if shell[0].endswith("/env") and shell[1:] else shell
-    return [posixpath.basename(program), *(flag for flag in flags if flag != "-c")]
+        return read_script(self._reading, script, env, place, [word for word in shell if word != "-c"])
 
 
 def _launch(instruction: Instruction) -> Launch:

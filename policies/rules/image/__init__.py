@@ -1,3 +1,3 @@
 """Faults within a Dockerfile."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("user-install-unreachable", "install-left-behind")

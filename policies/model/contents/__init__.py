@@ -1,0 +1,1 @@
+"""What an image holds, worked out without building it."""

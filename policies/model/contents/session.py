@@ -1,0 +1,65 @@
+"""One command, with the user and the variables that decide where it reads and writes."""
+
+import posixpath
+
+from policies.model.accounts import Account, Accounts
+from policies.model.base_image import SYSTEM_PATH
+from policies.model.contents.paths import canonical
+from policies.model.contents.state import Contents, Install, Kind, Language
+from policies.model.files import FileIndex
+from policies.model.shell import Command
+from policies.model.source import UNKNOWN
+
+
+class Session:
+    def __init__(self, contents: Contents, files: FileIndex, command: Command, accounts: Accounts, user: str) -> None:
+        self.contents, self.files, self.command = contents, files, command
+        self.account: Account = accounts.find(command.user or user)
+        # gosu, su-exec, su and sudo all set HOME for the user that they change to.
+        self.home = self.account.home if command.user else self.setting("HOME") or self.account.home
+
+    def setting(self, *names: str) -> str:
+        """The first of these variables that is set, by the env or by the tool's own `config` command."""
+        given, base = self.command.env.values, self.contents.base
+        found = (
+            given[name].text if name in given else self.contents.settings.get(name) or (base and base.env.get(name))
+            for name in names
+        )
+        return next(filter(None, found), "")
+
+    def is_on(self, name: str) -> bool:
+        return self.setting(name).lower() not in ("", "0", "false", "no", "off")
+
+    def absolute(self, path: str) -> str:
+        if path == "~" or path.startswith("~/"):
+            path = self.home + path[1:]
+        if not path.startswith(("/", UNKNOWN)):
+            path = posixpath.join(self.command.place.cwd or UNKNOWN, path)
+        return canonical(path).replace("//", "/")
+
+    def folder(self, variable: str, default: str) -> str:
+        return self.absolute(self.setting(variable) or default)
+
+    @property
+    def data_home(self) -> str:
+        return self.folder("XDG_DATA_HOME", "~/.local/share")
+
+    @property
+    def user_base(self) -> str:
+        return self.folder("PYTHONUSERBASE", "~/.local")
+
+    @property
+    def path(self) -> list[str]:
+        """A wholly unknown entry is taken for the `$PATH` of the base image."""
+        base = self.contents.base
+        entries = self.setting("PATH").split(":")
+        inherited = (base.env["PATH"] if base else SYSTEM_PATH).split(":")
+        return [
+            self.absolute(folder) for entry in entries for folder in (inherited if entry in ("", UNKNOWN) else [entry])
+        ]
+
+    def find(self, path: str) -> str | None:
+        return self.command.place.find(path, self.files)
+
+    def install(self, language: Language, kind: Kind, *names: str) -> Install:
+        return Install(self.command, self.account, language, kind, frozenset(names))

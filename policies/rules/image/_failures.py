@@ -1,0 +1,42 @@
+"""The words and the lines that the rules on installed packages share."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from policies.model.repository import Model
+from policies.model.source import Location
+from policies.rule import Finding
+
+if TYPE_CHECKING:
+    from policies.model.contents.failures import Failure
+
+
+def failures_of(model: Model) -> Iterable["Failure"]:
+    if not model.dockerfiles:
+        return ()
+    from policies.model.contents.failures import failures
+
+    return failures(model)
+
+
+def finding(failure: "Failure", cause: str, fix: str, places: Iterable[Location | None]) -> Finding:
+    """`places` come before the line of the command that fails."""
+    need, dockerfile = failure.need, failure.dockerfile
+    if need.kind == "program":
+        outcome = f"`{need.name}` will not start"
+    elif need.kind == "package":
+        outcome = f"importing `{need.name}` will fail"
+    else:
+        outcome = "the application will not find its dependencies"
+    started = failure.command.at.labelled("needed here")
+    locations: dict[tuple[str, int], Location] = {}
+    for place in filter(None, (*places, started, *failure.command.callers)):
+        locations.setdefault((place.path, place.line), place)
+    service = failure.process.service
+    return Finding(
+        f"{cause}, so {outcome if failure.certain else outcome.replace(' will ', ' will probably ')}",
+        fix,
+        f"image {service.name if service else dockerfile.path}",
+        tuple(locations.values()),
+        "error" if failure.certain else "warning",
+    )

@@ -35,18 +35,7 @@ class Invocation(NamedTuple):
     args: tuple[Value, ...]  # those before any `--`
     trailing: tuple[Value, ...] | None  # those after it, or None if there is none
     open: bool  # words that cannot be known may hold further flags and arguments
-
-    @property
-    def stray(self) -> Value | None:
-        """The word that stands where a subcommand should, and is none: a mistake, a plugin, or unknown."""
-        if not self.args or not subcommand(self.name).children or self.name == "cluster-info":
-            return None
-        # `apply` and `create` also run by themselves, and then the word is a surplus argument or a flag's value.
-        by_itself = self.name in ("apply", "create") and any(
-            option.flag.name in ("filename", "kustomize") if option.flag else option.next_arg == self.args[0]
-            for option in self.options
-        )
-        return None if by_itself else self.args[0]
+    stray: Value | None  # it stands where a subcommand should, and is none: a mistake, a plugin, or unknown
 
     @property
     def parsed(self) -> bool:
@@ -83,7 +72,8 @@ class Invocation(NamedTuple):
         if not (option := self.option(name)) or not option.flag:
             return False
         if option.flag.type in ("text", "list", "pairs") and not option.flag.optional:
-            return bool(option.text) if option.text.strip(UNKNOWN) or not option.text else None
+            text = option.text if option.flag.type == "text" else "".join(value.text for value in self.values(name))
+            return bool(text) if text.strip(UNKNOWN) or not text else None
         if UNKNOWN in option.text:
             return None
         idle = {"int": ("-1",), "duration": ("0", "0s")}.get(option.flag.type, (*FALSE, "none"))
@@ -96,14 +86,22 @@ def parse(words: tuple[Value, ...]) -> Invocation:
     command, rest = subcommand(""), list(words)
     while (index := _first_argument(command, rest)) is not None and rest[index].text in command.children:
         command = subcommand(command.children[rest.pop(index).text])
+    line = _read_words(command, rest[::-1])
+    # `apply` and `create` also run by themselves, and then such a word is only one argument too many.
+    by_itself = command.name == "cluster-info" or line.option("filename") or line.option("kustomize")
+    return line._replace(stray=rest[index]) if index is not None and command.children and not by_itself else line
+
+
+def _read_words(command: Subcommand, rest: list[Value]) -> Invocation:
+    """`rest` is in reverse order."""
     options: list[Option] = []
     args: list[Value] = []
-    is_open = any(word.splits for word in rest)
-    rest.reverse()
+    trailing, is_open = None, any(word.splits for word in rest)
     while rest:
         word = rest.pop()
         if word.text == "--":
-            return Invocation(command.name, tuple(options), tuple(args), tuple(reversed(rest)), is_open)
+            trailing = tuple(reversed(rest))
+            break
         if not _is_flag(word):
             args.append(word)
             is_open = is_open or word.text.startswith(UNKNOWN)
@@ -114,7 +112,7 @@ def parse(words: tuple[Value, ...]) -> Invocation:
             options += found
         else:
             is_open = True
-    return Invocation(command.name, tuple(options), tuple(args), None, is_open)
+    return Invocation(command.name, tuple(options), tuple(args), trailing, is_open, None)
 
 
 def _is_flag(word: Value) -> bool:
@@ -125,10 +123,10 @@ def _first_argument(command: Subcommand, words: Sequence[Value]) -> int | None:
     """Where cobra looks for a subcommand. It takes a flag that it does not know yet to have a value."""
     index = 0
     while index < len(words) and (text := words[index].text) != "--":
-        if text and not text.startswith("-"):
-            return index
         flag = command.flags.get(text)
         alone = "=" not in text and (text.startswith("--") or len(text) == 2)
+        if (text and not text.startswith("-")) or (alone and UNKNOWN in text):
+            return index
         index += 2 if alone and not (flag and flag.optional) else 1
     return None
 

@@ -58,10 +58,9 @@ NEEDS = {
 
 # The command `*` is any that has both flags.
 EXCLUSIVE = {
-    "*": (("local", "dry-run=server"), ("list", "output")),
+    "*": (("filename|recursive", "kustomize"), ("local", "dry-run=server"), ("list", "output")),
     "annotate": (("all", "selector|field-selector"),),
     "apply": (
-        ("filename|recursive", "kustomize"),
         ("all", "selector"),
         ("server-side", "dry-run=client|force"),
         ("force", "dry-run=server|prune"),
@@ -71,7 +70,7 @@ EXCLUSIVE = {
     "autoscale": (("cpu-percent", "cpu"),),
     "config set-cluster": (("insecure-skip-tls-verify", "certificate-authority"),),
     "config set-credentials": (("token", "username|password"),),
-    "create": (("filename|recursive", "kustomize"), ("raw", "edit|recursive|selector|output")),
+    "create": (("raw", "edit|recursive|selector|output"),),
     "create clusterrole": (("aggregation-rule", "verb|resource|resource-name|non-resource-url"),),
     "create configmap": (_ONE_SOURCE,),
     "create job": (("image", "from"),),
@@ -79,9 +78,8 @@ EXCLUSIVE = {
     "create rolebinding": (("role", "clusterrole"),),
     "create secret generic": (_ONE_SOURCE,),
     "debug": (("target", "copy-to"),),
-    "delete": (("filename|recursive", "kustomize"), ("all", "selector|field-selector"), ("now", "grace-period")),
-    "diff": (("filename|recursive", "kustomize"),),
-    "get": (("filename|recursive", "kustomize"), ("raw", "watch|watch-only|selector|output")),
+    "delete": (("all", "selector|field-selector"), ("now", "grace-period")),
+    "get": (("raw", "watch|watch-only|selector|output"),),
     "label": (("all", "selector|field-selector"),),
     "logs": (("since", "since-time"), ("all-containers", "container")),
     "patch": (("patch", "patch-file"),),

@@ -6,38 +6,60 @@ from policies.model.kubectl.calls import Call
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
 
-# Programs that make no file but those that their arguments or redirects name.
-_NAME_WHAT_THEY_WRITE = frozenset(
-    """: [ [[ . alias awk base64 basename cat cd chmod cp cut date dirname docker echo envsubst exit export false git
-    grep head helm jq kubectl kustomize ln local ls mkdir mv popd printf pushd pwd read rm sed set sleep sort tail tee
-    test touch tr trap true wait wc which yq alembic aws az doctl gcloud pip psql""".split()  # noqa: SIM905
+# These write files only through a redirect, unless one of their arguments is in _MAKES_FILES.
+_WRITE_NOTHING = (
+    *("cat", "date", "dirname", "echo", "envsubst", "grep", "head", "jq", "ls", "printf", "pwd", "sleep", "tail", "tr"),
+    *("alembic", "aws", "az", "docker", "doctl", "gcloud", "git", "kubectl", "pip", "psql", "which"),
 )
-_QUIET = ("export", "local", "set", "sleep", "aws", "az", "gcloud", "doctl", "pip", "alembic", "psql", "grep", "exit")
-_FETCHES = frozenset(("clone", "checkout", "switch", "pull", "worktree", "fetch", "sync", "rsync", "run", "--output"))
-_WRITE_NO_MANIFESTS = ("setup", "install", "login", "auth", "credentials", "context", "build-push", "metadata", "kind-")
+# These also write the files that their arguments name.
+_NAME_WHAT_THEY_WRITE = ("base64", "chmod", "cp", "helm", "kustomize", "ln", "mkdir", "mv", "rm", "sed", "tee", "touch")
+_MAKES_FILES = {
+    "kubectl": {"cp", "kustomize"},
+    "git": {
+        "am",
+        "apply",
+        "checkout",
+        "clone",
+        "merge",
+        "mv",
+        "pull",
+        "reset",
+        "restore",
+        "submodule",
+        "switch",
+        "worktree",
+    },
+    "docker": {"--output", "-o", "compose", "cp", "exec", "run"},
+    "helm": {"fetch", "pull"},
+    "kustomize": {"create", "init", "localize"},
+    **dict.fromkeys(("aws", "az", "gcloud"), frozenset(("access", "cp", "download", "get-object", "rsync", "sync"))),
+}
+# Parts of the names of actions that leave the checkout as it is.
+_TIDY_ACTIONS = ("setup", "install", "login", "auth", "credentials", "context", "build-push", "metadata", "kind-")
 
 
 def is_touched(call: Call, path: str) -> bool:
-    """Whether an earlier command writes to, tests for, or otherwise names `path` or a folder that would hold it."""
+    """Whether an earlier command may write to `path`, or to a folder that would hold it."""
     absolute = call.command.place.absolute(path) or path
-    name = posixpath.basename(absolute)
     for command in call.run.commands[: call.position]:
-        reads_only = command.program in ("kubectl", "echo", "printf", "cat", "cd", "ls", "git", "docker")
-        named = command.writes if reads_only and "cp" not in command.args else (*command.writes, *command.words[1:])
-        for text in (word.text.rpartition("=")[2] for word in named):
-            if text and not text.startswith("-") and _may_be(command, text, absolute, name):
+        tidy = command.program in _WRITE_NOTHING and not _makes_files(command)
+        for word in command.writes if tidy else (*command.writes, *command.words[1:]):
+            text = word.text.rpartition("=")[2]
+            if text and not text.startswith("-") and _may_be(command, text, absolute):
                 return True
     return False
 
 
-def _may_be(command: Command, text: str, absolute: str, name: str) -> bool:
-    written = posixpath.basename(text.rstrip("/"))
+def _makes_files(command: Command) -> bool:
+    return any(arg.partition("=")[0] in _MAKES_FILES.get(command.program, ()) for arg in command.args)
+
+
+def _may_be(command: Command, text: str, absolute: str) -> bool:
+    name, written = posixpath.basename(absolute), posixpath.basename(text.rstrip("/"))
     if UNKNOWN in written or "*" in written:
-        is_runner_file = written == UNKNOWN and command.program in ("echo", "printf")  # as in `>> "$GITHUB_ENV"`
-        return not is_runner_file and (command.program not in _QUIET or any(UNKNOWN in w.text for w in command.writes))
+        return not (written == UNKNOWN and command.program in ("echo", "printf"))  # as in `>> "$GITHUB_ENV"`
     folder = command.place.absolute(text)
-    is_above = bool(folder) and f"{absolute}/".startswith(f"{folder}/") and command.program not in _QUIET
-    return written == name or is_above or f"/{name}/" in f"/{text}"
+    return f"/{name}/" in f"/{text}/" or bool(folder and f"{absolute}/".startswith(f"{folder}/"))
 
 
 def may_be_generated(call: Call) -> bool:
@@ -50,10 +72,9 @@ def may_be_generated(call: Call) -> bool:
             break
         action = step.uses.text.partition("@")[0].lower() if step.uses else ""
         plain_checkout = action == "actions/checkout" and not step.inputs.keys() & {"repository", "path", "ref"}
-        if action and not plain_checkout and not any(word in action for word in _WRITE_NO_MANIFESTS):
+        if action and not plain_checkout and not any(word in action for word in _TIDY_ACTIONS):
             return True
     return any(
-        command.program not in _NAME_WHAT_THEY_WRITE
-        or (command.program != "kubectl" and _FETCHES.intersection(command.args))
+        command.program not in (*_WRITE_NOTHING, *_NAME_WHAT_THEY_WRITE) or _makes_files(command)
         for command in call.run.commands[: call.position]
     )

@@ -103,5 +103,5 @@ def _selection(use: Use, words: tuple[Value, ...]) -> Iterator[Problem]:
 
 
 def _selecting(line: Invocation) -> str | None:
-    names = _SELECTS if line.name in ("delete", "taint") else _SELECTS[:2]
+    names = {"delete": _SELECTS, "taint": ()}.get(line.name, _SELECTS[:2])
     return next((name for name in names if line.is_on(name)), None)

@@ -17,7 +17,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _problems(use: Use) -> Iterator[Problem]:
     for option in use.line.options:
-        if option.flag and use.minors[-1] in option.flag.deprecated:
+        if option.flag and all(minor in option.flag.deprecated for minor in use.minors):
             mistake = flag_mistake(use.line.name, f"--{option.flag.name}")
             message = f"`{option.spelling}` is deprecated: `{use.subject}` hides it from its help and warns about it"
             yield Problem(message, mistake.fix if mistake else "Remove it: it has no effect.", option.at)

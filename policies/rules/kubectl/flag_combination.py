@@ -10,7 +10,8 @@ def problems(use: Use) -> Iterator[Problem]:
     line = use.line
     if not line.parsed:
         return
-    for left, right in (*EXCLUSIVE["*"], *EXCLUSIVE.get(line.name, ())):
+    shared = () if line.name == "run" else EXCLUSIVE["*"]  # `run` takes `-f` and `-k`, and ignores them
+    for left, right in (*shared, *EXCLUSIVE.get(line.name, ())):
         if (first := _set(line, left)) and (second := _set(line, right)):
             yield _conflict(use, first, second)
     yield from _conflicts_of_value(use)

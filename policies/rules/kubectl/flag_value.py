@@ -53,7 +53,7 @@ def _meaning(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
     elif not text and not flag.optional:
         return  # the same as leaving the flag out
     elif form and not re.fullmatch(form.pattern, text):
-        if line.dry_run == "none" or flag.name == "dry-run" or not _left_to_server(line, flag):
+        if _is_looked_at(line, flag):
             yield _refused(option, form.described)
     elif first := _NEWER_VALUES.get((line.name, flag.name, text)):
         message = f"`{option.spelling}={text}` came with kubectl 1.{first}"
@@ -64,9 +64,10 @@ def _meaning(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
         yield from _patch(line, option)
 
 
-def _left_to_server(line: Invocation, flag: Flag) -> bool:
-    """Values that only the API server judges, so that a client's dry run takes them."""
-    return line.dry_run != "server" and flag.name in ("schedule", "type", "protocol") and line.name != "patch"
+def _is_looked_at(line: Invocation, flag: Flag) -> bool:
+    if flag.name in ("schedule", "type", "protocol") and line.name != "patch":  # only the API server judges these
+        return line.dry_run in ("none", "server")
+    return flag.name != "prune-allowlist" or bool(line.is_on("prune"))
 
 
 def _output(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from policies.model.files import FileIndex, join, parents
 from policies.model.kubectl.invocation import Invocation
 from policies.model.repository import Model
 from policies.model.source import Value
-from policies.rule import Example, Finding, Rule, Severity
+from policies.rule import Example, Finding, Rule
 from policies.rules.kubectl._files import is_touched, may_be_generated
 from policies.rules.kubectl._uses import Problem, Use, uses
 
@@ -44,9 +44,9 @@ def _problems(files: FileIndex, use: Use, flag: str, path: Value) -> Iterator[Pr
     guesses = [found for folder in folders if (found := join(folder, path.text)) is not None]
     candidates = list(call.command.place.candidates(path.text)) or guesses
     if (found := call.command.place.find(path.text, files)) is not None:
-        if (fault := flag == "kustomize" and _not_an_overlay(files, found)) and not is_touched(call, path.text):
-            severity: Severity = "warning" if may_be_generated(call) else "error"
-            yield Problem(f"`{path.text}` {fault[0]}", fault[1], path.at, severity=severity)
+        fault = _not_an_overlay(files, found) if flag == "kustomize" else None
+        if fault and not (call.command.conditional or is_touched(call, path.text) or may_be_generated(call)):
+            yield Problem(f"`{path.text}` {fault[0]}", fault[1], path.at)
         return
     if not candidates or any(_may_match(files, candidate) for candidate in candidates) or is_touched(call, path.text):
         return
@@ -55,9 +55,11 @@ def _problems(files: FileIndex, use: Use, flag: str, path: Value) -> Iterator[Pr
     near = _near(files, candidates[0])
     # Before a script or make target that is run by hand, someone may have run another, or made a key or an .env file.
     by_hand = call.run.kind == "script" and files.is_file(caller) and not caller.endswith(".md")
-    certain = not guesses and not may_be_generated(call) and (not by_hand or (near and flag in _MANIFEST_FLAGS))
+    doubtful = guesses or call.command.conditional or may_be_generated(call)  # the condition may be that it exists
+    certain = not doubtful and (not by_hand or (near and flag in _MANIFEST_FLAGS))
     if certain or near:
-        fix = f"Did you mean `{near}`?" if near else "Correct the path, or add the file."
+        meant = near or next(iter(files.named(posixpath.basename(candidates[0]))), None)
+        fix = f"Did you mean `{meant}`?" if meant else "Correct the path, or add the file."
         message = f"`{path.text}` is not in the repository, and no earlier command makes it"
         yield Problem(message, fix, path.at, severity="error" if certain else "warning")
 
@@ -77,8 +79,7 @@ def _near(files: FileIndex, path: str) -> str | None:
     missing, slash, rest = path.removeprefix(prefix).partition("/")
     names = {other.removeprefix(prefix).partition("/")[0] for other in files.under(folder)}
     near = nearest(missing, names, 0.8)
-    moved = files.named(posixpath.basename(path))
-    return f"{prefix}{near}{slash}{rest}" if near else moved[0] if len(moved) == 1 and slash else None
+    return f"{prefix}{near}{slash}{rest}" if near else None
 
 
 def _not_an_overlay(files: FileIndex, found: str) -> tuple[str, str] | None:

@@ -43,11 +43,9 @@ def _strays(use: Use, word: Value) -> Iterator[Problem]:
     line, parent = use.line, use.line.name
     message, children = f"`{use.subject}` has no command `{word.text}`", subcommand(parent).children
     before = [option for option in line.options if _stands_before(use, option.word, word)]
-    if word.text in children:
-        flag = next((option for option in before if not option.flag), None)
-        if flag:
-            message = f"kubectl takes the word after `{flag.spelling}` for its value, and then finds no command"
-            yield Problem(message, f"Move `{flag.spelling}` to after the command.", flag.at)
+    if flag := next((option for option in before if option.next_arg and option.next_arg.text in children), None):
+        message = f"kubectl takes the word after `{flag.spelling}` for its value, and then finds no command"
+        yield Problem(message, f"Move `{flag.spelling}` to after the command.", flag.at)
     elif mistake := COMMANDS.get(f"{parent} {word.text}".strip()):
         message += f": it was removed in 1.{mistake.removed_in}" if mistake.removed_in else ""
         yield Problem(message, mistake.fix, word.at, range(mistake.removed_in))

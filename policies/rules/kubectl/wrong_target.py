@@ -47,6 +47,8 @@ def _wrong(model: Model, call: Call, part: Part, given: Value | None) -> Finding
         other for other in model.spec.environments.values() if (pin := getattr(other, part)) and pin.text == given.text
     )
     owner, job = next(others, None), call.run.job
+    if job and job.environment and not job_environment(model, call) and job.environment.text in given.text:
+        return None  # an environment that gate.yaml does not describe, in a place of its own
     if not owner and not _is_ours(model, call, meant):
         return None  # another cluster's or namespace's own business, such as an ingress controller
     if call.invocation and call.invocation.name.split()[0] in _READS:

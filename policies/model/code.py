@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from policies.model.import_roots import ImportRoots
-from policies.model.source import Location
+from policies.model.source import Location, Value
 
 # When a statement runs. Where several hold, the last one is given.
 When = Literal[
     "always",  # as the module is imported
     "condition",  # as the module is imported, under an `if`, a loop or a `match`
     "function",
-    "optional",  # its ImportError is caught, or it stands in for an import that failed
+    "optional",  # its ImportError is caught, or only some platform or version of Python reaches it
     "typing",  # under `if TYPE_CHECKING`: never
 ]
 
@@ -33,11 +33,66 @@ class Import(NamedTuple):
     alias: str | None = None
     path: str | None = None  # the repository's file that `module` names
     paths: tuple[str, ...] = ()  # every file of the repository that it runs: packages on the way, `path`, submodules
+    root: str | None = None  # the folder that `parts` starts from, when the module is the repository's own
+    certain: bool = False  # no other folder could be the root
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.module.split(".")))
+
+
+class Use(NamedTuple):
+    """`store.insert`, where an import has bound `store` to a module of the repository."""
+
+    root: str
+    parts: tuple[str, ...]  # from the root
+    at: Location
+    assigns: bool = False
+
+
+class Call(NamedTuple):
+    """A statement that is a call, or that assigns or returns one."""
+
+    name: str  # the function's or method's own
+    at: Location
+    result: Literal["ignored", "returned", "kept"]
+    success: Location | None = None  # in a handler: where it goes on to answer success
+
+
+class Swallow(NamedTuple):
+    """An `except` or a `suppress` that lets its function go on as if nothing had failed."""
+
+    at: Location
+    error: str  # the database error that it names; empty when it catches everything
+    write: Location | None  # the first call under it that writes to a database
+    calls: tuple[Value, ...]  # the names of all that is called under it
+    success: Location  # where the function then returns
+    told: bool = False  # it returns something else than it does on success
+
+
+class Function(NamedTuple):
+    name: str
+    lines: range
+    handles_requests: bool = False
+    writes: bool = False  # to a database, in its own body
+    calls: tuple[Call, ...] = ()
+    swallows: tuple[Swallow, ...] = ()
 
 
 class Module(NamedTuple):
     path: str
     imports: tuple[Import, ...] = ()
+    names: frozenset[str] = frozenset()  # all that it may bind at its top level, but for star imports
+    dynamic: bool = False  # it makes further names as it runs
+    uses: tuple[Use, ...] = ()
+    unbound: tuple[Value, ...] = ()  # names that it calls, and that only a star import could have bound
+    functions: tuple[Function, ...] = ()
+    is_script: bool = False  # it is written to be run by hand
+    checked: bool = True  # false when it was read only because a checked module imports it
+
+    @property
+    def handles_requests(self) -> bool:
+        return any(function.handles_requests for function in self.functions)
 
 
 class Code(NamedTuple):
@@ -46,5 +101,5 @@ class Code(NamedTuple):
 
     def resolve(self, dotted_name: str, near_folder: str) -> str | None:
         """The file of the module `a.b`, for code that lies, or is started, in `near_folder`."""
-        folder = self.roots.root(dotted_name, near_folder)
-        return None if folder is None else self.roots.file(folder, dotted_name)
+        folders, _ = self.roots.find(dotted_name, near_folder)
+        return next(filter(None, (self.roots.file(folder, dotted_name) for folder in folders)), None)

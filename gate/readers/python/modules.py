@@ -1,48 +1,75 @@
-"""Reads each module, and ties its imports to the repository's files."""
+"""Reads the checked modules, and those that they import."""
 
 import ast
-import posixpath
+import re
+from functools import cache
 
-from gate.readers.python.syntax import locate, parse
+from gate.readers.python.functions import read_functions
+from gate.readers.python.imports import read_imports
+from gate.readers.python.names import Names
+from gate.readers.python.syntax import parse_source, report
 from gate.readers.reading import Reading
-from policies.model.code import Code, Import, ImportedName, Module, When
+from policies.model.code import Code, Function, Module
 from policies.model.import_roots import ImportRoots
+from policies.model.package_table import providers
+from policies.model.packages import normalise
 from policies.model.repository import Model
 
 
 def read_code(reading: Reading, model: Model, paths: list[str]) -> Code:
-    roots, modules = ImportRoots(model.files.paths), {}
-    for path in paths:
+    roots, modules = _roots(model), {}
+    checked, waiting = frozenset(paths), list(paths)
+    seen = set(paths)
+    for path in waiting:
         with reading.guard(path):
-            if tree := parse(reading, path):
-                modules[path] = Module(
-                    path, tuple(_link(roots, path, found) for found in _imports(path, tree, "always"))
-                )
+            if module := _read_module(reading, path, roots, path in checked):
+                modules[path] = module
+                new = {imported for found in module.imports for imported in found.paths} - seen
+                seen |= new
+                waiting += sorted(new)
     return Code(modules, roots)
 
 
-def _imports(path: str, node: ast.AST, when: When) -> list[Import]:
-    if isinstance(node, ast.Import):
-        return [Import(alias.name, locate(path, alias), when, alias=alias.asname) for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        names = tuple(ImportedName(a.name, a.asname or a.name, locate(path, a)) for a in node.names)
-        return [Import("." * node.level + (node.module or ""), locate(path, node), when, names)]
-    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-        when = "function"
-    elif when == "always" and isinstance(node, ast.If | ast.Try):
-        when = "condition"
-    return [found for child in ast.iter_child_nodes(node) for found in _imports(path, child, when)]
+def _roots(model: Model) -> ImportRoots:
+    projects = [found for found in model.packages if found.kind == "project"]
+    own = {project.name for project in projects}
+    declared = {requirement.name for found in model.packages for requirement in (*found.declared, *found.locked)} - own
+    # `acme-billing` may share the namespace `acme` with the repository's code.
+    namespaces = {name.partition("-")[0] for name in declared}
+
+    @cache
+    def is_package_name(name: str) -> bool:
+        if normalise(name) in own:
+            return False
+        is_namespace = name in namespaces and not any(roots.file(root, name) for root in roots.holders(name))
+        return is_namespace or normalise(name) in declared or bool(providers(name))
+
+    roots = ImportRoots(model.files.paths, [project.folder for project in projects], is_package_name)
+    return roots
 
 
-def _link(roots: ImportRoots, path: str, found: Import) -> Import:
-    name = found.module.lstrip(".")
-    root: str | None = roots.root(name, posixpath.dirname(path))
-    if level := len(found.module) - len(name):
-        root = "/".join(path.split("/")[:-level])
-    if root is None:
-        return found
-    parts = name.split(".")
-    names = tuple(n._replace(path=roots.file(root, f"{name}.{n.name}".lstrip("."))) for n in found.names)
-    on_the_way = [roots.file(root, ".".join(parts[: count + 1])) for count in range(len(parts))]
-    paths = tuple(filter(None, (*on_the_way, *(n.path for n in names))))
-    return found._replace(names=names, path=on_the_way[-1], paths=paths)
+def _read_module(reading: Reading, path: str, roots: ImportRoots, checked: bool) -> Module | None:
+    if not (text := reading.source(path)):
+        return None
+    source = text.value
+    try:
+        tree = parse_source(source)
+    except SyntaxError as error:
+        if checked:
+            report(reading, path, source, error)
+        return None
+    if checked:
+        reading.count("modules", path)
+    imports = read_imports(path, tree, roots)
+    names = Names(path, source, imports)
+    functions: list[Function] = []
+    for definition, nodes, owner in names.read_top_level(tree.body):
+        assert isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef)
+        functions += read_functions(path, definition, nodes, owner, imports)
+    top_level, unbound = names.top_level(), names.unbound()
+    if unbound:  # the author may know better: a host such as a notebook or a build tool can supply names
+        lines = source.split("\n")
+        unbound = tuple(name for name in unbound if not re.search("noqa|ignore|undefined", lines[name.at.line - 1]))
+    is_script = source.startswith("#!") or "__main__" in source or "# /// script" in source
+    dynamic = names.dynamic or "__getattr__" in top_level
+    return Module(path, imports, top_level, dynamic, names.uses(), unbound, tuple(functions), is_script, checked)

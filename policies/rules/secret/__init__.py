@@ -1,3 +1,3 @@
 """A secret or a placeholder in the open."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("fallback", "placeholder", "committed")

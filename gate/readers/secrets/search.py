@@ -1,0 +1,197 @@
+"""Searches the files and the model for secrets, and judges each candidate."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from gate.readers.reading import Reading
+from gate.readers.secrets.candidates import Candidate, Names
+from gate.readers.secrets.code import in_code
+from gate.readers.secrets.deliveries import in_image, in_job
+from gate.readers.secrets.documents import in_document, in_secret
+from gate.readers.secrets.places import Syntax, is_ci_file, is_development, reach_of, syntax_of
+from gate.readers.secrets.safeguards import Safeguards
+from gate.readers.secrets.settings import in_expansions, in_settings
+from gate.readers.secrets.surroundings import Surroundings
+from gate.readers.secrets.values import is_documented, is_local_url, looks_of, looks_of_login
+from gate.readers.yaml.dialects import KUBERNETES
+from gate.readers.yaml.load import YamlError, load_documents
+from policies.model.credentials import credentials_in, logins_in
+from policies.model.files import join
+from policies.model.kubernetes import Environment
+from policies.model.repository import Model
+from policies.model.secret import Form, Kind, Looks, Reach, SecretLiteral
+from policies.model.source import Location, Text
+
+_MINIFIED_LINE = 300  # on average
+
+
+def find_secrets(reading: Reading, model: Model) -> list[SecretLiteral]:
+    return _Search(reading, model).run()
+
+
+class _Search:
+    def __init__(self, reading: Reading, model: Model) -> None:
+        self._reading, self._model, self._names = reading, model, Names(model.spec)
+        self._code: list[Text] = []
+        self._safeguards = Safeguards(reading, model, self._code)
+        self._around = cache(Surroundings)
+        self._searched = frozenset(reading.find("deployed"))
+
+    def run(self) -> list[SecretLiteral]:
+        reading, candidates = self._reading, list[Candidate]()
+        for path in sorted(self._searched - {self._model.spec.path}):
+            if syntax := syntax_of(path):
+                with reading.guard(path):
+                    candidates += self._in_file(path, syntax)
+        for environment in self._model.environments:
+            with reading.guard(environment.name):
+                candidates += self._in_environment(environment)
+        for dockerfile in self._model.dockerfiles:
+            candidates += (c for c in in_image(reading, dockerfile, self._names) if c.at.path in self._searched)
+        for job in self._model.jobs():
+            candidates += (c for c in in_job(reading, job, self._names) if c.at.path in self._searched)
+        return _one_each([literal for candidate in candidates if (literal := self._judged(candidate))])
+
+    def _in_file(self, path: str, syntax: Syntax) -> Iterator[Candidate]:
+        text, names = self._reading.text(path), self._names
+        if not text or "\0" in text.value or len(text.value) > _MINIFIED_LINE * (text.value.count("\n") + 50):
+            return
+        around = self._around(text)
+        is_manifest = bool(self._reading.checked["manifests", path]) and "kustomization" not in path.lower()
+        if syntax == "other" and re.match(r"#!.*sh\b", text.value):
+            syntax = "shell"
+        reach = self._reach(path, "code" if is_manifest else syntax)
+        yield from _unnamed(text, around, reach, "constant" if syntax in ("code", "other") else "setting")
+        if is_manifest or syntax == "other" or is_ci_file(path) or not names.hinted_in(text.value):
+            return
+        if syntax == "code":
+            self._code.append(text)
+            yield from in_code(text, names, around, reach)
+        elif syntax == "yaml":
+            yield from self._in_yaml(text, around, reach)
+        else:
+            yield from in_settings(text, syntax, names, around, reach)
+        yield from in_expansions(text, names, around, reach)
+
+    def _in_yaml(self, text: Text, around: Surroundings, reach: Reach) -> Iterator[Candidate]:
+        if not any(self._names.spans_in(text.value)):
+            return
+        try:
+            documents = list(load_documents(text, KUBERNETES))
+        except YamlError:
+            # A template, whose literal lines still count. The reader that owns the file reports broken YAML.
+            yield from in_settings(text, "settings", self._names, around, reach)
+            return
+        for document in documents:
+            profile = re.search(r"(?:on-profile|profiles)': '([\w, ]+)'", str(document["spring"].value))
+            yield from in_document(
+                document, self._names, "nowhere" if profile and is_development(profile[1]) else reach
+            )
+
+    def _in_environment(self, environment: Environment) -> Iterator[Candidate]:
+        secrets = [found for found in environment.objects if found.kind == "Secret"]
+        declared = dict(self._declared_keys(environment)) if secrets else {}
+        for found in environment.objects:
+            if found.kind == "Secret":
+                candidates = in_secret(found, self._names, declared, "deployed")
+            else:
+                candidates = in_document(found.node, self._names, "deployed")
+            for candidate in candidates:
+                path = candidate.at.path
+                is_local = path not in self._searched or self._reach(path, "code") == "nowhere"
+                is_named = environment.spec and not is_development(environment.name)
+                yield candidate._replace(reach="nowhere") if is_local and not is_named else candidate
+
+    def _declared_keys(self, environment: Environment) -> Iterator[tuple[tuple[str, str], Location]]:
+        for container in (container for found in environment.objects for container in found.containers()):
+            for variable in container["env"]:
+                source = variable["valueFrom"]["secretKeyRef"]
+                if source and (at := self._names.declared(variable["name"].text)):
+                    yield (source["name"].text, source["key"].text), at
+
+    def _reach(self, path: str, syntax: Syntax) -> Reach:
+        reach = reach_of(path.removeprefix(self._reading.index.project), syntax)
+        return "deployed" if reach == "unknown" and path in self._delivered else reach
+
+    @cached_property
+    def _delivered(self) -> set[str | None]:
+        """Files that an image, a Helm release or a Kustomize generator is given by name."""
+        model, files = self._model, self._model.files
+        paths: set[str | None] = {source for found in model.dockerfiles for _, source in found.final.place.mounts}
+        for helm in (environment.helm for environment in model.spec.environments.values() if environment.helm):
+            paths.update((join(helm.chart.text, "values.yaml"), *(values.text for values in helm.values)))
+        for command in (command for job in model.jobs() for command in job.commands if command.program == "helm"):
+            if {"install", "upgrade"}.intersection(command.args):
+                named = [path for arg in command.args if (path := command.place.find(arg.rpartition("=")[2], files))]
+                paths.update(named, (join(path, "values.yaml") for path in named))
+        for path in (*files.named("kustomization.yaml"), *files.named("kustomization.yml")):
+            text = self._reading.text(path)
+            inputs = re.findall(r"[\w./-]*\.(?:env|properties)\b[\w.]*", text.value) if text else []
+            paths.update((path, *(join(posixpath.dirname(path), name) for name in inputs)))
+        return paths
+
+    def _judged(self, candidate: Candidate) -> SecretLiteral | None:
+        name, value, at, form, reach, kind, declared, issuer = candidate
+        declared = declared or self._names.declared(name)
+        kind = kind or self._names.kind(name) or "token"
+        issued = next(
+            (found for found in credentials_in(value) if not is_documented(value[found.start : found.end])), None
+        )
+        looks = "issued" if issued or issuer else _looks(value, kind, bool(declared))
+        if looks is None:
+            return None
+        text = self._reading.texts.get(at.path)
+        if reach != "nowhere" and text and self._around(text).is_development_only(at.line):
+            reach = "nowhere"
+        is_real = looks == "issued" or (looks == "random" and form != "fallback")
+        if reach != "nowhere" and not is_real and self._safeguards.cover(candidate):
+            reach = "nowhere"
+        issuer = issued.issuer if issued else issuer
+        return SecretLiteral(at, name, kind, looks, form, reach, issuer, declared)
+
+
+def _looks(value: str, kind: Kind, declared: bool) -> Looks | None:
+    if login := next(logins_in(value), None):
+        return looks_of_login(login)
+    if "://" in value and declared and not is_local_url(value):
+        return looks_of(value.partition("://")[2]) and "word"
+    return looks_of(value, kind)
+
+
+def _unnamed(text: Text, around: Surroundings, reach: Reach, form: Form) -> Iterator[Candidate]:
+    """Credentials that need no name."""
+    for issuer, start, end in credentials_in(text.value):
+        if not is_documented(text.value[start:end]) and not around.is_comment(start):
+            yield Candidate(issuer, "", text.locate(start, end - start), form, reach, "token", issuer=issuer)
+    for login in logins_in(text.value):
+        if not around.is_comment(login.start):
+            url = f"://{login.user}:{login.password}@{login.host}"
+            at = text.locate(login.start, len(login.password))
+            yield Candidate("the password in a URL", url, at, form, reach, "password")
+
+
+def _one_each(literals: list[SecretLiteral]) -> list[SecretLiteral]:
+    """Of those that overlap, the one that says most. Among equals the later: a variable's name follows its target's."""
+    lines: dict[tuple[str, int], list[SecretLiteral]] = {}
+    for literal in sorted(reversed(literals), key=_weight, reverse=True):
+        at = literal.at
+        kept = lines.setdefault((at.path, at.line), [])
+        if not any(
+            at.column < other.at.column + other.at.length and other.at.column < at.column + at.length
+            for other in kept[-20:]
+        ):
+            kept.append(literal)
+    return sorted((literal for kept in lines.values() for literal in kept), key=lambda literal: literal.at)
+
+
+def _weight(literal: SecretLiteral) -> tuple[bool, ...]:
+    is_named = " " not in literal.name
+    return (
+        literal.looks == "issued",
+        is_named,
+        literal.reach != "nowhere",
+        literal.form == "fallback",
+        bool(literal.declared),
+    )

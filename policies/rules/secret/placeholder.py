@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+
+from policies.model.repository import Model
+from policies.model.secret import SecretLiteral
+from policies.rule import Example, Finding, Rule, Severity
+from policies.rules.secret._wording import by_name_and_file, called
+
+
+def check(model: Model) -> Iterator[Finding]:
+    placeholders = (secret for secret in model.secrets if secret.looks == "placeholder" and secret.form != "fallback")
+    for same in by_name_and_file(placeholders):
+        secret = same[0]
+        if severity := _severity(secret):
+            where = "production" if secret.reach == "deployed" else "whatever is deployed with this file"
+            yield Finding(
+                f"{called(secret)} is a placeholder, so {where} runs with a secret that is wrong or that anyone can guess",
+                "Take the value from a Secret or a variable that is set outside the repository.",
+                secret.name,
+                (*(each.at.labelled("the placeholder") for each in same), *secret.sides),
+                severity,
+            )
+
+
+def _severity(secret: SecretLiteral) -> Severity | None:
+    # In code, a URL with a made-up login is nearly always an illustration in a message.
+    if secret.reach == "nowhere" or (secret.form == "constant" and " " in secret.name):
+        return None
+    # Code also makes up passwords and tokens for what needs none; a name in capitals is a setting.
+    is_setting = secret.form == "setting" or secret.kind == "key" or secret.declared or secret.name.isupper()
+    return "error" if secret.reach == "deployed" and is_setting else "warning"
+
+
+_SECRET = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: orders\nstringData:\n  session-key: {}\n"
+
+RULE = Rule(
+    "secret/placeholder",
+    "error",
+    "A deployed file sets a secret to a placeholder",
+    "A value such as `changeme` deploys without complaint. Either nothing accepts it, or the service is protected by "
+    "a secret that anyone can guess. A value that the pipeline substitutes, or that production's files override, is "
+    "accepted. Where the file may never be deployed as it is, such as a chart's defaults, this is a warning.",
+    Example("k8s/secret.yaml", _SECRET.format("change-me"), _SECRET.format("${SESSION_KEY}")),
+    check,
+)

@@ -7,11 +7,13 @@ from gate.readers.processes import read_processes
 from gate.readers.python import read_python
 from gate.readers.reading import Reading
 from gate.readers.secrets import read_secrets
+from gate.readers.shell.files import read_script_files
 from gate.readers.versions import read_versions
 from gate.render.environments import read_environments
 from policies.model.repository import Model
 
 _READERS = (
+    read_script_files,
     read_dockerfiles,
     read_environments,
     read_processes,

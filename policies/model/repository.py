@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from policies.model.code import Code
-from policies.model.env_read import EnvRead
+from policies.model.env_read import EnvRead, Start
 from policies.model.files import FileIndex
 from policies.model.image import Dockerfile
 from policies.model.kubernetes import Environment
@@ -13,7 +13,7 @@ from policies.model.pipeline import Job, Pipeline
 from policies.model.process import Process
 from policies.model.secret import SecretLiteral
 from policies.model.shell import Command, Script
-from policies.model.source import Location
+from policies.model.source import Location, Value
 from policies.model.spec import Spec
 from policies.model.version import VersionMention
 
@@ -48,6 +48,8 @@ class Model(NamedTuple):
     processes: Sequence[Process] = ()
     code: Code = Code()
     env_reads: Mapping[str, Sequence[EnvRead]] = {}  # by source file
+    starts: Sequence[Start] = ()
+    code_regions: Sequence[Value] = ()  # cloud regions that code gives to a client
     packages: Sequence[PackageSet] = ()
     versions: Sequence[VersionMention] = ()
     secrets: Sequence[SecretLiteral] = ()

@@ -1,8 +1,33 @@
-"""The variables that code reads."""
+"""The variables that code reads, and the commands that start that code."""
 
 from gate.readers.reading import Reading
+from policies.model.env_read import Start
 from policies.model.repository import Model
+
+_CODE = (".py", ".go", ".prisma", ".ts", ".js", ".mts", ".mjs", ".cts", ".cjs", ".tsx", ".jsx")
 
 
 def read_env_reads(reading: Reading, model: Model) -> Model:
-    return model
+    paths = [path for path in reading.find("deployed") if path.endswith(_CODE)]
+    if not (paths or model.processes or model.pipelines):
+        return model
+    from gate.readers.env_reads.codebase import Codebase
+    from gate.readers.env_reads.starts import Starts
+
+    code = Codebase(reading, model.code)
+    code.read_all(paths)
+    finder = Starts(code, model)
+    starts: list[Start] = []
+    for process in model.processes:
+        if process.dockerfile and process.deployed:
+            with reading.guard(process.dockerfile.path):
+                starts += finder.of_process(process)
+    for job in model.jobs():
+        with reading.guard(job.at.path):
+            starts += finder.of_job(job)
+    sources = [code.sources[path] for path in paths if path in code.sources]
+    return model._replace(
+        env_reads={s.path: [s.reads[key].finished() for key in sorted(s.reads)] for s in sources if s.reads},
+        starts=starts,
+        code_regions=[region for source in sources for region in source.regions],
+    )

@@ -68,7 +68,9 @@ def _container(reading: Reading, deployed: Deployed, link: Link, sources: Source
     container, dockerfile = deployed.container, link.dockerfile
     variables = Variables(deployed, sources)
     command, args = ([variables.expand(word) for word in container[key]] for key in ("command", "args"))
-    env = (dockerfile.final.env if dockerfile else Env()).plus(variables.values, open=variables.open)
+    env = (dockerfile.final.env if dockerfile else Env(open=not link.service)).plus(
+        variables.values, open=variables.open
+    )
     place = dockerfile.final.place if dockerfile else Place(None, ())
     place = place._replace(cwd=container["workingDir"].text or place.cwd)
     if dockerfile:

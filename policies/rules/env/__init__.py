@@ -1,3 +1,3 @@
 """A variable that is told differently in two places."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("missing-variable", "service-variable", "assumed-name", "service-link", "value-shape", "region")

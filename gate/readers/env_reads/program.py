@@ -1,0 +1,74 @@
+"""What running some entry files comes to: the files that may be imported, and the reads that are surely reached."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from gate.readers.env_reads.codebase import Codebase
+from gate.readers.env_reads.source import Source
+from gate.readers.env_reads.values import Class, Function, Imported, Read, Scope, Thing
+from policies.model.env_read import EnvRead, Need
+
+
+class Entry(NamedTuple):
+    path: str
+    as_main: bool = False
+    calls: tuple[str, ...] = ()  # the first of these functions that it has is called
+
+
+class Program:
+    def __init__(self, code: Codebase, entries: Iterable[Entry]) -> None:
+        self._code, self._entries = code, tuple(entries)
+        files = dict.fromkeys(entry.path for entry in self._entries)
+        for path in (waiting := list(files)):
+            more = [found for found in code.imports(path) if found not in files]
+            files.update(dict.fromkeys(more))
+            waiting += dict.fromkeys(more)
+        self.files = list(files)
+        code.read_all(files)
+        self.sources: list[Source] = [code.sources[path] for path in files if path in code.sources]
+        self._reads = [read for source in self.sources for read in source.reads.values()]
+        self.reads: tuple[EnvRead, ...] = tuple(read.finished() for read in self._reads)
+
+    @cached_property
+    def needs(self) -> tuple[Need, ...]:
+        """For each of `reads`. This walks every function that surely runs, so it is only asked when one is unmet."""
+        reached: dict[Read, Literal["start", "request"]] = {}
+        demanded: dict[Read, Literal["start", "request"]] = {}
+        seen: set[Scope] = set()
+        at_start = self._reach(self._first_scopes(), seen)
+        handlers = (handler for scope in at_start for handler in scope.handlers)
+        on_request = self._reach([scope for handler in handlers for scope in self._scopes(handler)], seen)
+        for scopes in (on_request, at_start):
+            when: Literal["start", "request"] = "start" if scopes is at_start else "request"
+            reached |= {read: when for scope in scopes for read in scope.reads}
+            demanded |= {read: when for scope in scopes for read, surely in scope.demands if surely}
+        return tuple(
+            Need(read.finished(), (demanded if read.required else reached).get(read, "maybe")) for read in self._reads
+        )
+
+    def _first_scopes(self) -> Iterator[Scope]:
+        for entry in self._entries:
+            source = self._code.source(entry.path)
+            yield from (source.scope, source.as_main) if entry.as_main else (source.scope,)
+            called = (self._code.follow(Imported(entry.path, (name,))) for name in entry.calls)
+            yield from self._scopes(next((found for found in called if isinstance(found, Function)), None))
+
+    def _reach(self, first: Iterable[Scope], seen: set[Scope]) -> list[Scope]:
+        reached = []
+        for scope in (waiting := list(first)):
+            if scope not in seen:
+                seen.add(scope)
+                reached.append(scope)
+                waiting += [found for callee in scope.calls for found in self._scopes(callee)]
+        return reached
+
+    def _scopes(self, callee: Thing) -> list[Scope]:
+        match self._code.follow(callee):
+            case Imported(path):
+                return [self._code.source(path).scope]
+            case Function() as function:
+                return [self._code.scope_of(function)]
+            case Class() as made:
+                return [made.scope]
+        return []

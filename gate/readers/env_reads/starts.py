@@ -1,0 +1,113 @@
+"""Ties each command of a container or a CI step to the code that it starts."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+
+from assertions.env_names import near_miss
+from gate.readers.env_reads.codebase import Codebase
+from gate.readers.env_reads.docker_run import read_docker_run
+from gate.readers.env_reads.env_files import load_env_file
+from gate.readers.env_reads.launches import Site
+from gate.readers.env_reads.other_entries import launch_go, launch_node
+from gate.readers.env_reads.program import Program
+from gate.readers.env_reads.python_entries import launch_python
+from gate.readers.processes.links import Links
+from policies.model.env_read import EnvRead, Need, Start
+from policies.model.pipeline import Job
+from policies.model.process import Process
+from policies.model.repository import Model
+from policies.model.source import Env
+
+# Migration tools that read `DATABASE_URL` themselves, and the flags that give them an address in another way.
+_READ_DATABASE_URL = {
+    "dbmate": ("-u", "--url", "-e", "--env", "--env-file"),
+    "sqlx": ("-D", "--database-url"),
+    "diesel": ("--database-url",),
+    "node-pg-migrate": ("-d", "--database-url-var", "-f", "--config-file", "--envPath"),
+}
+_RUNNERS_LOADING_ENV = ("pipenv run", "pdm run", "rye run", "poetry run", "bun run", "bunx")
+
+
+class Starts:
+    def __init__(self, code: Codebase, model: Model) -> None:
+        self._code, self._model, self._links = code, model, Links(model)
+        self._program = cache(partial(Program, code))
+
+    def of_process(self, process: Process) -> Iterator[Start]:
+        before = (*(process.dockerfile.commands if process.dockerfile else ()), *process.script.commands)
+        for command in process.script.commands:
+            site = Site(self._code, self._model, command, process.dockerfile, before)
+            if start := self._start(site, _mounts_files(process)):
+                yield start._replace(process=process)
+
+    def of_job(self, job: Job) -> Iterator[Start]:
+        before = job.commands
+        # An action may write a `.env` file, or bring one from another job.
+        brings_files = any(
+            step.uses and re.search(r"env|download-artifact|secret", step.uses.text) for step in job.steps
+        )
+        for step in job.steps:
+            for command in step.script.commands:
+                sites = [Site(self._code, self._model, command, None, before)]
+                if run := read_docker_run(self._code.reading, self._links, command, before):
+                    sites = [
+                        Site(
+                            self._code,
+                            self._model,
+                            inner._replace(via=(*command.via, command.at, *inner.via)),
+                            run[0],
+                            run[0].commands,
+                        )
+                        for inner in run[1].commands
+                    ]
+                for site in sites:
+                    if start := self._start(site, brings_files):
+                        yield start._replace(job=job, step=step)
+
+    def _start(self, site: Site, may_get_files: bool) -> Start | None:
+        command = site.command
+        name, args = command.program, list(command.args)
+        if {"--help", "-h", "--version"} & set(args[-1:]):
+            return None
+        if name in _READ_DATABASE_URL and not command.options(*_READ_DATABASE_URL[name]):
+            read = EnvRead(command.words[0].at, "DATABASE_URL")
+            env = _under(command.env, load_env_file(site, ".env", "", may_get_files))
+            return Start(command, env, (read,), () if read.found_in(env.values) else (Need(read, "start"),), ())
+        launched = launch_python(site, name, args) or launch_node(site, name, args) or launch_go(site, name, args)
+        if not launched or not launched.entries:
+            return None
+        program, env = self._program(launched.entries), command.env
+        own_files = (*launched.env_files, *([".env"] if set(command.wrappers) & set(_RUNNERS_LOADING_ENV) else ()))
+        files = {(file, launched.entries[-1].path) for file in own_files}
+        for source in program.sources:
+            env = _under(env, Env(source.sets, open=False))
+            files.update(source.env_files)
+        for file, loaded_by in sorted(files, key=str):
+            env = _under(env, load_env_file(site, file, loaded_by, may_get_files))
+        missing = [read for read in program.reads if not read.found_in(env.values)]
+        near = {found for read in missing if (found := near_miss(read.name, command.env.values))}
+        matters = near or any(not read.falls_back or read.number for read in missing)
+        unmet = tuple(need for need in program.needs if not need.read.found_in(env.values)) if matters else ()
+        unread = tuple(found for found in sorted(near) if not self._is_mentioned(site, program, found))
+        return Start(command, env, program.reads, unmet, unread)
+
+    def _is_mentioned(self, site: Site, program: Program, name: str) -> bool:
+        if any(read.found_in({name: site.command.words[0]}) for read in program.reads):
+            return True
+        mention = re.compile(rf"""(?:["'`$({{]|env\.){re.escape(name)}\b""")
+        files = {*program.files, *(at.path for at in site.command.via if not at.path.endswith((".yml", ".yaml")))}
+        return any(name in (text := self._code.text(path)) and mention.search(text) for path in files)
+
+
+def _under(env: Env, more: Env) -> Env:
+    """What the process was given wins over what it loads."""
+    return Env({**more.values, **env.values} if more.values else env.values, env.open or more.open)
+
+
+def _mounts_files(process: Process) -> bool:
+    """Whether a volume may hold a `.env` file."""
+    if not process.deployed or not (pod := process.deployed.workload.pod_spec):
+        return False
+    filled = {volume["name"].text for volume in pod["volumes"] if "emptyDir" not in volume or pod["initContainers"]}
+    return any(mount["name"].text in filled for mount in process.deployed.container["volumeMounts"])

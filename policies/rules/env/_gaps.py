@@ -1,0 +1,138 @@
+"""What the rules about missing and misnamed variables share."""
+
+import re
+from collections.abc import Iterable
+
+from assertions.env_names import names_database_host, names_database_url, near_miss, same_thing
+from policies.model.env_read import EnvRead, Start
+from policies.model.process import Process
+from policies.model.repository import Model
+from policies.model.roles import named, role_of
+from policies.model.source import Location
+from policies.model.spec import Spec
+from policies.rules.env._deployed import is_deploy_job
+
+# Set by a base image, the container runtime, a CI runner, or a cloud's workload identity.
+_AMBIENT = re.compile(
+    r"PATH|HOME|HOSTNAME|PWD|SHELL|TERM|LANG|(?:PYTHON|NODE|YARN|GOLANG)_VERSION|GOPATH|VIRTUAL_ENV|npm_\w+"
+    r"|\w+_SERVICE_(?:HOST|PORT\w*)|\w+_PORT_\d+_(?:TCP|UDP)\w*|KUBERNETES_PORT|JOB_COMPLETION_INDEX"
+)
+_ON_RUNNER = re.compile(r"USER|CI(?:_\w+)?|(?:GITHUB_(?!TOKEN)|RUNNER_|ACTIONS_|GITLAB_)\w+")
+_WITH_IDENTITY = re.compile(
+    r"AWS_(?:(?:DEFAULT_)?REGION|ROLE_ARN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)"
+    r"|AZURE_(?:CLIENT_ID|TENANT_ID|FEDERATED_TOKEN_FILE|AUTHORITY_HOST)"
+)
+_LOCAL = re.compile(r"localhost|127\.0\.0\.1|^sqlite")
+
+
+def is_ambient(name: str, process: Process | None) -> bool:
+    """Whether the variable may be there though no file sets it. With no process, it is a CI step's."""
+    if not process or not process.deployed:
+        return bool(_AMBIENT.fullmatch(name) or _ON_RUNNER.fullmatch(name))
+    pod = process.deployed.workload.pod_spec
+    is_link = name.endswith("_PORT") and name.removesuffix("_PORT") in process.deployed.service_links
+    return is_link or bool(
+        _AMBIENT.fullmatch(name) or (pod and pod["serviceAccountName"] and _WITH_IDENTITY.fullmatch(name))
+    )
+
+
+def given_instead(start: Start, read: EnvRead) -> str | None:
+    """The variable that the command has in the place of this one. What the same file reads too is something else."""
+    own = {name for other in start.reads if other.at.path == read.at.path for name in (other.name, *other.aliases)}
+    others = [name for name in start.command.env.values if name not in own and not is_ambient(name, start.process)]
+    found = near_miss(read.name, others)
+    return found if found and (found in start.unread or same_thing(read.name, found)) else None
+
+
+def pinned_names(spec: Spec) -> dict[str, Location]:
+    """Every variable that gate.yaml names."""
+    listed = [*(name for service in spec.services.values() for name in service.env), spec.database.url_env]
+    shaped = [*(v for environment in spec.environments.values() for v in environment.env.values()), *spec.env.values()]
+    return {name.text: name.at for name in listed if name} | {variable.name: variable.at for variable in shaped}
+
+
+def pinned_instead(spec: Spec, read: EnvRead) -> str | None:
+    """What gate.yaml calls the variable, if the code calls it something else."""
+    pinned = pinned_names(spec)
+    if read.any_case:
+        pinned = {name.upper(): at for name, at in pinned.items()}
+    if any(name in pinned for name in (read.name, *read.aliases)):
+        return None
+    if spec.database.url_env and names_database_url(read.name):
+        return spec.database.url_env.text
+    return next((name for name in pinned if same_thing(read.name, name)), None)
+
+
+def migrates(model: Model, start: Start) -> bool:
+    return role_of(start.command, model.spec) == "migrate"
+
+
+def has_no_database(model: Model, start: Start, read: EnvRead) -> bool:
+    """Whether `read` is of the database's URL, with nothing but a local database to stand in."""
+    pin = model.spec.database.url_env
+
+    def is_address(name: str) -> bool:
+        return names_database_url(name) or bool(pin and name == pin.text)
+
+    is_local = not read.falls_back or bool(read.default and _LOCAL.search(read.default.text))
+    met = [other.name for other in start.reads if other.found_in(start.env.values)]
+    has_another = any(is_address(name) for name in met) or any(
+        map(names_database_host, (*met, *start.env.values.keys() & {"PGHOST"}))
+    )
+    return is_address(read.name) and is_local and not has_another
+
+
+def receiver(process: Process | None) -> str:
+    return f"container `{process.deployed.container['name'].text}`" if process and process.deployed else "this step"
+
+
+def subject_of(start: Start) -> str:
+    return start.process.subject if start.process else f"job {start.job.id if start.job else ''}"
+
+
+def receiver_at(start: Start, name: str) -> tuple[Location, ...]:
+    """The container or the step's line that lacks `name`, then the script that it goes on to."""
+    first = start.process.at if start.process else next(iter(start.command.via), start.command.at)
+    runs = () if start.command.at == first else (start.command.at.labelled(f"runs `{named(start.command)}`"),)
+    return (first.labelled(f"receives no `{name}`"), *runs)
+
+
+def given_at(process: Process | None, name: str, value_at: Location) -> Location:
+    """Where a variable gets its name."""
+    entries = process.deployed.container["env"] if process and process.deployed else ()
+    return next((entry["name"].at for entry in entries if entry["name"].text == name), value_at).labelled(
+        f"sets `{name}`"
+    )
+
+
+def distinct(locations: Iterable[Location]) -> tuple[Location, ...]:
+    by_line: dict[tuple[str, int], Location] = {}
+    for location in locations:
+        by_line.setdefault((location.path, location.line), location)
+    return tuple(by_line.values())
+
+
+def is_assumed(model: Model, read: EnvRead) -> bool:
+    """Whether the code's name is the mistake: gate.yaml has another for it, and this one reaches no container."""
+    if not pinned_instead(model.spec, read):
+        return False
+    readers = [start for start in model.starts if read in start.reads]
+    envs = [start.env for start in readers if start.process or is_for_real(model, start)] or [
+        *(process.env for process in model.processes),
+        *(step.env for job in model.jobs() for step in job.steps),
+    ]
+    return not any(read.found_in(env.values) for env in envs)
+
+
+def is_for_real(model: Model, start: Start) -> bool:
+    """Whether it works on a deployed system, and not on a test's."""
+    return not start.job or is_deploy_job(model, start.job)
+
+
+def is_surely_linked(start: Start) -> bool:
+    """A link that only names suggest is borne out by a variable that the container sets and the code reads."""
+    process = start.process
+    if not process or not process.inferred or not process.deployed:
+        return True
+    own = {entry["name"].text: start.command.words[0] for entry in process.deployed.container["env"]}
+    return bool(start.unread) or any(read.found_in(own) for read in start.reads)

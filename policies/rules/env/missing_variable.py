@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+
+from policies.model.env_read import Need, Start
+from policies.model.process import Process
+from policies.model.repository import Model
+from policies.model.roles import named
+from policies.model.source import Value
+from policies.rule import Example, Finding, Rule
+from policies.rules.env import _gaps as gaps
+from policies.rules.env.service_variable import lacking
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for start in model.starts:
+        told = {name.text for name in lacking(model, start.process)} if start.unmet and start.process else set()
+        for need in sorted(start.unmet, key=lambda need: (need.when != "start", not need.read.required)):
+            if need.read.name not in told and (finding := _judge(model, start, need)):
+                told.update((need.read.name, *need.read.aliases))
+                yield finding
+    for process in model.processes:
+        yield from _demanded_by_shell(process.script.unset, process, process.subject if process.script.unset else "")
+    for job in model.jobs():
+        for step in job.steps:
+            yield from _demanded_by_shell(step.script.unset, None, f"job {job.id}")
+
+
+def _judge(model: Model, start: Start, need: Need) -> Finding | None:
+    read, process = need.read, start.process
+    if gaps.is_ambient(read.name, process) or gaps.is_assumed(model, read):
+        return None
+    instead = gaps.given_instead(start, read)
+    is_stray = instead in start.unread
+    if read.required and need.when == "start":
+        outcome, sure = "fails at start", True
+    elif (
+        need.when == "start"
+        and not read.falls_back
+        and gaps.migrates(model, start)
+        and gaps.has_no_database(model, start, read)
+    ):
+        outcome, sure = "has no database to migrate", True
+    elif gaps.migrates(model, start) and gaps.has_no_database(model, start, read) and gaps.is_for_real(model, start):
+        outcome, sure = "does not reach the real database", need.when == "start"
+    elif read.required and need.when == "request" and process and process.own_command:
+        outcome, sure = "fails on each request that needs it", is_stray
+    elif read.required and is_stray:
+        outcome, sure = "fails when it comes to need it", gaps.has_no_database(model, start, read)
+    else:
+        return None
+    if start.env.open and not is_stray:
+        return None
+    sure &= not (start.env.open or start.command.conditional) and gaps.is_surely_linked(start)
+    given = [gaps.given_at(process, instead, start.command.env.values[instead].at)] if instead else []
+    but = f"receives `{instead}` but not" if instead else "does not receive"
+    return Finding(
+        f"{gaps.receiver(process)} {but} `{read.name}`, so `{named(start.command)}` {outcome}",
+        f"Rename `{instead}` to `{read.name}`." if is_stray else f"Add `{read.name}` to its `env`.",
+        gaps.subject_of(start),
+        gaps.distinct(
+            (*given[:is_stray], *gaps.receiver_at(start, read.name), read.at.labelled(f"reads `{read.name}`"), *given)
+        ),
+        "error" if sure else "warning",
+    )
+
+
+def _demanded_by_shell(names: tuple[Value, ...], process: Process | None, subject: str) -> Iterator[Finding]:
+    for name in names:
+        if not gaps.is_ambient(name.text, process):
+            receiver = (process.at.labelled(f"receives no `{name.text}`"),) if process else ()
+            yield Finding(
+                f"{gaps.receiver(process)} does not receive `{name.text}`, so the shell stops here",
+                f"Add `{name.text}` to its `env`, or give it a default with `${{{name.text}:-...}}`.",
+                subject,
+                (*receiver, name.at.labelled(f"demands `{name.text}`")),
+                "warning" if process and process.inferred else "error",
+            )
+
+
+_STEPS = "on: push\njobs:\n  migrate:\n    runs-on: ubuntu-latest\n    steps:\n      - run: alembic upgrade head\n"
+
+RULE = Rule(
+    "env/missing-variable",
+    "error",
+    "A container or a CI step starts code that needs a variable which it does not receive.",
+    "The command is followed to its entry file, and from there through imports and calls. It is an error when the "
+    "code surely fails without the variable, or when a migration is left without its database. A variable that is "
+    "defined for another step or container does not count. Where variables may come from out of sight, only a near "
+    "miss is reported, as a warning.",
+    Example(
+        ".github/workflows/deploy.yml",
+        _STEPS,
+        _STEPS + "        env:\n          PG_DSN: ${{ secrets.PG_DSN }}\n",
+        {
+            "alembic.ini": "[alembic]\nscript_location = migrations\n",
+            "migrations/env.py": 'import os\n\ndsn = os.environ["PG_DSN"]\n',
+        },
+    ),
+    check,
+)

@@ -94,9 +94,9 @@ class _Expansion:
             return UNKNOWN
         if value is not None and (value or operator[0] != ":"):
             return word if operator[-1] == "+" else value
-        if operator[-1] == "?":
+        if operator[-1] == "?" and value is None:
             raise BadWord(f"`{name}` is demanded, and has no value here")
-        return word if operator[-1] == "-" else ""
+        return {"-": word, "+": "", "?": UNKNOWN}[operator[-1]]
 
 
 def _edit(value: str, operator: str, pattern: str, replacement: str) -> str:

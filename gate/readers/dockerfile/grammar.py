@@ -77,9 +77,7 @@ def mount_options(flag: Value) -> dict[str, str]:
         options[key] = value.lower() if key == "type" else value
     _demand(options["type"], _MOUNT_TYPES, "a type of mount", flag.at)
     _demand(options.get("sharing", "shared").lower(), ("shared", "private", "locked"), "a way of sharing", flag.at)
-    if options["type"] in ("bind", "cache", "tmpfs") and "target" not in options:
-        raise Refused("this mount has no target", "Add `target=/path`.", flag.at)
-    return options
+    return options if options["type"] in ("secret", "ssh") else {"target": ".", **options}
 
 
 def _demand(word: str, known: Collection[str], what: str, at: Location) -> None:

@@ -1,6 +1,7 @@
 """Follows the instructions of each stage to the image that it leaves."""
 
 import posixpath
+import re
 from collections.abc import Mapping, Sequence
 
 from gate.readers.dockerfile.grammar import check_instruction, mount_options
@@ -41,8 +42,10 @@ class _Builder:
         self._has_own_cmd = False
         base = outer.expand(opening.args[0])
         if not base.text or base.text.endswith(":"):
-            fix = "Declare its variables with `ARG` above the first `FROM`."
-            raise Refused("the base image's name or tag is empty here", fix, base.at)
+            if not outer.values.keys() & re.findall(r"\$\{?(\w+)", opening.args[0].text):
+                fix = "Declare its variables with `ARG` above the first `FROM`."
+                raise Refused("the base image's name or tag is empty here", fix, base.at)
+            base = base._replace(text=base.text + UNKNOWN)  # an empty default leaves it to the build
         name = opening.args[2].text.lower() if opening.args[1:] else ""
         if parent := self._named(base.text):
             self._scope: Scope = parent._scope.child()

@@ -106,18 +106,15 @@ class _Start:
         reached = [piece for piece, obstacle in tried if not obstacle]
         if any(catalogue.names(piece.install, need) or _was_picked(piece, name) for piece in reached):
             return None
-        blocked = [obstacle for _, obstacle in tried if obstacle]
-        named = [obstacle for obstacle in blocked if catalogue.names(obstacle.piece.install, need)]
+        blocked = [(piece, obstacle) for piece, obstacle in tried if obstacle]
+        named = [pair for pair in blocked if catalogue.names(pair[0].install, need)]
         rivals = [piece.install for piece in reached if piece.install.lists and (from_python or need.kind != "program")]
         if not named and from_python and not rivals and not any(piece.install.for_application for piece in reached):
-            named = [
-                obstacle
-                for obstacle in blocked
-                if obstacle.piece.install.for_application and obstacle.piece.install.lists
-            ]
+            named = [pair for pair in blocked if pair[0].install.for_application and pair[0].install.lists]
         if not named or not all(map(catalogue.is_read, rivals)):
             return None
-        obstacle = min(named, key=lambda one: (one.kind == "absent", not one.piece.moved))
+        # The piece that came nearest to being found tells the cause best.
+        _, obstacle = min(named, key=lambda pair: (not contents.holds(pair[0]), not pair[0].moved))
         if obstacle.kind == "absent" and (contents.opaque or rivals or need == Need("application", likely=True)):
             return None
         return self._failure(reach, need, obstacle, certain=not rivals and need != Need("application", likely=True))

@@ -58,7 +58,7 @@ class Reach:
     def _obstacle(
         self, piece: Piece, miss: Literal["other-home", "off-path", "not-searched"] | None
     ) -> Obstacle | None:
-        if piece.gone or not any(piece is present for present in self._contents.pieces):
+        if not self._contents.holds(piece):
             return Obstacle("absent", piece)
         if self._contents.is_closed(piece.path, self.session.account):
             return Obstacle("closed", piece)
@@ -73,7 +73,7 @@ class Reach:
             target = next((other for other in candidates if _holds(other, path)), None)
             if not target:
                 return None
-            if target.gone or not any(target is present for present in self._contents.pieces):
+            if not self._contents.holds(target):
                 return Obstacle("absent", target)
             if self._contents.is_closed(path, self.session.account):
                 return Obstacle("closed", target)

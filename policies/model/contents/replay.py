@@ -32,9 +32,9 @@ _SETTINGS_FILES = r"(pip\.conf|\.npmrc|\.pth|sitecustomize\.py|config\.toml)$"
 
 
 def replay(dockerfile: Dockerfile, files: FileIndex) -> dict[int, Contents]:
-    """What each stage that the final one draws on holds at its end, by its number."""
+    """What each stage up to the final one holds at its end. One that nothing is copied from may be the mistake."""
     stages: dict[int, Contents] = {}
-    for stage in dockerfile.used:
+    for stage in dockerfile.stages[: dockerfile.final.number + 1]:
         contents = Contents(base_image(stage.base.text)) if stage.parent is None else stages[stage.parent].copy()
         if stage.base.text == "scratch":
             contents.opened.add("/root")

@@ -59,6 +59,9 @@ class Contents:
     def present(self) -> list[Piece]:
         return [piece for piece in self.pieces if not piece.gone]
 
+    def holds(self, piece: Piece) -> bool:
+        return not piece.gone and any(piece is own for own in self.pieces)
+
     def add_prefix(self, prefix: str, install: Install, leans_on: str = "") -> None:
         """The usual layout of Python packages: `lib` and `bin` side by side."""
         self.add(posixpath.join(prefix, LIBRARY), "library", install)

@@ -37,7 +37,8 @@ def copy_files(session: Session) -> None:
     for name in sources:
         source = session.absolute(posixpath.join(posixpath.dirname(destination), name) if is_link else name)
         # Whether the destination was a folder already is not known, so the files are taken to be in both places.
-        for target in (destination + "/" * (is_link and bool(re.search(_SEARCHED, destination))), destination + "/"):
+        targets = [destination + "/" * (is_link and bool(re.search(_SEARCHED, destination))), destination + "/"]
+        for target in targets[:1] if re.search(_SEARCHED, posixpath.dirname(destination)) and is_link else targets:
             inside = posixpath.join(target, posixpath.basename(source)) if target.endswith("/") else target
             copy = Copy(command.at, (source,), target if "*" in source else inside)
             pieces = list(_carried(contents.present, source, copy))
@@ -97,9 +98,10 @@ def _note_unseen(contents: Contents, source: str, copy: Copy, origin: Contents |
     as_file, as_folder = (canonical(copy.landing(source, is_folder)) for is_folder in (False, True))
     is_searched = bool(re.search(_SEARCHED, as_folder))
     is_folder = re.search(rf"(^|/)(\.|s?bin|out\w*|dist|build|release|[^/]*[*{UNKNOWN}][^/]*)?$", source)
+    is_followed = origin and source.endswith("/site-packages")
     if is_searched and as_folder.endswith("bin") and not is_folder:
         contents.unseen += [] if carried else [posixpath.join(as_folder, posixpath.basename(source))]
-    elif copy.image or (origin and origin.opaque) or (is_searched and not carried):
+    elif copy.image or (origin and origin.opaque) or (is_searched and not carried and not is_followed):
         contents.unseen += [as_file, as_folder]
     elif not carried and re.search(_SEARCHED, posixpath.dirname(as_file)):
         contents.unseen.append(as_file)

@@ -42,9 +42,9 @@ def _cause(failure: "Failure", folder: str) -> str:
     return {
         "closed": f"the install is in `{folder}`, but the container runs as {user}, who may not enter `/root`",
         "other-home": f"the install is in `{folder}`, but {user} looks under its own home{home}",
-        "off-path": f"the program is in `{top(path + '/')}`, which is not where the command looks for it",
+        "off-path": f"the program is in `{path.replace(UNKNOWN, '…')}`, which is not where the command looks for it",
         "not-searched": f"the install is in `{folder}`, where the Python that the container starts does not look",
-    }[failure.obstacle.kind].replace("/`", "`")
+    }[failure.obstacle.kind]
 
 
 def _fix(failure: "Failure", folder: str) -> str:

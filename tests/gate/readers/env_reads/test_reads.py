@@ -51,7 +51,7 @@ STANDARD_LIBRARY = [
     ('if "A" in os.environ:\n    os.environ["A"]', "A A"),
     ('if "A" not in os.environ:\n    raise RuntimeError', "A!"),
     ('try:\n    os.environ["A"]\nexcept KeyError:\n    pass', "A"),
-    ('try:\n    a = os.environ["A"]\nexcept KeyError:\n    a = "x"', "A"),
+    ('try:\n    a = os.environ["A"]\nexcept KeyError:\n    a = "x"', "A=x"),
     ('try:\n    os.environ["A"]\nexcept KeyError:\n    print("no")\n    raise', "A!"),
     ('try:\n    os.environ["A"]\nexcept ImportError:\n    pass', "A!"),
     ('import contextlib\nwith contextlib.suppress(KeyError):\n    os.environ["A"]', "A"),
@@ -130,7 +130,7 @@ def test_pydantic_1_takes_optional_and_env():
     source = (
         'import pydantic\nclass S(pydantic.BaseSettings):\n    a: Optional[str]\n    b: str = pydantic.Field(env="C")'
     )
-    assert reads("app.py", source) == "A C!"
+    assert reads("app.py", source) == "A=? C!"
 
 
 def test_helpers_and_base_classes_in_other_files():
@@ -189,7 +189,8 @@ def test_javascript_requires_what_node_fails_without():
             "A! B=x C",
         ),
         (
-            "import {z} from 'zod'\nconst r = z.object({A: z.string()}).safeParse(process.env)\nif (!r.success) throw 1",
+            "import {z} from 'zod'\nconst r = z.object({A: z.string()}).safeParse(process.env)\n"
+            "if (!r.success) throw 1",
             "A!",
         ),
         ("import {z} from 'zod'\nz.object({A: z.string()}).safeParse(process.env)", "A"),
@@ -238,8 +239,8 @@ def test_prisma():
         ),
         (
             "var c Config\nif err := env.Parse(&c); err != nil {\nlog.Fatal(err)\n}",
-            'type Config struct {\nA string `env:"A,required"`\nB int `env:"B" envDefault:"1"`\nD DB `envPrefix:"DB_"`\n}\n'
-            'type DB struct {\nURL string `env:"URL,notEmpty"`\n}',
+            'type Config struct {\nA string `env:"A,required"`\nB int `env:"B" envDefault:"1"`\n'
+            'D DB `envPrefix:"DB_"`\n}\ntype DB struct {\nURL string `env:"URL,notEmpty"`\n}',
             "A! B=1 DB_URL!",
         ),
         (
@@ -267,8 +268,8 @@ def test_a_wrapped_read_stands_at_its_call_and_its_default_at_the_literal():
 
 
 _PIECES = (
-    "process.env os.environ os.Getenv os.getenv( 'AA' \"BB\" .A [ ] ( ) { } , = := || or if else not ! return raise throw "
-    "func def function f x => : for in try except catch class const import require( \n \n\t"
+    "process.env os.environ os.Getenv os.getenv( 'AA' \"BB\" .A [ ] ( ) { } , = := || or if else not ! return "
+    "raise throw func def function f x => : for in try except catch class const import require( \n \n\t"
 )
 
 

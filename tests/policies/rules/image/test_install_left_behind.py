@@ -34,12 +34,14 @@ BROKEN = {
         "/v",
     ),
     "poetry-outside-the-project": (
-        f"BUILD | RUN pip install poetry && poetry install --no-root | START | COPY --from=0 /srv /srv | {IN_VENV} | SERVE",
+        f"BUILD | RUN pip install poetry && poetry install --no-root | START | COPY --from=0 /srv /srv | {IN_VENV} "
+        "| SERVE",
         "--from",
         "virtualenvs",
     ),
     "poetry-cache-deleted": (
-        "START | RUN pip install poetry && poetry install --no-root | RUN rm -rf ~/.cache | CMD poetry run python shop.py",
+        "START | RUN pip install poetry && poetry install --no-root | RUN rm -rf ~/.cache "
+        "| CMD poetry run python shop.py",
         "rm -rf",
         "does not stay",
     ),
@@ -60,19 +62,24 @@ WORKING = {
     "one-script": f"{BUILT} | {LIBRARY} | COPY --from=build /usr/local/bin/gunicorn /usr/local/bin/gunicorn | SERVE",
     "script-by-wildcard": f"{BUILT} | {LIBRARY} | COPY --from=build /usr/local/bin/guni* /usr/local/bin/ | SERVE",
     "as-a-module": f"{BUILT} | {LIBRARY} | CMD python -m gunicorn --check-config shop:app",
-    "version-by-argument": f"{BUILT} | ARG V=3.11 | COPY --from=0 /usr/local/lib/python$V /usr/local/lib/python$V | PYTHON",
+    "version-by-argument": f"{BUILT} | ARG V=3.11 | COPY --from=0 /usr/local/lib/python$V /usr/local/lib/python$V "
+    "| PYTHON",
     "everything": f"{BUILT} | COPY --from=build / / | SERVE",
     "prefix": f"BUILD | RUN {REQUIRE} --prefix=/install | START | COPY --from=build /install /usr/local | SERVE",
     "root": f"BUILD | RUN {REQUIRE} --root /out | START | COPY --from=build /out / | SERVE",
     "target": f"BUILD | RUN {REQUIRE} --target /deps | START | COPY --from=build /deps {SITE} | PYTHON",
-    "wheels": "BUILD | RUN pip install gunicorn && pip wheel -r requirements.txt -w /w | START | COPY --from=build /w /w "
+    "wheels": "BUILD | RUN pip install gunicorn && pip wheel -r requirements.txt -w /w | START "
+    "| COPY --from=build /w /w "
     "| RUN pip install /w/* | SERVE",
-    "through-a-third-stage": f"BUILD | RUN {REQUIRE} | FROM scratch AS kept | COPY --from=build /usr/local /kept | START "
+    "through-a-third-stage": f"BUILD | RUN {REQUIRE} | FROM scratch AS kept | COPY --from=build /usr/local /kept "
+    "| START "
     "| COPY --from=kept /kept /usr/local | SERVE",
-    "through-a-mount": f"{BUILT} | RUN --mount=from=build,source=/usr/local,target=/mnt cp -a /mnt/. /usr/local/ | SERVE",
+    "through-a-mount": f"{BUILT} | RUN --mount=from=build,source=/usr/local,target=/mnt cp -a /mnt/. /usr/local/ "
+    "| SERVE",
     "pip-cache-mount": f"START | RUN --mount=type=cache,target=/root/.cache {REQUIRE} | SERVE",
     "pip-cache-deleted": f"START | RUN {REQUIRE} --user && rm -rf /root/.cache | PYTHON",
-    "uv-venv": f"BUILD | RUN pip install uv && uv sync | START | COPY --from=build /srv/.venv .venv | {IN_VENV} | SERVE",
+    "uv-venv": f"BUILD | RUN pip install uv && uv sync | START | COPY --from=build /srv/.venv .venv | {IN_VENV} "
+    "| SERVE",
     "uv-python": f"{UV} | ENV UV_PYTHON_INSTALL_DIR=/py | RUN uv sync | {AFTER_UV} | COPY --from=build /py /py | SERVE",
     "needed-only-to-build": f"{BUILT} | COPY --from=build /srv /srv | CMD python plain.py",
     "static-site": f"BUILD | RUN {REQUIRE} | FROM nginx | COPY --from=build /srv /usr/share/nginx/html",

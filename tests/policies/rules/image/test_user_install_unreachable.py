@@ -104,7 +104,8 @@ BROKEN = {
         "/root/venv",
     ),
     "pipx": (
-        "START | RUN pip install pipx && PIPX_BIN_DIR=/usr/local/bin pipx install cowsay | USER nobody | CMD cowsay -t a",
+        "START | RUN pip install pipx && PIPX_BIN_DIR=/usr/local/bin pipx install cowsay | USER nobody "
+        "| CMD cowsay -t a",
         "pipx",
         "may not enter",
     ),
@@ -122,7 +123,8 @@ BROKEN = {
     ),
     "poetry-without-run": (f"START | {POETRY} | RUN poetry install --no-root | PYTHON", "--no-root", "virtualenvs"),
     "poetry-itself": (
-        f"START | RUN curl -sSL https://install.python-poetry.org |python3 - | {ROOT_PATH} | USER nobody | {POETRY_RUN}",
+        f"START | RUN curl -sSL https://install.python-poetry.org |python3 - | {ROOT_PATH} | USER nobody "
+        f"| {POETRY_RUN}",
         "curl",
         "`poetry`",
     ),
@@ -132,7 +134,8 @@ BROKEN = {
         "/root",
     ),
     "npm-prefix": (
-        "FROM node:22 | RUN npm config set prefix ~/.npm-global && npm i -g pm2@5 | ENV PATH=/root/.npm-global/bin:$PATH "
+        "FROM node:22 | RUN npm config set prefix ~/.npm-global && npm i -g pm2@5 "
+        "| ENV PATH=/root/.npm-global/bin:$PATH "
         "| USER node | CMD pm2-runtime app.js",
         "npm i",
         "/root/.npm-global",
@@ -143,7 +146,8 @@ BROKEN = {
         "/home/node/.yarn/bin",
     ),
     "nvm": (
-        "FROM debian:12 | RUN . ~/.nvm/nvm.sh && nvm install 22.1.0 | ENV PATH=/root/.nvm/versions/node/v22.1.0/bin:$PATH "
+        "FROM debian:12 | RUN . ~/.nvm/nvm.sh && nvm install 22.1.0 "
+        "| ENV PATH=/root/.nvm/versions/node/v22.1.0/bin:$PATH "
         "| USER nobody | CMD node app.js",
         "nvm install",
         "/root/.nvm",
@@ -177,9 +181,11 @@ WORKING = {
     "copied-home-by-variable": f"{BUILT} | ENV HOME=/data | COPY --from=0 /root/.local $HOME/.local/ | USER 5 | PYTHON",
     "copied-to-system": f"{BUILT} | COPY --from=build /root/.local /usr/local | USER app | SERVE",
     "copied-to-user-base": f"{BUILT} | COPY --from=build /root/.local /py | ENV PYTHONUSERBASE=/py | USER app | PYTHON",
-    "copied-to-python-path": f"{BUILT} | COPY --from=build /root/.local /py | ENV PYTHONPATH=/py/lib/python3.11/site-packages "
+    "copied-to-python-path": f"{BUILT} | COPY --from=build /root/.local /py "
+    "| ENV PYTHONPATH=/py/lib/python3.11/site-packages "
     "| USER app | PYTHON",
-    "system-account-with-home": f"BUILD | RUN {FOR_USER} | START | RUN adduser --system --home /home/app app | {TO_APP} "
+    "system-account-with-home": f"BUILD | RUN {FOR_USER} | START | RUN adduser --system --home /home/app app "
+    f"| {TO_APP} "
     "| USER app | PYTHON",
     "user-base": f"START | ENV PYTHONUSERBASE=/py PATH=/py/bin:$PATH | RUN {FOR_USER} | USER nobody | SERVE",
     "home-set-first": f"START | ENV HOME=/srv | RUN {FOR_USER} | USER nobody | PYTHON",
@@ -190,39 +196,49 @@ WORKING = {
     "copied-by-cp-dot": f"START | RUN {FOR_USER} && cp -a /root/.local/. /usr/local | USER nobody | SERVE",
     "installed-by-su": f"START | ADDUSER | RUN su app -c '{FOR_USER}' | USER app | PYTHON",
     "installed-by-gosu": f"START | ADDUSER | RUN gosu app {FOR_USER} | {GOSU} | PYTHON",
-    "build-tool": f"START | RUN pip install --user cowsay && ~/.local/bin/cowsay -t a && {REQUIRE} | USER nobody | SERVE",
+    "build-tool": f"START | RUN pip install --user cowsay && ~/.local/bin/cowsay -t a && {REQUIRE} | USER nobody "
+    "| SERVE",
     "build-tools-file": "START | RUN pip install --user -r requirements-dev.txt | USER nobody | CMD python plain.py",
     "installed-twice": f"BUILD | RUN {FOR_USER} | START | RUN {REQUIRE} | COPY --from=0 /root/.local /root/.local "
     "| USER nobody | SERVE",
     "installed-at-start": f"START | ADDUSER | RUN {FOR_USER} | USER app | CMD {FOR_USER} && python shop.py",
     "standard-library": f"START | RUN {FOR_USER} | USER nobody | CMD python -m json.tool --help",
     "venv": f"START | {VENV} | ENV PATH=/opt/venv/bin:$PATH | RUN {REQUIRE} | USER nobody | SERVE",
-    "venv-of-a-user": f"START | ADDUSER | USER app | RUN python -m venv ~/v | ENV PATH=/home/app/v/bin:$PATH | RUN {REQUIRE} | SERVE",
+    "venv-of-a-user": "START | ADDUSER | USER app | RUN python -m venv ~/v | ENV PATH=/home/app/v/bin:$PATH "
+    f"| RUN {REQUIRE} | SERVE",
     "venv-by-path": f"START | {VENV} && /opt/venv/bin/python -m {REQUIRE} | CMD /opt/venv/bin/python shop.py",
-    "venv-activated-at-start": f"START | {VENV} && /opt/venv/bin/{REQUIRE} | CMD . /opt/venv/bin/activate && flask --version",
-    "venv-script-linked": f"START | {VENV} && /opt/venv/bin/{REQUIRE} && ln -s /opt/venv/bin/gunicorn /usr/local/bin | SERVE",
-    "venv-sees-system": f"START | RUN {REQUIRE} | {VENV} --system-site-packages | ENV PATH=/opt/venv/bin:$PATH | PYTHON",
+    "venv-activated-at-start": f"START | {VENV} && /opt/venv/bin/{REQUIRE} "
+    "| CMD . /opt/venv/bin/activate && flask --version",
+    "venv-script-linked": "START "
+    f"| {VENV} && /opt/venv/bin/{REQUIRE} && ln -s /opt/venv/bin/gunicorn /usr/local/bin | SERVE",
+    "venv-sees-system": f"START | RUN {REQUIRE} | {VENV} --system-site-packages | ENV PATH=/opt/venv/bin:$PATH "
+    "| PYTHON",
     "target": f"START | RUN {REQUIRE} -t /deps | ENV PYTHONPATH=/deps PATH=/deps/bin:$PATH | USER nobody | SERVE",
     "target-beside-the-code": f"START | RUN {REQUIRE} -t . | PYTHON",
     "pipx": "START | ENV PIPX_HOME=/opt/pipx PIPX_BIN_DIR=/usr/local/bin | RUN pip install pipx && pipx install cowsay "
     "| USER nobody | CMD cowsay -t a",
     "uv-sync": f"START | RUN pip install --user uv && ~/.local/bin/uv sync | {IN_VENV} | USER nobody | SERVE",
     "uv-system": f"START | RUN pip install uv && uv {REQUIRE} --system | USER nobody | SERVE",
-    "uv-project-environment": "START | ENV UV_PROJECT_ENVIRONMENT=/usr/local | RUN pip install uv && uv sync --inexact | SERVE",
+    "uv-project-environment": "START | ENV UV_PROJECT_ENVIRONMENT=/usr/local "
+    "| RUN pip install uv && uv sync --inexact | SERVE",
     "uv-run": "START | RUN pip install uv && uv sync | CMD uv run python shop.py",
     "uv-python": f"{UV} | ENV UV_PYTHON_INSTALL_DIR=/python | RUN uv sync | {IN_VENV} | USER app | SERVE",
     "poetry-run": f"START | {POETRY} && poetry install --no-root | {POETRY_RUN}",
-    "poetry-no-venv": f"START | {POETRY} && poetry config virtualenvs.create false && poetry install --no-root | USER nobody | SERVE",
-    "poetry-in-project": f"START | ENV POETRY_VIRTUALENVS_IN_PROJECT=1 | {POETRY} && poetry install --no-root | {IN_VENV} "
+    "poetry-no-venv": f"START | {POETRY} && poetry config virtualenvs.create false && poetry install --no-root "
+    "| USER nobody | SERVE",
+    "poetry-in-project": f"START | ENV POETRY_VIRTUALENVS_IN_PROJECT=1 | {POETRY} && poetry install --no-root "
+    f"| {IN_VENV} "
     "| USER nobody | SERVE",
     "pipenv-run": f"START | RUN pip install pipenv && pipenv install | {PIPENV_RUN}",
     "pipenv-system": "START | RUN pip install pipenv && pipenv lock && pipenv install --system | USER nobody | PYTHON",
     "unknown-user": f"START | ARG WHO | RUN {FOR_USER} | USER $WHO | PYTHON",
-    "linked-copy-opens-root": f"{BUILT} | COPY --link --from=build /root/.local /root/.local | ENV HOME=/root | USER app | PYTHON",
+    "linked-copy-opens-root": f"{BUILT} | COPY --link --from=build /root/.local /root/.local | ENV HOME=/root "
+    "| USER app | PYTHON",
     "npm-global": "FROM node:22 | RUN npm install -g pm2 | USER node | CMD pm2-runtime app.js",
     "go-image": "FROM golang:1.23 | RUN go install example.com/goose@latest | USER nobody | CMD goose up",
     "rust-image": "FROM rust:1 | RUN cargo install miniserve | USER nobody | CMD miniserve",
-    "cargo-moved": "FROM debian:12 | RUN cargo install miniserve && mv ~/.cargo/bin/miniserve /usr/bin | USER nobody | CMD miniserve",
+    "cargo-moved": "FROM debian:12 | RUN cargo install miniserve && mv ~/.cargo/bin/miniserve /usr/bin "
+    "| USER nobody | CMD miniserve",
 }
 
 DOUBTFUL = {

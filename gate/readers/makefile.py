@@ -163,7 +163,8 @@ class Makefile:
         return value.text if value else builtin or UNKNOWN
 
     def _expand(self, text: str, local: Mapping[str, str], depth: int = 0) -> str:
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         while (dollar := text.find("$", position)) >= 0:
             end = _reference_end(text, dollar)
             name = text[dollar + 2 : end - 1] if end - dollar > 2 else text[dollar + 1 : end]

@@ -1,12 +1,13 @@
 """JSON Schema: jsonschema-rs says quickly whether a document fits, and jsonschema explains one that does not."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from assertions.names import nearest
-from policies.model.node import Node
+from policies.model.node import Node, Path
 from policies.model.source import Location
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Misfit(NamedTuple):
     message: str  # never quotes a value, which may be a secret
     fix: str
     at: Location
+    path: Path = ()  # of the value, or of the mapping that lacks a key or has one too many
 
 
 def misfits(schema_file: str, node: Node, value: Any) -> list[Misfit]:
@@ -29,7 +31,8 @@ def misfits(schema_file: str, node: Node, value: Any) -> list[Misfit]:
     from jsonschema import Draft7Validator
 
     errors = (leaf for error in Draft7Validator(schema).iter_errors(value) for leaf in _closest(error))
-    found = list(dict.fromkeys(misfit for error in errors for misfit in _describe(error, node)))
+    described = (one._replace(path=tuple(error.absolute_path)) for error in errors for one in _describe(error, node))
+    found = list(dict.fromkeys(described))
     return found or [Misfit("the document does not fit its schema", "Compare it with the reference.", node.at)]
 
 
@@ -65,8 +68,6 @@ def _distance(error: "ValidationError", depth: int) -> int:
 
 
 def _unknown_keys(error: Any) -> list[str]:
-    import re
-
     known, patterns = error.schema.get("properties", {}), error.schema.get("patternProperties", {})
     return [key for key in error.instance if key not in known and not any(re.search(p, key) for p in patterns)]
 

@@ -29,6 +29,7 @@ class Step(NamedTuple):
     tolerated: Location | None = None  # the setting that lets the job go on, and pass, when this step fails
     via: tuple[Location, ...] = ()  # the `uses:` lines that led here, outermost first
     interpolations: tuple[Interpolation, ...] = ()
+    reads: str = ""  # its `if`, `run`, `env` and `with` as written, where it may ask how another step went
 
 
 class Container(NamedTuple):
@@ -53,6 +54,8 @@ class Job(NamedTuple):
     matrix: Mapping[str, Value] = {}
     condition: Value | None = None
     tolerated: Location | None = None  # the setting that lets the pipeline go on, and pass, when this job fails
+    reads: str = ""  # its `outputs` as written
+    calls: Value | None = None  # a workflow or pipeline elsewhere, which runs in the place of its steps
 
     @property
     def commands(self) -> tuple[Command, ...]:

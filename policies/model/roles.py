@@ -15,23 +15,26 @@ _COMMANDS: dict[Role, str] = {
         gate db verify; gate verify; gate db rehearse""",
     "migrate": """
         gate db migrate; alembic upgrade; flask db upgrade; manage.py migrate; manage.py migrate_schemas;
-        manage.py db upgrade; django-admin migrate; django migrate; aerich upgrade; yoyo apply; piccolo migrations forwards;
-        airflow db migrate; superset db upgrade; prisma migrate deploy; prisma db push; knex migrate:latest; knex migrate:up;
-        sequelize db:migrate; sequelize-cli db:migrate; typeorm migration:run; typeorm-ts-node-commonjs migration:run;
-        mikro-orm migration:up; drizzle-kit migrate; drizzle-kit push; node-pg-migrate up; db-migrate up; supabase db push;
-        rails db:migrate; rake db:migrate; rails db:prepare; flyway migrate; mvn flyway:migrate; mvnw flyway:migrate;
-        gradlew flywayMigrate; liquibase update; goose up; migrate up; dbmate up; dbmate migrate; sql-migrate up;
-        atlas migrate apply; atlas schema apply; sqlx migrate run; diesel migration run; sqitch deploy; artisan migrate;
-        console doctrine:migrations:migrate; mix ecto.migrate; dotnet ef database update""",
+        manage.py db upgrade; django-admin migrate; django migrate; aerich upgrade; yoyo apply;
+        piccolo migrations forwards; airflow db migrate; superset db upgrade; prisma migrate deploy;
+        prisma db push; knex migrate:latest; knex migrate:up; sequelize db:migrate; sequelize-cli db:migrate;
+        typeorm migration:run; typeorm-ts-node-commonjs migration:run; mikro-orm migration:up;
+        drizzle-kit migrate; drizzle-kit push; node-pg-migrate up; db-migrate up; supabase db push;
+        rails db:migrate; rake db:migrate; rails db:prepare; flyway migrate; mvn flyway:migrate;
+        mvnw flyway:migrate; gradlew flywayMigrate; liquibase update; goose up; migrate up; dbmate up;
+        dbmate migrate; sql-migrate up; atlas migrate apply; atlas schema apply; sqlx migrate run;
+        diesel migration run; sqitch deploy; artisan migrate; console doctrine:migrations:migrate;
+        mix ecto.migrate; dotnet ef database update""",
     "await": """
         kubectl rollout status; kubectl wait; oc rollout status; argocd app wait; kubectl argo rollouts status;
         aws ecs wait services-stable""",
     "deploy": """
-        gate deploy; kubectl apply; kubectl replace; kubectl set image; kubectl rollout restart; oc apply; helm upgrade;
-        helm install; helmfile apply; helmfile sync; skaffold run; skaffold deploy; argocd app sync; flux reconcile;
-        kapp deploy; terraform apply; tofu apply; terragrunt apply; pulumi up; cdk deploy; sam deploy; serverless deploy;
-        aws ecs update-service; aws cloudformation deploy; aws lambda update-function-code; gcloud run deploy;
-        gcloud app deploy; az containerapp update; fly deploy; flyctl deploy; kamal deploy; docker stack deploy""",
+        gate deploy; kubectl apply; kubectl replace; kubectl set image; kubectl rollout restart; oc apply;
+        helm upgrade; helm install; helmfile apply; helmfile sync; skaffold run; skaffold deploy;
+        argocd app sync; flux reconcile; kapp deploy; terraform apply; tofu apply; terragrunt apply; pulumi up;
+        cdk deploy; sam deploy; serverless deploy; aws ecs update-service; aws cloudformation deploy;
+        aws lambda update-function-code; gcloud run deploy; gcloud app deploy; az containerapp update;
+        fly deploy; flyctl deploy; kamal deploy; docker stack deploy""",
 }
 _PATTERNS: dict[str, list[tuple[list[str], Role]]] = {}
 for _role, _listed in _COMMANDS.items():

@@ -10,7 +10,9 @@ from policies.model.source import UNKNOWN, Env, Location, Text, Value
 # Where a CI runner or a developer has the repository, in the absolute paths of the model.
 CHECKOUT = "/\ufffbcheckout"
 
-MaskKind = Literal["or", "no-errexit", "pipe", "condition", "background", "substitution", "loop", "setting"]
+MaskKind = Literal[
+    "or", "no-errexit", "errexit-off", "pipe", "condition", "background", "substitution", "loop", "setting"
+]
 
 
 class Place(NamedTuple):

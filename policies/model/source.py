@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 # Stands for the part of a value that static reading cannot know.
@@ -68,6 +69,11 @@ class Text:
         column = offset - self._line_starts[row] + (1 if row else self.at.column)
         return Location(self.at.path, self.at.line + row, column, length)
 
+    def line(self, number: int) -> str:
+        """A line of a whole file, without its end."""
+        start, end, *_ = *self._line_starts[number - 1 : number + 1], len(self.raw), len(self.raw)
+        return self.raw[start:end].removesuffix("\n")
+
     def offset_of(self, at: Location) -> int:
         """Where in a whole file a location is."""
         return self._line_starts[min(at.line, len(self._line_starts)) - 1] + at.column - 1
@@ -103,6 +109,27 @@ class Text:
                 if "\n" in self.value[word.end() : word.end() + 1]:
                     cursor = ahead.end()
         return starts, places
+
+
+class JoinedText(Text):
+    """Lines from several places, which one shell reads in turn."""
+
+    def __init__(self, pieces: Sequence[Text]) -> None:
+        super().__init__("\n".join(piece.value for piece in pieces), pieces[0].at)
+        self._pieces, self._starts = pieces, [0, *accumulate(len(piece.value) + 1 for piece in pieces[:-1])]
+
+    def part(self, start: int, end: int) -> Text:
+        piece, offset = self._piece_at(start)
+        inside = piece.part(offset, offset + end - start)
+        return inside.rewritten(self.value[start:end])
+
+    def locate(self, offset: int, length: int = 0) -> Location:
+        piece, offset = self._piece_at(offset)
+        return piece.locate(offset, length)
+
+    def _piece_at(self, offset: int) -> tuple[Text, int]:
+        index = max(bisect_right(self._starts, offset) - 1, 0)
+        return self._pieces[index], offset - self._starts[index]
 
 
 # Past blanks, continuations and comment lines to the end of the next line that holds something.

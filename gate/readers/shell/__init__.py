@@ -12,12 +12,14 @@ from policies.model.shell import Place, Script
 from policies.model.source import Env, Text, Value
 
 
-def read_script(reading: Reading, text: Text, env: Env, place: Place, shell: Sequence[str] = ("sh",)) -> Script:
+def read_script(
+    reading: Reading, text: Text, env: Env, place: Place, shell: Sequence[str] = ("sh",), exact: bool = True
+) -> Script:
     """`shell` is the program with its flags, as `bash -eo pipefail`. What is not a POSIX shell is skipped."""
     program, *flags = [word for word in shell if not word.endswith("/env")] or ["sh"]
     tree = None
     if program.rpartition("/")[2] in SHELLS:
-        tree = parsed(reading, text)
+        tree = parsed(reading, text, exact)
     else:
         reading.skip(text.at, f"only sh and bash are read, and this runs in {program}")
     if not tree:

@@ -139,7 +139,7 @@ def _script_action(
 ) -> "Action | None":
     """`bash script` ignores the flags on the script's first line; `./script` takes them."""
     reading, name = interpreter.reading, words[0].text
-    if flags is None and "/" not in name and command.place.mounts == Place().mounts:
+    if flags is None and "/" not in name and any(mount == CHECKOUT for mount, _ in command.place.mounts):
         return None  # a program on the runner's PATH
     place = command.place if flags is not None or "/" in name else command.place._replace(cwd="/nowhere")
     found = _find_file(reading, name, place, words[0], command.env.values.get("PATH"))

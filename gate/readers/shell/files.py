@@ -5,6 +5,7 @@ from functools import partial
 
 from gate.readers.makefile import MAKEFILE_NAMES, Makefile, read_makefile
 from gate.readers.reading import Reading
+from gate.readers.shell import read_script
 from gate.readers.shell import syntax as sh
 from gate.readers.shell.analysis import analyse
 from gate.readers.shell.calls import call_function, new_shell
@@ -23,10 +24,14 @@ def read_script_files(reading: Reading, model: Model) -> Model:
     for path in reading.find("deployed", "example"):
         name = posixpath.basename(path)
         with reading.guard(path):
-            if name in MAKEFILE_NAMES:
+            if name in MAKEFILE_NAMES or (name.endswith(".mk") and path in reading.named):
                 scripts += _make_targets(reading, path)
             elif name.endswith((".sh", ".bash")) or ("." not in name and _starts_with_shebang(reading, path)):
                 scripts += _script_file(reading, path)
+    for text, place in reading.typed:
+        with reading.guard(text.at.path):
+            reading.count("commands", text.at.path, reading.checked["commands", text.at.path] + 1)
+            scripts.append(read_script(reading, text, Env(), place, ("bash",)))
     return model._replace(scripts=scripts)
 
 

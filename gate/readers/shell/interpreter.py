@@ -138,7 +138,8 @@ class Interpreter:
                 break
             if index and current.status and current.failure:
                 unheeded = context.tested if "errexit" in current.options else None
-                current = current.masked(*(unheeded or Mask("no-errexit", current.errexit_off_at or self.at))[:2])
+                turned_off = current.errexit_off_at and Mask("errexit-off", current.errexit_off_at)
+                current = current.masked(*(unheeded or turned_off or Mask("no-errexit", self.at))[:2])
             current = self.run(statement, current, context)
         return current
 

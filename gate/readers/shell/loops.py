@@ -7,7 +7,7 @@ from gate.readers.shell import syntax as sh
 from gate.readers.shell.expansion import Expander
 from gate.readers.shell.state import Context, Escape, Failure, LoopFrame, State, join
 from policies.model.shell import Mask
-from policies.model.source import UNKNOWN, Value
+from policies.model.source import UNKNOWN, Location, Value
 
 if TYPE_CHECKING:
     from gate.readers.shell.interpreter import Interpreter
@@ -61,7 +61,7 @@ class _Loop:
 
     def wait_in_vain(self) -> State | None:
         """A way out that is open on a pass after which the loop can go on is the success that never comes."""
-        state, successes, waits = self._start, set(), False
+        state, successes, waits = self._start, set[Location | None](), False
         for index in range(_MAX_COUNTED if self._is_countable else 0):
             frame, context = self._isolated()
             after, finished = self._pass(state, index, frame, context)
@@ -70,7 +70,7 @@ class _Loop:
                 if not waits:
                     return finished
                 return self._run_out(finished, frame, context, lambda escape: escape.at not in successes)
-            successes |= {escape.at for escape in escapes}
+            successes.update(escape.at for escape in escapes)
             waits = waits or bool(finished) or any(escape.state.status == 0 for escape in escapes)
             if index and _same_variables(after, state):
                 break

@@ -155,7 +155,9 @@ class _Parser(Scanner):
         if token == "coproc":
             self.position = re.compile(r"(?:\s+\w+(?=\s+[{(]))?").match(self.source, self.position).end()  # type: ignore[union-attr]
             return sh.Background(self._command(), at)
-        return {"if": self._if, "case": self._case, "[[": self._test}.get(token, self._for)(start)
+        if token == "[[":
+            return self._test(start)
+        return self._if(start) if token == "if" else self._case(start) if token == "case" else self._for(start)
 
     def _function(self, name: str, at: Location) -> sh.Function:
         if self._skip_lines() == "word":

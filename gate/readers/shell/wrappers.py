@@ -19,8 +19,9 @@ class _Wrapper(NamedTuple):
 
 
 _UV = (
-    "--with --with-requirements --with-editable --python -p --project --directory --package --extra --group --only-group "
-    "--no-group --no-extra --env-file --index --index-url --extra-index-url --default-index --from --config-file --cache-dir"
+    "--with --with-requirements --with-editable --python -p --project --directory --package --extra --group "
+    "--only-group --no-group --no-extra --env-file --index --index-url --extra-index-url --default-index --from "
+    "--config-file --cache-dir"
 )
 _PLAIN = (
     "nohup,setsid,builtin,command,ddtrace-run,newrelic-admin run-program,bundle exec,pdm run,hatch run,rye run,"

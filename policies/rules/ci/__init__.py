@@ -1,3 +1,3 @@
 """Faults within a pipeline."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("masked-failure", "poll-runs-out", "unverified-migration", "untrusted-text")

@@ -1,3 +1,3 @@
 """A file that its own tool would not read."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("yaml", "manifest", "dockerfile", "shell", "workflow", "python", "requirements", "unreadable")

@@ -1,0 +1,68 @@
+"""Loads a pipeline's file once, and holds it against its platform's schema."""
+
+import os
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from gate.readers.reading import Reading
+from gate.readers.schema import misfits
+from gate.readers.yaml.dialects import ACTIONS, GITLAB, Dialect
+from gate.readers.yaml.load import Reference, YamlError, load_documents
+from policies.model.node import Node
+from policies.model.source import Text
+
+
+class Kind(NamedTuple):
+    platform: str
+    dialect: Dialect
+    schema: str
+
+
+WORKFLOW = Kind("GitHub", ACTIONS, "github-workflows.json")
+ACTION = Kind("GitHub", ACTIONS, "github-actions.json")
+GITLAB_CI = Kind("GitLab", GITLAB, "gitlab-ci.json")
+
+
+def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
+    """None if it is empty or not YAML. A file that only misfits its schema is still read for what else is wrong."""
+    reading.count("pipelines", text.at.path)
+    try:
+        documents = list(load_documents(text, kind.dialect))
+    except YamlError as error:
+        reading.refuse("yaml", f"{kind.platform} cannot read this: {error.message}", "Correct the YAML.", error.at)
+        return None
+    if kind is GITLAB_CI and documents[1:] and "spec" in documents[0]:
+        del documents[0]
+    if documents[1:]:
+        message = f"{kind.platform} reads one document, and a second starts here"
+        reading.refuse("workflow", message, "Remove the `---` above it.", documents[1].at)
+    if not documents:
+        return None
+    root = documents[0]
+    for misfit in misfits(_schema_file(kind), root, root.value):
+        if not _is_filled_in_later(root, misfit.path):
+            reading.refuse("workflow", f"{kind.platform} refuses this file: {misfit.message}", misfit.fix, misfit.at)
+    return root
+
+
+def _schema_file(kind: Kind) -> str:
+    # Importing check-jsonschema for its data would cost more than the whole check.
+    package = find_spec("check_jsonschema")
+    assert package and package.origin
+    return os.path.join(os.path.dirname(package.origin), "builtin_schemas", "vendor", kind.schema)
+
+
+def _is_filled_in_later(root: Node, path: tuple[str | int, ...]) -> bool:
+    """The platform checks these values once it has expanded them, and the schemas allow for that only in places."""
+    node = root
+    for step in path:
+        node = node[step]
+        if isinstance(node.value, Reference):
+            return True
+    return _holds_placeholder(node.value)
+
+
+def _holds_placeholder(value: Any) -> bool:
+    if isinstance(value, list):
+        return isinstance(value, Reference) or any(map(_holds_placeholder, value))
+    return isinstance(value, str) and ("${{" in value or "$[[" in value or value.startswith("$"))

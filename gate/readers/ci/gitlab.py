@@ -1,0 +1,162 @@
+"""The jobs of a GitLab pipeline."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from gate.readers.ci.gitlab_config import Configuration, without_inputs
+from gate.readers.ci.matrix import Combination, crossed, representative
+from gate.readers.reading import Reading
+from gate.readers.shell import read_script
+from gate.readers.yaml.load import Reference
+from policies.model.node import Node
+from policies.model.pipeline import Container, Job, Pipeline, Step
+from policies.model.shell import CHECKOUT, Place
+from policies.model.source import UNKNOWN, Env, JoinedText, Location, Text, Value
+
+_KEYWORDS = ("default", "include", "stages", "types", "variables", "workflow", "spec")
+_OLD_DEFAULTS = ("image", "services", "cache", "before_script", "after_script")
+_SHELL = ("bash", "-eo", "pipefail")
+
+
+def read_gitlab(reading: Reading, paths: Sequence[str]) -> list[Pipeline]:
+    """Child pipelines are read too. Their parent hands them variables, so theirs are never all known."""
+    pipelines = []
+    waiting, read = [([path], False) for path in paths], set[str]()
+    for files, is_child in waiting:
+        if files and not read.issuperset(files):
+            with reading.guard(files[0]):
+                reader = _Reader(reading, Configuration(reading, files), is_child)
+                read.update(reader.config.files)
+                pipelines.append(Pipeline(files[0], tuple(reader.jobs())))
+                waiting += [(children, True) for children in reader.children()]
+    return pipelines
+
+
+class _Reader:
+    def __init__(self, reading: Reading, config: Configuration, is_child: bool) -> None:
+        self._reading, self.config = reading, config
+        names = (name for name, node in config.root.items() if isinstance(node.value, dict) and name[:1] != ".")
+        self._jobs = {name: config.entry(name) for name in names if name not in (*_KEYWORDS, *_OLD_DEFAULTS)}
+        hands_on = any(job["artifacts"]["reports"]["dotenv"] for job in self._jobs.values())
+        self._is_open = reading.spec.ci_variables is None or hands_on or is_child or not config.complete
+
+    def children(self) -> Iterator[list[str]]:
+        for job in self._jobs.values():
+            yield list(self.config.local_files(job["trigger"]["include"]))
+
+    def jobs(self) -> Iterator[Job]:
+        listed = [stage.text for stage in self.config.flattened(self.config.root["stages"])]
+        order = {stage: rank for rank, stage in enumerate((".pre", *(listed or ("build", "test", "deploy")), ".post"))}
+        ranks = {name: order.get(job["stage"].text or "test", 0) for name, job in self._jobs.items()}
+        for name, node in self._jobs.items():
+            rules = list(self.config.flattened(node["rules"]))
+            if node["when"].text == "never" or (rules and all(rule["when"].text == "never" for rule in rules)):
+                continue
+            needs = [(need["job"] or need).text for need in self.config.flattened(node["needs"])]
+            earlier = [other for other in ranks if ranks[other] < ranks[name]]
+            job = Job(
+                name,
+                self.config.root[name].key_at,
+                "gitlab",
+                needs=tuple(needs if "needs" in node else earlier),
+                condition=node["when"].optional(),
+                tolerated=_tolerance(node, rules),
+            )
+            entries = self.config.flattened(node["parallel"]["matrix"])
+            rows = [row for entry in entries for row in crossed({k: v.one_or_many() for k, v in entry.items()})]
+            for row in representative(rows):
+                yield self._with_scripts(job, node, self._env(node, rules, row))._replace(
+                    matrix={key: value.as_value() for key, value in row.items()}
+                )
+
+    def _with_scripts(self, job: Job, node: Node, env: Env) -> Job:
+        image, environment = self._setting(node, "image"), node["environment"]["name"] or node["environment"]
+        main = [*self._lines(node, "before_script"), *self._lines(node, "script")]
+        after = self._setting(node, "after_script")
+        steps = [self._step("script", main, node, env)] if main else []
+        if lines := self._lines(node, "after_script"):
+            steps.append(self._step("after_script", lines, node, env)._replace(tolerated=after.key_at))
+        return job._replace(
+            steps=tuple(steps),
+            environment=_expanded(environment, env.values) if environment.text else None,
+            container=Container(_expanded(image["name"] or image, env.values)) if image else None,
+            services=tuple(
+                Container(_expanded(service["name"] or service, env.values), env.values, service["alias"].text)
+                for service in self.config.flattened(self._setting(node, "services"))
+            ),
+            calls=Value("trigger", node["trigger"].at) if node["trigger"] else None,
+        )
+
+    def _step(self, name: str, lines: Sequence[Text], node: Node, env: Env) -> Step:
+        tags = " ".join(tag.text for tag in self.config.flattened(self._setting(node, "tags"))).lower()
+        shell = ("pwsh",) if re.search("win(?<!darwin)|powershell|pwsh", tags) else _SHELL
+        text, place = JoinedText(lines), Place(mounts=((CHECKOUT, self._reading.index.project),))
+        # A runner that tags choose may have any shell.
+        is_exact = UNKNOWN not in text.value and (not tags or bool(self._setting(node, "image")))
+        script = read_script(self._reading, text, env, place, shell, is_exact)
+        return Step(name, node[name].key_at if node[name] else text.at, env, script)
+
+    def _lines(self, node: Node, key: str) -> list[Text]:
+        lines = []
+        for line in self.config.flattened(self._setting(node, key)):
+            if isinstance(line.value, Reference):
+                lines.append(Text(f"eval {UNKNOWN}", line.at))
+            elif line.text:
+                written = line.written
+                lines.append(written.rewritten(without_inputs(written.value)))
+        return lines
+
+    def _setting(self, node: Node, key: str) -> Node:
+        if key in node or not _inherits(node["inherit"]["default"], key):
+            return self.config.resolved(node[key])
+        return self.config.resolved(self.config.root["default"][key] or self.config.root[key])
+
+    def _env(self, node: Node, rules: Sequence[Node], row: Combination) -> Env:
+        root, resolved = self.config.root, self.config.resolved
+        shared = {
+            key: value
+            for key, value in resolved(root["variables"]).items()
+            if _inherits(node["inherit"]["variables"], key)
+        }
+        written = {
+            key: resolved(value["value"] or value)
+            for key, value in (shared | dict(resolved(node["variables"]).items()) | dict(row)).items()
+        }
+        sometimes = (rule["variables"] for rule in (*self.config.flattened(root["workflow"]["rules"]), *rules))
+        unknown = {
+            key: value.key_at
+            for source in (*sometimes, node["secrets"], self._setting(node, "id_tokens"))
+            for key, value in source.items()
+        }
+        # The project's own variables win over the file's.
+        unknown |= self._reading.spec.ci_variables or {}
+        values = {"CI_PROJECT_DIR": Value(CHECKOUT, node.at)}
+        values |= {key: Value(UNKNOWN, at) for key, at in unknown.items()}
+        for _ in range(2):  # one variable may use another that stands below it
+            values |= {key: _expanded(value, values) for key, value in written.items() if key not in unknown}
+        return Env(values, self._is_open)
+
+
+def _inherits(setting: Node, name: str) -> bool:
+    return name in setting.value if isinstance(setting.value, list) else setting.value is not False
+
+
+def _expanded(node: Node, values: Mapping[str, Value]) -> Value:
+    def replace(found: re.Match[str]) -> str:
+        value = values.get(found[1] or found[2])
+        return "$" if found[0] == "$$" else value.text if value else UNKNOWN
+
+    text = without_inputs(node.text) if not isinstance(node.value, dict | list) else UNKNOWN
+    if (whole := re.fullmatch(r"\$\{?(\w+)\}?", text)) and whole[1] in values:
+        return values[whole[1]]
+    return Value(re.sub(r"\$\$|\$\{(\w+)\}|\$(\w+)", replace, text)[:10_000], node.at)
+
+
+def _tolerance(node: Node, rules: Sequence[Node]) -> Location | None:
+    """On a manual job, `allow_failure` only keeps the pipeline from waiting for a person, who sees it fail."""
+    for rule in [rule for rule in rules if rule["when"].text != "never"] or [node]:
+        setting = rule["allow_failure"] if "allow_failure" in rule else node["allow_failure"]
+        allows = setting.value is True or any(code.value == 1 for code in setting["exit_codes"].one_or_many())
+        if allows and (rule["when"] or node["when"]).text != "manual":
+            return setting.key_at
+    return None

@@ -1,0 +1,15 @@
+"""The readers find these faults. Each rule reports those of one format."""
+
+from collections.abc import Iterator
+
+from policies.model.repository import Format, Model
+from policies.rule import Example, Finding, Rule
+
+
+def fault_rule(format: Format, summary: str, explanation: str, example: Example) -> Rule:
+    def check(model: Model) -> Iterator[Finding]:
+        for fault in model.faults:
+            if fault.format == format:
+                yield Finding(fault.message, fault.fix, fault.at.path, (fault.at,))
+
+    return Rule(f"syntax/{format}", "error", summary, explanation, example, check)

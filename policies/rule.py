@@ -26,7 +26,7 @@ class Gap(NamedTuple):
     what: str
     why: str
     path: str = ""
-    whole_file: bool = False
+    unread: tuple[str, ...] = ()  # the files that were skipped whole
 
 
 class Example(NamedTuple):
@@ -36,6 +36,7 @@ class Example(NamedTuple):
     bad: str
     good: str
     beside: Mapping[str, str] = {}
+    is_change: bool = False  # `bad` is judged with `good` as its base
 
 
 class Rule(NamedTuple):

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from gate.errors import CannotCheck
 from gate.readers.reading import Reading
 from gate.readers.yaml.dialects import KUBERNETES
 from gate.readers.yaml.load import YamlError, load_documents, load_json_documents
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
-from policies.model.source import UNKNOWN, Text
+from policies.model.source import UNKNOWN, Location, Text
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -35,6 +36,15 @@ def read_manifests(reading: Reading, text: Text, deployed: bool = False) -> list
         else:
             reading.skip(text.at, "this manifest is not YAML until its variables are filled in")
     return objects
+
+
+def read_rendered(reading: Reading, output: str, source: str) -> list[KubeObject]:
+    """The objects that Helm or Kustomize made of `source`. The caller gives them their places."""
+    try:
+        documents = list(load_documents(Text(output, Location(source)), KUBERNETES))
+    except YamlError as error:
+        raise CannotCheck(f"what `{source}` renders to is not YAML: {error.message}") from error
+    return [found for document in documents for found in _objects(reading, document, deployed=False)]
 
 
 def _documents(text: Text) -> Iterator[Node]:

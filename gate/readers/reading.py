@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from gate.errors import CannotCheck
 from gate.readers.files import Files
-from policies.model.files import FileIndex, Purpose, is_inside
+from policies.model.files import FileIndex, Purpose, matches_path
+from policies.model.kubernetes import Sources
 from policies.model.repository import Fault, Format
+from policies.model.shell import Place
 from policies.model.source import Location, Text
 from policies.model.spec import Spec
 from policies.rule import Gap
@@ -24,9 +25,13 @@ class Reading:
         self, files: Files, spec: Spec, project: str = "", named: Collection[str] = (), search: bool = True
     ) -> None:
         """`named` files are read wherever they lie. With `search`, so is what is found under the `project` folder."""
-        self.files, self.spec, self.named, self._search = files, spec, frozenset(named), search
+        self.files, self.spec, self.named, self.search = files, spec, frozenset(named), search
         self.index = FileIndex(files.paths, project, files.ignores)
         self.texts: dict[str, Text | None] = {}
+        self.typed: list[tuple[Text, Place]] = []  # commands that were given, and stand in no file of the repository
+        self.pasted: set[str] = set()  # the paths of text that was given, and is not the repository's
+        self.environment: str | None = None  # the only one to read
+        self.environments: list[Sources] = []  # all that there are
         self.faults: list[Fault] = []
         self.skipped: list[Gap] = []
         self.unverified: list[Gap] = []
@@ -35,6 +40,9 @@ class Reading:
     def find(self, *purposes: Purpose) -> list[str]:
         """The files that a reader should look through: those with one of these purposes, and those named."""
         return [path for path, purpose in self._purposes.items() if purpose in purposes or path in self.named]
+
+    def is_excluded(self, path: str) -> bool:
+        return path not in self.named and any(matches_path(pattern, path) for pattern in self.spec.exclude)
 
     def text(self, path: str) -> Text | None:
         """A file's text with `\\n` line ends, or None, with the reason recorded."""
@@ -67,38 +75,37 @@ class Reading:
         self.skipped.append(Gap(f"{at.path}:{at.line}", why, at.path))
 
     def skip_file(self, path: str, why: str) -> None:
-        self.skipped.append(Gap(path, why, path, whole_file=True))
+        self.skipped.append(Gap(path, why, path, (path,)))
+
+    def cannot_check(self, at: Location, what: str, why: str) -> None:
+        self.unverified.append(Gap(what, why, at.path))
 
     def count(self, kind: str, path: str, number: int = 1) -> None:
         self.checked[kind, path] = number
 
     @contextmanager
-    def guard(self, path: str) -> Iterator[None]:
-        """Whatever goes wrong with one file leaves that file unverified, and the others checked."""
+    def guard(self, what: str, path: str | None = None) -> Iterator[None]:
+        """Whatever goes wrong with one file, or one rule, leaves that unverified, and the others checked."""
+        path = what if path is None else path
         try:
             yield
         except CannotCheck as error:
-            self.unverified.append(Gap(path, str(error), path))
+            self.unverified.append(Gap(what, str(error), path))
         except RecursionError:
-            self.unverified.append(Gap(path, "it is nested too deeply to read", path))
+            self.unverified.append(Gap(what, "it is nested too deeply to read", path))
         except Exception as error:
-            self.unverified.append(Gap(path, describe_crash(error), path))
+            self.unverified.append(Gap(what, describe_crash(error), path))
 
     @cached_property
     def _purposes(self) -> dict[str, Purpose]:
-        found = self.index.under(self.index.project) if self._search else []
-        kept = {path for path in found if not any(matches_path(pattern, path) for pattern in self.spec.exclude)}
+        found = self.index.under(self.index.project) if self.search else []
+        kept = {path for path in found if not self.is_excluded(path)}
         return {path: self.index.purpose(path) for path in sorted(kept | self.named)}
 
 
 def decode(data: bytes, path: str) -> Text:
     encoding = json.detect_encoding(data) if path.endswith(_MAY_BE_UTF16) else "utf-8-sig"
     return Text(data.decode(encoding, "replace").replace("\r\n", "\n"), Location(path))
-
-
-def matches_path(pattern: str, path: str) -> bool:
-    """A path in gate.yaml names a file, a folder, or a glob whose `*` also crosses folders."""
-    return is_inside(path, pattern) or fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*")
 
 
 def describe_crash(error: Exception) -> str:

@@ -3,13 +3,13 @@
 import os
 import posixpath
 import re
-from datetime import date
 
 from assertions.names import nearest
 from assertions.shapes import Shape
 from assertions.versions import parse_versions
 from gate.errors import CannotCheck, UsageError
 from gate.readers.schema import misfits
+from gate.readers.waivers import is_date
 from gate.readers.yaml.dialects import AS_TYPED
 from gate.readers.yaml.load import YamlError, load_document
 from policies.model.files import join
@@ -54,6 +54,7 @@ def read_spec(root: Node) -> Spec:
         severities={name: node.text for name, node in root["rules"].items()},
         waivers=tuple(_waiver(node) for node in root["waivers"]),
         exclude=tuple(_path(node).text for node in root["exclude"]),
+        document=root,
     )
 
 
@@ -63,13 +64,6 @@ def check_rule_names(root: Node, known: list[str]) -> None:
         if name not in known:
             near = nearest(name, known)
             raise _invalid(node.key_at, f"there is no rule `{name}`. " + (f"Did you mean `{near}`?" if near else ""))
-
-
-def is_date(text: str) -> bool:
-    try:
-        return date.fromisoformat(text).isoformat() == text
-    except ValueError:
-        return False
 
 
 def _invalid(at: Location, message: str) -> UsageError:

@@ -1,5 +1,6 @@
 """Runs the readers in their order. Each is given the model so far, and adds its part."""
 
+from gate.readers.ci import read_pipelines
 from gate.readers.dockerfile import read_dockerfiles
 from gate.readers.env_reads import read_env_reads
 from gate.readers.packages import read_packages
@@ -9,10 +10,12 @@ from gate.readers.reading import Reading
 from gate.readers.secrets import read_secrets
 from gate.readers.shell.files import read_script_files
 from gate.readers.versions import read_versions
+from gate.readers.waivers import read_waivers
 from gate.render.environments import read_environments
 from policies.model.repository import Model
 
 _READERS = (
+    read_pipelines,
     read_script_files,
     read_dockerfiles,
     read_environments,
@@ -22,11 +25,13 @@ _READERS = (
     read_env_reads,
     read_versions,
     read_secrets,
+    read_waivers,
 )
 
 
 def read_model(reading: Reading) -> Model:
     model = Model(reading.index, reading.spec, reading.faults)
     for reader in _READERS:
-        model = reader(reading, model)
+        with reading.guard(reader.__name__.removeprefix("read_").replace("_", " "), path=""):
+            model = reader(reading, model)
     return model

@@ -4,6 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
@@ -87,3 +88,8 @@ def join(folder: str, path: str) -> str | None:
 
 def is_inside(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def matches_path(pattern: str, path: str) -> bool:
+    """A path in gate.yaml names a file, a folder, or a glob whose `*` also crosses folders."""
+    return is_inside(path, pattern) or fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.model.node import Node
-from policies.model.spec import EnvironmentSpec
+from policies.model.source import Text
+from policies.model.spec import EnvironmentSpec, HelmSpec
 
 _TEMPLATE = ("spec", "template", "spec")
 _POD_SPEC_AT = {
@@ -41,6 +42,22 @@ class KubeObject(NamedTuple):
         if pod := self.pod_spec:
             yield from pod["initContainers"]
             yield from pod["containers"]
+
+
+class Sources(NamedTuple):
+    """What an environment is made from."""
+
+    name: str
+    namespace: str = ""
+    spec: EnvironmentSpec | None = None
+    files: tuple[str, ...] = ()
+    heredocs: tuple[Text, ...] = ()
+    overlays: tuple[str, ...] = ()
+    charts: tuple[HelmSpec, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.heredocs or self.overlays or self.charts)
 
 
 class Environment(NamedTuple):

@@ -14,7 +14,7 @@ from policies.model.process import Process
 from policies.model.secret import SecretLiteral
 from policies.model.shell import Command, Script
 from policies.model.source import Location, Value
-from policies.model.spec import Spec
+from policies.model.spec import Spec, Waiver
 from policies.model.version import VersionMention
 
 Format = Literal["yaml", "manifest", "dockerfile", "shell", "workflow", "python", "requirements", "unreadable"]
@@ -37,6 +37,14 @@ class Run(NamedTuple):
     job: Job | None = None
 
 
+class Base(NamedTuple):
+    """The gate as the base revision had set it up."""
+
+    spec: Spec
+    waivers: Sequence[Waiver] = ()  # those written as comments
+    changed_policies: Sequence[str] = ()  # files that its gate.yaml relies on, and that now differ or are gone
+
+
 class Model(NamedTuple):
     files: FileIndex
     spec: Spec
@@ -53,6 +61,10 @@ class Model(NamedTuple):
     packages: Sequence[PackageSet] = ()
     versions: Sequence[VersionMention] = ()
     secrets: Sequence[SecretLiteral] = ()
+    waivers: Sequence[Waiver] = ()  # gate.yaml's, and those written as comments
+    idle_waivers: Sequence[Waiver] = ()  # those that met no finding, once the other rules have run
+    today: str = ""
+    base: Base | None = None
 
     def jobs(self) -> Iterator[Job]:
         return (job for pipeline in self.pipelines for job in pipeline.jobs)

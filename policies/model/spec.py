@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from assertions.shapes import Shape
+from policies.model.node import Node
 from policies.model.source import Location, Value
 
 
@@ -58,6 +59,7 @@ class Waiver(NamedTuple):
     path: str | None = None  # a file, a folder or a glob
     subject: str | None = None
     lines: range | None = None  # for a comment: the lines of `path` that it stands by
+    covers: str = ""  # the first of them, as written
 
 
 class Spec(NamedTuple):
@@ -74,3 +76,4 @@ class Spec(NamedTuple):
     severities: Mapping[str, str] = {}
     waivers: tuple[Waiver, ...] = ()
     exclude: tuple[str, ...] = ()
+    document: Node | None = None  # as written, with the keys that no field holds

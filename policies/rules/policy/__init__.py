@@ -1,3 +1,3 @@
 """What gate.yaml's policy refuses."""
 
-RULES = ("kubectl-forbidden",)
+RULES = ("kubectl-forbidden", "spec-loosened", "waiver-invalid", "waiver-expired", "waiver-unused")

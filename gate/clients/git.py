@@ -1,0 +1,74 @@
+"""Asks git for a work tree's files, and for those of a revision."""
+
+import os
+import subprocess
+from contextlib import suppress
+from types import TracebackType
+from typing import NamedTuple, Self
+
+from gate.clients.programs import run
+from gate.errors import CannotCheck
+
+# A repository's configuration can name a program for fsmonitor, and a partial clone fetches what it lacks.
+_GIT = ("git", "-c", "core.fsmonitor=false")
+_ENV = {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+def _git(root: str, *words: str) -> str:
+    return os.fsdecode(run((*_GIT, *words), root, _ENV))
+
+
+def work_tree_files(root: str) -> set[str]:
+    """Tracked files that are there, and new ones that are not ignored."""
+    lines = _git(root, "ls-files", "-z", "-t", "-cod", "--exclude-standard").split("\0")[:-1]
+    return {line[2:].rstrip("/") for line in lines} - {line[2:] for line in lines if line[0] in "RS"}
+
+
+def base_commit(root: str, reference: str) -> str:
+    """Where HEAD branched off `reference`, so that what has landed there since is not taken for this change."""
+    _git(root, "rev-parse", "--git-dir")
+    try:
+        commit = _git(root, "rev-parse", "--verify", "--end-of-options", reference + "^{commit}").strip()
+    except CannotCheck:
+        is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
+        deepen = "this clone is shallow: set `fetch-depth: 0` (GitHub) or `GIT_DEPTH: 0` (GitLab), or run `git fetch "
+        fix = deepen + "--unshallow`" if is_shallow else "fetch it, or correct its name"
+        raise CannotCheck(f"git does not know `{reference}`; {fix}") from None
+    with suppress(CannotCheck):
+        return _git(root, "merge-base", commit, "HEAD").strip()
+    return commit
+
+
+class Revision:
+    def __init__(self, root: str, commit: str) -> None:
+        rows = (row.split("\t", 1) for row in _git(root, "ls-tree", "-r", "-z", commit).split("\0")[:-1])
+        self.entries = {path: Entry(*about.split()[::2]) for about, path in rows}
+        self._reader = subprocess.Popen(
+            (*_GIT, "cat-file", "--batch"),
+            cwd=root,
+            env={**os.environ, **_ENV},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+        self._reader.communicate()
+
+    def read(self, entry: Entry) -> bytes:
+        asked, answered = self._reader.stdin, self._reader.stdout
+        assert asked and answered
+        with suppress(BrokenPipeError):
+            os.write(asked.fileno(), f"{entry.id}\n".encode())
+        header = answered.readline().split()
+        if len(header) != 3:
+            raise CannotCheck("this clone lacks its contents at the base; clone without `--filter`")
+        return answered.read(int(header[2]) + 1)[:-1]

@@ -1,0 +1,36 @@
+"""Runs another program."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from gate.errors import CannotCheck
+
+TIMEOUT_SECONDS = 120
+
+
+class MissingProgram(CannotCheck):
+    pass
+
+
+def run(words: Sequence[str], folder: str, env: Mapping[str, str] = {}) -> bytes:
+    """Its output. When it fails, the error holds what it said."""
+    try:
+        done = subprocess.run(
+            words,
+            cwd=folder,
+            env={**os.environ, **env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except FileNotFoundError as error:
+        raise MissingProgram(f"`{words[0]}` is not installed") from error
+    except OSError as error:
+        raise CannotCheck(f"`{words[0]}` cannot be started: {error.strerror}") from error
+    except subprocess.TimeoutExpired as error:
+        raise CannotCheck(f"`{words[0]}` did not finish in {TIMEOUT_SECONDS} seconds") from error
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[:400]
+        raise CannotCheck(f"`{words[0]}` failed: {said or f'exit status {done.returncode}'}")
+    return done.stdout

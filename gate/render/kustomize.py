@@ -1,0 +1,113 @@
+"""A Kustomize overlay's objects."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gate.clients.renderers import kustomize_build
+from gate.errors import CannotCheck
+from gate.readers.manifests import MANIFEST_SUFFIXES, read_rendered
+from gate.readers.reading import Reading
+from gate.readers.yaml.dialects import KUBERNETES
+from gate.readers.yaml.load import YamlError, load_documents
+from gate.render.origins import InLayers, InTemplate
+from gate.render.scratch import Rendering
+from policies.model.files import join
+from policies.model.kubernetes import KubeObject
+from policies.model.node import Node
+
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_NAMES_FILES = (
+    *("resources", "bases", "components", "crds", "configurations", "generators", "transformers", "validators"),
+    *("patches", "patchesStrategicMerge", "path", "paths", "files", "env", "envs"),
+)
+_HOLDS_DATA = ("labels", "commonLabels", "commonAnnotations", "metadata", "options", "fieldSpecs", "helmCharts")
+
+
+class Overlay:
+    """A kustomization, with every file that it draws on: bases first, and patches after what they patch."""
+
+    def __init__(self, reading: Reading, folder: str) -> None:
+        self._reading, self.folder = reading, folder
+        self.files: dict[str, None] = {}
+        self.folders: list[str] = []
+        self.is_component = False
+        self._outside = ""  # a file that names what the repository lacks
+        self._enter(folder)
+
+    def rendering(self) -> Rendering:
+        def run(root: str) -> bytes:
+            if self._outside:
+                raise CannotCheck(f"`{self._outside}` names something that is not in the repository")
+            if not self.files:
+                raise CannotCheck("it has no kustomization.yaml")
+            return kustomize_build(root, self.folder)
+
+        return Rendering(self.folder, tuple(self.files), run)
+
+    def objects(self, output: bytes) -> Iterator[KubeObject]:
+        written: dict[str, list[Node]] = {}
+        for path in self.files:
+            for node in self._documents(path) if path.endswith(MANIFEST_SUFFIXES) else ():
+                written.setdefault(node["kind"].text, []).append(node)
+        kustomizations = [text for folder in self.folders if (text := self._reading.text(self._own_file(folder) or ""))]
+        for found in read_rendered(self._reading, output.decode(errors="replace"), kustomizations[0].at.path):
+            # A prefix, a suffix or a hash may have been added to the name.
+            alike = [node for node in written.get(found.kind, ()) if node["metadata"]["name"].text in found.name]
+            longest = max((len(node["metadata"]["name"].text) for node in alike), default=0)
+            layers = [node for node in alike if len(node["metadata"]["name"].text) == longest]
+            generator = next((text for text in kustomizations if f"{found.kind}Gen"[1:] in text.value), None)
+            rest = InTemplate(found.node.value, generator or kustomizations[0], kustomizations)
+            yield found._replace(node=Node(found.node.value, InLayers(found.node.value, layers, rest)))
+
+    def _own_file(self, folder: str) -> str | None:
+        paths = (posixpath.join(folder, name) for name in KUSTOMIZATION_NAMES)
+        return next(filter(self._reading.index.is_file, paths), None)
+
+    def _enter(self, folder: str) -> None:
+        if folder in self.folders or not (own := self._own_file(folder)):
+            return
+        self.folders.append(folder)
+        self.files[own] = None
+        for root in self._documents(own)[:1]:
+            self.is_component |= folder == self.folder and root["kind"].text == "Component"
+            for name in _references(root):
+                path = join(folder, name)
+                if path and self._reading.index.is_file(path):
+                    self.files[path] = None
+                    self._enter_transformer(path)
+                elif path is not None and self._own_file(path):
+                    self._enter(path)
+                elif not self._outside:
+                    self._outside = own
+
+    def _enter_transformer(self, path: str) -> None:
+        """A transformer's own configuration may name further files."""
+        text = self._reading.text(path)
+        if text and re.search(r"apiVersion: *[\"']?builtin", text.value):
+            for node in self._documents(path):
+                for name in _references(node):
+                    found = join(posixpath.dirname(path), name)
+                    if found and self._reading.index.is_file(found):
+                        self.files[found] = None
+                    else:
+                        self._outside = self._outside or path
+
+    def _documents(self, path: str) -> list[Node]:
+        text = self._reading.text(path)
+        with suppress(YamlError):  # Kustomize says what is wrong with it
+            return list(load_documents(text, KUBERNETES)) if text else []
+        return []
+
+
+def _references(node: Node, key: str = "") -> Iterator[str]:
+    """The files and folders that a kustomization names. Kustomize would fetch one that is a URL."""
+    if isinstance(node.value, str) and key in _NAMES_FILES:
+        inline = "\n" in node.value
+        yield from re.findall(r"\bpath: *(\w+://.*)", node.value) if inline else [node.value.rpartition("=")[2]]
+    for item in node:
+        yield from _references(item, key)
+    for name, child in node.items():
+        if name not in _HOLDS_DATA:
+            yield from _references(child, name)

@@ -1,0 +1,31 @@
+"""What `gate explain` prints, and the page of rules that is made from it."""
+
+from textwrap import fill, indent
+
+from gate.report.text import printable
+from policies.registry import load_rule
+from policies.rule import Rule
+
+
+def listing(rule_ids: list[str]) -> str:
+    width = max(map(len, rule_ids))
+    return "".join(f"{rule.id:{width}}  {rule.severity:7}  {_summary(rule)}\n" for rule in map(load_rule, rule_ids))
+
+
+def explanation(rule: Rule) -> str:
+    """It is Markdown, and reads as plain text too."""
+    example = rule.example
+    files = [(f"With `{path}`:", text) for path, text in example.beside.items()]
+    files += [(f"This `{example.path}` is reported:", example.bad)]
+    files += [("Its base had:" if example.is_change else "This one passes:", example.good)]
+    shown = (f"{title}\n\n{indent(_lines(text), '    ')}" for title, text in files)
+    paragraphs = (f"## {rule.id}", fill(f"{_summary(rule)} ({rule.severity}).", 100), fill(rule.explanation, 100))
+    return "\n\n".join((*paragraphs, *shown)) + "\n"
+
+
+def _summary(rule: Rule) -> str:
+    return rule.summary.removesuffix(".")
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines())) or "(empty)"

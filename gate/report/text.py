@@ -1,0 +1,64 @@
+"""Plain text, with `path:line:column` first, as editors and logs expect."""
+
+import re
+from collections.abc import Iterator
+
+from gate.report.report import Report
+from policies.model.source import UNKNOWN, Location
+from policies.rule import Finding, Gap
+
+_SKIPS_SHOWN = 10
+# Control characters, and those that turn the direction of text around.
+_UNPRINTABLE = "[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+
+
+def plain(report: Report) -> str:
+    return "".join(f"{printable(line)}\n" for line in plain_lines(report))
+
+
+def plain_lines(report: Report) -> Iterator[str]:
+    for finding in report.findings:
+        where = f"{place(finding.locations[0])}: " if finding.locations else ""
+        yield f"{where}{finding.severity}: {finding.message} [{finding.rule}]"
+        yield from (f"  {line}" for line in details(finding))
+    yield from gap_lines(report)
+    yield summary(report)
+
+
+def details(finding: Finding) -> list[str]:
+    others = (f"{place(at)}: {at.label or 'takes part'}" for at in finding.locations[1:])
+    return [*others, f"fix: {finding.fix}"]
+
+
+def place(at: Location) -> str:
+    return f"{at.path}:{at.line}:{at.column}"
+
+
+def described(gap: Gap) -> str:
+    return f"{gap.what}: {gap.why}"
+
+
+def gap_lines(report: Report) -> Iterator[str]:
+    yield from (f"skipped: {described(gap)}" for gap in report.skipped[:_SKIPS_SHOWN])
+    if more := len(report.skipped[_SKIPS_SHOWN:]):
+        yield f"skipped: {more} more, which `--format json` lists"
+    yield from (f"unverified: {described(gap)}" for gap in report.unverified)
+
+
+def summary(report: Report) -> str:
+    errors = sum(finding.severity == "error" for finding in report.findings)
+    counts = [_counted(errors, "errors"), _counted(len(report.findings) - errors, "warnings")]
+    others = {"unverified": report.unverified, "waived": report.waived, "already in the base": report.preexisting}
+    counts += [f"{len(listed)} {name}" for name, listed in others.items() if listed]
+    checked = ", ".join(_counted(number, kind) for kind, number in report.checked.items())
+    return f"{report.verdict}: {', '.join(counts)}; checked {checked or 'nothing'}"
+
+
+def printable(text: str) -> str:
+    """A file's name or text must not be able to move the cursor, or start a line of its own."""
+    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text).replace(UNKNOWN, "…")
+
+
+def _counted(number: int, plural: str) -> str:
+    plural = "requirement lists" if plural == "requirements" else plural
+    return f"{number} {plural.removesuffix('s') if number == 1 else plural}"

@@ -1,0 +1,126 @@
+"""Holds a change against its base: which findings it brought, and whether it loosened the gate."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+
+from gate.errors import CannotCheck, UsageError
+from gate.readers.files import Files
+from gate.readers.reading import Reading, decode
+from gate.readers.waivers import waivers_in
+from gate.workflows.judging import SPEC_LOOSENED, Judgement, is_deployed, judge, run_rules
+from gate.workflows.projects import owner, project_of, projects_under, spec_of, spec_path
+from policies.model.files import is_inside, join
+from policies.model.repository import Base
+from policies.model.spec import Spec
+from policies.rule import Finding, Gap
+
+
+class Baseline:
+    def __init__(self, files: Files, head: Judgement, config: str | None) -> None:
+        """`config` is the path of a gate.yaml that was named, and not found by its place."""
+        self._files, self._head = files, head
+        self._project = head.reading.index.project
+        self._spec = self._spec_at(config or spec_path(files, project_of(files, self._project)))
+
+    def split(self, findings: list[Finding], selected: Sequence[str]) -> tuple[list[Finding], list[Finding]]:
+        """Those that are new, and those that the base has too."""
+        head = self._head.reading
+        candidates = [finding for finding in findings if not finding.rule.startswith("policy/waiver-")]
+        if not candidates:
+            return findings, []
+        # A repository that adopts the gate is not blamed for what its first gate.yaml shows.
+        spec = self._spec if self._spec.path else head.spec._replace(waivers=())
+        reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
+        reading.environment = head.environment
+        rules = [rule for rule in selected if any(finding.rule == rule for finding in candidates)]
+        old, new = judge(reading, rules).findings, candidates
+        for identity in (_same_line, _moved_file, _edited_line):
+            old, new = _unmatched(old, new, identity, reading, head)
+        kept = {id(finding) for finding in candidates} - {id(finding) for finding in new}
+        return [f for f in findings if id(f) not in kept], [f for f in findings if id(f) in kept]
+
+    def loosened(self, projects: Collection[str]) -> list[Finding]:
+        reading, model = self._head.reading, self._head.model
+        commented = {waiver.at.path for waiver in model.waivers if waiver.lines is not None} & self._files.paths
+        texts = (decode(data, path) for path in commented if (data := _contents(self._files, path)))
+        waivers = [waiver for text in texts for waiver in waivers_in(text)]
+        policies = [path for path in self._policy_files() if self._differs(path)]
+        models = [model._replace(base=Base(self._spec, waivers, policies))]
+        for folder in projects_under(self._files, self._project):
+            if folder not in projects and owner(projects, folder) == self._project:
+                gone = Base(Spec(spec_path(self._files, folder)))
+                models.append(model._replace(spec=Spec(), waivers=(), base=gone))
+        return [finding for one in models for finding in run_rules(reading, one, [SPEC_LOOSENED])]
+
+    def changed_unread(self, gap: Gap) -> bool:
+        return any(is_deployed(self._head.reading, path) and self._differs(path) for path in gap.unread)
+
+    def _spec_at(self, path: str | None) -> Spec:
+        try:
+            return spec_of(self._files, path if path in self._files.paths else None)
+        except UsageError:
+            return Spec()  # it guarded nothing, and the change that mends it must be able to land
+
+    def _policy_files(self) -> Iterator[str]:
+        document = self._spec.document
+        for named in document["policy"]["admission"] if document else ():
+            folder = join((self._spec.path or "").rpartition("/")[0], named.text)
+            yield from (path for path in sorted(self._files.paths) if folder is not None and is_inside(path, folder))
+
+    def _differs(self, path: str) -> bool:
+        return _contents(self._files, path) != _contents(self._head.reading.files, path)
+
+
+def _contents(files: Files, path: str) -> bytes | None:
+    """git may have changed line ends on checkout."""
+    try:
+        return files.read(path).replace(b"\r\n", b"\n") if path in files.paths else None
+    except CannotCheck:
+        return None
+
+
+# Each gives what must be equal in two findings for them to be one, or None if this is no way to tell.
+Identity = Callable[[Finding, Reading, Reading], Hashable | None]
+
+
+def _same_line(finding: Finding, own: Reading, other: Reading) -> Hashable:
+    return finding.subject, finding.message, *(at.path for at in finding.locations[:1]), _line(finding, own)
+
+
+def _moved_file(finding: Finding, own: Reading, other: Reading) -> Hashable | None:
+    if not finding.locations or (path := finding.locations[0].path) in other.files.paths:
+        return None
+    return finding.message.replace(path, ""), _line(finding, own)
+
+
+def _edited_line(finding: Finding, own: Reading, other: Reading) -> Hashable | None:
+    """A secret's finding does not tell its value, so there another line may be another secret."""
+    if finding.rule.startswith("secret/"):
+        return None
+    return finding.subject, finding.message, *(at.path for at in finding.locations[:1])
+
+
+def _line(finding: Finding, reading: Reading) -> str:
+    text = reading.texts.get(finding.locations[0].path) if finding.locations else None
+    return text.line(finding.locations[0].line).strip() if text else ""
+
+
+def _unmatched(
+    old: list[Finding], new: list[Finding], identity: Identity, base: Reading, head: Reading
+) -> tuple[list[Finding], list[Finding]]:
+    """Takes out the pairs, one for one: a second copy of an old fault is new."""
+
+    def keyed(findings: list[Finding], own: Reading, other: Reading) -> list[Hashable | None]:
+        return [(key := identity(f, own, other)) and (f.rule, f.severity, key) for f in findings]
+
+    old_keys, new_keys = keyed(old, base, head), keyed(new, head, base)
+    shared = Counter(filter(None, old_keys)) & Counter(new_keys)
+
+    def rest(findings: list[Finding], keys: list[Hashable | None]) -> Iterator[Finding]:
+        left = shared.copy()
+        for finding, key in zip(findings, keys, strict=True):
+            left[key] -= 1
+            if left[key] < 0:
+                yield finding
+
+    return list(rest(old, old_keys)), list(rest(new, new_keys))

@@ -1,0 +1,191 @@
+"""`gate check`: from a request to a report."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from gate.clients.git import Revision, base_commit
+from gate.errors import CannotCheck, UsageError
+from gate.readers.checkout import SPEC_NAMES, at_revision
+from gate.readers.files import Files
+from gate.readers.reading import Reading
+from gate.report.report import Report
+from gate.workflows.judging import Judgement, judge
+from gate.workflows.pasting import Pasting
+from gate.workflows.projects import owner, project_of, projects_under, spec_in, spec_of, spec_path
+from gate.workflows.quoting import Quoter
+from gate.workflows.request import Request, Target, locate, selected_rules
+from policies.model.files import FileIndex, is_inside
+from policies.model.spec import Spec
+from policies.rule import Finding, Gap
+
+
+def check(request: Request) -> Report:
+    selected_rules(request.select)  # before stdin is waited for
+    target = locate(request)
+    with ExitStack() as stack:
+        base = None
+        if request.base is not None and (target.paths or not target.pasted):
+            try:
+                base = at_revision(stack.enter_context(Revision(target.root, base_commit(target.root, request.base))))
+            except CannotCheck as error:
+                # Old findings cannot be told from new ones, so none is blamed on the change.
+                return Report(unverified=[Gap(f"the base {request.base}", str(error))])
+        return check_files(request, target, base)
+
+
+def check_files(request: Request, target: Target, base: Files | None = None) -> Report:
+    run = _Run(request, target, base)
+    if target.paths or not target.pasted:
+        run.check_repository()
+    if target.pasted:
+        run.check_pasted()
+    return run.report()
+
+
+class _Run:
+    def __init__(self, request: Request, target: Target, base: Files | None) -> None:
+        self._request, self._target, self._base = request, target, base
+        self._rules = selected_rules(request.select)
+        self._findings: list[Finding] = []
+        self._preexisting: list[Finding] = []
+        self._waived: list[Finding] = []
+        self._unverified: list[Gap] = []
+        self._skipped: list[Gap] = []
+        self._checked: dict[tuple[str, str], int] = {}
+        self._environments: set[str] = set()
+        self._quoter = Quoter([*target.pasted, *filter(None, [target.config])])
+
+    def check_repository(self) -> None:
+        """Each project is read whole, since a file's other side may be anywhere, and reported as far as was asked."""
+        files = self._target.files
+        asked = self._target.paths or [self._project_of(self._target.folder)]
+        projects = {self._project_of(path) for path in asked}
+        if not self._target.config:
+            projects.update(folder for path in asked for folder in projects_under(files, path))
+        for project in sorted(projects):
+            spec = self._spec(project)
+            own = [path for path in asked if is_inside(path, project)]
+            # To ask about gate.yaml is to ask about all that it pins.
+            scope = [project if path == spec.path else path for path in own] or [project]
+            reading = Reading(files, spec, project, self._named(own, project))
+            reading.environment = self._request.environment
+            self._take_project(judge(reading, self._rules), scope, projects)
+        self._note_unread(asked)
+
+    def check_pasted(self) -> None:
+        target, project = self._target, self._project_of(self._target.folder)
+        pasting = Pasting(target.pasted, target.files, self._spec(project), project, target.folder)
+        reading = pasting.reading
+        reading.environment = self._request.environment
+        judgement = judge(reading, self._rules)
+
+        def concern(findings: list[Finding]) -> list[Finding]:
+            touching = (f for f in findings if any(at.path in reading.pasted for at in f.locations))
+            return list(filter(None, map(pasting.restored, touching)))
+
+        self._findings += concern(judgement.findings)
+        self._waived += concern(judgement.waived)
+        self._take_coverage(judgement, reading.pasted.__contains__, pasting.restored_gap)
+        self._quoter.add(reading, (pasting.moved(secret.at) for secret in judgement.model.secrets))
+        for text in target.pasted:
+            if not any(pasting.source_of(path) == text.at.path for _, path in self._checked):
+                why = "it holds no Dockerfile, manifest, pipeline or command to check"
+                self._unverified.append(Gap(text.at.path, why, text.at.path))
+
+    def report(self) -> Report:
+        wanted = self._request.environment
+        if wanted is not None and wanted not in self._environments:
+            known = ", ".join(sorted(self._environments))
+            raise UsageError(f"there is no environment `{wanted}`" + (f". There are: {known}" if known else ""))
+        unverified, skipped = list(dict.fromkeys(self._unverified)), list(dict.fromkeys(self._skipped))
+        checked: Counter[str] = Counter()
+        for (kind, _), number in sorted(self._checked.items()):
+            checked[kind] += number
+        return Report(
+            _in_order(self._findings),
+            unverified + skipped if self._request.strict else unverified,
+            [] if self._request.strict else skipped,
+            +checked,
+            _in_order(self._preexisting),
+            _in_order(self._waived),
+            self._quoter.line_at,
+        )
+
+    def _project_of(self, path: str) -> str:
+        return "" if self._target.config else project_of(self._target.files, path)
+
+    def _spec(self, project: str) -> Spec:
+        files, config = self._target.files, self._target.config
+        return spec_in(config) if config else spec_of(files, spec_path(files, project))
+
+    def _named(self, asked: Sequence[str], project: str) -> list[str]:
+        """A folder that is asked for is checked as if it were deployed, though it lies among tests or examples."""
+        files = self._target.files
+        named = [path for path in asked if path in files.paths]
+        for folder in set(asked) - {*named, project}:
+            if FileIndex((), project).purpose(folder + "/_") != "deployed":
+                index = FileIndex(files.paths, folder)
+                named += (path for path in index.under(folder) if index.purpose(path) == "deployed")
+        return named
+
+    def _take_project(self, judgement: Judgement, scope: Sequence[str], projects: set[str]) -> None:
+        project = judgement.reading.index.project
+
+        def is_asked(path: str) -> bool:
+            return project in scope or any(is_inside(path, one) or is_inside(one, path) for one in scope)
+
+        def is_own(path: str) -> bool:
+            return owner(projects, path) == project
+
+        def concern(findings: list[Finding]) -> list[Finding]:
+            return [
+                finding
+                for finding in findings
+                if not finding.locations
+                or (is_own(finding.locations[0].path) and any(is_asked(at.path) for at in finding.locations))
+            ]
+
+        findings = concern(judgement.findings)
+        if self._base:
+            from gate.workflows.baseline import Baseline
+
+            config = self._target.config
+            baseline, reading = Baseline(self._base, judgement, config.at.path if config else None), judgement.reading
+            findings, old = baseline.split(findings, self._rules)
+            self._preexisting += old
+            if not self._request.accept_spec_change:
+                findings += (found for found in baseline.loosened(projects) if is_own(found.locations[0].path))
+            changed = [gap for gap in reading.skipped if baseline.changed_unread(gap)]
+            reading.skipped = [gap for gap in reading.skipped if gap not in changed]
+            reading.unverified += (gap._replace(why=f"the change touches it, and {gap.why}") for gap in changed)
+        self._findings += findings
+        self._waived += concern(judgement.waived)
+        self._take_coverage(judgement, lambda path: is_own(path) and is_asked(path), lambda gap: gap)
+        self._quoter.add(judgement.reading, (secret.at for secret in judgement.model.secrets))
+
+    def _take_coverage(
+        self, judgement: Judgement, concerns: Callable[[str], bool], moved: Callable[[Gap], Gap]
+    ) -> None:
+        """A gap with no file, or in gate.yaml, may concern anything."""
+        reading = judgement.reading
+        general = ("", reading.spec.path) if not reading.pasted else ("",)
+        self._unverified += (moved(gap) for gap in reading.unverified if gap.path in general or concerns(gap.path))
+        self._skipped += (moved(gap) for gap in reading.skipped if gap.path in general or concerns(gap.path))
+        self._checked |= {key: number for key, number in reading.checked.items() if concerns(key[1])}
+        self._environments.update(sources.name for sources in reading.environments)
+
+    def _note_unread(self, asked: Sequence[str]) -> None:
+        """Nothing to check is no pass."""
+        seen = [path for _, path in self._checked] if any(self._checked.values()) or self._target.paths else []
+        seen += (at.path for finding in (*self._findings, *self._preexisting) for at in finding.locations)
+        seen += (gap.path for gap in self._unverified)
+        for path in asked:
+            folder = path.rpartition("/")[0] if path.endswith(SPEC_NAMES) else path
+            if not any(is_inside(found, folder) for found in seen):
+                why = "no manifest, Dockerfile, pipeline, script or code was found to check"
+                self._unverified.append(Gap(path or ".", why, path))
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda f: ([at[:3] for at in f.locations[:1]], f.rule, f.message))

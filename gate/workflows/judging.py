@@ -1,0 +1,87 @@
+"""Runs the rules over one reading, and applies gate.yaml's severities and waivers."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gate.readers.reading import Reading
+from gate.workflows.model import read_model
+from policies.model.files import is_inside
+from policies.model.repository import Model
+from policies.model.spec import Spec, Waiver
+from policies.model.waivers import is_valid, reaches
+from policies.registry import load_rule, names_rule, rule_ids, run_rule
+from policies.rule import Finding, Gap
+
+SPEC_LOOSENED, WAIVER_UNUSED = "policy/spec-loosened", "policy/waiver-unused"
+
+
+class Judgement(NamedTuple):
+    reading: Reading
+    model: Model
+    findings: list[Finding]
+    waived: list[Finding]
+
+
+def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
+    model = read_model(reading)
+    enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
+    # An unused waiver shows only against the findings of its own rule.
+    wanted = [rule for rule in rule_ids() if WAIVER_UNUSED in enabled and _is_waived(model, rule)]
+    ran = [rule for rule in dict.fromkeys((*enabled, *wanted)) if rule not in (SPEC_LOOSENED, WAIVER_UNUSED)]
+    current = [waiver for waiver in model.waivers if is_valid(waiver) and waiver.until >= model.today]
+    findings, waived, used = [], [], set[Waiver]()
+    for finding in run_rules(reading, model, ran):
+        matching = [w for w in current if _waives(w, finding)]
+        used.update(matching)
+        if finding.rule in enabled:
+            (waived if matching else findings).append(_weighed(reading, finding))
+    if WAIVER_UNUSED in enabled and reading.search and reading.environment is None and not reading.unverified:
+        idle = [waiver for waiver in current if waiver not in used]
+        unused = run_rules(reading, model._replace(idle_waivers=idle), [WAIVER_UNUSED])
+        findings += (_weighed(reading, finding) for finding in unused)
+    return Judgement(reading, model, findings, waived)
+
+
+def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Finding]:
+    findings = []
+    for rule in rules:
+        with reading.guard(f"rule {rule}", path=""):
+            for result in run_rule(load_rule(rule), model):
+                if isinstance(result, Gap):
+                    reading.skipped.append(result)
+                elif not (result.locations and reading.is_excluded(result.locations[0].path)):
+                    findings.append(result)
+    return findings
+
+
+def _is_waived(model: Model, rule: str) -> bool:
+    return any(names_rule(waiver.rule, rule) for waiver in model.waivers)
+
+
+def _waives(waiver: Waiver, finding: Finding) -> bool:
+    is_named = names_rule(waiver.rule, finding.rule) and not finding.rule.startswith("policy/waiver-")
+    return is_named and reaches(waiver, finding.subject, finding.locations)
+
+
+def _setting(spec: Spec, rule: str) -> str | None:
+    return spec.severities.get(rule) or spec.severities.get(rule.partition("/")[0])
+
+
+def _weighed(reading: Reading, finding: Finding) -> Finding:
+    setting = _setting(reading.spec, finding.rule)
+    paths = {at.path for at in finding.locations} - {reading.spec.path}
+    if setting == "warning" or (paths and not any(is_deployed(reading, path) for path in paths)):
+        return finding._replace(severity="warning")
+    return finding._replace(severity="error") if setting == "error" else finding
+
+
+def is_deployed(reading: Reading, path: str) -> bool:
+    """An example's fault stops no deploy, unless it was asked about or gate.yaml deploys it."""
+    if path in reading.named or path in reading.pasted or reading.index.purpose(path) == "deployed":
+        return True
+    spec = reading.spec
+    sources = [source for service in spec.services.values() for source in (service.dockerfile, service.context)]
+    for environment in spec.environments.values():
+        helm = environment.helm
+        sources += (*environment.manifests, environment.kustomize, *((helm.chart, *helm.values) if helm else ()))
+    return any(source and source.text and is_inside(path, source.text) for source in sources)

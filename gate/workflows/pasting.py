@@ -1,0 +1,114 @@
+"""Lays pasted blocks over the repository, and moves what is found in them back to the pasted text."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+
+from gate.readers.dockerfile import has_dockerfile_name
+from gate.readers.files import Files
+from gate.readers.pasted import Block, blocks_of
+from gate.readers.reading import Reading
+from policies.model.files import FileIndex, join
+from policies.model.shell import CHECKOUT, Place
+from policies.model.source import Location, Text
+from policies.model.spec import Spec
+from policies.rule import Finding, Gap
+
+COMMAND, STDIN = "<command>", "<stdin>"
+
+
+class Pasting:
+    def __init__(self, texts: Sequence[Text], files: Files, spec: Spec, project: str, folder: str) -> None:
+        """`folder` is where the user stands, and so where a pasted command runs."""
+        self._spec, self._project = spec, project
+        self._index = FileIndex(files.paths, project)
+        self._commands: list[Text] = []
+        self._laid: dict[str, Block] = {}
+        self._unread: list[Gap] = []
+        for text in texts:
+            if text.at.path == COMMAND:
+                self._commands.append(text)
+            else:
+                self._take(text)
+        overlay = {path: block.text.value.encode(errors="replace") for path, block in self._laid.items()}
+        self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay))
+        self.reading.texts |= {text.at.path: text for text in texts}
+        self.reading.pasted = {*overlay, *(text.at.path for text in texts)}
+        self.reading.typed = [(text, Place(f"{CHECKOUT}/{folder}".rstrip("/"))) for text in self._commands]
+        self.reading.skipped += self._unread
+
+    def restored(self, finding: Finding) -> Finding | None:
+        """None for what is only wrong with a snippet of code for being a snippet."""
+        block = self._laid.get(finding.locations[0].path) if finding.locations else None
+        is_about_snippet = finding.rule in ("syntax/python", "code/missing-name") and len(finding.locations) == 1
+        if block and block.kind == "python" and is_about_snippet:
+            return None
+        return finding._replace(
+            message=self._renamed(finding.message),
+            fix=self._renamed(finding.fix),
+            subject=self._renamed(finding.subject),
+            locations=tuple(map(self.moved, finding.locations)),
+        )
+
+    def restored_gap(self, gap: Gap) -> Gap:
+        if not (block := self._laid.get(gap.path)):
+            return gap
+        line = gap.what.removeprefix(gap.path + ":")
+        at = self.moved(Location(gap.path, int(line) if line.isdigit() else 1))
+        return Gap(f"{at.path}:{at.line}", gap.why, block.text.at.path)
+
+    def source_of(self, path: str) -> str:
+        return self.moved(Location(path)).path
+
+    def _take(self, text: Text) -> None:
+        for block in blocks_of(text):
+            start = Location(text.at.path, block.line_shift + 1, block.column_shift + 1)
+            if block.kind == "shell":
+                offset = text.offset_of(start)
+                self._commands.append(Text(block.text.value, start, text.value[offset:]))
+            elif block.kind:
+                self._laid[self._path_for(block)] = block
+            else:
+                why = "this block is no whole manifest, workflow or job"
+                self._unread.append(Gap(f"{start.path}:{start.line}", why, start.path))
+
+    def _path_for(self, block: Block) -> str:
+        """Where the reply says, or else where its kind of file is kept here."""
+        name = f"pasted-{len(self._laid) + 1}"
+        named = block.named and join(self._project, block.named)
+        if block.kind == "dockerfile":
+            own = [path for path in self._index.under(self._project) if has_dockerfile_name(path)]
+            is_whole = not block.text.value.startswith("FROM unknown\n")
+            named = named if named and has_dockerfile_name(named) else own[0] if len(own) == 1 and is_whole else None
+            name = f"Dockerfile.{name}"
+        elif block.kind == "manifest":
+            named = named if named and "/" in named and not has_dockerfile_name(named) else None
+            name = f"{posixpath.relpath(self._manifest_folder() or '.', self._project or '.')}/{name}.yaml"
+        elif block.kind == "workflow":
+            named = named if named and ".github/workflows/" in named else None
+            name = f".github/workflows/{name}.yml"
+        else:
+            names = {"gitlab": f"{name}.gitlab-ci.yml", "python": f"{name.replace('-', '_')}.py"}
+            named, name = None, names.get(block.kind or "", f"{name}.mk")
+        return named if named and named not in self._laid else join(self._project, name) or name
+
+    def _manifest_folder(self) -> str:
+        """That of the only environment, if there is just one."""
+        folders = Counter(
+            named.text if self._index.is_folder(named.text) else posixpath.dirname(named.text)
+            for environment in self._spec.environments.values()
+            for named in environment.manifests
+        )
+        return folders.most_common(1)[0][0] if len(self._spec.environments) == 1 and folders else self._project
+
+    def moved(self, at: Location) -> Location:
+        if not (block := self._laid.get(at.path)):
+            return at
+        line, column = max(at.line + block.line_shift, 1), max(at.column + block.column_shift, 1)
+        return at._replace(path=block.text.at.path, line=line, column=column)
+
+    def _renamed(self, text: str) -> str:
+        for path, block in self._laid.items():
+            if "pasted" in path:
+                text = text.replace(path, block.text.at.path)
+        return text

@@ -31,7 +31,7 @@ class Versions(NamedTuple):
 def parse_versions(text: str) -> Versions | None:
     """The versions that `text` allows, or None if it is neither a version nor a range."""
     spans: list[Span] = []
-    for alternative in text.split("||"):
+    for alternative in re.sub(r"(?<![\d.])([\d.]+) +- +(?=\d)", r">=\1 <=", text).split("||"):
         allowed: tuple[Span, ...] = ((_LOWEST, _HIGHEST),)
         position = 0
         while position < len(alternative) or not position:

@@ -21,6 +21,7 @@ TOOLS = {
     "kubernetes": "Kubernetes",
 }
 DATABASES = ("postgres", "mysql", "mariadb")
+_BY_MAJOR = ("node", "java", "postgres")
 
 Use = Literal[
     "deployed",  # an image's final stage, or a server in a manifest
@@ -59,13 +60,13 @@ class VersionMention(NamedTuple):
         """The release line, within which versions replace each other: Python `3.11`, Postgres `14`. A range stays."""
         if not re.fullmatch(r"[\d.]+", text := self.value.text):
             return text
-        by_major = self.tool in ("node", "java", "postgres") and not text.startswith(("0.", "9."))
+        by_major = self.tool in _BY_MAJOR and not (self.tool == "postgres" and text.startswith("9."))
         return ".".join(text.split(".")[: 1 if by_major else 2])
 
     @property
     def is_exact(self) -> bool:
         """Whether it names one release line."""
-        return bool(re.fullmatch(r"\d+" if self.tool in ("node", "java") else r"\d+\.\d+|1\d|2\d", self.line))
+        return bool(re.fullmatch(r"\d+(?:\.\d+)?" if self.tool in _BY_MAJOR else r"\d+\.\d+", self.line))
 
     @property
     def sides(self) -> tuple[Location, ...]:
@@ -92,8 +93,8 @@ def suggested_pins(model: "Model") -> dict[str, Value]:
             if mention.use in WITNESSES:
                 folders.setdefault(mention.folder, []).append(mention)
         leads = [best_supported(found) for found in folders.values()]
-        if any(lead[0].use != "ci" for lead in leads):
-            leads = [lead for lead in leads if lead[0].use != "ci"]
+        # CI also tries other versions, so it counts only where nothing else speaks, and with one voice.
+        leads = [lead for lead in leads if lead[0].use != "ci"] or list(folders.values())
         if len({mention.line for lead in leads for mention in lead}) == 1:
             pins[tool] = Value(leads[0][0].line, leads[0][0].value.at)
     return pins

@@ -1,3 +1,3 @@
-"""A version that is told differently in two places."""
+"""One version, told differently in two places."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("pin-drift", "file-drift", "unsupported", "unquoted")

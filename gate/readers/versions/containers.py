@@ -1,0 +1,125 @@
+"""Versions in the images of Dockerfiles, manifests and Compose files."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from gate.readers.reading import Reading
+from gate.readers.versions.projects import LANGUAGES, Projects, is_auxiliary
+from gate.readers.versions.spellings import in_image, starts_server
+from gate.readers.versions.work import downloaded_kubectl, is_bound, working
+from gate.readers.yaml.dialects import GITLAB
+from gate.readers.yaml.load import YamlError, load_documents
+from policies.model.image import Copy, Dockerfile, Stage
+from policies.model.kubernetes import Environment
+from policies.model.node import Node
+from policies.model.source import UNKNOWN, Value
+from policies.model.version import WITNESSES, Use, VersionMention
+
+_FOR_DEVELOPERS = r"(?i)(?:^|[/._-])(?:dev|development|debug|local|test|tests|e2e)(?:$|[/._-])"
+_FOR_TOOLS = r"(?i)(?:^|[/._-])(?:docs?|lint\w*|tools?|ci)(?:$|[._-])[^/]*$"
+_PACKAGES = r"venv|site-packages|\.local/?$|^/install/?$|^/usr/local(?:/lib)?/?$"
+
+
+def in_dockerfile(dockerfile: Dockerfile, projects: Projects) -> Iterator[VersionMention]:
+    path, used = dockerfile.path, dockerfile.used
+    subject = f"the image of `{path}`"
+    is_helper = is_auxiliary(projects.files, path) or re.search(_FOR_TOOLS, path)
+    by_base: dict[Value, list[Stage]] = {}
+    for stage in used:
+        by_base.setdefault(stage.base, []).append(stage)
+    for base, stages in by_base.items():
+        is_final = base == dockerfile.final.base
+        for tool, version in in_image(base.text):
+            use: Use = "local" if re.search(_FOR_DEVELOPERS, path) else "deployed" if is_final else "build"
+            mention = VersionMention(tool, Value(version, base.at), use, subject, dockerfile=path)
+            if tool in LANGUAGES:
+                mention = _of_language(mention, dockerfile, stages, projects)
+            elif tool == "kubectl":
+                mention = mention._replace(tool="kubernetes", use="kubectl")
+            elif is_final and starts_server(_launch(dockerfile.final)):
+                mention = mention._replace(use="local", folder=projects.of(tool, path))
+            else:
+                continue
+            yield mention._replace(use="unsure") if is_helper and mention.use in WITNESSES else mention
+    for value in downloaded_kubectl(command for stage in used for command in stage.commands):
+        yield VersionMention("kubernetes", value, "kubectl", subject, dockerfile=path)
+
+
+def _of_language(
+    mention: VersionMention, dockerfile: Dockerfile, stages: list[Stage], projects: Projects
+) -> VersionMention:
+    tool, final = mention.tool, dockerfile.final
+    commands = [command for stage in stages for command in stage.commands]
+    work = working(tool, commands, projects.files)
+    copied = {projects.around(tool, source) for stage in stages for _, source in stage.place.mounts} - {None}
+    own = projects.of(tool, dockerfile.path)
+    folder = own if own in copied or not copied else copied.pop() if len(copied) == 1 else None
+    if folder is None and work:
+        folder = projects.worked_on(tool, work)
+    numbers = {stage.number for stage in stages}
+    copies = (step for stage in dockerfile.stages if stage.base == final.base for step in stage.steps)
+    taken = [
+        step.at.line
+        for step in copies
+        if isinstance(step, Copy) and step.stage in numbers and any(re.search(_PACKAGES, s) for s in step.sources)
+    ]
+    if final.number in numbers:
+        return mention._replace(folder=folder, strict=is_bound(tool, commands, runs=bool(final.place.mounts)))
+    if not work and not taken and not (copied and tool in ("go", "java")):
+        return mention._replace(use="tooling")
+    packages_from = taken[0] if taken and tool == "python" else None
+    return mention._replace(folder=folder, strict=is_bound(tool, commands), packages_from=packages_from)
+
+
+def _launch(stage: Stage) -> list[str]:
+    launches = filter(None, (stage.entrypoint, stage.cmd))
+    return [text for one in launches for text in ([one.script.value] if one.script else (w.text for w in one.words))]
+
+
+def in_environment(environment: Environment, projects: Projects) -> Iterator[VersionMention]:
+    name = environment.name
+    for workload in environment.objects:
+        for container in workload.containers():
+            for tool, version in in_image(container["image"].text):
+                value = Value(version, container["image"].at)
+                if projects.files.purpose(value.at.path) != "deployed" and not environment.spec:
+                    continue
+                mention = VersionMention(tool, value, "unsure", workload.subject, environment=name)
+                if tool == "kubectl":
+                    yield mention._replace(tool="kubernetes", use="kubectl")
+                elif tool in LANGUAGES:
+                    yield mention
+                elif starts_server(_words([*container["command"], *container["args"]])):
+                    yield mention._replace(use="deployed", folder=projects.of(tool, value.at.path), choice=name)
+        if workload.api_version.startswith("postgresql.cnpg.io/"):
+            image = workload.node["spec"]["imageName"]
+            for tool, version in in_image(image.text):
+                folder = projects.of(tool, image.at.path)
+                yield VersionMention(
+                    tool, Value(version, image.at), "deployed", workload.subject, folder, name, "", name
+                )
+
+
+def in_compose(reading: Reading, path: str, projects: Projects) -> Iterator[VersionMention]:
+    text = reading.text(path)
+    try:
+        documents = list(load_documents(text, GITLAB)) if text and "image" in text.value else []
+    except YamlError:
+        return  # a Compose file only lends facts
+    for name, service in (entry for document in documents for entry in document["services"].items()):
+        # A variable is its default.
+        image = re.sub(r"\$\{\w+:?-([^${}]*)\}|\$\{[^}]*\}+|\$\w+", lambda v: v[1] or UNKNOWN, service["image"].text)
+        for tool, version in in_image(image) if not service["build"] else ():
+            use: Use = "deployed" if "prod" in path.rpartition("/")[2] else "local"
+            words = _words([*service["entrypoint"].one_or_many(), *service["command"].one_or_many()])
+            if tool in LANGUAGES:
+                use = "unsure"
+            elif tool in ("kubectl", "kubernetes") or not starts_server(words):
+                continue
+            use = "unsure" if is_auxiliary(projects.files, path) else use
+            value, subject = Value(version, service["image"].at), f"`{name}` in `{path}`"
+            yield VersionMention(tool, value, use, subject, projects.of(tool, path), path)
+
+
+def _words(nodes: Iterable[Node]) -> list[str]:
+    return [node.text for node in nodes]

@@ -9,8 +9,8 @@ from policies.model.source import Location, Value
 # When a statement runs. Where several hold, the last one is given.
 When = Literal[
     "always",  # as the module is imported
-    "condition",  # as the module is imported, under an `if`, a loop or a `match`
-    "function",
+    "function",  # whenever its function is called
+    "condition",  # under an `if`, a loop or a `match`
     "optional",  # its ImportError is caught, or only some platform or version of Python reaches it
     "typing",  # under `if TYPE_CHECKING`: never
 ]
@@ -40,6 +40,15 @@ class Import(NamedTuple):
     def parts(self) -> tuple[str, ...]:
         return tuple(filter(None, self.module.split(".")))
 
+    @property
+    def is_outside(self) -> bool:
+        return self.root is None and not self.module.startswith(".")
+
+    @property
+    def targets(self) -> list[str]:
+        """The dotted names that it asks for: `from google.cloud import storage` needs more than `google.cloud`."""
+        return [f"{self.module}.{each.name}" for each in self.names if each.name != "*"] or [self.module]
+
 
 class Use(NamedTuple):
     """`store.insert`, where an import has bound `store` to a module of the repository."""
@@ -53,7 +62,7 @@ class Use(NamedTuple):
 class Call(NamedTuple):
     """A statement that is a call, or that assigns or returns one."""
 
-    name: str  # the function's or method's own
+    name: str  # as written: `insert`, `store.insert`, or `.insert` on what is no name
     at: Location
     result: Literal["ignored", "returned", "kept"]
     success: Location | None = None  # in a handler: where it goes on to answer success
@@ -68,6 +77,7 @@ class Swallow(NamedTuple):
     calls: tuple[Value, ...]  # the names of all that is called under it
     success: Location  # where the function then returns
     told: bool = False  # it returns something else than it does on success
+    is_conflict: bool = False  # the error is a broken constraint
 
 
 class Function(NamedTuple):
@@ -77,6 +87,8 @@ class Function(NamedTuple):
     writes: bool = False  # to a database, in its own body
     calls: tuple[Call, ...] = ()
     swallows: tuple[Swallow, ...] = ()
+    is_method: bool = False
+    is_used_here: bool = True  # its own module may call it, or hands it to a decorator
 
 
 class Module(NamedTuple):
@@ -86,13 +98,18 @@ class Module(NamedTuple):
     dynamic: bool = False  # it makes further names as it runs
     uses: tuple[Use, ...] = ()
     unbound: tuple[Value, ...] = ()  # names that it calls, and that only a star import could have bound
+    injected: frozenset[str] = frozenset()  # attributes that it sets on objects which may be modules
     functions: tuple[Function, ...] = ()
     is_script: bool = False  # it is written to be run by hand
     checked: bool = True  # false when it was read only because a checked module imports it
+    finds_own_packages: bool = False  # it lists them in a `# /// script` block, or installs them as it runs
 
     @property
     def handles_requests(self) -> bool:
         return any(function.handles_requests for function in self.functions)
+
+    def functions_at(self, line: int) -> list[Function]:
+        return [function for function in self.functions if line in function.lines]
 
 
 class Code(NamedTuple):

@@ -65,6 +65,8 @@ class ImportRoots:
         holders = self._holders[top]
         above = (inside(folder, source) for folder in parents(near_folder + "/_") for source in _SOURCE_FOLDERS)
         near = list(dict.fromkeys(root for root in above if root in holders))
+        if "." in dotted_name:  # `storages.py` holds no `storages.backends`
+            near = [root for root in near if self.members(inside(root, top))]
         if self._is_package_name(top):
             # `clients/redis.py` and the `alembic` folder of migrations do not hide the packages of those names.
             found = [root for root in near if root in self._project_roots and self.file(root, dotted_name)]
@@ -77,6 +79,11 @@ class ImportRoots:
             rivals = [root for root in holders if root not in found and self.file(root, dotted_name)]
             if rivals and not self.file(found[0], dotted_name) and is_namespace:
                 return sorted(rivals), False
+            # An installed package that the table does not know would win over either of these.
+            is_deep = not outside_packages and self.file(found[0].rpartition("/")[0], "")
+            is_weak = not outside_packages or (is_namespace and found[0] not in self._project_roots)
+            if is_deep or (is_weak and not self.file(found[0], dotted_name)):
+                return found, False
             return found, len(near) == 1 or (len(found) == 1 and "." in dotted_name)
         far = sorted(root for root in holders if not self.file(root, "") and self._is_package(root, top, dotted_name))
         return (far, far[0] in self._project_roots) if len(far) == 1 else ([], False)

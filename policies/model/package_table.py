@@ -71,11 +71,16 @@ def may_provide(package: str, dotted_name: str) -> bool:
         return False
     if top in _SHARED or ("." in dotted_name and top == package.partition("-")[0]):
         return package.startswith(top) and _shares_namespace(package, dotted_name)
-    core = re.sub(r"^(?:python3?-|py-?|django-)|-?(?:py|python|\d+)$", "", package)
-    if top in (package, core) or package.startswith(top + "-"):
-        return True
+    core = core_name(package)
     squashed, wanted = package.replace("-", ""), top.replace("-", "")
-    return not providers(dotted_name) and (wanted in squashed or (len(core) > 3 and core.replace("-", "") in wanted))
+    if squashed.startswith(wanted) or core.startswith(top):
+        return True
+    is_alike = all(word in squashed for word in top.split("-")) or (len(core) > 3 and core.replace("-", "") in wanted)
+    return is_alike and not providers(dotted_name)
+
+
+def core_name(package: str) -> str:
+    return re.sub(r"^(?:python3?-|py-?|django-)|-?(?:py|python|\d+)$", "", package)
 
 
 _SHARED = ("google", "azure")  # namespaces in which each package has a branch of its own

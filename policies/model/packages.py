@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from assertions.versions import Versions, parse_versions
 from policies.model.source import Location, Value
 
 # What an image takes from the project's own lists by a command such as `pip install .` or `uv sync`.
@@ -17,6 +18,13 @@ class Requirement(NamedTuple):
     versions: str = ""  # as `parse_versions` reads them; empty for any
     dev: bool = False  # only a group or a file for development asks for it
     elsewhere: bool = False  # it comes from a URL or a folder, so its name says little about what it holds
+
+    @property
+    def allowed(self) -> Versions | None:
+        """None if its versions cannot be read. A pre-release or a local build counts as its release."""
+        plain = re.sub(r"(?<=\d)[.+-]?(?:a|b|rc|alpha|beta|post|dev|(?<=\+)\w)[\w.]*", "", self.versions)
+        versions = parse_versions(plain or ">=0")
+        return versions if versions and versions.spans else None
 
 
 class PackageSet(NamedTuple):
@@ -33,6 +41,7 @@ class PackageSet(NamedTuple):
     unknown: Location | None = None  # where more comes in than can be read; the label says why
     holds: tuple[str, ...] = ()  # an image's files and folders from the repository
     takes: Takes = "nothing"
+    dockerfile: str = ""
 
 
 def normalise(name: str) -> str:

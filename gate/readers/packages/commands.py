@@ -8,7 +8,7 @@ from gate.readers.packages.gathering import Gathering
 from gate.readers.packages.requirement import is_for_development, is_link, local_folder, parse_link, parse_requirement
 from gate.readers.packages.requirements_file import read_requirements
 from gate.readers.reading import Reading
-from policies.model.image import Copy, Dockerfile, Execution
+from policies.model.image import Copy, Dockerfile, Execution, Stage
 from policies.model.image_name import ImageName
 from policies.model.packages import PackageSet, Takes
 from policies.model.repository import Model
@@ -22,11 +22,13 @@ _PIP_TAKES_A_VALUE = (
     "--retries --proxy --cert --client-cert --log --exists-action --report --root-user-action -C --config-settings "
     "--global-option --install-option --use-feature --use-deprecated -w --wheel-dir --extra --group -G --link-mode "
     "--index-strategy --python-platform --override --overrides --exclude-newer --prerelease --resolution "
-    "--torch-backend --keyring-provider --default-index --build-constraint --package --source --optional"
+    "--torch-backend --keyring-provider --default-index --build-constraint --package --source --optional "
+    "--python-preference --cache --directory --project --config-file --refresh-package --reinstall-package"
 )
 _SYNCS = {"uv": ("sync", "export"), "poetry": ("install", "sync", "export"), "pdm": ("install", "sync", "export")}
 _SYNCS["pipenv"] = ("install", "sync", "requirements")
-_WITHOUT_DEV = r"--no-dev|--only[ =](?!\S*dev)|--without\b(?!-)|--no-default-groups|--no-group|--prod\b|--production"
+_WITHOUT_DEV = r"--no-dev|--only[ =]|--no-default-groups|--no-group[ =]dev|--prod\b|--production"
+_OTHER_INSTALLERS = ("rye", "hatch", "flit", "pex", "pip-sync", "pip-compile", "micropipenv", "easy_install")
 _PLAIN_BASES = (
     r"python\d*(?:-\d+)?(?:-debian\d+|-minimal)?|pypy|uv|debian|ubuntu|alpine|ubi.*|amazonlinux|scratch|wolfi-base"
 )
@@ -52,31 +54,46 @@ def read_installs(reading: Reading, model: Model) -> Iterator[PackageSet]:
 
 def _read_image(reading: Reading, dockerfile: Dockerfile, started: Sequence[Command]) -> Iterator[PackageSet]:
     into = Gathering(reading, dockerfile.context)
-    commands = [*_build_commands(dockerfile), *started]
+    stages = _used_stages(dockerfile)
+    commands = [*(command for stage in stages for command in stage.commands), *started]
     taken = {_read_install(into, command, follow_files=True) for command in commands}
     base = dockerfile.final.base
-    image = ImageName.parse(base.text)
-    for_python = into.declared or into.seen or taken - {"nothing"} or re.search("py|conda|corn", image.repository)
+    for_python = into.declared or into.seen or taken - {"nothing"} or re.search("py|conda|corn", base.text)
     if not for_python and not any(re.match(r"python|[gu]\w+corn$", command.program) for command in started):
         return
-    if not re.fullmatch(_PLAIN_BASES, image.basename) or "lambda" in image.repository:
+    if not _is_plain(base.text):
         into.lose_sight(base.at, "starts from an image that may hold it")
-    takes: Takes = "all" if "all" in taken else "main" if "main" in taken else "nothing"
+    for step in (step for stage in stages for step in stage.steps if isinstance(step, Copy)):
+        origin = step.image or (dockerfile.stages[step.stage].base.text if step.stage is not None else "scratch")
+        if not _is_plain(origin) and re.search(
+            r"venv|-packages|conda|python|/usr/local/?(?: |$)", " ".join(step.sources)
+        ):
+            into.lose_sight(step.at, "copies from an image that may hold it")
     holds = tuple(dict.fromkeys(source for _, source in dockerfile.final.place.mounts))
-    yield into.finish("image", dockerfile.final.at)._replace(holds=holds, takes=takes)
+    yield into.finish("image", dockerfile.final.at)._replace(
+        holds=holds, takes=_most(taken), dockerfile=dockerfile.path
+    )
 
 
-def _build_commands(dockerfile: Dockerfile) -> Iterator[Command]:
-    """Those of the final stage and the stages that it draws on. A test stage beside them installs nothing for it."""
-    used, waiting = set(), [dockerfile.final]
-    while waiting:
-        stage = waiting.pop()
-        used.add(stage.number)
-        copied = (step.stage for step in stage.steps if isinstance(step, Copy))
-        mounted = (mount.stage for step in stage.steps if isinstance(step, Execution) for mount in step.mounts)
-        earlier = {stage.parent, *copied, *mounted} - used
-        waiting += [dockerfile.stages[number] for number in earlier if number is not None]
-    return (command for number in sorted(used) for command in dockerfile.stages[number].commands)
+def _is_plain(name: str) -> bool:
+    """Whether an image is known to come with no Python packages."""
+    image = ImageName.parse(name)
+    return bool(re.fullmatch(_PLAIN_BASES, image.basename)) and "lambda" not in image.repository
+
+
+def _most(taken: set[Takes]) -> Takes:
+    return "all" if "all" in taken else "main" if "main" in taken else "nothing"
+
+
+def _used_stages(dockerfile: Dockerfile) -> list[Stage]:
+    """The final stage and those that it draws on. A test stage beside them installs nothing for it."""
+    used: set[int | None] = {dockerfile.final.number}
+    for stage in reversed(dockerfile.stages):
+        if stage.number in used:
+            used.add(stage.parent)
+            used.update(step.stage for step in stage.steps if isinstance(step, Copy))
+            used.update(mount.stage for step in stage.steps if isinstance(step, Execution) for mount in step.mounts)
+    return [stage for stage in dockerfile.stages if stage.number in used]
 
 
 def _install_words(command: Command) -> Sequence[Value]:
@@ -120,7 +137,7 @@ def _read_install(into: Gathering, command: Command, follow_files: bool) -> Take
                 into.includes.append(found)
         elif requirement := parse_requirement(text, word.at):
             into.declared.append(requirement)
-    return "all" if "all" in taken else "main" if "main" in taken else "nothing"
+    return _most(taken)
 
 
 def _read_unknown(into: Gathering, word: Value, taken: set[Takes]) -> None:
@@ -159,11 +176,28 @@ def _sync(into: Gathering, command: Command) -> Takes:
             into.lose_sight(command.at, "installs Python packages of the system")
     elif any(wrapper.startswith("uv run") for wrapper in command.wrappers):
         return "all"  # it syncs first
+    elif program in _OTHER_INSTALLERS or ("pip" in command.args and "compile" in command.args):
+        return "all"
+    elif "install" in command.args and (
+        not command.words[0].known or ("xargs" in command.wrappers and "pip" in program)
+    ):
+        into.lose_sight(command.at, "installs packages that cannot be read here")
     elif posixpath.basename(line.partition(" ")[0]) == "setup.py":
         return "main"
     elif set(command.args) & set(_SYNCS.get(program, ())) and "pip" not in command.args:
         if program == "pipenv":
             return "all" if re.search(r"--dev|-d\b|--categories", line) else "main"
-        without_dev = re.search(_WITHOUT_DEV, line) or "UV_NO_DEV" in command.env.values
-        return "main" if without_dev and not re.search("--all-(?:groups|extras)", line) else "all"
+        return "main" if _leaves_out_dev(into, command, line) else "all"
     return "nothing"
+
+
+def _leaves_out_dev(into: Gathering, command: Command, line: str) -> bool:
+    added = command.options("--with", "--group", "-G", "--extra", "--extras", "-E", "--only")
+    if re.search("--all-(?:groups|extras)", line) or any(not e.known or is_for_development(e.text) for e in added):
+        return False
+    if left_out := " ".join(each.text for each in command.options("--without")):
+        path = command.place.find("pyproject.toml", into.reading.index)
+        text = into.reading.peek(path) if path else None
+        groups = re.findall(r"tool\.poetry\.group\.([\w-]+)", text.value if text else "")
+        return all(group in left_out for group in groups if is_for_development(group))
+    return bool(re.search(_WITHOUT_DEV, line)) or "UV_NO_DEV" in command.env.values

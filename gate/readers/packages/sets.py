@@ -17,6 +17,9 @@ def read_sets(reading: Reading, model: Model, found: list[str]) -> Iterator[Pack
     if folders := {posixpath.dirname(path) for path in found if path.endswith(".py")}:
         above = {parent for folder in folders for parent in parents(folder + "/_")}
         paths |= {path for path in reading.index.paths if declares_packages(path) and project_folder(path) in above}
+    if reading.spec.required_packages and paths:  # any list of the project may be the one that has them
+        lists = filter(declares_packages, reading.index.under(reading.index.project))
+        paths |= {path for path in lists if reading.index.purpose(path) == "deployed"}
     yield from read_projects(reading, paths)
     yield from read_installs(reading, model)
     if reading.spec.forbidden_packages or reading.spec.required_packages:

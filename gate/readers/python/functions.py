@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gate.readers.python.answers import Definition, ending, handles_requests, says_failure, says_success
 from gate.readers.python.database import database_error, is_read, is_write
-from gate.readers.python.syntax import Nodes, blocks, caught, collect, dotted, last_name, locate, suppressed
+from gate.readers.python.syntax import Nodes, blocks, caught, collect, dotted, locate, suppressed
 from policies.model.code import Call, Function, Import, Swallow
 from policies.model.source import Location, Value
 
@@ -27,7 +27,8 @@ def read_functions(
     reader.read(function.body, None, in_loop=False)
     lines = range(function.lineno, (function.end_lineno or 0) + 1)
     writes = any(map(is_write, nodes[ast.Call]))
-    yield Function(function.name, lines, reader.is_handler, writes, tuple(reader.calls), tuple(reader.swallows))
+    calls, swallows = tuple(reader.calls), tuple(reader.swallows)
+    yield Function(function.name, lines, reader.is_handler, writes, calls, swallows, is_method=bool(owner))
     for inner in reader.inner:
         yield from read_functions(path, inner, collect(inner.body), None, imports)
 
@@ -58,7 +59,7 @@ class _Reader:
         call = statement.value.value if type(statement.value) is ast.Await else statement.value
         if type(call) is not ast.Call:
             return
-        name, at = last_name(call.func), locate(self.path, call)
+        name, at = dotted(call.func), locate(self.path, call)
         if isinstance(statement, ast.Return):
             self.calls.append(Call(name, at, "returned", at))
         else:
@@ -123,14 +124,15 @@ class _Reader:
         since = write.lineno if write else calls[0].lineno
         if _set_since(attempt, since) & {name.id for name in later[ast.Name]}:
             return None  # what follows can see that the attempt did not finish
-        if re.search("Integrity|Unique|Duplicate", error) and any(map(is_read, later[ast.Call])):
+        is_conflict = bool(re.search("Integrity|Unique|Duplicate|ForeignKey", error))
+        if is_conflict and any(map(is_read, later[ast.Call])):
             return None  # it fetches the row that was there first
         told = bool(returns_here or leaves) and not self._is_usual(answer, end)
         if self.is_handler and told and not (says_success(answer) or (returns_here and _is_empty(answer))):
             return None
-        names = tuple(Value(last_name(call.func), locate(self.path, call)) for call in calls)
+        names = tuple(Value(dotted(call.func), locate(self.path, call)) for call in calls)
         told = told and not says_success(answer)
-        return Swallow(at, error, locate(self.path, write) if write else None, names, success, told)
+        return Swallow(at, error, locate(self.path, write) if write else None, names, success, told, is_conflict)
 
     def _is_usual(self, answer: ast.expr | None, end: ast.stmt | None) -> bool:
         """Whether the function returns the same when all goes well."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
-from gate.readers.python.syntax import blocks, caught, locate, suppressed
+from gate.readers.python.syntax import blocks, caught, last_name, locate, suppressed
 from policies.model.code import Import, ImportedName, When
 from policies.model.import_roots import ImportRoots
 
@@ -22,6 +22,14 @@ def read_imports(path: str, tree: ast.Module, roots: ImportRoots) -> tuple[Impor
     return tuple(_link(found, roots) for found in _in_block(path, tree.body, "always"))
 
 
+def _by_name(path: str, statement: ast.stmt, when: When) -> Iterator[Import]:
+    """`x = importlib.import_module("a.b")`, which is `import a.b as x`."""
+    match statement:
+        case ast.Assign([ast.Name(alias)], ast.Call(function, [ast.Constant(str(name))]) as call):
+            if last_name(function) in ("import_module", "__import__") and re.fullmatch(r"\w+(?:\.\w+)*", name):
+                yield Import(name, locate(path, call), when, alias=alias)
+
+
 def _in_block(path: str, block: list[ast.stmt], when: When) -> Iterator[Import]:
     for statement in block:
         if type(statement) is ast.ImportFrom:
@@ -29,6 +37,8 @@ def _in_block(path: str, block: list[ast.stmt], when: When) -> Iterator[Import]:
             yield Import("." * statement.level + (statement.module or ""), locate(path, statement), when, names)
         elif type(statement) is ast.Import:
             yield from (Import(a.name, locate(path, a), when, alias=a.asname) for a in statement.names)
+        elif type(statement) is ast.Assign:
+            yield from _by_name(path, statement, when)
         else:
             for inner in blocks(statement):
                 # Most blocks import nothing, so their conditions are looked at only for an import.

@@ -7,11 +7,11 @@ from functools import cache
 from gate.readers.python.functions import read_functions
 from gate.readers.python.imports import read_imports
 from gate.readers.python.names import Names
-from gate.readers.python.syntax import parse_source, report
+from gate.readers.python.syntax import check_compiles, parse_source, report
 from gate.readers.reading import Reading
 from policies.model.code import Code, Function, Module
 from policies.model.import_roots import ImportRoots
-from policies.model.package_table import providers
+from policies.model.package_table import core_name, providers
 from policies.model.packages import normalise
 from policies.model.repository import Model
 
@@ -34,6 +34,7 @@ def _roots(model: Model) -> ImportRoots:
     projects = [found for found in model.packages if found.kind == "project"]
     own = {project.name for project in projects}
     declared = {requirement.name for found in model.packages for requirement in (*found.declared, *found.locked)} - own
+    declared |= set(map(core_name, declared))
     # `acme-billing` may share the namespace `acme` with the repository's code.
     namespaces = {name.partition("-")[0] for name in declared}
 
@@ -54,6 +55,8 @@ def _read_module(reading: Reading, path: str, roots: ImportRoots, checked: bool)
     source = text.value
     try:
         tree = parse_source(source)
+        if checked:
+            check_compiles(tree)
     except SyntaxError as error:
         if checked:
             report(reading, path, source, error)
@@ -66,10 +69,24 @@ def _read_module(reading: Reading, path: str, roots: ImportRoots, checked: bool)
     for definition, nodes, owner in names.read_top_level(tree.body):
         assert isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef)
         functions += read_functions(path, definition, nodes, owner, imports)
+    functions = [each if each.name in names.mentioned else each._replace(is_used_here=False) for each in functions]
     top_level, unbound = names.top_level(), names.unbound()
     if unbound:  # the author may know better: a host such as a notebook or a build tool can supply names
         lines = source.split("\n")
         unbound = tuple(name for name in unbound if not re.search("noqa|ignore|undefined", lines[name.at.line - 1]))
-    is_script = source.startswith("#!") or "__main__" in source or "# /// script" in source
+    is_script = source.startswith("#!") or "__main__" in source
+    own_packages = "# /// script" in source or ('"pip"' in source and '"install"' in source)
     dynamic = names.dynamic or "__getattr__" in top_level
-    return Module(path, imports, top_level, dynamic, names.uses(), unbound, tuple(functions), is_script, checked)
+    return Module(
+        path,
+        imports,
+        top_level,
+        dynamic,
+        names.uses(),
+        unbound,
+        frozenset(names.injected),
+        tuple(functions),
+        is_script,
+        checked,
+        own_packages,
+    )

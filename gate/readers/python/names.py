@@ -11,10 +11,27 @@ from policies.model.source import Value
 
 # `_` is what gettext installs. The others belong to some versions, platforms or hosts only.
 _BUILTINS = {*vars(builtins), "_", "__import__", "__build_class__", "exit", "quit", "help", "reveal_type"}
-_BUILTINS |= {"WindowsError", "PythonFinalizationError", "frozendict", "sentinel", "get_ipython", "__class__"}
+_BUILTINS |= {
+    "WindowsError",
+    "PythonFinalizationError",
+    "ImportCycleError",
+    "frozendict",
+    "sentinel",
+    "get_ipython",
+    "__class__",
+}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _PROBES = r"AttributeError|NameError|hasattr|getattr|version_info|PY[23]"
-_DYNAMIC = ("globals()", "sys.modules", "__path__", "global_enum", "split_settings", "DjangoDynaconf", "lazy_loader")
+_DYNAMIC: tuple[str, ...] = (
+    "globals()",
+    "sys.modules",
+    "__path__",
+    "global_enum",
+    "split_settings",
+    "DjangoDynaconf",
+    "lazy_loader",
+)
+_DYNAMIC += ("pghistory",)
 
 
 class Names:
@@ -26,6 +43,8 @@ class Names:
         self._modules = _bound_modules(imports)
         self._imported: set[str] = set()
         self.dynamic = any(sign in source for sign in _DYNAMIC)
+        self.injected: set[str] = set()
+        self.mentioned: set[str] = set()
         self._assigned: set[str] = set()
         self._uses: list[tuple[str, Use]] = []
         self._called: list[ast.Name] = []
@@ -50,7 +69,8 @@ class Names:
 
     def top_level(self) -> frozenset[str]:
         # `from . import x` in a package's own `__init__.py` shows nothing about `x`.
-        own = {name.bound for found in self._imports if found.path == self.path for name in found.names}
+        names = (name for found in self._imports if found.path == self.path for name in found.names)
+        own = {name.bound for name in names if name.bound == name.name}
         return frozenset(self._assigned | (self._imported - own))
 
     def uses(self) -> tuple[Use, ...]:
@@ -80,6 +100,7 @@ class Names:
                 yield from self._read_definition(inner, statement, members)
         elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
             nodes = collect(statement.body)
+            self.mentioned.update([statement.name] if statement.decorator_list or owner else ())
             header = collect([*statement.decorator_list, statement.args, statement.returns])
             parameters = _bound(header) | {each.name for each in getattr(statement, "type_params", ())}
             self._read(header, members | parameters)
@@ -95,12 +116,17 @@ class Names:
                 target = target.value
             if type(target) is not ast.Name:
                 continue
+            if target.id == "setattr" and len(call.args) > 1 and isinstance(call.args[1], ast.Constant):
+                self.injected.add(str(call.args[1].value))
             if target.id == "setattr" and call.args and dotted(call.args[0]) in self._modules:
                 self._use(dotted(call.args[0]) + ".*", call, assigns=True)
             elif target.id not in local and target.id not in _BUILTINS and target.id not in imported:
                 self._called.append(target)
-        for attribute in nodes[ast.Attribute] if self._modules else ():
+        self.mentioned.update([name.id for name in nodes[ast.Name]])
+        for attribute in nodes[ast.Attribute]:
             target = attribute.value
+            if type(attribute.ctx) is ast.Store and dotted(target) not in ("self", "cls"):
+                self.injected.add(attribute.attr)
             while type(target) is ast.Attribute:
                 target = target.value
             if type(target) is ast.Name and target.id in self._modules and target.id not in local:

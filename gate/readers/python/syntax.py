@@ -5,15 +5,19 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
+from assertions.versions import parse_versions
 from gate.readers.reading import Reading
 from policies.model.source import Location
 
 Nodes = dict[type, list[Any]]  # by their class
 
+_KNOWN_SYNTAX = "<3.16"
+_NOTEBOOK = r"(?m)^# (?:%%|In\[|COMMAND -|Databricks)|pyodide|pyscript"
 _HOLD_NO_NODE = ("ctx", "op", "ops", "type_comment", "attr", "arg", "id", "name", "asname", "module", "level", "kind")
-_CHILDREN = {
+_CHILDREN: dict[type, tuple[str, ...]] = {
     kind: () if kind is ast.Constant else tuple(field for field in kind._fields if field not in _HOLD_NO_NODE)
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
@@ -40,6 +44,13 @@ def parse_source(source: str) -> ast.Module:
             return ast.parse(in_older_syntax(source))
 
 
+def check_compiles(tree: ast.Module) -> None:
+    """The grammar lets through an `await` in a plain function or a `return` outside one. Nothing is run."""
+    with warnings.catch_warnings(), suppress(RecursionError):
+        warnings.simplefilter("ignore")
+        compile(tree, "", "exec", dont_inherit=True)
+
+
 def report(reading: Reading, path: str, source: str, error: SyntaxError) -> None:
     """Refuses a file that is broken, and skips one that was never meant for Python 3 as it stands."""
     line = "".join(source.split("\n")[(error.lineno or 1) - 1 :][:1])
@@ -47,16 +58,24 @@ def report(reading: Reading, path: str, source: str, error: SyntaxError) -> None
     in_template = re.search(r"\{\{|\{%|(?:^|[/_-])(?:templates?|skeletons?|boilerplates?)/", path)
     if has_marks or in_template or re.search(r"\{\{ ?[\w.]+ ?(?:\||\}\})|\$\{\w|<%|[=\s]@[A-Z_]+@", line):
         reading.skip_file(path, "it is a template")
-    elif re.match(r"\s*(?:%%?\w|!\w)", line):
+    elif re.match(r"\s*(?:%%?\w|!\w)", line) or ("outside" in error.msg and re.search(_NOTEBOOK, source)):
         reading.skip_file(path, "it holds notebook commands")
     elif _is_python_2(source, line, error):
         reading.skip_file(path, "it is written in Python 2")
-    elif re.match("(?:iterable|dict) unpacking cannot be used in", error.msg):
+    elif "\ufffd" in line:
+        reading.skip_file(path, "it is not in UTF-8")
+    elif re.match("(?:iterable|dict) unpacking cannot be used in", error.msg) or _pins_unknown_python(reading):
         reading.skip_file(path, "its syntax is newer than the Python that runs the gate")
     else:
         cause = re.sub(r" \(detected at line \d+\)| on line \d+", "", error.msg).partition(". ")[0].rstrip(".?")
         at = Location(path, error.lineno or 1, max(error.offset or 1, 1))
         reading.refuse("python", f"Python cannot read this file: {cause}", "Correct the syntax here.", at)
+
+
+def _pins_unknown_python(reading: Reading) -> bool:
+    pin, known = reading.spec.versions.get("python"), parse_versions(_KNOWN_SYNTAX)
+    allowed = parse_versions(pin.text) if pin else None
+    return bool(allowed and known and not allowed.overlaps(known))
 
 
 def _is_python_2(source: str, line: str, error: SyntaxError) -> bool:

@@ -1,3 +1,3 @@
 """Faults within the application's code."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("forbidden-package", "required-package", "undeclared-import", "missing-name", "swallowed-database-error")

@@ -1,0 +1,85 @@
+"""Tells the modules that a service runs from the tools that lie beside them."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal
+
+from policies.model.code import Module, When
+from policies.model.repository import Model
+from policies.model.shell import Command
+
+# What a server, a worker or a framework loads by its name.
+_MAIN = (
+    r"(?:^|/)(?:main|app|server|worker|[aw]sgi|manage|models|tasks|urls|apps|admin|settings)\.py$"
+    r"|(?:^|/)(?:migrations|alembic)/"
+)
+_TOOL = (
+    r"(?:^|/)(?:\.\w+|_?scripts?(?:[-_]\w+)?|tools?|tooling|bin|hack|contrib|dev|devtools|ci|notebooks?|experiments?|demos?"
+    r"|bench\w*|load[-_]?test\w*|perf\w*)/|(?:^|/)(?:setup|noxfile|fabfile|\w*locust\w*|dodo|hatch_build)\.py$"
+)
+
+
+class Service:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._by_image: dict[str, set[str]] = {}
+
+    def role(self, module: Module) -> Literal["service", "aside", "tool"]:
+        """A module that nothing imports yet is still the service's when it lies among those that are imported."""
+        if module.path in self._live:
+            return "service"
+        if self._is_tool(module.path):
+            return "tool"
+        is_among = not self._live or posixpath.dirname(module.path) in self._folders
+        return "service" if is_among and not module.is_script else "aside"
+
+    def loads(self, dockerfile: str, path: str) -> bool:
+        """Whether a container of this image imports the module as it starts."""
+        if dockerfile not in self._by_image:
+            own = (each for each in self._model.processes if each.dockerfile and each.dockerfile.path == dockerfile)
+            commands = (command for each in own for command in each.script.commands if not command.conditional)
+            self._by_image[dockerfile] = self._reach(self._started(commands), "always")
+        return path in self._by_image[dockerfile]
+
+    @cached_property
+    def _live(self) -> set[str]:
+        entries = [
+            path
+            for path, module in self._model.code.modules.items()
+            if (module.handles_requests or re.search(_MAIN, path)) and not self._is_tool(path)
+        ]
+        entries += self._started(command for process in self._model.processes for command in process.script.commands)
+        return self._reach(entries, "always", "condition", "function")
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {posixpath.dirname(path) for path in self._live if not path.endswith("__init__.py")}
+
+    def _is_tool(self, path: str) -> bool:
+        return bool(re.search(_TOOL, path.removeprefix(self._model.files.project + "/")))
+
+    def _started(self, commands: Iterable[Command]) -> Iterator[str]:
+        """The files of `python run.py`, `python -m app` and `uvicorn app.main:app`."""
+        for command in commands:
+            folder = next(command.place.candidates("."), None)
+            for before, word in zip(("", command.program, *command.args), command.words, strict=False):
+                name, colon, _ = word.text.partition(":")
+                found = None
+                if name.endswith(".py"):
+                    found = command.place.find(name, self._model.files)
+                elif folder is not None and (colon or before in ("-m", "-A", "--app")):
+                    found = self._model.code.resolve(name + ".__main__", folder)
+                    found = found or self._model.code.resolve(name, folder)
+                if found:
+                    yield found
+
+    def _reach(self, entries: Iterable[str], *whens: When) -> set[str]:
+        reached = set(entries)
+        for path in (waiting := list(reached)):
+            if module := self._model.code.modules.get(path):
+                new = {each for found in module.imports if found.when in whens for each in found.paths} - reached
+                reached |= new
+                waiting += new
+        return reached

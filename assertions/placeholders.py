@@ -12,8 +12,9 @@ _PHRASES = (
     r"|0123456789|abcdefghij"
 )
 # One of these marks a value that is made of words.
-_MARKS = frozenset(
-    ["change", "changeit", "default", "demo", "dev", "devel", "development", "dummy", "example", "fake", "fallback", "fixme", "insert", "local", "mock", "replace", "sample", "tbd", "temp", "temporary", "test", "testing", "todo", "unsafe", "your"]
+_MARKS = (
+    r"change|changeit|default|demo|dev|devel|development|dummy|example|fake|fallback|fixme|insert|local|mock|replace|"
+    r"sample|tbd|temp|temporary|test|testing|todo|unsafe|your"
 )
 # A value that is made only of these says nothing but that it is a secret.
 _FILLER = (
@@ -41,7 +42,7 @@ def is_placeholder(value: str) -> bool:
         return False
     if re.fullmatch(_FILLER + "{0,12}" + _ENDING, squashed):
         return len(squashed) > 2
-    return value.count(" ") < 6 and any(word in _MARKS for word in words_of(value))
+    return value.count(" ") < 6 and any(re.fullmatch(_MARKS, word) for word in words_of(value))
 
 
 def words_of(text: str) -> list[str]:

@@ -8,7 +8,8 @@ from policies.model.secret_names import HINTS, secret_kind
 
 _QUOTED = r"""[bru]?(?:"(?P<double>(?:[^"\\]|\\.)*+)"?|'(?P<single>[^']*+)'?)"""
 _VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'`]++))"""
-_WRAPPED = r"(?:[\w.:\[\]]{0,20}\((?:default ?= ?)?)?"
+# A call that holds the value, as `SecretStr(` does; one that reads a variable holds its name.
+_WRAPPED = r"(?:(?![\w.:]{0,20}(?i:env|get|conf|fetch))[\w.:\[\]]{0,20}\((?:default ?= ?)?)?"
 # What may stand between a secret's name and its value.
 _AFTER_ANY_NAME = (
     rf"""["']?\]?(?: ?:[ \w&|\[\].]{{1,40}}| \w+)? *(?::=|=>|=|:) *{_WRAPPED}{_QUOTED}""",  # an assignment in code
@@ -18,6 +19,7 @@ _AFTER_ANY_NAME = (
 )
 _AS_AN_ARGUMENT = rf"""["'], *(?:default ?= ?)?{_QUOTED}"""
 _AFTER_A_KEY = r"""["']?(?: *: +| += *)(?P<bare>[^\s"'#](?:[^\s,]|,(?! |$)| (?![#}]))*+)"""
+_AFTER_A_HEADER = r""": *(?P<bare>[^\s"']++)"""
 _AFTER_A_FLAG = rf" +(?!-){_VALUE}"
 _ANYWHERE = (
     r"(?i:\b(?:bearer|basic)) +(?P<bare>(?=[A-Za-z]*+[\d_=.+/-]*+[A-Za-z]*+[\d=])[\w.+/=-]{12,})",
@@ -28,6 +30,7 @@ _ANYWHERE = (
     rf"\b(?:login|sshpass)\b[^|;&]{{0,200}}? -p +{_VALUE}",
     rf"\b(?:mysql|mariadb)\w*\b[^|;&]{{0,200}}? -p{_VALUE}",
     r"""\bcurl\b[^|;&]{0,200}? (?:-u|--user) +["']?[^\s:]{0,100}:(?P<bare>[^\s"']++)""",
+    rf"\becho +(?:-n +)?{_VALUE}(?= *\|[^|]{{0,200}}(?:--password-stdin|base64))",
     rf"""--from-literal[= ]["']?[\w.-]+={_VALUE}""",
 )
 _REFERENCE = r"""\$(?:\{.*|\(.*|[A-Za-z_]\w*\W*|\d)|.*\{\{.*|\{[\w.]*\}|%\(?\w+\)?s?|…|\.\.\."""
@@ -71,6 +74,8 @@ def _named_values(line: str) -> Iterator[re.Match[str]]:
             patterns.append(_AS_AN_ARGUMENT)
         if re.search(r"""(?:^|[{,])[\s#-]*+["']?$""", before):
             patterns.append(_AFTER_A_KEY)
+        if before.endswith(('-H "', "-H '", '--header "', "--header '")):
+            patterns.append(_AFTER_A_HEADER)
         if name[0].startswith("--") or before.strip() == "ENV":
             patterns.append(_AFTER_A_FLAG)
         if found := next(filter(None, (re.compile(pattern).match(line, name.end()) for pattern in patterns)), None):

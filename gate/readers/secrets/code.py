@@ -25,7 +25,8 @@ _OTHERWISE = (
     rf"{_OPENING}$"
 )
 _READS_WITH_DEFAULT = (
-    r"\b(?P<function>[\w.]{0,40}(?i:env|conf|setting|propert|default|secret|flags?\.|fs\.)[\w.:<>]{0,40}(?:\(\)[\w.]+)?)\(\s*(?:&[\w.]+,\s*)?"
+    r"\b(?P<function>[\w.]{0,40}(?i:env|conf|setting|propert|default|secret|flags?\.|fs\.)[\w.:<>]{0,40}"
+    r"(?:\(\)[\w.]+)?)\(\s*(?:&[\w.]+,\s*)?"
     r"""["'](?P<variable>[\w.:-]+)["']\s*,(?:\s*cast=\w+,)?"""
 )
 _WRITES = r"(?i)(?:set|put|bind|add)_?(?:env|property)?$"
@@ -41,6 +42,9 @@ _SIGNS_WITH = (
     r"(?:\bjwt\.(?:sign|verify|encode|decode)\((?:[^(),{}]|\{[^{}]{0,300}\}){1,100},|\bcookieParser\(|\bNewCookieStore\("
     rf"|\bSignedString\(|\bfrom_secret\(|\bAlgorithm\.HMAC\d+\(|\bhmacShaKeyFor\(){_OPENING}{_LITERAL}"
 )
+_OWNS_UP = r"(?i)(?:change|replace|not[-_]for|do[-_]not[-_]use)[-_a-z]{0,20}prod"
+_TAKEN_AS_A_VALUE = r"""(?:[^=!]=|[:(]|\w\([^()\n]*,|\breturn|\bor|\|\||\?\?|-> \S+ \{)\s*b?(?P<quote>["'])[\w-]*\Z"""
+_LOOKS_FOR = r"(?i)insecure|weak|forbid|known|placeholder|contains|includes|with\(|equal|\b(?:if|in|case|match)\b"
 _SIGNING = r"(?i)session|jwt|cookie|\bsign|hmac"
 _SIGNING_HINTS = ("jwt.", "cookieParser(", "NewCookieStore(", "SignedString(", "from_secret(", ".HMAC", "hmacSha")
 # A literal that is only a part of the value, or that is compared.
@@ -49,7 +53,7 @@ _FROM_OUTSIDE = re.compile(r"(?i)env|conf|setting|propert|\bField\(|\.string\(\)
 
 
 def in_code(text: Text, names: Names, around: Surroundings, reach: Reach) -> Iterator[Candidate]:
-    source = text.value
+    source, is_go = text.value, text.at.path.endswith(".go")
     for start, end in names.spans_in(source):
         name = source[start:end]
         if found := _given_to(source, start, end, names):
@@ -59,14 +63,29 @@ def in_code(text: Text, names: Names, around: Surroundings, reach: Reach) -> Ite
             is_whole = not _GOES_ON.match(source, last)
             if is_whole and (form != "constant" or not is_label(name, value)) and around.opens_string(first):
                 # A bare `secret` is a key only where something is signed.
-                is_vague = name == "secret" and not re.search(_SIGNING, source[max(start - 200, 0) : end + 200])
+                near = source[max(start - 200, 0) : end + 200]
+                is_vague = name == "secret" and not re.search(_SIGNING, near) and not re.search(_OWNS_UP, value)
                 at = text.locate(first + 1, len(value))
                 yield Candidate(name.lstrip("-"), value, at, form, reach, "token" if is_vague else None)
-        elif text.at.path.endswith(".go") and (tag := re.compile(_STRUCT_TAG).match(source, end, end + _STATEMENT)):
-            if not around.is_comment(start):
-                yield Candidate(
-                    name, tag["value"], text.locate(tag.start("value"), len(tag["value"])), "fallback", reach
-                )
+        elif is_go and (tag := re.compile(_STRUCT_TAG).match(source, end, end + _STATEMENT)):
+            at = text.locate(tag.start("value"), len(tag["value"]))
+            yield Candidate(name, tag["value"], at, "fallback", "nowhere" if around.is_comment(start) else reach)
+    yield from _without_a_name(text, around, reach)
+
+
+def _without_a_name(text: Text, around: Surroundings, reach: Reach) -> Iterator[Candidate]:
+    """A literal that something is signed with, or that says of itself that it is a secret to be changed."""
+    source = text.value
+    for said in re.finditer(_OWNS_UP, source) if "prod" in source or "PROD" in source else ():
+        start = max(said.start() - 160, 0)
+        used = re.search(_TAKEN_AS_A_VALUE, source[start : said.start()])
+        rest = re.compile(r"""[\w!-]{0,80}(?=["'](?! *(?:[=!]=|in\b|\.(?:equals|includes))))""").match(
+            source, said.end()
+        )
+        if used and rest and around.opens_string(first := start + used.start("quote")):
+            value, line = source[first + 1 : rest.end()], source[start:first].rpartition("\n")[2]
+            if re.search(r"(?i)secret|key|password|token", value) and not re.search(_LOOKS_FOR, line):
+                yield Candidate("this secret", value, text.locate(first + 1, len(value)), "setting", reach, "key")
     if any(hint in source for hint in _SIGNING_HINTS):
         for call in re.finditer(_SIGNS_WITH, source):
             value = call["literal"][1:-1]
@@ -82,10 +101,15 @@ def _given_to(source: str, start: int, end: int, names: Names) -> tuple[Form, re
     if quoted and re.search(r"&[\w.]+, .$", lead):
         in_call = True
     line = lead.rpartition("\n")[2]
-    for literal in _literals(source, end + quoted, int(in_call)):
+    is_first_of = "cmp.Or(" in line
+    for literal in _literals(source, end + quoted, in_call + is_first_of):
         between = source[end : literal.start()]
+        if is_first_of and between.strip() == '"),':
+            return "fallback", literal
         if assigned := re.fullmatch(_ASSIGNS, between):
             return _form_of_assignment(source, start, end, bool(assigned["type"])), literal
+        if source.startswith("default", start) and re.fullmatch(rf"\(\)[^{{\n]*[{{:]\s*(?:return)?{_OPENING}", between):
+            return "fallback", literal
         if re.search(_OTHERWISE, between) and not _reads_another_thing(between, names):
             outside = _FROM_OUTSIDE.search(line + between) or (in_call and _FROM_OUTSIDE.search(lead[-40:]))
             return "fallback" if outside else "constant", literal
@@ -129,9 +153,11 @@ def _form_of_assignment(source: str, start: int, end: int, typed: bool) -> Form:
         return "fallback"
     if re.match(r"[^{}]*\} = process\.env", source[end : end + _STATEMENT]):
         return "fallback"
-    if typed and (owner := source.rfind("\nclass ", max(start - 20_000, 0), start)) >= 0:
-        is_field = not above.rpartition("\n")[2].strip()
-        if is_field and re.match(r"\nclass \w+\(.*Settings", source[owner : owner + 200]):
+    if re.search(r"except KeyError:\s*$", above):
+        return "fallback"
+    if typed and not above.rpartition("\n")[2].strip():
+        owner = source.rfind("\nclass ", max(start - 20_000, 0), start) + 1
+        if re.match(r"class \w+\(.*Settings", source[owner : owner + 200]):
             return "fallback"
     # Flask's own setting, which is no label whatever it says.
     return (

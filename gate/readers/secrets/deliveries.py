@@ -9,12 +9,12 @@ from gate.readers.secrets.places import is_development
 from gate.readers.secrets.values import looks_of
 from policies.model.image import Dockerfile
 from policies.model.pipeline import Job
+from policies.model.rehearsal import is_throwaway
 from policies.model.secret import Form, Reach
 from policies.model.shell import Command
 from policies.model.source import Location, Value
 
 _DEPLOYS = {"kubectl": {"apply", "create", "set", "replace"}, "helm": {"install", "upgrade"}, "terraform": {"apply"}}
-_THROWAWAY_CLUSTER = re.compile(r"\b(?:kind|minikube|k3d|k3s|microk8s)\b")
 
 
 def in_image(reading: Reading, dockerfile: Dockerfile, names: Names) -> Iterator[Candidate]:
@@ -46,10 +46,7 @@ def in_job(reading: Reading, job: Job, names: Names) -> Iterator[Candidate]:
 
 
 def _deploys(job: Job) -> bool:
-    tools = (*(command.program for command in job.commands), *(step.uses.text for step in job.steps if step.uses))
-    if any(_THROWAWAY_CLUSTER.search(tool) for tool in tools) or (
-        job.environment and is_development(job.environment.text)
-    ):
+    if is_throwaway(job) or (job.environment and is_development(job.environment.text)):
         return False
     named = re.search(r"(?i)deploy|migrate\b", job.id) and not job.services and not is_development(job.id)
     return bool(
@@ -89,8 +86,7 @@ def _exactly(reading: Reading, value: Value) -> Location:
     at, text = value.at, reading.text(value.at.path)
     if not text:
         return at
-    lines = text.value.split("\n", at.line)
-    here = sum(len(line) + 1 for line in lines[: at.line - 1]) + at.column - 1
+    here = text.offset_of(at)
     line_end = text.value.find("\n", here)
     offset = text.value.find(value.text, here, line_end if line_end >= 0 else None)
     if offset < 0:

@@ -27,8 +27,13 @@ _UNREAD = re.compile(
 _JSON_SETTINGS = re.compile(r"(?i)(?:settings|config|secret|credential|task-?def|parameters|production)[^/]*\.json$")
 _SERVED_SETTINGS = re.compile(r"(?:^|/)(?:application|bootstrap|appsettings|serverless|app|fly)\.\w+$")
 _STARTS_OR_DEPLOYS = re.compile(r"entrypoint|deploy|(?:^|/)(?:(?:pre)?start|release|rollout)\.sh$")
-_DEVELOPMENT = frozenset(
-    ["dev", "devel", "develop", "development", "devcontainer", "local", "localhost", "test", "tests", "testing", "tester", "smoke", "smoketest", "e2e", "ci", "debug", "demo", "mock", "fake", "example", "examples", "sample", "samples", "minikube", "vscode", "seed", "seeds", "seeder", "seeders", "factories", "fixtures", "benchmark", "benchmarks"]
+_DEVELOPMENT = (
+    r"dev|devel|develop|development|devcontainer|local|localhost|test|tests|testing|tester|smoke|smoketest|e2e|ci|"
+    r"debug|demo|mock|fake|example|examples|sample|samples|minikube|vscode|seed|seeds|seeder|seeders|factories|"
+    r"fixtures|benchmark|benchmarks"
+)
+_DEVELOPMENT_FOLDER = (
+    r"(?:^|/)(?:test[-_](?:util|helper)|tests[-_]|local[-_](?:data|dev)|dev[-_](?:env|tools))|[-_]fixtures(?:/|$)"
 )
 _PRODUCTION = frozenset({"prod", "production", "prd", "live", "staging"})
 _CI_FILE = re.compile(
@@ -62,17 +67,12 @@ def is_development(path: str) -> bool:
     # In code, a longer name says what the module is about: `local_auth.py`, `ci_runner.go`. `dev/` may be a package.
     said = set(re.split(r"[._-]", name))
     if syntax_of(path) == "code":
-        said = said - {"local", "ci", "debug"} if said - _DEVELOPMENT - {"settings", "config", *_SYNTAX} else said
+        if not all(re.fullmatch(_DEVELOPMENT, word) for word in said - {"settings", "config", *_SYNTAX}):
+            said -= {"local", "ci", "debug"}
         folders = re.sub(r"/(?:java|kotlin|scala)/.*", "", folders)
     said.update(folder.lstrip(".") for folder in folders.split("/"))
-    said.update(
-        re.findall(
-            r"(?:^|/)(tests?(?=[-_](?:utils?|helpers?))|tests|local(?=[-_](?:data|dev))|dev(?=[-_](?:env|tools)))[-_]",
-            folders,
-        )
-    )
-    said.update(re.findall(r"[-_](fixtures|mocks)(?:/|$)", folders))
-    return not _DEVELOPMENT.isdisjoint(said) and not is_production(name)
+    is_said = re.search(_DEVELOPMENT_FOLDER, folders) or any(re.fullmatch(_DEVELOPMENT, word) for word in said)
+    return bool(is_said) and not is_production(name)
 
 
 def is_ci_file(path: str) -> bool:
@@ -81,7 +81,6 @@ def is_ci_file(path: str) -> bool:
 
 def reach_of(path: str, syntax: Syntax) -> Reach:
     """As far as the path tells. `path` starts at the project's folder."""
-    name = posixpath.basename(path)
     if is_ci_file(path):
         return "unknown"
     if is_development(path) or ("compose" in path and syntax == "yaml" and not is_production(path)):

@@ -1,4 +1,4 @@
-"""What keeps a placeholder out of production: code that refuses it, a pipeline that replaces it, a file that overrides it."""
+"""What keeps a placeholder out of production: code refuses it, a pipeline replaces it, or a file overrides it."""
 
 import posixpath
 import re

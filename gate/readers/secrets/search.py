@@ -24,6 +24,7 @@ from policies.model.repository import Model
 from policies.model.secret import Form, Kind, Looks, Reach, SecretLiteral
 from policies.model.source import Location, Text
 
+_DEPLOYING = r"kubectl|helm|terraform|--from-literal|--set|deploy"
 _MINIFIED_LINE = 300  # on average
 
 
@@ -72,7 +73,10 @@ class _Search:
         elif syntax == "yaml":
             yield from self._in_yaml(text, around, reach)
         else:
-            yield from in_settings(text, syntax, names, around, reach)
+            for found in in_settings(text, syntax, names, around, reach):
+                # A make target that starts the service runs it on a developer's machine.
+                is_trial = path.lower().endswith("makefile") and not re.search(_DEPLOYING, text.line(found.at.line))
+                yield found._replace(reach="nowhere") if is_trial and looks_of(found.value) != "random" else found
         yield from in_expansions(text, names, around, reach)
 
     def _in_yaml(self, text: Text, around: Surroundings, reach: Reach) -> Iterator[Candidate]:
@@ -98,11 +102,24 @@ class _Search:
                 candidates = in_secret(found, self._names, declared, "deployed")
             else:
                 candidates = in_document(found.node, self._names, "deployed")
-            for candidate in candidates:
+            for candidate in map(self._as_written, candidates):
                 path = candidate.at.path
                 is_local = path not in self._searched or self._reach(path, "code") == "nowhere"
                 is_named = environment.spec and not is_development(environment.name)
                 yield candidate._replace(reach="nowhere") if is_local and not is_named else candidate
+
+    def _as_written(self, candidate: Candidate) -> Candidate:
+        """A rendered value stands in a values file, or else nowhere: a chart may generate it anew at each install."""
+        value, text = candidate.value, self._reading.peek(candidate.at.path)
+        is_rendered = candidate.at.path.endswith("Chart.yaml") or not text or "{{" in text.value
+        written = text.line(candidate.at.line) if text and is_rendered else ""
+        if not is_rendered or value[:40].partition("\n")[0] in written or re.search(r": *\W?[\w+/=]{8,}\W?$", written):
+            return candidate
+        setting = re.compile(rf"""[:=] *["']?({re.escape(value)})["']?[ \t]*(?:#|$)""", re.M)
+        for path in sorted(path for path in self._delivered if path and path.endswith((".yaml", ".yml"))):
+            if (values := self._reading.peek(path)) and (found := setting.search(values.value)):
+                return candidate._replace(at=values.locate(found.start(1), len(value)))
+        return candidate._replace(reach="nowhere")
 
     def _declared_keys(self, environment: Environment) -> Iterator[tuple[tuple[str, str], Location]]:
         for container in (container for found in environment.objects for container in found.containers()):
@@ -175,7 +192,7 @@ def _unnamed(text: Text, around: Surroundings, reach: Reach, form: Form) -> Iter
 def _one_each(literals: list[SecretLiteral]) -> list[SecretLiteral]:
     """Of those that overlap, the one that says most. Among equals the later: a variable's name follows its target's."""
     lines: dict[tuple[str, int], list[SecretLiteral]] = {}
-    for literal in sorted(reversed(literals), key=_weight, reverse=True):
+    for literal in sorted(literals, key=_weight)[::-1]:
         at = literal.at
         kept = lines.setdefault((at.path, at.line), [])
         if not any(

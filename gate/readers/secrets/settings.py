@@ -34,7 +34,7 @@ _EXPANSION = (
 def in_settings(text: Text, syntax: Syntax, names: Names, around: Surroundings, reach: Reach) -> Iterator[Candidate]:
     source = text.value
     for start, end in names.spans_in(source):
-        if source.endswith(("${", "$", ":", "/"), 0, start):
+        if source.endswith(("${", "$", ":", "/"), 0, start) or (syntax == "shell" and _is_printed(source, start)):
             continue
         for form, pattern in _AFTER_NAME[syntax]:
             if (found := re.compile(pattern).match(source, end)) and not around.is_comment(start):
@@ -46,6 +46,14 @@ def in_settings(text: Text, syntax: Syntax, names: Names, around: Surroundings, 
                 when_empty = re.search(rf"-z \W+{source[start:end]}\b", source[max(start - 300, 0) : start])
                 if names.kind(name):
                     yield Candidate(name, found[group], at, "fallback" if when_empty else form, reach)
+
+
+def _is_printed(source: str, offset: int) -> bool:
+    """Whether the line is a message for the user, such as `echo "export TOKEN=your-token"`."""
+    line = source[max(offset - 300, 0) : offset].rpartition("\n")[2] + source[offset : offset + 300].partition("\n")[0]
+    return bool(re.match(r"\s*@?(?:echo|printf|log\w*|info|warn\w*|error|die)\s", line)) and not re.search(
+        r"\s(?:>>?(?!&2)|\|)", line
+    )
 
 
 def in_expansions(text: Text, names: Names, around: Surroundings, reach: Reach) -> Iterator[Candidate]:

@@ -25,12 +25,14 @@ _LEXERS = {
 _OTHER_LEXER = rf"(?P<comment>{_HASH}|^[ \t]*(?:;|//).*)|{_STRING}"
 
 _DEVELOPMENT = frozenset(
-    {"debug", "dev", "develop", "development", "local", "test", "tests", "testing", "pytest", "ci"}
+    {"debug", "dev", "develop", "development", "local", "test", "tests", "testing", "pytest", "ci", "mock", "fake"}
 )
 _SIDES = _DEVELOPMENT | {"prod", "production"}
 _CONDITION = re.compile(r"[}\s]*(?:if|elif|elsif|else if|unless|when|case)\b")
 _OTHERWISE = re.compile(r"[}\s]*else\b")
-_NAMED_BLOCK = re.compile(r"""\s*(?:(?:\w+ )*(?:class|def|func|function|fn|mod|const) (\w+)|["']?(\w+)["']?\s*[:)])""")
+_NAMED_BLOCK = re.compile(
+    r"""\s*(?:(?:\w+ )*(?:class|def|func|function|fn|mod|const) (?:self\.)?(\w+)|["']?(\w+)["']?\s*[:)])"""
+)
 _NEGATION = re.compile(r"!=|-ne\b|\bnot\b|\bunless\b|!(?=[\w( ])")
 _LOOK_BACK = 400
 
@@ -50,7 +52,7 @@ class Surroundings:
 
     def is_development_only(self, line: int) -> bool:
         """Blocks are told by their indentation, which serves every language."""
-        own = self._lines[line - 1][:500]
+        own = self._text.line(line)[:500]
         choice = re.search(r"\b(?:if|unless)\b[^#]*?(?=\belse\b|[:{;#]|$)|(?<=[=:|] ).*\s\?\s", _without_prose(own))
         if choice and _side(choice[0]):
             return True

@@ -19,14 +19,18 @@ _HASH = re.compile(r"\$(?:2[aby]|argon2\w*|apr1|[156y]|pbkdf2[\w-]*)\$|pbkdf2[_:
 _NO_SECRET = re.compile(
     r"(?i:true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|unused|unknown|n/?a|auto|disabled|required"
     r"|optional|string|bearer|basic|not[-_ ]?(?:needed|required|used|set|configured)|\W?(?:redacted|hidden|masked)\W?)"
-    r"|[*•]+|\W{1,2}|\d{1,3}|\d+(?:ms|[smhd])|(?:~|\.{0,2})(?:/[a-z_.][\w.-]*)+/?|[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|p12)"
+    r"|[*•]+|\W{1,2}|\d{1,3}|\d+(?:ms|[smhd])|(?:~|\.{0,2})(?:/[a-z_.][\w.-]*)+/?"
+    r"|[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|p12)"
     r"|-----(?:BEGIN|END) [A-Z ]+-----\s*|(?:pk_(?:live|test)|phc)_\w+|--?[a-z][a-z-]+|[\w.+-]+@[\w-]+\.[a-z.]+"
 )
 # From the vendors' own documentation: AWS, Azure's emulators, jwt.io, Stripe, reCAPTCHA.
-_DOCUMENTED = ("EXAMPLE", "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1", "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEH", "SflKxwRJSMeKKF2QT4f")
-_DOCUMENTED += ("4eC39HqLyjWDarjtT1zdp7dc", "6LeIxAcTAAAAA")
-_STOCK = frozenset(
-    ["postgres", "postgresql", "mysql", "mariadb", "root", "guest", "minio", "minioadmin", "minio123", "redis", "mongo", "rabbitmq", "neo4j", "elastic", "cassandra", "oracle", "sa", "user", "changeit", "ollama"]
+_DOCUMENTED = (
+    *("EXAMPLE", "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1", "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEH", "SflKxwRJSMeKKF2QT4f"),
+    *("4eC39HqLyjWDarjtT1zdp7dc", "6LeIxAcTAAAAA"),
+)
+_STOCK = (
+    r"postgres|postgresql|mysql|mariadb|root|guest|minio|minioadmin|minio123|redis|mongo|rabbitmq|neo4j|elastic|"
+    r"cassandra|oracle|sa|user|changeit|ollama"
 )
 # Given on purpose to a client that demands a token for a service that needs none.
 _STANDS_IN = frozenset({"demo", "dummy", "dummykey", "fake", "placeholder", "test", "sk_test_123"})
@@ -41,7 +45,7 @@ def looks_of(value: str, kind: Kind = "key") -> Looks | None:
         return None
     if _NO_SECRET.fullmatch(value[:300]) or _HASH.match(value) or (_REFERENCE.search(value) and not _is_noise(value)):
         return None
-    if value.lower() in _STOCK:
+    if re.fullmatch(_STOCK, value.lower()):
         return "stock"
     if kind == "token" and value.lower() in _STANDS_IN:
         return "word"
@@ -85,6 +89,8 @@ def is_label(name: str, value: str) -> bool:
         return False
     if "".join(said) in "".join(own) or value.startswith(("x-", "X-", "_")):
         return True
+    if not name.isupper() and secret_kind(name) == "password" and re.fullmatch(r"\w{8}(?:-\w{4}){3}-\w{12}", value):
+        return True  # nobody's password is a UUID
     is_caption = " " in value and (value[0].isupper() or secret_kind(name) != "key")
     is_variable = re.fullmatch(r"[A-Z0-9]+(?:_[A-Z0-9]+)+", value) and not {"change", "your", "replace"} & set(said)
     return bool(is_caption or is_variable or re.fullmatch(r"[a-z]\w+(?:[.:/][a-z]\w+)+", value))

@@ -13,7 +13,7 @@ def check(model: Model) -> Iterator[Finding]:
         if severity := _severity(secret):
             where = "production" if secret.reach == "deployed" else "whatever is deployed with this file"
             yield Finding(
-                f"{called(secret)} is a placeholder, so {where} runs with a secret that is wrong or that anyone can guess",
+                f"{called(secret)} is a placeholder, so {where} runs with a secret that is wrong or easy to guess",
                 "Take the value from a Secret or a variable that is set outside the repository.",
                 secret.name,
                 (*(each.at.labelled("the placeholder") for each in same), *secret.sides),

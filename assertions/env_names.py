@@ -47,6 +47,8 @@ def names_database_host(name: str) -> bool:
 
 def same_thing(name: str, other: str) -> bool:
     """By meaning, as `DATABASE_URL` and `PG_DSN`, or but for a slip of the hand."""
+    if all(re.search(engine, f"{name} {other}".upper()) for engine in ("MYSQL|MARIADB", r"POSTGRES|(?<![A-Z])PG")):
+        return False
     words, others = _meaning(name), _meaning(other)
     if words == others or _letters(name) == _letters(other):
         return True

@@ -87,3 +87,14 @@ class Dockerfile(NamedTuple):
     @property
     def commands(self) -> tuple[Command, ...]:
         return tuple(command for stage in self.stages for command in stage.commands)
+
+    @property
+    def used(self) -> list[Stage]:
+        """The final stage and those that it draws on, in their order. BuildKit runs no other."""
+        numbers: set[int | None] = {self.final.number}
+        for stage in reversed(self.stages):
+            if stage.number in numbers:
+                numbers.add(stage.parent)
+                for step in stage.steps:
+                    numbers.update([step.stage] if isinstance(step, Copy) else (mount.stage for mount in step.mounts))
+        return [stage for stage in self.stages if stage.number in numbers]

@@ -14,7 +14,7 @@ from policies.model.image_name import ImageName
 from policies.model.node import Node
 from policies.model.pipeline import Step
 from policies.model.repository import Model
-from policies.model.shell import Command, Place
+from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Value
 from policies.model.spec import ServiceSpec
 
@@ -105,7 +105,8 @@ def _of_action(reading: Reading, step: Step, steps: Iterable[Step]) -> Build | N
         return None
     file, tags = (_items(step.inputs.get(name)) for name in _ACTIONS[action])
     folder = "".join(_items(step.inputs.get("context"))).removeprefix("{{defaultContext}}").lstrip(":")
-    context = Place().find(folder or ".", reading.index)
+    place = step.script.place
+    context = place.find(folder or ".", reading.index)
     if UNKNOWN in tags:
         describing = (other for other in steps if other.uses and other.uses.text.startswith("docker/metadata-action"))
         # With several, it is not known whose output this step takes.
@@ -113,7 +114,7 @@ def _of_action(reading: Reading, step: Step, steps: Iterable[Step]) -> Build | N
             tags += [name.removeprefix("name=") for name in described[0] if not name.startswith("enable=")]
     listed = step.inputs.get("build-args", Value("", step.at))
     arguments = [listed._replace(text=line.strip().strip('"')) for line in listed.text.splitlines() if line.strip()]
-    dockerfiles = [Place().find(file[0], reading.index)] if file else _within(context)
+    dockerfiles = [place.find(file[0], reading.index)] if file else _within(context)
     return _build(reading, PIPELINE, context, dockerfiles, tags, "".join(_items(step.inputs.get("target"))), arguments)
 
 

@@ -17,6 +17,7 @@ from policies.model.env_read import EnvRead, Need, Start
 from policies.model.pipeline import Job
 from policies.model.process import Process
 from policies.model.repository import Model
+from policies.model.roles import role_of
 from policies.model.source import Env
 
 # Migration tools that read `DATABASE_URL` themselves, and the flags that give them an address in another way.
@@ -87,7 +88,8 @@ class Starts:
             env = _under(env, load_env_file(site, file, loaded_by, may_get_files))
         missing = [read for read in program.reads if not read.found_in(env.values)]
         near = {found for read in missing if (found := near_miss(read.name, command.env.values))}
-        matters = near or any(not read.falls_back or read.number for read in missing)
+        migrates = role_of(command, self._model.spec) == "migrate"
+        matters = near or any(migrates or not read.falls_back or read.number for read in missing)
         unmet = tuple(need for need in program.needs if not need.read.found_in(env.values)) if matters else ()
         unread = tuple(found for found in sorted(near) if not self._is_mentioned(site, program, found))
         return Start(command, env, program.reads, unmet, unread)

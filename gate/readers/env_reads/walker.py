@@ -1,45 +1,35 @@
-"""Walks statements and calls, to learn which variables code fails without."""
+"""Walks statements, to learn which variables code fails without."""
 
 import ast
 import re
 from collections.abc import Sequence
 
-from gate.readers.env_reads import libraries
-from gate.readers.env_reads.expressions import Expressions, loop_items
+from gate.readers.env_reads.calls import DEEPEST_WRAPPER, EXITS, ROUTES, Calls, last_word
+from gate.readers.env_reads.expressions import loop_items
 from gate.readers.env_reads.frame import PERHAPS, Flow
 from gate.readers.env_reads.settings import read_settings
 from gate.readers.env_reads.values import (
     Call,
     Class,
-    Constant,
     Function,
     Got,
-    Imported,
     Items,
     Outside,
     Scope,
     Table,
-    Test,
     Thing,
-    any_of,
     fall_back,
-    items_of,
     negated,
     text_of,
     truth,
 )
 
-_LOOKS_LIKE_VARIABLE = re.compile(r"[A-Z][A-Z\d_]+")
-_EXITS = re.compile(r"_?[Ee]xit|quit|abort|panic|(?:Fatal|Panic)(?:f|ln|w)?")
 _CATCHES = re.compile(
     r"(?:Base)?Exception|(?:Key|Lookup|Value|Type|Runtime|Validation|Env\w*|OS)Error|.*(?:Config|Undefined|Setting).*"
 )
-_ROUTES = re.compile(r"route|get|post|put|patch|delete|websocket|api_route|Handle(?:Func)?", re.I)
-_DEEPEST_WRAPPER = 3
 
 
-class Walker(Expressions):
-    depth = 0  # of wrapper functions
+class Walker(Calls):
     exits = 0  # how many `return`, `break` and `continue` it has passed
     returned = False
 
@@ -66,100 +56,6 @@ class Walker(Expressions):
             walker.names[spec.vararg.arg] = call and Items(tuple(given[len(positional) :]))
         walker.block(node.body if isinstance(node.body, list) else [ast.Return(node.body)])
         return walker.scope
-
-    def call(self, node: ast.Call) -> Thing:
-        owner, word = None, _last_word(node.func)
-        if isinstance(node.func, ast.Attribute):
-            owner = self.value(node.func.value)
-            callee = self.member(owner, word, node.func)
-        else:
-            callee = self.value(node.func)
-        keywords = {keyword.arg or "**": self.value(keyword.value) for keyword in node.keywords}
-        call = Call(self.at(node), tuple(map(self.value, node.args)), keywords)
-        if _EXITS.fullmatch(word) and not (call.args and truth(call.args[0]) is False):
-            self._fail()
-        libraries.note_any_call(self, word, call)
-        if _ROUTES.fullmatch(word):
-            for handler in call.args:
-                self.note_handler(handler)
-        if word in ("forEach", "filter", "some", "map") and call.args and (items := loop_items(owner)):
-            tests = [truth(self._inline(call.args[0], Call(call.at, (item,)))) for item in items]
-            return self.as_thing(any_of(tests), node)
-        if word in ("append", "push") and self.flow and isinstance(node.func, ast.Attribute):
-            self.bind(node.func.value, self.grown(owner))
-        if isinstance(owner, Got) and word in ("strip", "lower", "upper", "trim"):
-            return owner if owner.unset != "none" else None
-        if word == "items" and isinstance(owner, Table):
-            return Items(tuple(Items((Constant(key, at, at), value)) for key, (value, at) in owner.entries.items()))
-        return self._apply(callee, call, node)
-
-    def _apply(self, callee: Thing, call: Call, node: ast.Call) -> Thing:
-        names_variable = any(
-            _LOOKS_LIKE_VARIABLE.fullmatch(text_of(item) or "")
-            for argument in (*call.args, *call.keywords.values())
-            for item in items_of(argument)
-        )
-        if isinstance(callee, Imported) and not callee.names:
-            callee = callee._replace(names=("default",))  # `module.exports = function`
-        if names_variable:
-            callee = self.code.follow(callee)
-        match callee:
-            case Outside(name="append") if self.flow and call.args:
-                return self.grown(call.args[0])
-            case Outside():
-                return libraries.call_library(self, callee, call, node)
-            case Function() if names_variable and self.depth < _DEEPEST_WRAPPER:
-                return self._inline(callee, call)
-            case Class() if call.args or call.keywords:
-                self.note_call(callee.member("__init__"))  # the arguments may stand in for any setting
-                return callee
-        self.note_call(callee)
-        if isinstance(callee, Function) and self.code.touches_env(callee):
-            return self.code.scope_of(callee).result
-        return callee if isinstance(callee, Class | Imported) else None
-
-    def _inline(self, function: Thing, call: Call) -> Thing:
-        if not isinstance(function, Function) or self.depth > _DEEPEST_WRAPPER:
-            return None
-
-        def passed(thing: Thing) -> Thing:
-            return thing._replace(passed=thing.passed or call.at) if isinstance(thing, Constant) else thing
-
-        keywords = {name: passed(value) for name, value in call.keywords.items()}
-        scope = self.enter(function, Call(call.at, tuple(map(passed, call.args)), keywords))
-        self.merge(scope)
-        return scope.result
-
-    def grown(self, collection: Thing) -> Test:
-        """A list that is added to when a variable is missing is not empty when it is."""
-        return Test(true=(self.flow or PERHAPS) | (collection.true if isinstance(collection, Test) else PERHAPS))
-
-    def bind(self, target: ast.expr, value: Thing) -> None:
-        match target:
-            case ast.Name():
-                self.names[target.id] = self._rebound(self.names.maps[0].get(target.id, value), value)
-            case ast.Tuple() | ast.List():
-                values = items_of(value)
-                for index, part in enumerate(target.elts):
-                    self.bind(part, values[index] if index < len(values) else None)
-            case ast.Attribute() | ast.Subscript():
-                owner = self.value(target.value)
-                key = (
-                    Constant(target.attr, self.at(target))
-                    if isinstance(target, ast.Attribute)
-                    else self.value(target.slice)
-                )
-                libraries.note_store(self, owner, key, value, self.at(target))
-                if (name := text_of(key)) and isinstance(owner, Class):
-                    owner.names[name] = self._rebound(owner.member(name) or value, value)
-                elif name and isinstance(owner, Table) and isinstance(owner.entries, dict):
-                    old = owner.entries.get(name, (value,))[0]
-                    owner.entries[name] = self._rebound(old, value), self.at(target)
-
-    def _rebound(self, old: Thing, new: Thing) -> Thing:
-        if self.flow is None or old is new or isinstance(new, Test | Outside | Imported):
-            return new
-        return fall_back(old.reads, new) if isinstance(old, Got) and self.flow.issuperset(old.reads) else None
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
@@ -195,9 +91,9 @@ class Walker(Expressions):
                 self._with(node)
             case ast.Assert():
                 with self.under(self.flow_if(negated(truth(self.value(node.test))))):
-                    self._fail()
+                    self.fail()
             case ast.Raise():
-                self._fail()
+                self.fail()
             case ast.Return():
                 self._return(self.value(node.value) if node.value else None)
             case ast.Break() | ast.Continue():
@@ -210,9 +106,6 @@ class Walker(Expressions):
             case ast.Match():
                 self.value(node.subject)
                 self._perhaps([statement for case in node.cases for statement in case.body])
-
-    def _fail(self) -> None:
-        self.demand(sorted(self.flow or (), key=lambda read: read.at))
 
     def _return(self, value: Thing) -> None:
         if self.flow:
@@ -242,13 +135,13 @@ class Walker(Expressions):
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self.bind(ast.Name(node.name), function := self.function(node))
-        for word in map(_last_word, node.decorator_list):
-            if _ROUTES.fullmatch(word):
+        for word in map(last_word, node.decorator_list):
+            if ROUTES.fullmatch(word):
                 self.note_handler(function)
         if any(
             text_of(self.value(d.args[0])) == "startup"
             for d in node.decorator_list
-            if isinstance(d, ast.Call) and _last_word(d) == "on_event" and d.args
+            if isinstance(d, ast.Call) and last_word(d) == "on_event" and d.args
         ):
             self.note_call(function)
 
@@ -262,7 +155,7 @@ class Walker(Expressions):
         for method in made.names.maps[0].values():
             if isinstance(method, Function) and method.names is made.names:
                 method.names = outer
-                is_static = "staticmethod" in map(_last_word, getattr(method.node, "decorator_list", ()))
+                is_static = "staticmethod" in map(last_word, getattr(method.node, "decorator_list", ()))
                 method.owner = None if is_static else made
         made.scope.calls += [made.member("__init__"), made.member("__post_init__")]
         read_settings(self, made)
@@ -270,7 +163,7 @@ class Walker(Expressions):
 
     def _if(self, node: ast.If) -> None:
         # Alembic's env.py has this branch for `--sql`.
-        test = _last_word(node.test) != "is_offline_mode" and truth(self.value(node.test))
+        test = last_word(node.test) != "is_offline_mode" and truth(self.value(node.test))
         exits, ends = self.exits, list[Flow]()
         for flow, body in ((self.flow_if(test), node.body), (self.flow_if(negated(test)), node.orelse)):
             with self.under(flow):
@@ -281,7 +174,7 @@ class Walker(Expressions):
 
     def _for(self, node: ast.For) -> None:
         items = loop_items(self.code.follow(self.value(node.iter)))
-        if not items or self.depth > _DEEPEST_WRAPPER:
+        if not items or self.depth > DEEPEST_WRAPPER:
             self.bind(node.target, None)
             self._perhaps([*node.body, *node.orelse])
             return
@@ -329,28 +222,19 @@ class Walker(Expressions):
                 self.prefix += text_of(value.calls[-1].get(0, "prefix")) or ""
             if item.optional_vars:
                 self.bind(item.optional_vars, None)
-        if any(_last_word(item.context_expr) == "suppress" for item in node.items):
+        if any(last_word(item.context_expr) == "suppress" for item in node.items):
             self._caught(node.body, [])
         else:
             self.block(node.body)
         self.prefix = prefix
 
 
-def _last_word(node: ast.AST) -> str:
-    """`c` for `a.b.c` and for `a.b.c()`."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
 def _catches(node: ast.AST) -> bool:
-    return bool(_CATCHES.fullmatch(_last_word(node)))
+    return bool(_CATCHES.fullmatch(last_word(node)))
 
 
 def _only_fails(body: Sequence[ast.stmt]) -> bool:
     if not body or any(isinstance(statement, ast.If) for statement in body):
         return False
     last = body[-1]
-    return isinstance(last, ast.Raise) or (
-        isinstance(last, ast.Expr) and bool(_EXITS.fullmatch(_last_word(last.value)))
-    )
+    return isinstance(last, ast.Raise) or (isinstance(last, ast.Expr) and bool(EXITS.fullmatch(last_word(last.value))))

@@ -106,7 +106,7 @@ class _Start:
         reached = [piece for piece, obstacle in tried if not obstacle]
         if any(catalogue.names(piece.install, need) or _was_picked(piece, name) for piece in reached):
             return None
-        blocked = [(piece, obstacle) for piece, obstacle in tried if obstacle]
+        blocked = [(piece, obstacle) for piece, obstacle in tried if obstacle and piece.install.kind != "system"]
         named = [pair for pair in blocked if catalogue.names(pair[0].install, need)]
         rivals = [piece.install for piece in reached if piece.install.lists and (from_python or need.kind != "program")]
         if not named and from_python and not rivals and not any(piece.install.for_application for piece in reached):
@@ -126,6 +126,8 @@ class _Start:
             return True
         if name == "python" and any(map(self._contents.venv_at, folders[: _first_system(folders)])):
             return False  # a link to an interpreter that is out of reach
+        if any(piece.install.kind == "system" and name in piece.install.names for piece in self._contents.present):
+            return True
         in_system = _first_system(folders) < len(folders)
         return in_system and (name in base.programs if base else name in ("python", "node", "npm", "npx", "yarn"))
 

@@ -12,7 +12,8 @@ from policies.model.source import UNKNOWN, Location
 
 Language = Literal["python", "node", "native"]
 # `shared` packages go where any interpreter may look; a `tool` carries all that it needs.
-Kind = Literal["shared", "user", "venv", "tool"]
+# A `system` package may put its files anywhere, so it only ever excuses.
+Kind = Literal["shared", "user", "venv", "tool", "system"]
 
 
 class Install(NamedTuple):

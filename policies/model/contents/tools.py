@@ -82,7 +82,7 @@ def run_system_manager(session: Session) -> None:
         names |= {"python", "pip"}
     if names & {"nodejs", "npm"}:
         names |= {"node", "npm", "npx"}
-    session.contents.add_prefix("/usr", session.install("python", "shared", *names))
+    session.contents.add_prefix("/usr", session.install("python", "system", *names))
     session.contents.opaque |= any(UNKNOWN in package.partition("=")[0][:1] for package in operands)
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from policies.model.pipeline import Job, Step
 from policies.model.process import Process
+from policies.model.rehearsal import is_rehearsal, is_throwaway
 from policies.model.repository import Model
 from policies.model.roles import role_of
 from policies.model.source import Value
 from policies.model.spec import Spec, Variable
 
-_THROWAWAY = re.compile(r"\b(?:kind|k3d|k3s|minikube|microk8s|localstack|moto|minio)\b")
 # A value that a later `envsubst`, `sed` or template engine fills in.
 _TO_BE_FILLED = re.compile(r"\$\{|\$[A-Z_]{2}|\{\{|^__\w+__$|^<[^>]+>$|^[%@]\w+[%@]$|^(?:ENC\[|vault:|ref\+)")
 
@@ -41,23 +41,9 @@ class Setting(NamedTuple):
 
 
 def is_deploy_job(model: Model, job: Job) -> bool:
-    roles = {role_of(command, model.spec) for command in job.commands}
-    has_real_database = "migrate" in roles and not job.services and not _runs_tests(job)
-    return not is_throwaway(job) and (bool(job.environment) or "deploy" in roles or has_real_database)
-
-
-def is_throwaway(job: Job) -> bool:
-    """Whether the job makes its own cluster or cloud."""
-    used = (*(step.uses.text for step in job.steps if step.uses), *(service.image.text for service in job.services))
-    return any(map(_THROWAWAY.search, (*used, *(command.program for command in job.commands))))
-
-
-def _runs_tests(job: Job) -> bool:
-    words = (job.id, job.at.path, *(word for command in job.commands for word in (command.program, *command.args[:2])))
-    return any(
-        re.search(r"(?<![a-z])(?:(?:py|vi)?tests?|jest|tox|e2e|lint|check|ci(?!\.yml))(?![a-z])", word)
-        for word in words
-        if word != "ci"
+    changing = (command for command in job.commands if role_of(command, model.spec) in ("deploy", "migrate"))
+    return not is_throwaway(job) and (
+        bool(job.environment) or any(not is_rehearsal(job, command, model.spec) for command in changing)
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from assertions.env_names import names_database_host, names_database_url, near_miss, same_thing
 from policies.model.env_read import EnvRead, Start
 from policies.model.process import Process
+from policies.model.rehearsal import is_rehearsal
 from policies.model.repository import Model
 from policies.model.roles import named, role_of
 from policies.model.source import Location
@@ -13,26 +14,26 @@ from policies.model.spec import Spec
 from policies.rules.env._deployed import is_deploy_job
 
 # Set by a base image, the container runtime, a CI runner, or a cloud's workload identity.
-_AMBIENT = re.compile(
+_AMBIENT = (
     r"PATH|HOME|HOSTNAME|PWD|SHELL|TERM|LANG|(?:PYTHON|NODE|YARN|GOLANG)_VERSION|GOPATH|VIRTUAL_ENV|npm_\w+"
     r"|\w+_SERVICE_(?:HOST|PORT\w*)|\w+_PORT_\d+_(?:TCP|UDP)\w*|KUBERNETES_PORT|JOB_COMPLETION_INDEX"
 )
-_ON_RUNNER = re.compile(r"USER|CI(?:_\w+)?|(?:GITHUB_(?!TOKEN)|RUNNER_|ACTIONS_|GITLAB_)\w+")
-_WITH_IDENTITY = re.compile(
+_ON_RUNNER = r"USER|CI(?:_\w+)?|(?:GITHUB_(?!TOKEN)|RUNNER_|ACTIONS_|GITLAB_)\w+"
+_WITH_IDENTITY = (
     r"AWS_(?:(?:DEFAULT_)?REGION|ROLE_ARN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)"
     r"|AZURE_(?:CLIENT_ID|TENANT_ID|FEDERATED_TOKEN_FILE|AUTHORITY_HOST)"
 )
-_LOCAL = re.compile(r"localhost|127\.0\.0\.1|^sqlite")
+_LOCAL = r"localhost|127\.0\.0\.1|^sqlite"
 
 
 def is_ambient(name: str, process: Process | None) -> bool:
     """Whether the variable may be there though no file sets it. With no process, it is a CI step's."""
     if not process or not process.deployed:
-        return bool(_AMBIENT.fullmatch(name) or _ON_RUNNER.fullmatch(name))
+        return bool(re.fullmatch(_AMBIENT, name) or re.fullmatch(_ON_RUNNER, name))
     pod = process.deployed.workload.pod_spec
     is_link = name.endswith("_PORT") and name.removesuffix("_PORT") in process.deployed.service_links
     return is_link or bool(
-        _AMBIENT.fullmatch(name) or (pod and pod["serviceAccountName"] and _WITH_IDENTITY.fullmatch(name))
+        re.fullmatch(_AMBIENT, name) or (pod and pod["serviceAccountName"] and re.fullmatch(_WITH_IDENTITY, name))
     )
 
 
@@ -74,12 +75,22 @@ def has_no_database(model: Model, start: Start, read: EnvRead) -> bool:
     def is_address(name: str) -> bool:
         return names_database_url(name) or bool(pin and name == pin.text)
 
-    is_local = not read.falls_back or bool(read.default and _LOCAL.search(read.default.text))
+    if not is_address(read.name):
+        return False
+    is_local = not read.falls_back or bool(read.default and re.search(_LOCAL, read.default.text))
     met = [other.name for other in start.reads if other.found_in(start.env.values)]
     has_another = any(is_address(name) for name in met) or any(
         map(names_database_host, (*met, *start.env.values.keys() & {"PGHOST"}))
     )
-    return is_address(read.name) and is_local and not has_another
+    # Alembic also takes an address from `-x`, and from an alembic.ini that the job fills in.
+    named_files = (
+        word.text
+        for c in (start.job.commands if start.job else ())
+        for word in (*c.words, *c.writes)
+        if c.program != "alembic"
+    )
+    has_another |= bool(start.command.options("-x")) or any(text.endswith("alembic.ini") for text in named_files)
+    return is_local and not has_another
 
 
 def receiver(process: Process | None) -> str:
@@ -126,7 +137,18 @@ def is_assumed(model: Model, read: EnvRead) -> bool:
 
 def is_for_real(model: Model, start: Start) -> bool:
     """Whether it works on a deployed system, and not on a test's."""
-    return not start.job or is_deploy_job(model, start.job)
+    job = start.job
+    return not job or (is_deploy_job(model, job) and not is_rehearsal(job, start.command, model.spec))
+
+
+def expects_database(model: Model, start: Start) -> bool:
+    """Whether a local default cannot be what is meant, as it may be with SQLite on a volume or in a trial run."""
+    if job := start.job:
+        deploys = any(role_of(command, model.spec) == "deploy" for command in job.commands)
+        says_so = re.search(r"(?i)deploy|release|prod|staging|\bcd\b", f"{job.id} {job.at.path}")
+        return bool(job.environment or deploys or says_so)
+    given = (name for process in model.processes for name in process.env.values)
+    return bool(model.spec.database.url_env) or any(map(names_database_url, given))
 
 
 def is_surely_linked(start: Start) -> bool:

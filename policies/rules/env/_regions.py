@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from policies.model.pipeline import Job, Step
 from policies.model.regions import REGION_VARIABLES, Region, is_global_service, region_named, region_within
-from policies.model.repository import Model
+from policies.model.rehearsal import is_throwaway
+from policies.model.repository import Model, Run
 from policies.model.shell import Command
 from policies.model.source import Value
 from policies.model.spec import Spec, Variable
@@ -15,7 +16,6 @@ from policies.rules.env._deployed import (
     environment_of,
     is_bound,
     is_deploy_job,
-    is_throwaway,
     settings_of,
 )
 
@@ -25,7 +25,7 @@ _FLAGS = ("--region", "--zone", "--location", "--aws-region")
 _INPUTS = ("aws-region", "aws_region", "region", "location", "zone", "cluster_location")
 _GLOBAL_HOMES = ("us-east-1", "us-west-2")
 # A name that says that the thing is elsewhere on purpose.
-_ELSEWHERE = re.compile(r"replica|backup|failover|secondary|standby|(?<![a-z])dr(?![a-z])|source-region", re.I)
+_ELSEWHERE = r"replica|backup|failover|secondary|standby|(?<![a-z])dr(?![a-z])|source-region"
 
 
 class Mention(NamedTuple):
@@ -59,15 +59,10 @@ def mentions(model: Model) -> Iterator[Mention]:
             yield Mention(region, setting.value, what, setting.subject, setting.environment, setting.is_final)
     for job in jobs:
         yield from _of_inputs(job)
+    in_cloud = set(map(id, jobs))
     for run in model.runs():
-        if run.job is None or any(run.job is job for job in jobs):
-            environment = environment_of(run.job) if run.job else ""
-            for command in run.commands:
-                for region, value, what in _of_command(command):
-                    if model.files.purpose(value.at.path) == "deployed":
-                        yield Mention(
-                            region, value, what, f"job {run.job.id}" if run.job else value.at.path, environment
-                        )
+        if not run.job or id(run.job) in in_cloud:
+            yield from _of_run(model, run)
     for process, environment in deployed_processes(model):
         image = process.deployed.container["image"] if process.deployed else None
         held = {"the image": image.as_value()} if image and region_within(image.text) else {}
@@ -75,6 +70,33 @@ def mentions(model: Model) -> Iterator[Mention]:
             if (region := _embedded(name, value)) and is_bound(model, process):
                 yield Mention(region, value, f"{name} of {process.subject}", process.subject, environment)
     yield from _of_code(model)
+
+
+def _of_run(model: Model, run: Run) -> Iterator[Mention]:
+    for command in run.commands:
+        inherited = _of_variables(command) if run.kind == "script" else ()
+        for region, value, what in (*_of_command(command), *inherited):
+            if model.files.purpose(value.at.path) == "deployed":
+                subject, environment = (
+                    (f"job {run.job.id}", environment_of(run.job)) if run.job else (value.at.path, "")
+                )
+                yield Mention(region, value, what, subject, environment)
+
+
+def _of_variables(command: Command) -> Iterator[tuple[Region, Value, str]]:
+    """What a script exports to a cloud's program."""
+    if command.program not in _CLOUD_PROGRAMS or command.options(*_FLAGS) or _is_emulated(command):
+        return
+    for name in REGION_VARIABLES:
+        value = command.env.values.get(name)
+        if value and (region := region_named(value.text)) and not _is_meant(region, " ".join(command.args)):
+            yield region, value, f"`{name}` of a script"
+
+
+def _is_meant(region: Region, text: str) -> bool:
+    """Whether the text says why something is in another region."""
+    is_global = region.name in _GLOBAL_HOMES and is_global_service(text.replace("arn:aws:iam", ""))
+    return is_global or bool(re.search(_ELSEWHERE, text, re.I))
 
 
 def _uses_cloud(model: Model, job: Job) -> bool:
@@ -120,11 +142,11 @@ def _of_command(command: Command) -> Iterator[tuple[Region, Value, str]]:
     found = [(region_named(value.text), value) for value in chosen] + [
         (region_within(w.text), w) for w in command.words
     ]
-    if not any(region for region, _ in found) or _ELSEWHERE.search(line := " ".join(command.args)):
+    if not any(region for region, _ in found):
         return
     what = " ".join([command.program, *(arg for arg in command.args[:2] if re.fullmatch(r"[a-z][a-z\d-]*", arg))])
     for region, value in found:
-        if region and not (region.name in _GLOBAL_HOMES and is_global_service(line.replace("arn:aws:iam", ""))):
+        if region and not _is_meant(region, " ".join(command.args)):
             yield region, _first_written(command, value), what
 
 
@@ -136,9 +158,7 @@ def _first_written(command: Command, value: Value) -> Value:
 
 def _embedded(name: str, value: Value) -> Region | None:
     region = region_within(value.text)
-    if not region or _ELSEWHERE.search(name + " " + value.text):
-        return None
-    return None if region.name in _GLOBAL_HOMES and is_global_service(f"{name} {value.text}") else region
+    return region if region and not _is_meant(region, f"{name} {value.text}") else None
 
 
 def _serves_global(region: Region, steps: Sequence[Step], variable: Value | None) -> bool:

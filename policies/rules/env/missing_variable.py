@@ -32,15 +32,9 @@ def _judge(model: Model, start: Start, need: Need) -> Finding | None:
     is_stray = instead in start.unread
     if read.required and need.when == "start":
         outcome, sure = "fails at start", True
-    elif (
-        need.when == "start"
-        and not read.falls_back
-        and gaps.migrates(model, start)
-        and gaps.has_no_database(model, start, read)
-    ):
-        outcome, sure = "has no database to migrate", True
-    elif gaps.migrates(model, start) and gaps.has_no_database(model, start, read) and gaps.is_for_real(model, start):
-        outcome, sure = "does not reach the real database", need.when == "start"
+    elif gaps.has_no_database(model, start, read) and gaps.migrates(model, start) and gaps.is_for_real(model, start):
+        outcome = "does not reach the real database" if read.falls_back else "has no database to migrate"
+        sure = need.when == "start" and (is_stray or gaps.expects_database(model, start))
     elif read.required and need.when == "request" and process and process.own_command:
         outcome, sure = "fails on each request that needs it", is_stray
     elif read.required and is_stray:

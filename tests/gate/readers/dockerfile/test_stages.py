@@ -23,7 +23,7 @@ def env_of(text):
         ("${A/./-}/${A//./-}", "a-b.c/a-b-c"),
         ("${UNSET:-${A}}", "a.b.c"),
         ("v$GIVEN", "v…"),
-        ("${EMPTY:?give it}", "…"),
+        ("${EMPTY:?needed}", "…"),
         ("${GIVEN:-fallback}", "fallback"),
     ],
 )

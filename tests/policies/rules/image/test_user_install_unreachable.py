@@ -234,6 +234,7 @@ WORKING = {
     "unknown-user": f"START | ARG WHO | RUN {FOR_USER} | USER $WHO | PYTHON",
     "linked-copy-opens-root": f"{BUILT} | COPY --link --from=build /root/.local /root/.local | ENV HOME=/root "
     "| USER app | PYTHON",
+    "system-package": "FROM debian:12 | RUN apt-get install -y slapd | CMD /usr/sbin/slapd",
     "npm-global": "FROM node:22 | RUN npm install -g pm2 | USER node | CMD pm2-runtime app.js",
     "go-image": "FROM golang:1.23 | RUN go install example.com/goose@latest | USER nobody | CMD goose up",
     "rust-image": "FROM rust:1 | RUN cargo install miniserve | USER nobody | CMD miniserve",

@@ -1,10 +1,11 @@
-"""Writes policies/tables/packages.tsv from the metadata of real releases, as files on disk hold it.
+"""Adds to policies/tables/packages.tsv from the metadata of real releases, as files on disk hold it.
 
     python scripts/generate_package_table.py FOLDER...
 
 It reads every wheel, poetry.lock and uv.lock under the folders, and asks no registry. A wheel gives a release's
 import names, dependencies and extras; a lock file gives the last two. More files give more packages and more exact
-version spans, so give it locks from several years of several projects.
+version spans, so give it locks from several years of several projects. A package that has a row keeps it: delete the
+row, or the table, to make it anew.
 """
 
 import os
@@ -48,9 +49,13 @@ def need(name: str, extras: Iterable[str], extra: str = "", has_marker: bool = F
 
 
 def read_wheel(path: Path) -> Iterator[Release]:
+    if not zipfile.is_zipfile(path):
+        return
     with zipfile.ZipFile(path) as wheel:
         files = wheel.namelist()
-        name = next(file for file in files if re.fullmatch(r"[^/]+\.dist-info/METADATA", file))
+        name = next((file for file in files if re.fullmatch(r"[^/]+\.dist-info/METADATA", file)), None)
+        if not name:
+            return
         metadata = BytesHeaderParser().parsebytes(wheel.read(name))
     needs = []
     for line in metadata.get_all("Requires-Dist", []):
@@ -146,7 +151,9 @@ def main(folders: list[str]) -> None:
                 for release in (read_wheel if name.endswith(".whl") else read_lock)(Path(folder, name)):
                     if numbers := re.match(r"\d{1,12}(?:\.\d{1,12}){0,3}", release.version):
                         releases[release.name][tuple(map(int, numbers[0].split(".")))].append(release)
-    TABLE.write_text("".join(row(name, releases[name]) + "\n" for name in sorted(releases)))
+    rows = {line.partition("\t")[0]: line for line in TABLE.read_text().splitlines()} if TABLE.exists() else {}
+    rows |= {name: row(name, releases[name]) for name in releases.keys() - rows.keys()}
+    TABLE.write_text("".join(rows[name] + "\n" for name in sorted(rows)))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from gate.readers.packages.gathering import Gathering
@@ -25,7 +26,9 @@ def read_lock(into: Gathering, path: str) -> None:
     """Read after the project's own lists, which tell what is there for development only."""
     if not (toml := read_toml(into, path)):
         return
-    entries = [_entry(package) for package in toml.data.get("package") or toml.data.get("packages", ())]
+    entries = []
+    with _expecting_packages(into, path):
+        entries = [_entry(package) for package in toml.data.get("package") or toml.data.get("packages", ())]
     roots = {entry.name for entry in entries if entry.local} | {found.name for found in into.declared if not found.dev}
     # pylock.toml need not record who asked for what.
     main = _reached(entries, roots) if roots and not posixpath.basename(path).startswith("pylock") else None
@@ -45,11 +48,22 @@ def read_pipfile_lock(into: Gathering, path: str) -> None:
         return
     into.reading.count("requirements", path)
     lines = _lines(text, r'"([\w.-]+)": \{')
-    for category in categories.keys() - {"_meta"}:
-        for written, details in categories[category].items():
-            name, version = normalise(written), details.get("version", "")
-            dev = is_for_development(category)
-            into.locked.append(Requirement(name, lines.get(name, text.at), (), version, dev, elsewhere=not version))
+    with _expecting_packages(into, path):
+        for category in sorted(categories.keys() - {"_meta"}):
+            for written, details in categories[category].items():
+                name, version = normalise(written), details.get("version", "")
+                dev = is_for_development(category)
+                into.locked.append(Requirement(name, lines.get(name, text.at), (), version, dev, not version))
+
+
+@contextmanager
+def _expecting_packages(into: Gathering, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError):
+        into.refuse(
+            "the file does not list packages as a lock file does", "Make it again with its tool.", Location(path)
+        )
 
 
 def _entry(package: dict[str, Any]) -> _Entry:

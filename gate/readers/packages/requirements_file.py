@@ -67,7 +67,8 @@ def _why_not_for_pip(text: Text, lines: list[_Line], given_to_pip: bool) -> str 
     if given_to_pip:
         return None
     odd = sum(not re.match(r"[-./]|[\w.-]+\s*(?:$|[\[;@(<>]|[=!~]=|[+:/])", line.text) for line in lines)
-    if "conda create" in text.value or (odd > 1 and odd * 2 > len(lines)):
+    allowance = 1 if posixpath.basename(text.at.path).startswith("requirements") else 0
+    if "conda create" in text.value or (odd > allowance and odd * 2 > len(lines)):
         return "it is not in pip's format, and no command gives it to pip"
     return None
 

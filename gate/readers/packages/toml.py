@@ -64,5 +64,7 @@ def _report(into: Gathering, path: str, content: str, error: str) -> None:
         into.give_up(path, "it is a template")
     elif re.search(r"\{.*,\s*\}|\{(?:[^}]*,)?\s*(?:#.*)?$", written):
         into.give_up(path, "it has an inline table that spans lines or ends in a comma, which needs TOML 1.1")
+    elif re.search(r"\\e|\\x[0-9a-fA-F]{2}|= *(?:[\d-]{10}[T ])?\d\d:\d\d(?!:)", written):
+        into.give_up(path, "it has an escape or a time that needs TOML 1.1")
     else:
         into.refuse(f"the file is not valid TOML: {cause[:1].lower()}{cause[1:]}", "Correct the TOML here.", at)

@@ -5,16 +5,17 @@ import re
 
 _STRING_OR_COMMENT = re.compile(r"""#.*|(?:\b([A-Za-z]{1,2}))?('''|\"\"\"|'|")""")
 _IN_A_FIELD = re.compile(_STRING_OR_COMMENT.pattern + r"|!=|[()\[\]{}:!]")
-_GENERIC = re.compile(r"(?m)^[ \t]*(?:(?:async[ \t]+)?def|class|type)[ \t]+\w+[ \t]*\[")
+_GENERIC = re.compile(r"(?m)(?:^|[:;])[ \t]*(?:(?:async[ \t]+)?def|class|type)[ \t]+\w+[ \t]*\[")
 
 
 def in_older_syntax(source: str) -> str:
     source, code = _rewrite_strings(source)
     edits = [(start, end, _blank(source[start:end])) for start, end in _type_parameters(code)]
-    for found in re.finditer(r"(?m)^[ \t]*(type[ \t]+(\w+))[ \t]*[\[=]", code):
+    for found in re.finditer(r"(?m)(?:^|[:;])[ \t]*(type[ \t]+(\w+))[ \t]*[\[=]", code):
         edits.append((*found.span(1), found[2].ljust(len(found[1]))))
-    for found in re.finditer(r"(?m)^[ \t]*(lazy[ \t]+(import|from))\b", code):
+    for found in re.finditer(r"(?m)(?:^|[:;])[ \t]*(lazy[ \t]+(import|from))\b", code):
         edits.append((*found.span(1), found[2].ljust(len(found[1]))))
+    edits += [(*found.span(1), "-") for found in re.finditer(r"(?m)^[ \t]*case[ \t]+(\+)", code)]
     # With a lower-case last name, this is Python 2's way to write `as`.
     for found in re.finditer(r"(?m)^[ \t]*except\*?[ \t]+((?:[\w.]+, *)+(?:[A-Z]|\w+\.)[\w.]*):", code):
         edits.append((*found.span(1), found[1].replace(",", "|")))
@@ -97,7 +98,7 @@ def _field_end(source: str, start: int, fields: list[str]) -> int | None:
             position = end
         elif not depth and found[0] in ("}", ":", "!"):
             fields.append(source[start : found.start()].rstrip().removesuffix("="))
-            rest = re.compile(r"(?:[^{}\n]|\{[^{}]*\})*\}").match(source, found.start())
+            rest = re.compile(r"(?:[^{}\n]|\{(?:[^{}]|\{[^{}]*\})*\})*\}").match(source, found.start())
             return rest.end() if rest else None
         else:
             depth += (found[0] in ("(", "[", "{")) - (found[0] in (")", "]", "}"))

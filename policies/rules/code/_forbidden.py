@@ -1,31 +1,40 @@
 """`packages.forbid` in gate.yaml."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.model.code import Import
 from policies.model.package_table import import_names, providers
 from policies.model.packages import normalise
+from policies.model.repository import Model
 from policies.model.source import Location
-from policies.model.spec import Spec
 
 
 class Ban(NamedTuple):
     written: str  # a package's name, or the name that it is imported under
     versions: str  # empty for all
     at: Location
+    modules: tuple[str, ...]  # whose import is a use of it
 
     def names_package(self, package: str) -> bool:
         is_import_name = package in providers(self.written) and normalise(self.written) not in providers(self.written)
         return package == normalise(self.written) or is_import_name
 
     def names_import(self, found: Import) -> bool:
-        if self.versions or not found.is_outside:
-            return False
-        names = (self.written, *(import_names(normalise(self.written)) or [self.written.lower().replace("-", "_")]))
-        return any(f"{target}.".startswith(f"{name}.") for target in found.targets for name in names)
+        targets = found.targets if found.is_outside else ()
+        return any(f"{target}.".startswith(f"{name}.") for target in targets for name in self.modules)
 
 
-def bans(spec: Spec) -> list[Ban]:
-    split = ((re.split(r"(?=[=<>~!])", each.text, maxsplit=1), each.at) for each in spec.forbidden_packages)
-    return [Ban(name.strip(), "".join(versions), at) for (name, *versions), at in split]
+def bans(model: Model) -> Iterator[Ban]:
+    for each in model.spec.forbidden_packages:
+        written, *versions = map(str.strip, re.split(r"(?=[=<>~!])", each.text, maxsplit=1))
+        modules = () if versions else (written, *_modules(model, normalise(written)))
+        yield Ban(written, "".join(versions), each.at, modules)
+
+
+def _modules(model: Model, package: str) -> list[str]:
+    """Without those that its replacement has too: pycryptodome is imported as `Crypto`, as pycrypto is."""
+    others = {each.name for found in model.packages for each in found.declared} - {package}
+    names = import_names(package) or [package.replace("-", "_"), package.replace("-", ".")]
+    return [name for name in names if not others.intersection(providers(name))]

@@ -9,6 +9,9 @@ from policies.model.packages import PackageSet, Requirement
 from policies.model.repository import Model
 from policies.model.source import Location
 
+# Only old versions of Python need these, so no lock file of the table's had them.
+_BACKPORTS = ("backports-", "standard-", "inspect2", "async-exit-stack", "async-generator")
+
 
 class Supply:
     """What some lists install, with all that it depends on."""
@@ -43,7 +46,8 @@ class Supply:
             seen.add(key)
             self.names.add(wanted.name)
             entry = known(wanted.name)
-            if not entry or wanted.elsewhere or not entry.covers(wanted.extras, wanted.versions):
+            is_followed = entry.covers(wanted.extras, wanted.versions) if entry else wanted.name.startswith(_BACKPORTS)
+            if wanted.elsewhere or not is_followed:
                 self.unfollowed = self.unfollowed or origin.labelled(f"what `{wanted.name}` brings in is not known")
             for name, extras in entry.dependencies(wanted.extras, wanted.versions) if entry else ():
                 waiting.append((Requirement(name, origin, extras, direct.get(name) or "?"), origin))

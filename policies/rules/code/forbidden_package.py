@@ -9,7 +9,7 @@ from policies.rules.code._forbidden import Ban, bans
 
 
 def check(model: Model) -> Iterator[Finding]:
-    for ban in bans(model.spec):
+    for ban in bans(model):
         imports = [
             found.at.labelled("imported here")
             for module in model.code.modules.values()

@@ -29,7 +29,7 @@ class _Lack(NamedTuple):
 
 
 def check(model: Model) -> Iterator[Finding]:
-    judge, banned = _Judge(model), bans(model.spec)
+    judge, banned = _Judge(model), list(bans(model))
     lacks: dict[tuple[str, str], list[tuple[_Lack, Import]]] = {}
     for module in model.code.modules.values() if model.packages else ():
         for found in judge.outside_imports(module):

@@ -86,7 +86,8 @@ def choices(mentions: Iterable[VersionMention]) -> list[list[VersionMention]]:
 def suggested_pins(model: "Model") -> dict[str, Value]:
     """For each tool, the release line that its best witnesses support. None where projects differ in theirs."""
     pins = {}
-    for tool in TOOLS:
+    # Neither kubectl nor a cluster that a job makes for its tests shows the real cluster's version.
+    for tool in (tool for tool in TOOLS if tool != "kubernetes"):
         mentions = [mention for mention in model.versions if mention.tool == tool and mention.is_exact]
         folders: dict[str | None, list[VersionMention]] = {}
         for mention in mentions:
@@ -101,14 +102,15 @@ def suggested_pins(model: "Model") -> dict[str, Value]:
 
 
 def best_supported(mentions: list[VersionMention]) -> list[VersionMention]:
-    """Of one project's witnesses, the best kind, then production's, then the one that most others agree with."""
+    """Of one project's witnesses, the best kind; then production's, the most agreed with, and the plainest path."""
     support: dict[str, int] = {}
     for mention in mentions:
         support[mention.line] = support.get(mention.line, 0) + 1
 
-    def rank(choice: list[VersionMention]) -> tuple[int, bool, int]:
+    def rank(choice: list[VersionMention]) -> tuple[int, ...]:
         first = choice[0]
         is_production = "prod" in first.environment + first.value.at.path
-        return WITNESSES.index(first.use), not is_production, -max(support[mention.line] for mention in choice)
+        agreeing = max(support[mention.line] for mention in choice)
+        return WITNESSES.index(first.use), not is_production, -agreeing, len(first.value.at.path)
 
     return min(choices(mentions), key=rank)

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from gate.readers.reading import Reading
 from gate.readers.secrets.candidates import Candidate, Names
-from gate.readers.secrets.places import is_development
+from gate.readers.secrets.places import is_development, is_production
 from gate.readers.secrets.values import looks_of
 from policies.model.image import Dockerfile
 from policies.model.pipeline import Job
-from policies.model.rehearsal import is_throwaway
+from policies.model.rehearsal import is_rehearsal, is_throwaway
+from policies.model.roles import role_of
 from policies.model.secret import Form, Reach
 from policies.model.shell import Command
 from policies.model.source import Location, Value
-
-_DEPLOYS = {"kubectl": {"apply", "create", "set", "replace"}, "helm": {"install", "upgrade"}, "terraform": {"apply"}}
+from policies.model.spec import Spec
 
 
 def in_image(reading: Reading, dockerfile: Dockerfile, names: Names) -> Iterator[Candidate]:
@@ -33,24 +34,27 @@ def in_image(reading: Reading, dockerfile: Dockerfile, names: Names) -> Iterator
 
 def in_job(reading: Reading, job: Job, names: Names) -> Iterator[Candidate]:
     thrown_away = {value.text for service in job.services for value in service.env.values()}
-    deploys = _deploys(job)
+    deploys = cache(lambda: _deploys(job, reading.spec))
     for step in job.steps:
         given = (*step.env.values.items(), *step.inputs.items(), *step.script.assignments)
         arguments = (pair for command in step.script.commands for pair in _arguments(command))
-        own = ((name, value) for name, value in (*given, *arguments) if value.text not in thrown_away)
-        for candidate in _named(
-            reading, own, names, "setting", "deployed" if deploys else "unknown", only_real=not deploys
-        ):
+        own = [(name, value) for name, value in (*given, *arguments) if value.text not in thrown_away]
+        for found in _named(reading, own, names, "setting", "deployed"):
             # A job that only tests makes up its keys and passwords, but cannot make up another party's token.
-            yield candidate if deploys or names.kind(candidate.name) == "token" else candidate._replace(reach="nowhere")
+            is_real = names.kind(found.name) == "token" and looks_of(found.value) == "random"
+            yield found if deploys() else found._replace(reach="unknown" if is_real else "nowhere")
 
 
-def _deploys(job: Job) -> bool:
-    if is_throwaway(job) or (job.environment and is_development(job.environment.text)):
+def _deploys(job: Job, spec: Spec) -> bool:
+    """An `environment` alone may only guard a job's secrets."""
+    environment = job.environment.text if job.environment else ""
+    if is_throwaway(job) or is_development(environment):
         return False
     named = re.search(r"(?i)deploy|migrate\b", job.id) and not job.services and not is_development(job.id)
-    return bool(
-        job.environment or named or any(_DEPLOYS.get(c.program, set()).intersection(c.args) for c in job.commands)
+    return bool(named or is_production(environment)) or any(
+        (role_of(command, spec) in ("deploy", "migrate") and not is_rehearsal(job, command, spec))
+        or (command.program == "kubectl" and "create" in command.args)
+        for command in job.commands
     )
 
 

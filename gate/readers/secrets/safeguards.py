@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 
 from gate.readers.reading import Reading
 from gate.readers.secrets.candidates import Candidate
@@ -13,7 +13,9 @@ from policies.model.repository import Model
 from policies.model.source import Text
 
 _STOPS = r"\b(?:raise|throw|panic|bail|abort|[eE]xit|Fatal\w*|Errorf|errors\.New|Err|Error)\b"
-_GUARD = rf"\b(?:if|unless|elif|assert|refine)\b(?=(.{{1,300}}(?:\n.{{0,300}}){{0,12}}?){_STOPS})"
+_DEFINITION = (
+    r"""^[ \t]*(?:[a-z]+ ){0,4}(?:String )?(\w+)\b[^=\n]{0,30}= *(?:[\w\[\] ]*[\[({]+([^\])}]{1,1000})|(["'].*))"""
+)
 _REWRITES = frozenset({"sed", "perl", "yq", "jq", "awk", "sd", "kustomize", "helm", "kubectl"})
 
 
@@ -21,6 +23,7 @@ class Safeguards:
     def __init__(self, reading: Reading, model: Model, code: Iterable[Text]) -> None:
         """`code` is the source files that name a secret."""
         self._reading, self._model, self._code = reading, model, code
+        self._set_for_production = cache(_set_for_production)
 
     def cover(self, candidate: Candidate) -> bool:
         # A value that a manifest sets and the application refuses does not run, but nor does the application.
@@ -49,7 +52,7 @@ class Safeguards:
         path = candidate.at.path
         name = re.escape(candidate.name.rpartition(".")[2])
         own = self._reading.texts.get(path)
-        if own and re.search(rf"\nclass Prod\w*\(.*\n(?:[ \t].*\n|\n)*?\s+{name}\b.*=[^,\n]*[\])]\n", own.value):
+        if own and candidate.name in self._set_for_production(own):
             return True
         if is_production(path):
             return False
@@ -87,21 +90,34 @@ class Safeguards:
         prefixes: set[str] = set()
         checked: set[str] = set()
         for text in self._code:
-            for guard in re.finditer(_GUARD, text.value):
-                first, *others = guard[1].split("\n")
-                continued = (line for line in others if re.match(r"\s*(?:if|and|or|&&|\|\||[\"'][^\"']*[\"'],$)", line))
-                condition = " ".join((first, *continued))
-                if (
-                    re.search(r"==|\bin\b|includes|[cC]ontains|[eE]quals|\.has\(|(?<!if )!=", condition)
-                    or "assert" in guard[0]
-                ):
-                    compared.update(
-                        _strings(condition), *(_defined(name, text.value) for name in _constants(condition))
-                    )
+            constants: set[str] = set()
+            for condition, block in _stopping(text.value):
+                if re.search(r"==|\bin\b|includes|[cC]ontains|[eE]quals|\.has\(|!=|^assert", condition):
+                    compared.update(_strings(condition))
+                    constants |= _constants(condition)
                 prefixes.update(re.findall(r"""(?i)(?:starts_?with\(|HasPrefix\(.*, )["']([^"']{3,})["']""", condition))
                 if re.search(r"(?i)prod|(?:not |!)[\w.]*debug|!= *.dev", condition):
-                    checked.update(re.findall(r"\w+", guard[1].lower()))
+                    checked.update(re.findall(r"\w+", block.lower()))
+            for found in re.finditer(_DEFINITION, text.value, re.M) if constants else ():
+                if found[1] in constants:
+                    compared.update(_strings(found[2] or found[3]))
         return compared, tuple(prefixes), checked
+
+
+def _stopping(source: str) -> Iterator[tuple[str, str]]:
+    """Each condition that soon stops the program, and all the text from it to the stop."""
+    for opening in re.finditer(r"\b(?:if|unless|elif|assert|refine)\b", source):
+        window = "\n".join(source[opening.start() : opening.start() + 1500].split("\n", 13)[:13])
+        if stop := re.search(_STOPS, window):
+            first, *others = window[: stop.start()].split("\n")
+            continued = (line for line in others if re.match(r"\s*(?:if|and|or|&&|\|\||[\"'][^\"']*[\"'],$)", line))
+            yield " ".join((first, *continued)), window[: stop.start()]
+
+
+def _set_for_production(text: Text) -> set[str]:
+    """The names that a class of production settings takes from elsewhere."""
+    bodies = re.findall(r"\nclass Prod\w*\(.*\n((?:[ \t].*\n|\n)*)", text.value)
+    return {name for body in bodies for name in re.findall(r"(?m)^[ \t]+(\w+)\b.*=[^,\n]*[\])]$", body)}
 
 
 def _overrides(other: str, path: str) -> bool:
@@ -123,8 +139,3 @@ def _constants(condition: str) -> set[str]:
     """The names on the right of a comparison, and collections that are searched."""
     right = re.findall(r"(?:[=!]=|\bin|[eE]quals\(|Contains\() *(?:\w+\.)*(\w+)", condition)
     return {*right, *re.findall(r"(\w+)\.(?:includes|has|contains|equals)\(", condition)}
-
-
-def _defined(name: str, source: str) -> list[str]:
-    found = re.search(rf"\b{name}\b[^=\n]{{0,30}}= *(?:(?:[\w\[\] ]*[\[({{]+)([^\])}}]{{1,1000}})|([\"'].*))", source)
-    return _strings(found[1] or found[2]) if found else []

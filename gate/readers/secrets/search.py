@@ -186,7 +186,8 @@ def _unnamed(text: Text, around: Surroundings, reach: Reach, form: Form) -> Iter
         if not around.is_comment(login.start):
             url = f"://{login.user}:{login.password}@{login.host}"
             at = text.locate(login.start, len(login.password))
-            yield Candidate("the password in a URL", url, at, form, reach, "password")
+            is_job_service = is_ci_file(at.path) and "." not in login.host
+            yield Candidate("the password in a URL", url, at, form, "nowhere" if is_job_service else reach, "password")
 
 
 def _one_each(literals: list[SecretLiteral]) -> list[SecretLiteral]:

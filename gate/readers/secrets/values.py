@@ -33,7 +33,7 @@ _STOCK = (
     r"cassandra|oracle|sa|user|changeit|ollama"
 )
 # Given on purpose to a client that demands a token for a service that needs none.
-_STANDS_IN = frozenset({"demo", "dummy", "dummykey", "fake", "placeholder", "test", "sk_test_123"})
+_STANDS_IN = r"(?:sk[-_])?(?:demo|dummy|fake|placeholder|test)(?:[-_]?(?:key|123))?"
 _THIS_MACHINE = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[.*|host\.docker\.internal|.*\.localhost")
 _MADE_UP_HOST = re.compile(r"(?:db[-_]?)?host(?:name)?|server|(?:www\.)?(?:example|domain)\.\w+|.*your.*|[<\[].*")
 
@@ -47,7 +47,7 @@ def looks_of(value: str, kind: Kind = "key") -> Looks | None:
         return None
     if re.fullmatch(_STOCK, value.lower()):
         return "stock"
-    if kind == "token" and value.lower() in _STANDS_IN:
+    if kind == "token" and re.fullmatch(_STANDS_IN, value.lower()):
         return "word"
     if is_placeholder(value):
         return "placeholder"

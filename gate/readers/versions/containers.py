@@ -67,8 +67,15 @@ def _of_language(
         return mention._replace(folder=folder, strict=is_bound(tool, commands, runs=bool(final.place.mounts)))
     if not work and not taken and not (copied and tool in ("go", "java")):
         return mention._replace(use="tooling")
+    runtime = next((version for named, version in in_image(final.base.text) if named == "java"), "")
+    if tool == "java" and _major(mention.value.text) < _major(runtime):
+        return mention._replace(use="unsure", folder=folder)  # a newer Java runs what an older one compiled
     packages_from = taken[0] if taken and tool == "python" else None
     return mention._replace(folder=folder, strict=is_bound(tool, commands), packages_from=packages_from)
+
+
+def _major(version: str) -> int:
+    return int(major) if (major := version.partition(".")[0]).isdigit() else 0
 
 
 def _launch(stage: Stage) -> list[str]:

@@ -49,7 +49,8 @@ _KUBECTL_URL = r"(?:dl\.k8s\.io|kubernetes-release)/(?:release/)?(v[^/]+)/bin/.*
 
 def working(language: str, commands: Sequence[Command], files: FileIndex) -> list[Command]:
     """The commands that run the project; or those that install it, unless that is only for a tool's sake."""
-    lines = [(command, line) for command in commands if not re.match(_FOR_TOOLS, line := _line(command))]
+    own = (command for command in commands if not _in_helper(command, files))
+    lines = [(command, line) for command in own if not re.match(_FOR_TOOLS, line := _line(command))]
     runs = [
         command
         for command, line in lines
@@ -84,6 +85,12 @@ def downloaded_kubectl(commands: Iterable[Command]) -> Iterator[Value]:
     for word in (word for command in commands if command.program in ("curl", "wget") for word in command.words):
         if "/kubectl" in word.text and (found := re.search(_KUBECTL_URL, word.text)):
             yield from (Value(version, word.at) for version in [version_of("kubectl", found[1])] if version)
+
+
+def _in_helper(command: Command, files: FileIndex) -> bool:
+    """Whether it runs in a folder such as `docs`."""
+    folder = command.place.find(".", files)
+    return bool(folder) and files.purpose(f"{folder}/_") != "test" and is_auxiliary(files, f"{folder}/_")
 
 
 def _runs_own_code(language: str, command: Command, files: FileIndex) -> bool:

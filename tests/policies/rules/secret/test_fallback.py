@@ -60,6 +60,8 @@ def test_spelling(path, code):
         '# KEY = os.getenv("SECRET_KEY", @)',
         'if DEBUG:\n    KEY = os.getenv("SECRET_KEY", @)',
         'if ENV == "production":\n    KEY = os.environ["SECRET_KEY"]\nelse:\n    KEY = os.getenv("SECRET_KEY", @)',
+        'WEAK = {"a", @}\nKEY = os.getenv("SECRET_KEY", @)\nif KEY in WEAK:\n    sys.exit(1)',
+        'class Config:\n  JWT_KEY = env("JWT_KEY", @)\nclass Production(Config):\n  JWT_KEY = os.environ["JWT_KEY"]',
         'class DevelopmentConfig(Config):\n    KEY = os.getenv("SECRET_KEY", @)',
         'KEY = os.getenv("SECRET_KEY", @)\nif PRODUCTION and KEY == @:\n    raise RuntimeError("set the key")',
     ],
@@ -77,6 +79,10 @@ def test_settings_that_production_overrides():
     base = {"settings/base.py": f'SECRET_KEY = os.getenv("SECRET_KEY", {VALUE})\n'}
     assert reported(base) == [("fallback", "error", "settings/base.py:1")]
     assert reported(base | {"settings/production.py": 'SECRET_KEY = os.environ["SECRET_KEY"]\n'}) == []
+
+
+def test_a_stand_in_for_a_token_that_nothing_checks_does_not_block():
+    assert reported({"llm.py": 'key = os.getenv("API_KEY", "sk-dummy")\n'}) == [("fallback", "warning", "llm.py:1")]
 
 
 def test_gate_yaml_makes_any_name_a_secret():

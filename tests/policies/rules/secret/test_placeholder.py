@@ -59,5 +59,15 @@ def test_a_job_that_deploys_but_not_one_that_tests():
     assert reported({".gitlab-ci.yml": "test:\n  variables: {SECRET_KEY: changeme}\n  script: pytest\n"}) == []
 
 
+def test_an_environment_that_only_guards_a_job_is_no_deploy():
+    job = "report:\n  environment: {}\n  variables: {{SECRET_KEY: ci-test}}\n  script: ./upload\n"
+    assert reported({".gitlab-ci.yml": job.format("coverage-upload")}) == []
+    assert reported({".gitlab-ci.yml": job.format("production")}) == [("placeholder", "error", ".gitlab-ci.yml:3")]
+
+
+def test_a_ci_service_has_a_throwaway_password():
+    assert reported({".woodpecker.yml": "url: postgres://shop:password@database/shop\n"}) == []
+
+
 def test_a_file_that_may_never_be_deployed_is_a_warning():
     assert reported({".env": "SESSION_SECRET=changeme\n"}) == [("placeholder", "warning", ".env:1")]

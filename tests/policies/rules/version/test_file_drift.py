@@ -56,3 +56,10 @@ def test_versions_of_kubectl_that_no_cluster_suits():
     assert reported({".gitlab-ci.yml": job.format("ship", "1.34") + job.format("undo", "1.32")}) == []
     apart = reported({".gitlab-ci.yml": job.format("ship", "1.34") + job.format("undo", "1.31")})
     assert apart == [("file-drift", "warning", ".gitlab-ci.yml:5", ".gitlab-ci.yml:2")]
+
+
+def test_java_may_be_compiled_by_an_older_release():
+    dockerfile = "FROM gradle:8-jdk{}\nRUN gradle build\nFROM eclipse-temurin:17\nCOPY --from=0 /app.jar /\n"
+    assert reported({"Dockerfile": dockerfile.format(11)}) == []
+    newer = reported({"Dockerfile": dockerfile.format(21)})
+    assert newer == [("file-drift", "warning", "Dockerfile:1", "Dockerfile:3")]

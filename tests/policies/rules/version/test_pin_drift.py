@@ -81,11 +81,15 @@ def test_a_job_that_runs_the_project(tool, version, script):
         ("python", "- uses: pre-commit/action@v3"),
         ("node", "npm ci && npx semantic-release"),
         ("node", "npm install -g wrangler"),
+        ("node", "cd docs && npm ci && npm run build"),
     ],
 )
 def test_a_job_that_only_runs_tools(tool, step):
     version = {"python": "'3.13'", "node": "22"}[tool]
-    assert reported({**PINS, "scripts/notify.py": "", **workflow(set_up(tool, version), step)}) == []
+    assert (
+        reported({**PINS, "scripts/notify.py": "", "docs/package.json": "{}", **workflow(set_up(tool, version), step)})
+        == []
+    )
 
 
 def test_a_job_that_does_not_show_what_it_runs_is_a_warning():

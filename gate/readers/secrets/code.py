@@ -19,6 +19,7 @@ _OPENING = rf"\s*{_WRAPPER}[bru@]?"
 
 # Each of these ends where the literal starts.
 _ASSIGNS = rf"""["']?\]?(?P<type>\??\s*:[ \w&'|\[\].]{{1,40}}| string)?\s*(?::=|=>|=|:){_OPENING}"""
+_GETS = r"""\??\s*(?:[:=](?!=)|\|\||\?|or\s+\w?["']|\.\s*(?:clone|unwrap_or|or_?[eE]lse|getOrElse))"""
 _OTHERWISE = (
     r"(?:\bor|\|\|=?|\?\?=?|\?:|\?\s[^:]*\s:|\belse|Err\(\w*\) =>|None =>|\b(?:or_|unwrap_or|[oO]rElse|getOrElse)\w*\("
     r"(?:\s*(?:\|\w*\||\(\) ->)(?:\s*\{(?:[^;]*;)*)?)?|\)\s*\{|\bdefault(?:_value|Value)?\s*[=:(]|\bField\()"
@@ -101,6 +102,8 @@ def _given_to(source: str, start: int, end: int, names: Names) -> tuple[Form, re
     if quoted and re.search(r"&[\w.]+, .$", lead):
         in_call = True
     line = lead.rpartition("\n")[2]
+    # The name is read or assigned to, and is not just an operand in a longer expression.
+    is_given = quoted or re.match(_GETS, source[end : end + 80]) or re.search(r"(?i)(?:env|conf|setting)\w*\.$", lead)
     is_first_of = "cmp.Or(" in line
     for literal in _literals(source, end + quoted, in_call + is_first_of):
         between = source[end : literal.start()]
@@ -110,7 +113,7 @@ def _given_to(source: str, start: int, end: int, names: Names) -> tuple[Form, re
             return _form_of_assignment(source, start, end, bool(assigned["type"])), literal
         if source.startswith("default", start) and re.fullmatch(rf"\(\)[^{{\n]*[{{:]\s*(?:return)?{_OPENING}", between):
             return "fallback", literal
-        if re.search(_OTHERWISE, between) and not _reads_another_thing(between, names):
+        if is_given and re.search(_OTHERWISE, between) and not _reads_another_thing(between, names):
             outside = _FROM_OUTSIDE.search(line + between) or (in_call and _FROM_OUTSIDE.search(lead[-40:]))
             return "fallback" if outside else "constant", literal
         if "," in between and (

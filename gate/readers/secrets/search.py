@@ -37,7 +37,7 @@ class _Search:
         self._reading, self._model, self._names = reading, model, Names(model.spec)
         self._code: list[Text] = []
         self._safeguards = Safeguards(reading, model, self._code)
-        self._around = cache(Surroundings)
+        self._around, self._peek = cache(Surroundings), cache(reading.peek)
         self._searched = frozenset(reading.find("deployed"))
 
     def run(self) -> list[SecretLiteral]:
@@ -56,7 +56,8 @@ class _Search:
         return _one_each([literal for candidate in candidates if (literal := self._judged(candidate))])
 
     def _in_file(self, path: str, syntax: Syntax) -> Iterator[Candidate]:
-        text, names = self._reading.text(path), self._names
+        # A path of no known kind may be a submodule or a link to a folder, and leaves nothing unchecked.
+        text, names = self._reading.peek(path) if syntax == "other" else self._reading.text(path), self._names
         if not text or "\0" in text.value or len(text.value) > _MINIFIED_LINE * (text.value.count("\n") + 50):
             return
         around = self._around(text)
@@ -110,14 +111,14 @@ class _Search:
 
     def _as_written(self, candidate: Candidate) -> Candidate:
         """A rendered value stands in a values file, or else nowhere: a chart may generate it anew at each install."""
-        value, text = candidate.value, self._reading.peek(candidate.at.path)
+        value, text = candidate.value, self._peek(candidate.at.path)
         is_rendered = candidate.at.path.endswith("Chart.yaml") or not text or "{{" in text.value
         written = text.line(candidate.at.line) if text and is_rendered else ""
         if not is_rendered or value[:40].partition("\n")[0] in written or re.search(r": *\W?[\w+/=]{8,}\W?$", written):
             return candidate
         setting = re.compile(rf"""[:=] *["']?({re.escape(value)})["']?[ \t]*(?:#|$)""", re.M)
         for path in sorted(path for path in self._delivered if path and path.endswith((".yaml", ".yml"))):
-            if (values := self._reading.peek(path)) and (found := setting.search(values.value)):
+            if (values := self._peek(path)) and (found := setting.search(values.value)):
                 return candidate._replace(at=values.locate(found.start(1), len(value)))
         return candidate._replace(reach="nowhere")
 
@@ -159,7 +160,7 @@ class _Search:
         looks = "issued" if issued or issuer else _looks(value, kind, bool(declared))
         if looks is None:
             return None
-        text = self._reading.texts.get(at.path)
+        text = self._peek(at.path)
         if reach != "nowhere" and text and self._around(text).is_development_only(at.line):
             reach = "nowhere"
         is_real = looks == "issued" or (looks == "random" and form != "fallback")

@@ -87,6 +87,8 @@ def is_label(name: str, value: str) -> bool:
     own, said = words_of(name), words_of(value)
     if value == "secret" and own != said and own[-1] in ("key", "secret") and own[0] in ("secret", "jwt", "session"):
         return False
+    if re.fullmatch(r"(?i)key|token|auth|api|session|cookie|jwt|access|refresh|value", value):
+        return True
     if "".join(said) in "".join(own) or value.startswith(("x-", "X-", "_")):
         return True
     if not name.isupper() and secret_kind(name) == "password" and re.fullmatch(r"\w{8}(?:-\w{4}){3}-\w{12}", value):

@@ -3,6 +3,11 @@ from base64 import b64encode
 
 import pytest
 
+from gate.readers.files import on_disk
+from gate.readers.reading import Reading
+from gate.readers.secrets import read_secrets
+from policies.model.repository import Model
+from policies.model.spec import Spec
 from tests.policies.rules.secret.support import GITHUB_TOKEN, RANDOM, pod, reported, secret
 from tests.support import program
 
@@ -58,3 +63,11 @@ def test_a_rendered_value_is_reported_only_where_it_is_written(template, expecte
         "chart/templates/secret.yaml": secret("data", f"password: {{{{ {template} | b64enc }}}}"),
     }
     assert reported(files) == expected
+
+
+def test_a_link_to_a_folder_leaves_nothing_unverified(tmp_path):
+    (tmp_path / "shared").mkdir()
+    (tmp_path / "skills").symlink_to("shared")
+    reading = Reading(on_disk(str(tmp_path), ["skills"]), Spec())
+    assert read_secrets(reading, Model(reading.index, reading.spec)).secrets == []
+    assert reading.unverified == []

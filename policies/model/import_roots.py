@@ -84,7 +84,8 @@ class ImportRoots:
             is_weak = not outside_packages or (is_namespace and found[0] not in self._project_roots)
             if is_deep or (is_weak and not self.file(found[0], dotted_name)):
                 return found, False
-            return found, len(near) == 1 or (len(found) == 1 and "." in dotted_name)
+            having = [root for root in found if self.file(root, dotted_name)]
+            return found, len(near) == 1 or ("." in dotted_name and 1 in (len(found), len(having)))
         far = sorted(root for root in holders if not self.file(root, "") and self._is_package(root, top, dotted_name))
         return (far, far[0] in self._project_roots) if len(far) == 1 else ([], False)
 

@@ -10,6 +10,8 @@ from policies.model.source import Location, Value
 # What an image takes from the project's own lists by a command such as `pip install .` or `uv sync`.
 Takes = Literal["nothing", "main", "all"]
 
+UNREADABLE = "cannot be read"  # the label of `PackageSet.unknown` for a list that is refused or skipped
+
 
 class Requirement(NamedTuple):
     name: str  # normalised

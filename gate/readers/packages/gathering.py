@@ -5,7 +5,7 @@ from typing import Literal
 from gate.readers.packages.requirement import parse_requirement
 from gate.readers.reading import Reading
 from policies.model.files import join
-from policies.model.packages import PackageSet, Requirement
+from policies.model.packages import UNREADABLE, PackageSet, Requirement
 from policies.model.source import Location, Value
 
 
@@ -39,11 +39,11 @@ class Gathering:
         self.unknown = self.unknown or at.labelled(why)
 
     def give_up(self, path: str, why: str) -> None:
-        self.lose_sight(Location(path), "cannot be read")
+        self.lose_sight(Location(path), UNREADABLE)
         self.reading.skip_file(path, why)
 
     def refuse(self, message: str, fix: str, at: Location) -> None:
-        self.lose_sight(at, "cannot be read")
+        self.lose_sight(at, UNREADABLE)
         if all(fault.at != at for fault in self.reading.faults):
             self.reading.refuse("requirements", message, fix, at)
 

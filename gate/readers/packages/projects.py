@@ -8,7 +8,7 @@ from gate.readers.packages.gathering import Gathering
 from gate.readers.packages.requirement import is_for_development
 from gate.readers.packages.requirements_file import read_requirements
 from gate.readers.reading import Reading
-from policies.model.packages import PackageSet
+from policies.model.packages import UNREADABLE, PackageSet
 from policies.model.source import Location
 
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|(?:requirements|reqs)/[^/]+)\.(?:txt|in|pip|lock)$")
@@ -53,8 +53,8 @@ def read_projects(reading: Reading, paths: Iterable[str]) -> Iterator[PackageSet
             with reading.guard(path):
                 _reader(posixpath.basename(path))(into, path)
             if len(reading.unverified) > failures:
-                into.lose_sight(Location(path), "cannot be read")
-        if into.declared or into.locked or into.scripts or into.name or into.includes or into.unknown:
+                into.lose_sight(Location(path), UNREADABLE)
+        if into.seen or into.declared or into.locked or into.scripts or into.name or into.includes or into.unknown:
             yield into.finish("project", Location(own[0]))
 
 

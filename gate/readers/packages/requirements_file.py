@@ -44,7 +44,7 @@ def read_requirements(into: Gathering, path: str, dev: bool, given_to_pip: bool 
 
 def _lines(text: Text) -> Iterator[_Line]:
     line, continued = None, False
-    for number, written in enumerate(text.value.split("\n"), 1):
+    for number, written in enumerate(text.value.splitlines(), 1):
         content, *comment = re.split(r"(?:^|\s)#", written, maxsplit=1)
         words = content.strip().removesuffix("\\")
         if line and continued:

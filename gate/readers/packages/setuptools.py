@@ -8,7 +8,7 @@ from gate.readers.packages.requirement import is_for_development, parse_requirem
 from gate.readers.packages.requirements_file import read_requirements
 from gate.readers.python.syntax import locate, parse
 from policies.model.files import join
-from policies.model.packages import normalise
+from policies.model.packages import UNREADABLE, normalise
 from policies.model.source import Location, Text, Value
 
 
@@ -54,7 +54,7 @@ def read_setup_py(into: Gathering, path: str) -> None:
     if not text or not re.search("setuptools|distutils|skbuild", text.value):
         return  # an ordinary module of that name
     if not (tree := parse(into.reading, path)):
-        into.lose_sight(Location(path), "cannot be read")
+        into.lose_sight(Location(path), UNREADABLE)
         return
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     call = next((node for node in calls if ast.unparse(node.func).rpartition(".")[2] == "setup"), None)
@@ -119,7 +119,7 @@ def _declare(into: Gathering, text: str, at: Location, dev: bool) -> None:
     if requirement := parse_requirement(text.partition(" #")[0], at, dev):
         into.declared.append(requirement)
     elif not dev and not text.startswith("#"):
-        into.lose_sight(at, "cannot be read")
+        into.lose_sight(at, UNREADABLE)
 
 
 def _add_script(into: Gathering, line: str, at: Location) -> None:

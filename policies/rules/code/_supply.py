@@ -12,6 +12,9 @@ from policies.model.source import Location
 # Only old versions of Python need these, so no lock file of the table's had them.
 _BACKPORTS = ("backports-", "standard-", "inspect2", "async-exit-stack", "async-generator")
 
+# Images install these at any version, and what an old one brought in is little that a service would import.
+_MANAGERS = ("poetry", "poetry-plugin-export", "pipenv", "pdm", "uv", "pip", "setuptools", "wheel")
+
 
 class Supply:
     """What some lists install, with all that it depends on."""
@@ -47,7 +50,7 @@ class Supply:
             self.names.add(wanted.name)
             entry = known(wanted.name)
             is_followed = entry.covers(wanted.extras, wanted.versions) if entry else wanted.name.startswith(_BACKPORTS)
-            if wanted.elsewhere or not is_followed:
+            if wanted.elsewhere or not (is_followed or wanted.name in _MANAGERS):
                 self.unfollowed = self.unfollowed or origin.labelled(f"what `{wanted.name}` brings in is not known")
             for name, extras in entry.dependencies(wanted.extras, wanted.versions) if entry else ():
                 waiting.append((Requirement(name, origin, extras, direct.get(name) or "?"), origin))

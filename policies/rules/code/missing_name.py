@@ -83,12 +83,12 @@ class _Names:
                     yield _Miss(part, owner, found.at, "ModuleNotFoundError", sure)
                 return
         for name in found.names:
-            if name.name != "*" and (lack := self._lack(root, (*found.parts, name.name))):
+            if name.name != "*" and (lack := self._lack(root, (*found.parts, name.name), len(found.parts))):
                 yield _Miss(*lack, name.at, "ImportError", sure)
 
-    def _lack(self, root: str, parts: Sequence[str]) -> tuple[str, str] | None:
+    def _lack(self, root: str, parts: Sequence[str], start: int = 0) -> tuple[str, str] | None:
         """The first part of a dotted name that is known not to exist, and the file or folder that lacks it."""
-        for count, part in enumerate(parts):
+        for count, part in enumerate(parts[start:], start):
             path = self._roots.file(root, ".".join(parts[:count]))
             known = self._names(path) if path else frozenset()
             # A package's own name hides its submodule of that name.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from policies.model.code import Import, Module
 from policies.model.import_roots import STDLIB
 from policies.model.package_table import import_names, may_provide, providers
+from policies.model.packages import UNREADABLE
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule
@@ -62,7 +63,9 @@ class _Judge:
         if not outside or self._service.role(module) == "tool":
             return []
         supply = self._supplies.anywhere(module.path, with_dev=True)
-        if not supply.sets or any(each.parts[0] in _HOSTS and not _gives(supply, each) for each in outside):
+        if not supply.sets or (supply.unread and supply.unread.label == UNREADABLE):
+            return []
+        if any(each.parts[0] in _HOSTS and not _gives(supply, each) for each in outside):
             return []
         return [
             each for each in outside if each.when not in ("optional", "typing") and each.parts[0] not in _INSTALLERS

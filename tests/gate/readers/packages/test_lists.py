@@ -25,6 +25,10 @@ def test_requirements_file():
     ]
 
 
+def test_pip_splits_lines_at_a_lone_carriage_return():
+    assert declared({"requirements.txt": b"flask\rredis"}) == [("flask", "", False, 1), ("redis", "", False, 2)]
+
+
 def test_requirements_from_powershell():
     assert declared({"requirements.txt": "flask==3.0\r\n".encode("utf-16")}) == [("flask", "==3.0", False, 1)]
 

@@ -108,6 +108,12 @@ def test_services_with_packages_of_one_name_are_kept_apart():
     assert [places(finding) for finding in findings(RULE, files)] == [["b/app/main.py:1", "b/app/store.py:1"]]
 
 
+def test_django_project_in_a_folder_of_its_own_name():
+    files = {"shop/shop/__init__.py": "globals()", "shop/shop/config.py": "", "shop/orders/__init__.py": ""}
+    (finding,) = findings(RULE, {**files, "shop/orders/models.py": "from shop.config import LIMIT"})
+    assert places(finding) == ["shop/orders/models.py:1", "shop/shop/config.py:1"]
+
+
 def test_src_layout_and_one_finding_for_two_users():
     use = "from shop.store import upsert"
     (finding,) = findings(RULE, {"src/shop/main.py": use, "src/shop/tasks.py": use, "src/shop/store.py": ""})

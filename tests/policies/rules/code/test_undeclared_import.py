@@ -197,6 +197,19 @@ def test_script_that_a_container_starts_is_judged():
     assert severities("", {**FASTAPI, "Dockerfile": dockerfile, "scripts/seed.py": "import aiohttp\n"}) == ["error"]
 
 
+def test_installer_in_the_image_leaves_no_doubt():
+    files = {"pyproject.toml": PROJECT, "poetry.lock": LOCK, **image("RUN pip install poetry==1.8.3 && poetry install")}
+    assert severities("import aiohttp", files) == ["error"]
+
+
+def test_list_that_is_refused_is_the_one_cause():
+    assert severities("import fastapi", {"requirements.txt": "fastapi=0.115\n"}) == []
+
+
+def test_empty_list_declares_nothing():
+    assert severities("import fastapi", {"requirements.txt": ""}) == ["error"]
+
+
 def test_nothing_declared_is_unknown():
     assert severities("import aiohttp", {}) == []
 

@@ -1,6 +1,5 @@
 """Helpers for tests: repositories in memory, and real programs."""
 
-import os
 import shutil
 from pathlib import Path
 from textwrap import dedent, indent
@@ -10,7 +9,9 @@ import pytest
 from gate.readers.files import in_memory
 from gate.readers.reading import Reading, decode
 from gate.readers.spec import load_spec, read_spec
+from gate.workflows.check import check_files
 from gate.workflows.model import read_model
+from gate.workflows.request import Request, Target
 from policies.model.spec import Spec
 from policies.registry import load_rule, run_rule
 from policies.rule import Finding, Gap
@@ -44,6 +45,28 @@ def gaps(rule, files):
     return [result for result in run_rule(load_rule(rule), model_of(files)) if isinstance(result, Gap)]
 
 
+def checked(files, base=None, paths=(), pasted=None, **request):
+    """The report of the whole `gate check`. `base` holds the base revision's files, and `pasted` a reply."""
+
+    def in_tree(contents):
+        return in_memory({path: as_bytes(content) for path, content in contents.items()})
+
+    texts = [] if pasted is None else [decode(as_bytes(pasted), "reply.md")]
+    target = Target("", in_tree(files), "", list(paths), texts, None)
+    return check_files(Request(**request), target, None if base is None else in_tree(base))
+
+
+def rules_of(found):
+    return [finding.rule for finding in found]
+
+
+def write_files(folder, files):
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(as_bytes(content))
+    return folder
+
+
 def places(finding):
     return [f"{location.path}:{location.line}" for location in finding.locations]
 
@@ -59,5 +82,4 @@ def workflow(*steps, job=""):
 
 def program(name):
     """A real program, from where `scripts/install-tools` puts it or else from PATH. Without it, the test skips."""
-    path = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"]])
-    return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed; run scripts/install-tools")
+    return shutil.which(name) or pytest.skip(f"{name} is not installed; run scripts/install-tools")

@@ -30,7 +30,10 @@ def misfits(schema_file: str, node: Node, value: Any) -> list[Misfit]:
         return []
     from jsonschema import Draft7Validator
 
-    errors = (leaf for error in Draft7Validator(schema).iter_errors(value) for leaf in _closest(error))
+    errors = [leaf for error in Draft7Validator(schema).iter_errors(value) for leaf in _closest(error)]
+    # A misspelt key is also a missing one, and one cause gives one message.
+    misspelt = [error.absolute_path for error in errors if _has_misspelt_key(error)]
+    errors = [error for error in errors if error.absolute_path not in misspelt or _has_misspelt_key(error)]
     described = (one._replace(path=tuple(error.absolute_path)) for error in errors for one in _describe(error, node))
     found = list(dict.fromkeys(described))
     return found or [Misfit("the document does not fit its schema", "Compare it with the reference.", node.at)]
@@ -70,6 +73,12 @@ def _distance(error: "ValidationError", depth: int) -> int:
 def _unknown_keys(error: Any) -> list[str]:
     known, patterns = error.schema.get("properties", {}), error.schema.get("patternProperties", {})
     return [key for key in error.instance if key not in known and not any(re.search(p, key) for p in patterns)]
+
+
+def _has_misspelt_key(error: Any) -> bool:
+    if error.validator != "additionalProperties":
+        return False
+    return any(nearest(key, error.schema.get("properties", {})) for key in _unknown_keys(error))
 
 
 def _describe(error: Any, root: Node) -> Iterator[Misfit]:

@@ -1,4 +1,4 @@
-"""What `gate explain` prints, and the page of rules that is made from it."""
+"""What `gate explain` prints."""
 
 from textwrap import fill, indent
 
@@ -9,7 +9,7 @@ from policies.rule import Rule
 
 def listing(rule_ids: list[str]) -> str:
     width = max(map(len, rule_ids))
-    return "".join(f"{rule.id:{width}}  {rule.severity:7}  {_summary(rule)}\n" for rule in map(load_rule, rule_ids))
+    return "".join(f"{rule.id:{width}}  {rule.severity:7}  {summary_of(rule)}\n" for rule in map(load_rule, rule_ids))
 
 
 def explanation(rule: Rule) -> str:
@@ -19,11 +19,11 @@ def explanation(rule: Rule) -> str:
     files += [(f"This `{example.path}` is reported:", example.bad)]
     files += [("Its base had:" if example.is_change else "This one passes:", example.good)]
     shown = (f"{title}\n\n{indent(_lines(text), '    ')}" for title, text in files)
-    paragraphs = (f"## {rule.id}", fill(f"{_summary(rule)} ({rule.severity}).", 100), fill(rule.explanation, 100))
+    paragraphs = (f"## {rule.id}", fill(f"{summary_of(rule)} ({rule.severity}).", 100), fill(rule.explanation, 100))
     return "\n\n".join((*paragraphs, *shown)) + "\n"
 
 
-def _summary(rule: Rule) -> str:
+def summary_of(rule: Rule) -> str:
     return rule.summary.removesuffix(".")
 
 

@@ -74,8 +74,12 @@ class _Run:
         self._note_unread(asked)
 
     def check_pasted(self) -> None:
+        """It is for the project where the user stands, or where a reply is kept if that is within it."""
         target, project = self._target, self._project_of(self._target.folder)
-        pasting = Pasting(target.pasted, target.files, self._spec(project), project, target.folder)
+        folder, holder = target.folder, self._project_of(target.pasted[0].at.path)
+        if holder != project and is_inside(holder, project):
+            folder = project = holder
+        pasting = Pasting(target.pasted, target.files, self._spec(project), project, folder)
         reading = pasting.reading
         reading.environment = self._request.environment
         judgement = judge(reading, self._rules)

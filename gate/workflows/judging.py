@@ -24,12 +24,15 @@ class Judgement(NamedTuple):
 
 def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
     model = read_model(reading)
+    reading.skipped += _unenforced(model.spec)
     enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
     # An unused waiver shows only against the findings of its own rule.
     wanted = [rule for rule in rule_ids() if WAIVER_UNUSED in enabled and _is_waived(model, rule)]
     ran = [rule for rule in dict.fromkeys((*enabled, *wanted)) if rule not in (SPEC_LOOSENED, WAIVER_UNUSED)]
     current = [waiver for waiver in model.waivers if is_valid(waiver) and waiver.until >= model.today]
-    findings, waived, used = [], [], set[Waiver]()
+    findings: list[Finding] = []
+    waived: list[Finding] = []
+    used: set[Waiver] = set()
     for finding in run_rules(reading, model, ran):
         matching = [w for w in current if _waives(w, finding)]
         used.update(matching)
@@ -52,6 +55,16 @@ def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Find
                 elif not (result.locations and reading.is_excluded(result.locations[0].path)):
                     findings.append(result)
     return findings
+
+
+def _unenforced(spec: Spec) -> list[Gap]:
+    """Keys that gate.yaml may hold and that no rule reads: their owner must not think them checked."""
+    if not (root := spec.document):
+        return []
+    levels = (environment["pod_security"] for _, environment in root["environments"].items())
+    nodes = (*levels, root["policy"]["registries"], root["policy"]["admission"], root["flags"])
+    why = "this version of the gate has no rule for it"
+    return [Gap(".".join(map(str, node.path)), why, spec.path or "") for node in nodes if node]
 
 
 def _is_waived(model: Model, rule: str) -> bool:

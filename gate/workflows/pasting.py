@@ -64,8 +64,8 @@ class Pasting:
         for block in blocks_of(text):
             start = Location(text.at.path, block.line_shift + 1, block.column_shift + 1)
             if block.kind == "shell":
-                offset = text.offset_of(start)
-                self._commands.append(Text(block.text.value, start, text.value[offset:]))
+                indented = block.text.value.replace("\n", "\n" + " " * block.column_shift)
+                self._commands.append(Text(block.text.value, start, indented))
             elif block.kind:
                 self._laid[self._path_for(block)] = block
             else:

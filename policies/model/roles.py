@@ -29,7 +29,8 @@ _COMMANDS: dict[Role, str] = {
         kubectl rollout status; kubectl wait; oc rollout status; argocd app wait; kubectl argo rollouts status;
         aws ecs wait services-stable""",
     "deploy": """
-        gate deploy; kubectl apply; kubectl replace; kubectl set image; kubectl rollout restart; oc apply;
+        gate deploy; kubectl create -f;
+        kubectl apply; kubectl replace; kubectl set image; kubectl rollout restart; oc apply;
         helm upgrade; helm install; helmfile apply; helmfile sync; skaffold run; skaffold deploy;
         argocd app sync; flux reconcile; kapp deploy; terraform apply; tofu apply; terragrunt apply; pulumi up;
         cdk deploy; sam deploy; serverless deploy; aws ecs update-service; aws cloudformation deploy;

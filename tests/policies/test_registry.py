@@ -1,7 +1,8 @@
 import pytest
 
 from policies.registry import GROUPS, load_rule, rule_ids
-from tests.support import ROOT, findings
+from scripts.generate_rules_page import page
+from tests.support import ROOT, checked
 
 
 def test_every_rule_file_is_listed():
@@ -14,7 +15,12 @@ def test_example_fires_with_a_fix_and_its_twin_is_quiet(rule_id):
     rule = load_rule(rule_id)
     example = rule.example
     assert rule.id == rule_id
-    fired = findings(rule_id, {**example.beside, example.path: example.bad})
-    assert fired
+    bad, good = ({**example.beside, example.path: text} for text in (example.bad, example.good))
+    fired = checked(bad, good if example.is_change else None, select=[rule_id]).findings
+    assert {finding.rule for finding in fired} == {rule_id}
     assert all(finding.fix and finding.subject and finding.locations for finding in fired)
-    assert findings(rule_id, {**example.beside, example.path: example.good}) == []
+    assert checked(good, good if example.is_change else None, select=[rule_id]).findings == []
+
+
+def test_the_page_of_rules_is_current():
+    assert (ROOT / "docs/rules.md").read_text() == page(), "run scripts/generate_rules_page.py"

@@ -25,11 +25,12 @@ def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Scrip
         result = _run(Interpreter(reading, at, trial), entry, start)
         return result.failure if result and result.status == 0 else None
 
+    outcomes: dict[object, tuple[State, State | None]] = {}
     masks: dict[object, Mask | None] = {}
     for index, command in enumerate(records.commands):
-        if (role := role_of(command, reading.spec)) and role != "verify":
+        if role := role_of(command, reading.spec):
             if (key := key_of(command)) not in masks:
-                failure = unnoticed(Trial(key, command, role))
+                failure = unnoticed(Trial(key, command, role, outcomes))
                 masks[key] = failure and (failure.mask or Mask("no-errexit", command.at))._replace(
                     written=failure.written
                 )

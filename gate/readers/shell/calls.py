@@ -172,7 +172,15 @@ def _find_file(reading: Reading, name: str, place: Place, caller: Value, path: V
 
 def _run_body(interpreter: "Interpreter", body: Node, call: Value, state: State, context: Context) -> State | None:
     inner = context._replace(returns=[], via=(*context.via, call.at))
-    return join(_run_once(interpreter, body, state, inner), *(escape.state for escape in inner.returns or ()))
+    trial = interpreter.trial
+    outcomes = trial.outcomes if trial and not state.failure and trial.key[: len(inner.via)] != inner.via else None
+    key = (id(body), inner.via, context.tested, context.capturing, context.stdin)
+    if outcomes and key in outcomes and outcomes[key][0] == state:
+        return outcomes[key][1]
+    end = join(_run_once(interpreter, body, state, inner), *(escape.state for escape in inner.returns or ()))
+    if outcomes is not None:
+        outcomes[key] = state, end
+    return end
 
 
 def _run_once(interpreter: "Interpreter", body: Node, state: State, context: Context) -> State | None:

@@ -91,8 +91,8 @@ def _run_program(interpreter: "Interpreter", command: Command, state: State, con
     records, trial = interpreter.records, interpreter.trial
     if trial is None and not context.silent:
         records.commands.append(command)
-        if context.loops:
-            records.in_loop.setdefault(context.loops[-1].key, []).append(command)
+        if records.open_loops:
+            records.in_loop.setdefault(records.open_loops[-1], []).append(command)
         records.reads_clock |= command.program == "date"
     if trial and _fails(interpreter, command, state, context):
         times = state.failure.times + 1 if state.failure else 1

@@ -11,7 +11,7 @@ from gate.readers.shell import syntax as sh
 from gate.readers.shell.commands import run_redirected, run_simple
 from gate.readers.shell.conditions import as_status, matches, test
 from gate.readers.shell.expansion import Expander
-from gate.readers.shell.loops import run_loop
+from gate.readers.shell.loops import has_way_out, run_loop
 from gate.readers.shell.records import Records, Trial
 from gate.readers.shell.sources import embedded, parsed
 from gate.readers.shell.state import Context, Escape, State, join
@@ -167,7 +167,7 @@ class Interpreter:
             inner = context if link is node else tested
             # In a survey `a && b` is how steps are written, and b is as sure to run as a next line is.
             if self.trial is None and not last_or and current.status is None and not _is_test(link.left):
-                current = current.ended(0) if not context.tested else current
+                current = current if context.tested or has_way_out(node) else current.ended(0)
             skipped = current.status is None or bool(current.status) != on_failure
             passed_by = current.ended(0 if on_failure else current.status or 1) if skipped else None
             current = join(self._branch(link.right, state, current, int(on_failure), inner), passed_by)

@@ -20,9 +20,11 @@ def run_loop(interpreter: "Interpreter", node: sh.While | sh.For, state: State, 
     loop = _Loop(interpreter, node, state, context)
     if interpreter.trial and interpreter.trial.key == loop.key:
         return loop.wait_in_vain()
+    interpreter.records.open_loops.append(loop.key)
     end = loop.run()
+    interpreter.records.open_loops.pop()
     retried = end and end.failure and end.failure.times - (state.failure.times if state.failure else 0) > 1
-    if end and end.failure and end.failure.mask and retried and _has_way_out(node):
+    if end and end.failure and end.failure.mask and retried and has_way_out(node):
         return end._replace(failure=end.failure._replace(mask=Mask("loop", node.at)))
     return end
 
@@ -47,7 +49,7 @@ class _Loop:
         if unrolled or (self._interpreter.trial and self._is_countable):
             for index in range(_MAX_COUNTED):
                 assert state
-                before, frame = state, LoopFrame(self.key, [], [])
+                before, frame = state, LoopFrame([], [])
                 state, finished = self._pass(state, index, frame, self._context)
                 ends += (finished, *(escape.state for escape in frame.breaks))
                 if state is None or not (unrolled or (state.failure != before.failure and not finished)):
@@ -55,7 +57,7 @@ class _Loop:
                 if not unrolled and index and _same_variables(state, before):
                     return join(*ends)  # it never ends
         if state:
-            frame = LoopFrame(self.key, [], [])
+            frame = LoopFrame([], [])
             ends += (self._any_pass(state, frame, self._context), *(escape.state for escape in frame.breaks))
         return join(*ends)
 
@@ -87,7 +89,7 @@ class _Loop:
 
     def _isolated(self) -> tuple[LoopFrame, Context]:
         returns: list[Escape] | None = None if self._context.returns is None else []
-        return LoopFrame(self.key, [], []), self._context._replace(exits=[], returns=returns, loops=())
+        return LoopFrame([], []), self._context._replace(exits=[], returns=returns, loops=())
 
     def _run_out(
         self, finished: State | None, frame: LoopFrame, inner: Context, taken: Callable[[Escape], object]
@@ -103,7 +105,7 @@ class _Loop:
         """A silent pass first shows which variables the loop changes."""
         if not context.silent:
             scratch = context._replace(silent=True, exits=[], returns=[], loops=())
-            state = join(state, self._pass(state, None, LoopFrame(self.key, [], []), scratch)[0]) or state
+            state = join(state, self._pass(state, None, LoopFrame([], []), scratch)[0]) or state
         after, finished = self._pass(state, None, frame, context._replace(conditional=True))
         return join(finished, after) if finished else None
 
@@ -139,8 +141,8 @@ def _same_variables(a: State, b: State) -> bool:
     return a.variables == b.variables and a.env == b.env and a.arrays == b.arrays
 
 
-def _has_way_out(node: object) -> bool:
+def has_way_out(node: object) -> bool:
     """Tells a loop that retries from one that goes through a list."""
     if isinstance(node, sh.Word):
         return node.plain in ("break", "exit", "return")
-    return isinstance(node, sh.While) or (isinstance(node, tuple) and any(map(_has_way_out, node)))
+    return isinstance(node, sh.While) or (isinstance(node, tuple) and any(map(has_way_out, node)))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from gate.readers.shell.state import State
 from gate.readers.shell.syntax import Function
 from policies.model.roles import Role
 from policies.model.shell import Command
@@ -13,6 +14,7 @@ Key = tuple[Location, ...]  # the calls that lead to a command or a loop, then i
 class Records:
     def __init__(self) -> None:
         self.commands: list[Command] = []
+        self.open_loops: list[Key] = []  # through subshells and scripts too, which `break` does not cross
         self.in_loop: dict[Key, list[Command]] = {}
         self.assignments: list[tuple[str, Value]] = []
         self.unset: dict[str, Value] = {}
@@ -28,6 +30,8 @@ class Trial(NamedTuple):
     key: Key
     command: Command | None = None
     role: Role | None = None
+    # What calls gave before anything had failed. That is the same in each trial of a script, so they share it.
+    outcomes: dict[object, tuple[State, State | None]] | None = None
 
 
 def key_of(command: Command) -> Key:

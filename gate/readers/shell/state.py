@@ -87,7 +87,6 @@ class Escape(NamedTuple):
 
 
 class LoopFrame(NamedTuple):
-    key: tuple[Location, ...]
     breaks: list[Escape]
     continues: list[Escape]
 

@@ -21,7 +21,7 @@ _MASKS = {
     "loop": ("the loop runs out of tries and goes on", "Exit 1 after the last try."),
     "setting": ("a setting lets it fail", "Remove the setting."),
 }
-_WHAT = {"migrate": "a failed migration", "deploy": "a failed deploy", "await": "a failed rollout"}
+_WHAT = {"migrate": "a failed migration", "deploy": "a failed deploy", "await": "a failed rollout", "verify": "damage"}
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -51,6 +51,8 @@ def _of_step(model: Model, job: Job, step: Step) -> Iterator[Finding]:
                 fix = "Give it `-v ON_ERROR_STOP=1`."
                 yield Finding(message, fix, f"job {job.id}", (command.at, *command.callers), "warning")
             continue
+        if _is_create_if_absent(command):
+            continue
         later = [] if job.tolerated else steps_after(job, step, command)
         signs = names_written(mask.written) + ([f"steps.{step.id}.outcome"] if step.id and not command.mask else [])
         if not (acts_on(model, job, later, signs) or _is_checked_again(model, command, later)):
@@ -67,6 +69,10 @@ def _is_checked_again(model: Model, command: Command, later: list[Step]) -> bool
         return any("wait" in command.args or _operands(other) == _operands(command) for other in waits)
     repeats = (other for other in unmasked(model, later, "migrate", "deploy") if _operands(other) == _operands(command))
     return any(unmasked(model, later, "verify")) or any(repeats)
+
+
+def _is_create_if_absent(command: Command) -> bool:
+    return command.program == "kubectl" and "create" in command.args and bool(command.mask)
 
 
 def _operands(command: Command) -> list[str]:
@@ -86,7 +92,7 @@ def _is_meant(model: Model, command: Command, later: Sequence[Command]) -> bool:
     role = role_of(command, model.spec)
     if command.mask.kind in ("no-errexit", "condition"):
         return role == "migrate" and any(role_of(other, model.spec) == "deploy" for other in later)
-    return role != "await" or "status" in command.args
+    return "status" in command.args if role == "await" else not _is_create_if_absent(command)
 
 
 def _finding(model: Model, command: Command, mask: Mask, subject: str, sure: bool) -> Finding:

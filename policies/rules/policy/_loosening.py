@@ -54,9 +54,8 @@ def _compare(before: Any, now: Node) -> Iterator[Change]:
         yield from _additions(before, now)
     elif isinstance(before, dict) and (now or not now.path):
         for name, value in before.items():
-            if name not in now and value is None and len(now.path) and key in ("env", "services", "environments"):
-                yield now[name], "is gone"
-            yield from _compare(value, now[name])
+            is_gone = name not in now and key in ("env", "services", "environments")
+            yield from [(now[name], "is gone")] if is_gone else _compare(value, now[name])
     elif not now:
         if re.fullmatch(_ALLOWS, path) or (before not in _SAYS_NOTHING and (key, before) != ("type", "string")):
             yield now, "is gone"

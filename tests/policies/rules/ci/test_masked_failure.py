@@ -1,0 +1,97 @@
+import pytest
+
+from tests.support import findings, places, workflow
+
+M = "alembic upgrade head"
+TOLERATED = f"- id: migrate\n  run: {M}\n  continue-on-error: true"
+FAILED = "  if: steps.migrate.outcome == 'failure'"
+JOB = """
+    apiVersion: batch/v1
+    kind: Job
+    metadata: {{name: migrate}}
+    spec: {{template: {{spec: {{containers: [{{name: m, image: a, command: [sh, -c, "{}"]}}]}}}}}}
+    """
+
+
+def severities(files):
+    return " ".join(finding.severity for finding in findings("ci/masked-failure", files))
+
+
+@pytest.mark.parametrize(
+    ("steps", "job", "expected"),
+    [
+        ([TOLERATED], "", "error"),
+        ([M], "continue-on-error: true", "error"),
+        ([f"- run: {M}\n  continue-on-error: ${{{{ true }}}}"], "", "error"),
+        ([f"- run: {M}\n  continue-on-error: ${{{{ github.ref != 'main' }}}}"], "", ""),
+        ([TOLERATED, "- run: exit 1\n" + FAILED], "", ""),
+        ([TOLERATED, f"- run: {M}\n" + FAILED], "", ""),
+        ([TOLERATED, "- run: echo oops\n" + FAILED], "", "error"),
+        ([TOLERATED], "outputs: {ok: '${{ steps.migrate.outcome }}'}", ""),
+        ([TOLERATED, "gate db verify"], "", ""),
+        ([TOLERATED, "gate db verify || true"], "", "error error"),
+        ([f"{M} || echo bad=1 >> $GITHUB_ENV", "- run: exit 1\n  if: env.bad"], "", ""),
+        ([f"{M} | tee log"], "", "error"),
+        ([f"{M} | tee log"], "defaults: {run: {shell: bash}}", ""),
+        ([f"- run: |\n    {M}\n    echo done\n  shell: bash {{0}}"], "", "error"),
+        ([f"{M} || true"], "services: {db: {image: 'postgres:16'}}", "warning"),
+        (["uv run python manage.py migrate || echo skipped"], "", "error"),
+        ([f"docker compose run --rm app {M} || true"], "", "error"),
+        (["alembic upgrade head --sql || true", "alembic current || true", "pytest || true"], "", ""),
+        (["psql -f migrations/1.sql"], "", "warning"),
+        (["psql -v ON_ERROR_STOP=1 -f migrations/1.sql"], "", ""),
+        (["kubectl apply -f k8s || true", "kubectl rollout status deploy/web"], "", "error"),
+        (["kubectl rollout status deploy/web || kubectl rollout undo deploy/web"], "", "error"),
+        (["kubectl rollout status deploy/web || { kubectl rollout undo deploy/web; exit 1; }"], "", ""),
+        (["kubectl wait --for=condition=ready pod/a || true", "kubectl rollout status deploy/web"], "", ""),
+        (["kubectl replace -f a.yaml || kubectl create -f a.yaml"], "", ""),
+        (["kubectl create -f ns.yaml || true", "kubectl create namespace a || true"], "", ""),
+        (["helm install web chart || helm upgrade web chart"], "", ""),
+        (["helm upgrade --install web chart || true"], "", "error"),
+        (["- uses: helm/kind-action@v1", "kubectl apply -f k8s || true"], "", "warning"),
+        (["- run: kubectl rollout status deploy/web || true\n  if: failure()"], "", ""),
+    ],
+)
+def test_github(steps, job, expected):
+    assert severities(workflow(*steps, job=job)) == expected
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        (f"script: {M}, allow_failure: true", "error"),
+        (f"script: {M}, allow_failure: {{exit_codes: [137]}}", ""),
+        (f"script: {M}, rules: [{{if: $A, allow_failure: true}}]", "error"),
+        (f"script: {M}, when: manual, allow_failure: true", ""),
+        (f"script: {M} | tee log", ""),
+        (f"script: [set +e, {M}, echo done]", "error"),
+        (f"script: x, after_script: [{M}]", "error"),
+    ],
+)
+def test_gitlab(job, expected):
+    assert severities({".gitlab-ci.yml": f"migrate: {{{job}}}\n"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"k8s/job.yaml": JOB.format(f"{M}; echo done")}, "error"),
+        ({"k8s/job.yaml": JOB.format(f"{M} && echo done")}, ""),
+        ({"Dockerfile": f"FROM python:3.12\nCMD {M}; uvicorn app:app\n"}, "warning"),
+        ({"deploy.sh": f"{M} || true\n"}, "warning"),
+        ({"deploy.sh": f"{M}\nkubectl apply -f k8s\n"}, "warning"),
+        ({"deploy.sh": "kubectl apply -f k8s\necho done\n"}, ""),
+        ({"gate.yaml": "database: {command: ./bin/shift up}", **workflow("./bin/shift up || true")}, "error"),
+    ],
+)
+def test_elsewhere(files, expected):
+    assert severities(files) == expected
+
+
+def test_the_mask_the_command_and_its_caller_are_shown_once():
+    files = {
+        **workflow("./migrate.sh", job="strategy: {matrix: {a: [1, 2]}}"),
+        "migrate.sh": f"#!/bin/sh -e\nset +e\n{M}\necho\n",
+    }
+    (finding,) = findings("ci/masked-failure", files)
+    assert places(finding) == ["migrate.sh:2", "migrate.sh:3", ".github/workflows/deploy.yml:7"]

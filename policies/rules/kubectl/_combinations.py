@@ -44,6 +44,7 @@ NEEDS = {
         ("applyset", "prune"),
     ),
     "auth can-i": (("no-headers", "list"),),
+    "config set-cluster": (("embed-certs", "certificate-authority"),),
     "create token": (
         ("bound-object-kind", "bound-object-name"),
         ("bound-object-name|bound-object-uid", "bound-object-kind"),

@@ -81,9 +81,7 @@ _BY_FLAG = {
     ("expose", "session-affinity"): _one_of("None", "ClientIP"),
     ("expose", "port"): Form(r"\d+(?:,\d+)*", "a port number"),
     ("expose", "labels"): _LABELS,
-    ("kustomize", "load-restrictor"): Form(
-        r"LoadRestrictions(?:None|RootOnly)|none|rootOnly", "`LoadRestrictionsNone`"
-    ),
+    ("kustomize", "load-restrictor"): _one_of("LoadRestrictionsRootOnly", "LoadRestrictionsNone"),
     ("logs", "tail"): Form(r"\+?\d\w*|-[01]", "a number of lines, or `-1` for all"),
     ("logs", "limit-bytes"): _COUNT,
     ("logs", "since-time"): Form(r"\d{4}-\d\d-\d\dT\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)", "an RFC 3339 time"),

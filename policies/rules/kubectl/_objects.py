@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from policies.model.kubectl.invocation import Invocation
 from policies.model.kubectl.resources import TAKES_PAIRS, builtin_kind, is_pair, kinds, object_words, targets
-from policies.model.source import Value
+from policies.model.source import UNKNOWN, Value
 from policies.rules.kubectl._formats import LABEL_VALUE
 from policies.rules.kubectl._uses import Problem, Use, is_slip, listed
 
@@ -26,6 +26,7 @@ _WORKS_ON = {
     "set subject": ("RoleBinding", "ClusterRoleBinding"),
     "taint": ("Node",),
 }
+_NAMED_AS_HOSTS = ("namespace", "service", "serviceaccount", "configmap", "secret", "deployment", "job", "cronjob")
 _JOB_STATUS = ("rollout status", "Job")
 _PAIRS = {
     "annotate": (r"(?s).*", "`KEY=VALUE` or `KEY-`"),
@@ -60,6 +61,27 @@ def object_problems(use: Use) -> Iterator[Problem]:
         elif not kind and target.type.known and (slip := _misspelt_type(target.type.text)):
             message = f"there is no resource type `{target.type.text}`, unless the cluster defines it"
             yield Problem(message, f"Did you mean `{slip}`?", target.type.at, severity="warning")
+
+
+def name_problems(use: Use) -> Iterator[Problem]:
+    """The name of an object that the command makes, as the API server judges it."""
+    line, (verb, kind, *_) = use.line, [*use.line.name.split(), ""]
+    if (
+        not line.args
+        or not (verb == "run" or (verb == "create" and kind in _NAMED_AS_HOSTS))
+        or line.option("overrides")
+    ):
+        return
+    following = use.call.run.commands[use.call.position + 1 : use.call.position + 2]
+    is_applied = any(other.piped_from and other.program == "kubectl" and "apply" in other.args for other in following)
+    # A Pod's or a Job's name is also its container's.
+    takes_dots = kind not in ("namespace", "service") and not (line.option("image") and kind != "deployment")
+    name = line.args[0].text.replace(UNKNOWN, "a")
+    is_literal = re.fullmatch(r"[^\W_][\w.-]*", name)  # anything else has yet to be filled in
+    is_valid = re.fullmatch(r"[a-z0-9.-]*[a-z0-9]" if takes_dots else r"[a-z0-9-]*[a-z0-9]", name)
+    if is_literal and not is_valid and (is_applied or line.dry_run in ("none", "server")):
+        fix = f"Use lower-case letters, digits{', `.`' * takes_dots} and `-`, and end with a letter or a digit."
+        yield Problem(f"the API server refuses the name `{line.args[0].shown}`", fix, line.args[0].at)
 
 
 def _misspelt_type(written: str) -> str | None:

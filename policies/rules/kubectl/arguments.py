@@ -7,7 +7,7 @@ from policies.model.kubectl.resources import builtin_kind
 from policies.model.kubectl.table import subcommand
 from policies.model.source import Value
 from policies.rule import Example, Rule
-from policies.rules.kubectl._objects import object_problems
+from policies.rules.kubectl._objects import name_problems, object_problems
 from policies.rules.kubectl._uses import Problem, Use, each_use
 
 _MANY = 10_000
@@ -54,8 +54,8 @@ _FORMS = {
 def problems(use: Use) -> Iterator[Problem]:
     """Only the first: one misplaced word upsets all that follow."""
     if use.line.parsed:
-        found = (problem for check in (_detached, _exec, _count, _forms, object_problems) for problem in check(use))
-        yield from islice(found, 1)
+        checks = (_detached, _exec, _count, _forms, object_problems, name_problems)
+        yield from islice((problem for check in checks for problem in check(use)), 1)
 
 
 def _detached(use: Use) -> Iterator[Problem]:
@@ -137,7 +137,8 @@ RULE = Rule(
     severity="error",
     summary="A kubectl command with missing, extra or ill-formed arguments",
     explanation="kubectl exits 1 when it is given no object, a type with no name, a kind that the command does not "
-    "work on, a change that is not `KEY=VALUE`, or a container's command without `--`.",
+    "work on, a change that is not `KEY=VALUE`, a new object's name that is not a host name, or a container's "
+    "command without `--`.",
     example=Example(
         "deploy.sh", "kubectl set image deployment/web web:2\n", "kubectl set image deployment/web web=web:2\n"
     ),

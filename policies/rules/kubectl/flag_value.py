@@ -86,6 +86,12 @@ def _output(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
         yield Problem("kubectl refuses these columns", "Write each as `HEADER:.path.to.field`.", at)
     elif name == "jsonpath" and re.search(r"\{[^}]*$", template):
         yield Problem("this JSONPath template has an unclosed `{`", "Close it, and put the template in quotes.", at)
+    elif name == "go-template" and _count(r"range|if|with", template) > _count("end", template):
+        yield Problem("this template has a block that never ends", "Close it with `{{end}}`.", at)
+
+
+def _count(actions: str, template: str) -> int:
+    return len(re.findall(rf"\{{\{{-?\s*(?:{actions})\b", template))
 
 
 def _patch(line: Invocation, option: Option) -> Iterator[Problem]:

@@ -51,6 +51,7 @@ _STATE = re.compile(
     r"|cannot (?:delete|rename) |no last-applied|unable to find container|is not valid for pod|pod is not running"
     r"|Expected replicas|object has been modified|does not have a (?:service|named) port|no such revision"
     r"|desired revision|condition not met|restart has already been triggered|unable to launch the editor"
+    r"|no last revision|would exceed context deadline"
 )
 
 
@@ -69,7 +70,9 @@ def kubectl_refusals(server, folder, lines, seconds=20):
             done = server.kubectl(*shlex.split(line)[1:], kubeconfig=kubeconfig, cwd=folder, timeout=seconds)
         except subprocess.TimeoutExpired:
             return line, None  # it is waiting or watching
-        answers_no = done.returncode == 1 and (done.stdout.startswith(("no", "diff ")))
+        answers_no = done.returncode == 1 and (
+            done.stdout.startswith(("no", "diff ")) or ("can-i" in line and not done.stderr)
+        )
         stderr = re.sub(r"(?m)^(?:Warning:|[WI]\d{4} |Flag --).*\n", "", done.stderr)
         refused = done.returncode and not answers_no and not _STATE.search(stderr[:400])
         return line, (stderr.strip() or "it prints its help and exits 1") if refused else None

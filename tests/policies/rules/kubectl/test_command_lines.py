@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from policies.model.kubectl.table import command_names, subcommand
 from policies.registry import load_rule, rule_ids, run_rule
 from policies.rule import Finding
-from tests.policies.rules.kubectl.lines import TWO_ENVIRONMENTS
+from tests.policies.rules.kubectl.lines import TWO_ENVIRONMENTS, severities
 from tests.support import model_of, workflow
 
 
@@ -113,3 +113,16 @@ def test_any_words_give_findings_with_a_place_and_a_fix(name, data):
     for finding in all_findings(" ".join([name, *words]), spec):
         assert finding.fix
         assert finding.locations[0].line == 7
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("kubectl create secret generic db_$STAGE --dry-run=client -o yaml | kubectl apply -f -", "error"),
+        ("kubectl create secret generic db_password --dry-run=client -o yaml", ""),
+        ('kubectl create namespace "pr-$NUMBER"', ""),
+        ("kubectl create namespace __NAME__", ""),
+    ],
+)
+def test_a_new_objects_name_counts_once_it_reaches_the_server(line, expected):
+    assert severities("arguments", line) == expected

@@ -23,6 +23,7 @@ class Site(NamedTuple):
     command: Command
     dockerfile: Dockerfile | None = None  # whose image it runs in
     before: tuple[Command, ...] = ()  # the commands that may have made its files
+    go_builds: tuple[Command, ...] = ()  # those of them that compile a program
 
     def file(self, path: str) -> str | None:
         found = next(filter(self.model.files.is_file, self.command.place.candidates(path)), None)

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gate.readers.env_reads.javascript import prisma_schema, script_file
 from gate.readers.env_reads.launches import Launched, Site
@@ -62,18 +62,20 @@ def launch_node(site: Site, program: str, args: Sequence[str]) -> Launched | Non
     return Launched((*map(Entry, filter(None, first)), Entry(found, as_main=True)), tuple(loaded)) if found else None
 
 
+def go_builds(commands: Iterable[Command]) -> tuple[Command, ...]:
+    return tuple(found for found in commands if found.program == "go" and found.args[:1] in (("build",), ("install",)))
+
+
 def launch_go(site: Site, program: str, args: Sequence[str]) -> Launched | None:
     if program == "go":
         return _go_package(site, site.command) if args[:1] == ["run"] else None
-    builds = [
-        command for command in site.before if command.program == "go" and command.args[:1] in (("build",), ("install",))
-    ]
+    builds = site.go_builds
     named = [build for build in builds if _binary_of(build) == program]
     # The only binary of an image is often copied under another name.
     is_renamed = (
         site.dockerfile and len(builds) == 1 and re.fullmatch(r"\.?/(?:app/)?[\w-]+", site.command.words[0].text)
     )
-    found = named or (
+    found = named or list(
         builds if is_renamed and not site.file(site.command.words[0].text) and not site.command.via else []
     )
     return _go_package(site, found[-1]) if found else None

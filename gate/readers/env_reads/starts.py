@@ -1,7 +1,7 @@
 """Ties each command of a container or a CI step to the code that it starts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from assertions.env_names import near_miss
@@ -9,15 +9,17 @@ from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.docker_run import read_docker_run
 from gate.readers.env_reads.env_files import load_env_file
 from gate.readers.env_reads.launches import Site
-from gate.readers.env_reads.other_entries import launch_go, launch_node
+from gate.readers.env_reads.other_entries import go_builds, launch_go, launch_node
 from gate.readers.env_reads.program import Program
 from gate.readers.env_reads.python_entries import launch_python
 from gate.readers.processes.links import Links
 from policies.model.env_read import EnvRead, Need, Start
+from policies.model.image import Dockerfile
 from policies.model.pipeline import Job
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.roles import role_of
+from policies.model.shell import Command
 from policies.model.source import Env
 
 # Migration tools that read `DATABASE_URL` themselves, and the flags that give them an address in another way.
@@ -37,8 +39,7 @@ class Starts:
 
     def of_process(self, process: Process) -> Iterator[Start]:
         before = (*(process.dockerfile.commands if process.dockerfile else ()), *process.script.commands)
-        for command in process.script.commands:
-            site = Site(self._code, self._model, command, process.dockerfile, before)
+        for site in self._sites(process.script.commands, process.dockerfile, before):
             if start := self._start(site, _mounts_files(process)):
                 yield start._replace(process=process)
 
@@ -48,23 +49,24 @@ class Starts:
         brings_files = any(
             step.uses and re.search(r"env|download-artifact|secret", step.uses.text) for step in job.steps
         )
-        for step in job.steps:
-            for command in step.script.commands:
-                sites = [Site(self._code, self._model, command, None, before)]
-                if run := read_docker_run(self._code.reading, self._links, command, before):
-                    sites = [
-                        Site(
-                            self._code,
-                            self._model,
-                            inner._replace(via=(*command.via, command.at, *inner.via)),
-                            run[0],
-                            run[0].commands,
-                        )
-                        for inner in run[1].commands
-                    ]
-                for site in sites:
-                    if start := self._start(site, brings_files):
-                        yield start._replace(job=job, step=step)
+        steps = (step for step in job.steps for _ in step.script.commands)
+        for step, outer in zip(steps, self._sites(before, None, before), strict=True):
+            for site in self._in_container(outer) or [outer]:
+                if start := self._start(site, brings_files):
+                    yield start._replace(job=job, step=step)
+
+    def _sites(
+        self, commands: Iterable[Command], dockerfile: Dockerfile | None, before: tuple[Command, ...]
+    ) -> list[Site]:
+        builds = go_builds(before)
+        return [Site(self._code, self._model, command, dockerfile, before, builds) for command in commands]
+
+    def _in_container(self, site: Site) -> list[Site]:
+        if not (run := read_docker_run(self._code.reading, self._links, site.command, site.before)):
+            return []
+        dockerfile, via = run[0], (*site.command.via, site.command.at)
+        commands = (inner._replace(via=(*via, *inner.via)) for inner in run[1].commands)
+        return self._sites(commands, dockerfile, dockerfile.commands)
 
     def _start(self, site: Site, may_get_files: bool) -> Start | None:
         command = site.command

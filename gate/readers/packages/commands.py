@@ -8,7 +8,7 @@ from gate.readers.packages.gathering import Gathering
 from gate.readers.packages.requirement import is_for_development, is_link, local_folder, parse_link, parse_requirement
 from gate.readers.packages.requirements_file import read_requirements
 from gate.readers.reading import Reading
-from policies.model.image import Copy, Dockerfile, Execution, Stage
+from policies.model.image import Copy, Dockerfile
 from policies.model.image_name import ImageName
 from policies.model.packages import PackageSet, Takes
 from policies.model.repository import Model
@@ -54,7 +54,7 @@ def read_installs(reading: Reading, model: Model) -> Iterator[PackageSet]:
 
 def _read_image(reading: Reading, dockerfile: Dockerfile, started: Sequence[Command]) -> Iterator[PackageSet]:
     into = Gathering(reading, dockerfile.context)
-    stages = _used_stages(dockerfile)
+    stages = dockerfile.used
     commands = [*(command for stage in stages for command in stage.commands), *started]
     taken = {_read_install(into, command, follow_files=True) for command in commands}
     base = dockerfile.final.base
@@ -78,22 +78,15 @@ def _read_image(reading: Reading, dockerfile: Dockerfile, started: Sequence[Comm
 def _is_plain(name: str) -> bool:
     """Whether an image is known to come with no Python packages."""
     image = ImageName.parse(name)
-    return bool(re.fullmatch(_PLAIN_BASES, image.basename)) and "lambda" not in image.repository
+    # A company's own `python` image may hold packages. A mirror keeps the official tags.
+    is_official = re.search(
+        r"^[^/]+$|library/|chainguard/|distroless/|astral|redhat|-(?:slim|alpine|bookworm|trixie)", name
+    )
+    return bool(is_official and re.fullmatch(_PLAIN_BASES, image.basename))
 
 
 def _most(taken: set[Takes]) -> Takes:
     return "all" if "all" in taken else "main" if "main" in taken else "nothing"
-
-
-def _used_stages(dockerfile: Dockerfile) -> list[Stage]:
-    """The final stage and those that it draws on. A test stage beside them installs nothing for it."""
-    used: set[int | None] = {dockerfile.final.number}
-    for stage in reversed(dockerfile.stages):
-        if stage.number in used:
-            used.add(stage.parent)
-            used.update(step.stage for step in stage.steps if isinstance(step, Copy))
-            used.update(mount.stage for step in stage.steps if isinstance(step, Execution) for mount in step.mounts)
-    return [stage for stage in dockerfile.stages if stage.number in used]
 
 
 def _install_words(command: Command) -> Sequence[Value]:

@@ -1,12 +1,11 @@
 """TOML files, with a search for where their values stand."""
 
 import re
+from functools import cached_property
 from typing import Any
 
 from gate.readers.packages.gathering import Gathering
 from policies.model.source import Location, Text
-
-_KEY = re.compile(r"""^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", re.M)
 
 
 class Toml:
@@ -32,11 +31,14 @@ class Toml:
 
     def _offset(self, keys: tuple[str, ...]) -> int:
         header = max(self.text.value.find("[" + ".".join(keys[:-1]) + "]"), 0)
-        # One pattern serves every key: compiling one for each would cost more than the search.
-        for found in _KEY.finditer(self.text.value, header):
-            if found[1] == keys[-1]:
-                return found.start(1)
-        return header
+        return next((offset for offset in self._keys.get(keys[-1], ()) if offset >= header), header)
+
+    @cached_property
+    def _keys(self) -> dict[str, list[int]]:
+        offsets: dict[str, list[int]] = {}
+        for found in re.finditer(r"""(?m)^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", self.text.value):
+            offsets.setdefault(found[1], []).append(found.start(1))
+        return offsets
 
 
 def read_toml(into: Gathering, path: str) -> Toml | None:

@@ -40,6 +40,7 @@ class _Reader:
         self.calls: list[Call] = []
         self.swallows: list[Swallow] = []
         self.inner: list[Definition] = []
+        self._endings: dict[int, list[tuple[int, Block]]] = {}  # by block: the statements that end the function
 
     def read(self, block: Block, outer: Rest | None, in_loop: bool) -> None:
         for number, statement in enumerate(block, 1):
@@ -63,8 +64,19 @@ class _Reader:
         if isinstance(statement, ast.Return):
             self.calls.append(Call(name, at, "returned", at))
         else:
-            success = self._success(_statements(rest)) if self.is_handler else None
+            success = self._success(self._next_ending(rest)) if self.is_handler else None
             self.calls.append(Call(name, at, "ignored" if isinstance(statement, ast.Expr) else "kept", success))
+
+    def _next_ending(self, rest: Rest | None) -> Block:
+        """Looking through all that follows for each call would take quadratic time in a long handler."""
+        if not rest:
+            return []
+        block, start, outer = rest
+        if id(block) not in self._endings:
+            self._endings[id(block)] = [(number, [each]) for number, each in enumerate(block) if ending([each])]
+        return next((end for number, end in self._endings[id(block)] if number >= start), []) or self._next_ending(
+            outer
+        )
 
     def _success(self, after: Block) -> Location | None:
         end = ending(after)
@@ -127,16 +139,16 @@ class _Reader:
         is_conflict = bool(re.search("Integrity|Unique|Duplicate|ForeignKey", error))
         if is_conflict and any(map(is_read, later[ast.Call])):
             return None  # it fetches the row that was there first
-        told = bool(returns_here or leaves) and not self._is_usual(answer, end)
+        told = bool(returns_here or leaves) and not self._is_usual(answer, end, attempt)
         if self.is_handler and told and not (says_success(answer) or (returns_here and _is_empty(answer))):
             return None
         names = tuple(Value(dotted(call.func), locate(self.path, call)) for call in calls)
         told = told and not says_success(answer)
         return Swallow(at, error, locate(self.path, write) if write else None, names, success, told, is_conflict)
 
-    def _is_usual(self, answer: ast.expr | None, end: ast.stmt | None) -> bool:
+    def _is_usual(self, answer: ast.expr | None, end: ast.stmt | None, attempt: Block) -> bool:
         """Whether the function returns the same when all goes well."""
-        others = [each.value for each in self.nodes[ast.Return] if each is not end]
+        others = [each.value for each in collect(attempt)[ast.Return] or self.nodes[ast.Return] if each is not end]
         if answer is None or (isinstance(answer, ast.Constant) and answer.value is None):
             return not any(others)
         return bool(others) and ast.dump(answer) == ast.dump(max(filter(None, others), key=_line, default=ast.Pass()))

@@ -73,6 +73,7 @@ def _read_module(reading: Reading, path: str, roots: ImportRoots, checked: bool)
     top_level, unbound = names.top_level(), names.unbound()
     if unbound:  # the author may know better: a host such as a notebook or a build tool can supply names
         lines = source.split("\n")
+        unbound = () if re.search(r"(?m)^# *(?:flake8|ruff): *noqa(?:$|.*F821)", source) else unbound
         unbound = tuple(name for name in unbound if not re.search("noqa|ignore|undefined", lines[name.at.line - 1]))
     is_script = source.startswith("#!") or "__main__" in source
     own_packages = "# /// script" in source or ('"pip"' in source and '"install"' in source)

@@ -9,7 +9,7 @@ from gate.readers.python.syntax import Nodes, blocks, caught, collect, dotted, l
 from policies.model.code import Import, Use
 from policies.model.source import Value
 
-# `_` is what gettext installs. The others belong to some versions, platforms or hosts only.
+# gettext installs `_` and its like. The others belong to some versions, platforms or hosts only.
 _BUILTINS = {*vars(builtins), "_", "__import__", "__build_class__", "exit", "quit", "help", "reveal_type"}
 _BUILTINS |= {
     "WindowsError",
@@ -20,6 +20,7 @@ _BUILTINS |= {
     "get_ipython",
     "__class__",
 }
+_BUILTINS |= {"gettext", "ngettext", "pgettext"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _PROBES = r"AttributeError|NameError|hasattr|getattr|version_info|PY[23]"
 _DYNAMIC: tuple[str, ...] = (

@@ -81,7 +81,8 @@ class Supplies:
         images = self.images(path)
         sets = [*above, *images] if above or any(image.declared for image in images) else []
         loose = (found for folder in parents(path) for found in self._loose.get(folder, ()))
-        return self._supply([*sets, *loose] if sets else [], with_dev)
+        has_own = any(not each.dev for found in above for each in found.declared)
+        return self._supply([*sets, *loose] if sets and not has_own else sets, with_dev)
 
     def in_image(self, image: PackageSet, path: str) -> Supply | None:
         """What this image installs, or None when its commands do not show that."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from policies.model.code import Import, Module
 from policies.model.import_roots import STDLIB
-from policies.model.package_table import import_names, may_provide, providers
-from policies.model.packages import UNREADABLE
+from policies.model.package_table import core_name, import_names, may_provide, providers
+from policies.model.packages import UNREADABLE, normalise
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule
@@ -92,7 +92,8 @@ class _Judge:
 
     def _left_out(self, module: Module, found: Import, package: str, everything: Supply) -> _Lack | None:
         """Some list has the package, but not one that the image installs."""
-        for dockerfile, supply in self._production(module.path) if found.when == "always" else ():
+        is_surely_it = package in providers(found.targets[0]) or core_name(package) == normalise(found.parts[0])
+        for dockerfile, supply in self._production(module.path) if found.when == "always" and is_surely_it else ():
             if not supply.unread and not _gives(supply, found) and not self._may_be_own(module, found, True):
                 listed = [each for each in (*everything.declared, *everything.locked) if each.name == package][:1]
                 why = f"{dockerfile} does not install `{package}`" if dockerfile else f"`{package}` is not a dependency"

@@ -76,6 +76,8 @@ def test_every_way_to_define_a_name(store):
         ("from app.fast import add", {"app/fast.pyx": ""}),
         ("from app.store import HistoricalOrder", {"app/store.py": "class Order: ..."}),
         ("logger.info('x')", {"app/loader.py": "def load(plugin):\n    plugin.logger = 1"}),
+        ("# flake8: noqa\nupsert()", {}),
+        ("gettext('Hello')", {}),
         ("from redis import Redis", {"app/redis.py": "", "requirements.txt": "redis"}),
         ("from storages.utils import safe_join", {"app/storages.py": ""}),
         ("from alembic import op", {"alembic/env.py": ""}),

@@ -75,6 +75,12 @@ def test_result_that_tells_must_be_looked_at():
     assert found("ok = store.insert(rows)\nreturn {'ok': ok}", TELLING_STORE) == []
 
 
+def test_false_tells_even_when_another_branch_returns_it_too():
+    store = "def insert(rows):\n    if rows:\n        try:\n            db.commit()\n            return True\n"
+    store += "        except Exception:\n            return False\n    return False\n"
+    assert found("ok = store.insert(rows)\nreturn {'ok': ok}", store) == []
+
+
 def test_method_of_the_same_name_is_another_function():
     assert found("rows.insert(0, 1)\nreturn {}", SILENT_STORE) == []
 

@@ -123,9 +123,19 @@ def test_unknown_module_may_come_from_a_package_that_nothing_else_explains():
     assert severities("import ledger, acme_core", files) == ["error"]
 
 
-def test_image_that_may_hold_more_gives_one_warning():
-    files = {**FASTAPI, **image("RUN pip install -r requirements.txt", base="registry.example.com/base:1")}
-    assert severities("import aiohttp, redis", files) == ["warning"]
+@pytest.mark.parametrize(
+    ("base", "expected"),
+    [("example.com/ml/python:3.12", ["warning"]), ("example.com/mirror/python:3.12-slim", ["error", "error"])],
+)
+def test_image_that_may_hold_more_gives_one_warning(base, expected):
+    files = {**FASTAPI, **image("RUN pip install -r requirements.txt", base=base)}
+    assert severities("import aiohttp, redis", files) == expected
+
+
+def test_list_with_no_code_under_it_counts_only_for_code_with_no_list():
+    tools = {"pyproject.toml": '[dependency-groups]\ndev = ["ruff"]', "deploy/requirements.txt": "redis"}
+    assert severities("import redis", tools) == []
+    assert severities("import redis", {**FASTAPI, "notebooks/requirements.txt": "redis"}) == ["error"]
 
 
 def test_install_in_the_image_counts():

@@ -45,6 +45,10 @@ def names_database_host(name: str) -> bool:
     return _meaning(name) == {"DB", "HOST"}
 
 
+def names_database_setting(name: str) -> bool:
+    return "DB" in _meaning(name)
+
+
 def same_thing(name: str, other: str) -> bool:
     """By meaning, as `DATABASE_URL` and `PG_DSN`, or but for a slip of the hand."""
     if all(re.search(engine, f"{name} {other}".upper()) for engine in ("MYSQL|MARIADB", r"POSTGRES|(?<![A-Z])PG")):

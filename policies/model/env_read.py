@@ -1,12 +1,14 @@
 """The variables that code reads, and the commands that start that code."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
+from assertions.env_names import names_database_url, near_miss
 from policies.model.pipeline import Job, Step
 from policies.model.process import Process
 from policies.model.shell import Command
 from policies.model.source import Env, Location, Value
+from policies.model.spec import Spec
 
 
 class EnvRead(NamedTuple):
@@ -43,3 +45,15 @@ class Start(NamedTuple):
     process: Process | None = None
     job: Job | None = None
     step: Step | None = None
+
+
+def is_database_url(spec: Spec, name: str) -> bool:
+    return names_database_url(name) or bool(spec.database.url_env and name == spec.database.url_env.text)
+
+
+def near_name(spec: Spec, name: str, candidates: Collection[str]) -> str | None:
+    """As `near_miss`. The name that gate.yaml gives the database's URL means that, however it is spelt."""
+    found = near_miss(name, candidates)
+    if found or not spec.database.url_env or name != spec.database.url_env.text:
+        return found
+    return next(filter(names_database_url, sorted(set(candidates) - {name})), None)

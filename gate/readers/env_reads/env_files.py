@@ -48,4 +48,6 @@ def _may_be_written(site: Site, name: str) -> bool:
         word.text for command in commands if command is not site.command for word in (*command.words, *command.writes)
     )
     is_renamed = site.dockerfile and any(mount.endswith("/" + name) for mount, _ in site.command.place.mounts)
-    return bool(is_renamed) or any(text.endswith(name) for text in named)
+    earlier = (word.text for command in site.before if command is not site.command for word in command.words[:3])
+    makes_one = any(re.search(r"(?<![a-z])(?:dot)?env(?![a-z])", text) for text in earlier)  # as `vercel env pull` does
+    return bool(is_renamed) or makes_one or any(text.endswith(name) for text in named)

@@ -25,6 +25,7 @@ from gate.readers.env_reads.values import (
     text_of,
     truth,
 )
+from policies.model.source import UNKNOWN
 
 _KNOWN_NAMES = {"TYPE_CHECKING": False, "undefined": None}
 _WHEN_UNSET: dict[str, tuple[object, ...]] = {"none": (None,), "empty": ("", 0), "other": ()}
@@ -182,6 +183,8 @@ class Expressions(Frame, ABC):
 
     def _joined(self, node: ast.expr, parts: Sequence[Thing]) -> Thing:
         known = [part for part in parts if isinstance(part, Constant) and isinstance(part.value, str)]
+        if known and len(known) < len(parts) and (text_of(parts[0]) or "").startswith("sqlite:"):
+            return Constant("sqlite:///" + UNKNOWN, self.at(node))  # a local database, whatever its path
         if len(known) < len(parts) or sum(len(str(part.value)) for part in known) > 10_000:
             return None
         passed = next((part.passed for part in known if part.passed), None)

@@ -23,7 +23,7 @@ class JavaScript:
         "env-var",
         "node:process",
         "Deno.env",
-        "ConfigModule",
+        "@nestjs/config",
         "loadEnv",
         'env("',
         "aws-sdk",

@@ -89,6 +89,8 @@ def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> T
         return None if isinstance(test, bool) else test
     elif name == "uvicorn.run" and (application := text_of(call.get(0, "app"))):
         frame.imported(application.partition(":")[0])
+    elif re.search(r"(?i)\.(?:load|inject|populate)\w*(?:env|secrets)\w*$", name):
+        frame.load(None)
     elif name == "Object.freeze":
         return first
     elif name.startswith(("boto3.", "aioboto3.", "botocore.", "@aws-sdk/", "aws-sdk.")):
@@ -108,6 +110,13 @@ def note_any_call(frame: Frame, word: str, call: Call) -> None:
             frame.demand(got.reads)
     if word in ("from_object", "import_module") and (module := text_of(call.get(0, "name"))):
         frame.imported(module)
+    is_nest = frame.names.get("ConfigService") == Outside("@nestjs/config.ConfigService")
+    if word in ("get", "getOrThrow") and (text_of(call.get(0, "")) or "").isupper() and is_nest:
+        got = frame.read(call.args[0], call.at)
+        if got and call.args[1:]:
+            fall_back(got.reads, call.args[1])
+        elif got and word == "getOrThrow":
+            frame.demand(got.reads, surely=False)
     if word == "Depends":
         frame.note_call(call.get(0, "dependency"))
     if "lifespan" in call.keywords:

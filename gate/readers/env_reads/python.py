@@ -25,6 +25,8 @@ class Python:
         "starlette.config",
         "dj_database",
         "region_name",
+        "_env(",
+        "_secrets(",
     )
     builtins = frozenset(vars(builtins))
 

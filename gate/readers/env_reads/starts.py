@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
-from assertions.env_names import near_miss
 from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.docker_run import read_docker_run
 from gate.readers.env_reads.env_files import load_env_file
@@ -13,13 +12,13 @@ from gate.readers.env_reads.other_entries import go_builds, launch_go, launch_no
 from gate.readers.env_reads.program import Program
 from gate.readers.env_reads.python_entries import launch_python
 from gate.readers.processes.links import Links
-from policies.model.env_read import EnvRead, Need, Start
+from policies.model.env_read import EnvRead, Need, Start, is_database_url, near_name
 from policies.model.image import Dockerfile
 from policies.model.pipeline import Job
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.roles import role_of
-from policies.model.shell import Command
+from policies.model.shell import Command, Script
 from policies.model.source import Env
 
 # Migration tools that read `DATABASE_URL` themselves, and the flags that give them an address in another way.
@@ -40,7 +39,7 @@ class Starts:
     def of_process(self, process: Process) -> Iterator[Start]:
         before = (*(process.dockerfile.commands if process.dockerfile else ()), *process.script.commands)
         for site in self._sites(process.script.commands, process.dockerfile, before):
-            if start := self._start(site, _mounts_files(process)):
+            if start := self._start(site, _mounts_files(process)) or self._of_arguments(site, process.script):
                 yield start._replace(process=process)
 
     def of_job(self, job: Job) -> Iterator[Start]:
@@ -52,7 +51,7 @@ class Starts:
         steps = (step for step in job.steps for _ in step.script.commands)
         for step, outer in zip(steps, self._sites(before, None, before), strict=True):
             for site in self._in_container(outer) or [outer]:
-                if start := self._start(site, brings_files):
+                if start := self._start(site, brings_files) or self._of_arguments(outer, step.script):
                     yield start._replace(job=job, step=step)
 
     def _sites(
@@ -89,12 +88,29 @@ class Starts:
         for file, loaded_by in sorted(files, key=str):
             env = _under(env, load_env_file(site, file, loaded_by, may_get_files))
         missing = [read for read in program.reads if not read.found_in(env.values)]
-        near = {found for read in missing if (found := near_miss(read.name, command.env.values))}
+        near = {found for read in missing if (found := near_name(self._model.spec, read.name, command.env.values))}
         migrates = role_of(command, self._model.spec) == "migrate"
         matters = near or any(migrates or not read.falls_back or read.number for read in missing)
         unmet = tuple(need for need in program.needs if not need.read.found_in(env.values)) if matters else ()
         unread = tuple(found for found in sorted(near) if not self._is_mentioned(site, program, found))
         return Start(command, env, program.reads, unmet, unread)
+
+    def _of_arguments(self, site: Site, script: Script) -> Start | None:
+        """A migration that is handed `"$DATABASE_URL"`, which the shell leaves empty when it is not set."""
+        command, spec = site.command, self._model.spec
+        unknown = [word.at for word in command.words if not word.known]
+        if not unknown or role_of(command, spec) != "migrate":
+            return None
+        known = {*command.env.values, *(name for name, _ in script.assignments)}
+        for at in unknown:
+            text = self._code.reading.text(at.path)
+            written = text.value[text.offset_of(at) :][: at.length] if text else ""
+            found = re.fullmatch(r'(?:--?[\w-]+=)?"?\$\{?(\w+)\}?"?', written)
+            is_unset = text and found and found[1] not in known and not re.search(rf"\bread .*{found[1]}", text.value)
+            if found and is_unset and is_database_url(spec, found[1]):
+                read, near = EnvRead(at, found[1]), near_name(spec, found[1], command.env.values)
+                return Start(command, command.env, (read,), (Need(read, "start"),), (near,) if near else ())
+        return None
 
     def _is_mentioned(self, site: Site, program: Program, name: str) -> bool:
         if any(read.found_in({name: site.command.words[0]}) for read in program.reads):

@@ -11,7 +11,7 @@ from policies.model.image_name import ImageName
 from policies.model.process import Deployed, Process
 from policies.model.repository import Model
 from policies.model.shell import Place, Script
-from policies.model.source import Env, Value
+from policies.model.source import UNKNOWN, Env, Value
 
 # Public images that are given `args` alone, and the program that those go to.
 _ENTRYPOINTS = {"kubectl": "kubectl", "aws-cli": "aws"}
@@ -19,9 +19,9 @@ _ENTRYPOINTS = {"kubectl": "kubectl", "aws-cli": "aws"}
 
 def read_processes(reading: Reading, model: Model) -> Model:
     links = Links(model)
-    processes = []
+    processes, amended = [], set(_amended(model))
     for environment in model.environments:
-        sources = Sources(environment)
+        sources = Sources(environment, amended)
         for workload in environment.objects:
             for container in workload.containers():
                 deployed = Deployed(environment, workload, container, sources.service_links(workload))
@@ -37,6 +37,13 @@ def read_processes(reading: Reading, model: Model) -> Model:
             with reading.guard(dockerfile.path):
                 processes.append(_image_alone(reading, dockerfile, links))
     return model._replace(processes=processes)
+
+
+def _amended(model: Model) -> Iterator[str]:
+    for command in (command for run in model.runs() for command in run.commands):
+        if command.program in ("kubectl", "oc") and {"set", "env"} <= set(command.args):
+            names = (arg.rpartition("/")[2] for arg in command.args[command.args.index("env") :][:3] if "=" not in arg)
+            yield from (UNKNOWN if UNKNOWN in name else name for name in names)
 
 
 def run_image(

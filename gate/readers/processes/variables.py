@@ -2,7 +2,7 @@
 
 import binascii
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from policies.model.kubernetes import Environment, KubeObject
@@ -34,7 +34,8 @@ def _value(text: str, node: Node) -> Value:
 class Sources:
     """An environment's ConfigMaps, Secrets and Services."""
 
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, amended: Collection[str]) -> None:
+        self.amended = amended  # the words of `kubectl set env` commands, which name workloads
         self._environment = environment
         self._objects: dict[tuple[str, str], list[KubeObject]] = {}
         for found in environment.objects:
@@ -84,7 +85,9 @@ class Variables:
         self._workload, self._sources = deployed.workload, sources
         self.values: dict[str, Value] = {}
         self.secret: set[str] = set()
-        self.open = _asks_for_injection(deployed.workload)
+        self.open = _asks_for_injection(deployed.workload) or any(
+            name in sources.amended for name in (deployed.workload.name, UNKNOWN)
+        )
         for source in deployed.container["envFrom"]:
             self._add_all(source)
         for entry in deployed.container["env"]:

@@ -1,6 +1,7 @@
 """The containers that will not find a package that their Dockerfile installs."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ class _Start:
         self._contents = stages[dockerfile.final.number].copy()
         self._elsewhere = [piece for contents in reversed(stages.values()) for piece in reversed(contents.pieces)]
         user = _run_as_user(process) or dockerfile.final.user
-        self._user = user.text if user else ""
+        self._user = user.text if user else "" if self._contents.base else UNKNOWN
 
     def failure(self) -> Failure | None:
         if not self._elsewhere:
@@ -81,6 +82,8 @@ class _Start:
             runs_python |= any(need.kind != "program" or need.name.endswith(("python", "uv")) for need in needs)
             found += [*filter(None, (self._check(reach, need) for need in needs)), *self._check_node(reach)]
             perform(reach.session, commands)
+        if any(map(_reads_profile, commands)):
+            found = [failure for failure in found if failure.obstacle.kind not in ("off-path", "not-searched")]
         if not found and not runs_python:
             found += self._check_unknown_command()
         return max(found, key=lambda failure: failure.certain, default=None)
@@ -134,6 +137,10 @@ class _Start:
     def _is_self_contained(self, reach: Reach, need: Need) -> bool:
         """What pipx installs, and a compiled program, import nothing from elsewhere."""
         written = reach.session.command.words[0].text
+        if not written.endswith(".py") and any(
+            f"{folder}/{posixpath.basename(written)}" in self._contents.unseen for folder in reach.folders_for(written)
+        ):
+            return True
         return any(
             piece.install.kind == "tool" and piece.role == "programs" and not reach.to_program(piece, written)
             for piece in self._contents.present
@@ -170,6 +177,12 @@ class _Start:
         return Failure(
             self._process, self._dockerfile, session.command, session.account, session.home, need, obstacle, certain
         )
+
+
+def _reads_profile(command: Command) -> bool:
+    """A login shell's files may change `PATH`, or activate a virtual environment."""
+    is_login = any(re.fullmatch(r"--login|-[a-z]*[li][a-z]*", word) for word in command.args[:2])
+    return "BASH_ENV" in command.env.values or (command.program in ("sh", "bash", "ash", "zsh") and is_login)
 
 
 def _was_picked(piece: Piece, program: str) -> bool:

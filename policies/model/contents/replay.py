@@ -59,6 +59,11 @@ def perform(session: Session, script: Sequence[Command]) -> None:
         _EFFECTS[program](session)
     elif program == "mkdir":
         contents.folders.update(map(session.absolute, words))
+    elif program in ("curl", "wget"):
+        given = Arguments(words, "-o -O -P --output --output-document" if program == "wget" else "-o --output")
+        contents.unseen += map(
+            session.absolute, filter(None, given.values("-o", "-O", "-P", "--output", "--output-document"))
+        )
     elif program == "adduser" and "/root" in words:  # it hands the home over
         contents.opened.add("/root")
     elif program in ("sh", "bash", "python") and (address := _downloaded(command)):

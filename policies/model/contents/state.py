@@ -95,7 +95,7 @@ class Contents:
     def receive(self, pieces: Iterable[Piece]) -> bool:
         """Whether there were any. Stages that copy from each other must not multiply them."""
         arrived = list(pieces)
-        kept = {(piece.path, piece.only, id(piece.install)): piece for piece in (*self.pieces, *arrived)}
+        kept = {(piece.path, piece.role, piece.only, id(piece.install)): piece for piece in (*self.pieces, *arrived)}
         self.pieces = list(kept.values())
         return bool(arrived)
 

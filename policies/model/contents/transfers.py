@@ -35,7 +35,8 @@ def copy_files(session: Session) -> None:
     destination = session.absolute(written)
     is_link = command.program == "ln"
     for name in sources:
-        source = session.absolute(posixpath.join(posixpath.dirname(destination), name) if is_link else name)
+        is_beside = is_link and not name.startswith((UNKNOWN, "~"))
+        source = session.absolute(posixpath.join(posixpath.dirname(destination), name) if is_beside else name)
         # Whether the destination was a folder already is not known, so the files are taken to be in both places.
         targets = [destination + "/" * (is_link and bool(re.search(_SEARCHED, destination))), destination + "/"]
         for target in targets[:1] if re.search(_SEARCHED, posixpath.dirname(destination)) and is_link else targets:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from assertions.env_names import names_database_host, names_database_url, near_miss, same_thing
-from policies.model.env_read import EnvRead, Start
+from assertions.env_names import names_database_host, names_database_setting, names_database_url, same_thing
+from policies.model.base_image import base_image
+from policies.model.env_read import EnvRead, Start, is_database_url, near_name
 from policies.model.process import Process
 from policies.model.rehearsal import is_rehearsal
 from policies.model.repository import Model
@@ -23,6 +24,7 @@ _WITH_IDENTITY = (
     r"AWS_(?:(?:DEFAULT_)?REGION|ROLE_ARN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)"
     r"|AZURE_(?:CLIENT_ID|TENANT_ID|FEDERATED_TOKEN_FILE|AUTHORITY_HOST)"
 )
+_PUBLIC_BASES = r"distroless|chainguard|/ubi\d|library/|^(?:mcr\.microsoft\.com|public\.ecr\.aws|oven|bitnami|nvidia)/"
 _LOCAL = r"localhost|127\.0\.0\.1|^sqlite"
 
 
@@ -37,11 +39,11 @@ def is_ambient(name: str, process: Process | None) -> bool:
     )
 
 
-def given_instead(start: Start, read: EnvRead) -> str | None:
+def given_instead(model: Model, start: Start, read: EnvRead) -> str | None:
     """The variable that the command has in the place of this one. What the same file reads too is something else."""
     own = {name for other in start.reads if other.at.path == read.at.path for name in (other.name, *other.aliases)}
     others = [name for name in start.command.env.values if name not in own and not is_ambient(name, start.process)]
-    found = near_miss(read.name, others)
+    found = near_name(model.spec, read.name, others)
     return found if found and (found in start.unread or same_thing(read.name, found)) else None
 
 
@@ -59,7 +61,7 @@ def pinned_instead(spec: Spec, read: EnvRead) -> str | None:
         pinned = {name.upper(): at for name, at in pinned.items()}
     if any(name in pinned for name in (read.name, *read.aliases)):
         return None
-    if spec.database.url_env and names_database_url(read.name):
+    if spec.database.url_env and names_database_url(read.name) and "MONGO" not in read.name.upper():
         return spec.database.url_env.text
     return next((name for name in pinned if same_thing(read.name, name)), None)
 
@@ -69,18 +71,16 @@ def migrates(model: Model, start: Start) -> bool:
 
 
 def has_no_database(model: Model, start: Start, read: EnvRead) -> bool:
-    """Whether `read` is of the database's URL, with nothing but a local database to stand in."""
-    pin = model.spec.database.url_env
-
-    def is_address(name: str) -> bool:
-        return names_database_url(name) or bool(pin and name == pin.text)
-
-    if not is_address(read.name):
+    """Whether `read` is of the database's address, with nothing but a local database to stand in."""
+    is_host = names_database_host(read.name)
+    if not (is_host or is_database_url(model.spec, read.name)):
         return False
     is_local = not read.falls_back or bool(read.default and re.search(_LOCAL, read.default.text))
     met = [other.name for other in start.reads if other.found_in(start.env.values)]
-    has_another = any(is_address(name) for name in met) or any(
-        map(names_database_host, (*met, *start.env.values.keys() & {"PGHOST"}))
+    # `localhost` beside a password is a tunnel.
+    is_enough = names_database_setting if is_host else names_database_host
+    has_another = "PGHOST" in start.env.values or any(
+        is_database_url(model.spec, name) or is_enough(name) for name in met
     )
     # Alembic also takes an address from `-x`, and from an alembic.ini that the job fills in.
     named_files = (
@@ -158,3 +158,9 @@ def is_surely_linked(start: Start) -> bool:
         return True
     own = {entry["name"].text: start.command.words[0] for entry in process.deployed.container["env"]}
     return bool(start.unread) or any(read.found_in(own) for read in start.reads)
+
+
+def base_may_set_it(start: Start) -> bool:
+    """A company's own base image may hold the application's variables, or an entrypoint that fetches them."""
+    base = start.process.dockerfile.final.base.text if start.process and start.process.dockerfile else ""
+    return "/" in base and not base_image(base) and not re.search(_PUBLIC_BASES, base)

@@ -43,7 +43,7 @@ def _against_spec(model: Model, read: EnvRead, pinned: str) -> Finding:
 def _between_files(model: Model, start: Start, need: Need) -> Finding | None:
     """A required read, and a migration with no database, are `env/missing-variable`'s."""
     read, process = need.read, start.process
-    instead = gaps.given_instead(start, read)
+    instead = gaps.given_instead(model, start, read)
     if not instead or read.required or gaps.is_ambient(read.name, process) or gaps.is_assumed(model, read):
         return None
     no_database = gaps.has_no_database(model, start, read)

@@ -13,9 +13,13 @@ from policies.rules.env.service_variable import lacking
 def check(model: Model) -> Iterator[Finding]:
     for start in model.starts:
         told = {name.text for name in lacking(model, start.process)} if start.unmet and start.process else set()
+        script = start.process.script if start.process else start.step.script if start.step else None
+        told.update(name.text for name in (script.unset if script else ()))
         for need in sorted(start.unmet, key=lambda need: (need.when != "start", not need.read.required)):
             if need.read.name not in told and (finding := _judge(model, start, need)):
                 told.update((need.read.name, *need.read.aliases))
+                if gaps.has_no_database(model, start, need.read):  # its other addresses are the same cause
+                    told.update(read.name for read, _ in start.unmet if gaps.has_no_database(model, start, read))
                 yield finding
     for process in model.processes:
         yield from _demanded_by_shell(process.script.unset, process, process.subject if process.script.unset else "")
@@ -28,7 +32,7 @@ def _judge(model: Model, start: Start, need: Need) -> Finding | None:
     read, process = need.read, start.process
     if gaps.is_ambient(read.name, process) or gaps.is_assumed(model, read):
         return None
-    instead = gaps.given_instead(start, read)
+    instead = gaps.given_instead(model, start, read)
     is_stray = instead in start.unread
     if read.required and need.when == "start":
         outcome, sure = "fails at start", True
@@ -44,6 +48,7 @@ def _judge(model: Model, start: Start, need: Need) -> Finding | None:
     if start.env.open and not is_stray:
         return None
     sure &= not (start.env.open or start.command.conditional) and gaps.is_surely_linked(start)
+    sure &= is_stray or not gaps.base_may_set_it(start)
     given = [gaps.given_at(process, instead, start.command.env.values[instead].at)] if instead else []
     but = f"receives `{instead}` but not" if instead else "does not receive"
     return Finding(

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from assertions.env_names import near_miss
+from policies.model.env_read import near_name
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.source import Value
@@ -31,7 +31,7 @@ def check(model: Model) -> Iterator[Finding]:
     pinned = gaps.pinned_names(model.spec)
     for process in model.processes:
         for name in lacking(model, process):
-            instead = near_miss(name.text, process.env.values.keys() - pinned.keys())
+            instead = near_name(model.spec, name.text, process.env.values.keys() - pinned.keys())
             given = [gaps.given_at(process, instead, process.env.values[instead].at)] if instead else []
             starts = (start for start in model.starts if start.process is process)
             reads = [read for start in starts for read in start.reads if read.name == name.text]

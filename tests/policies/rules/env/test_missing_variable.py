@@ -221,3 +221,76 @@ def test_gitlab_may_hold_any_variable_until_gate_yaml_lists_them(variables, list
     files = {".gitlab-ci.yml": f".db: {{variables: {variables}}}\nmigrate: {{extends: .db, script: [{MIGRATE}]}}\n"}
     spec = {"gate.yaml": f"ci: {{variables: {listed}}}"} if listed else {}
     assert verdicts({**ALEMBIC, **files, **spec}) == expected
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ('migrate -path db -database "$DATABASE_URL" up', ERROR),
+        ("psql ${PG_DSN} -f migrations/001.sql", ERROR),
+        ("dbmate up", ERROR),
+        (': "${PG_DSN:?}"\ngoose postgres "$PG_DSN" up', ERROR),
+        ('PG_DSN=$(vault read dsn)\ngoose postgres "$PG_DSN" up', ""),
+        ('read -r PG_DSN < dsn\ngoose postgres "$PG_DSN" up', ""),
+        ('goose postgres "${PG_DSN:-$1}" up', ""),
+        ('PGHOST=db psql "$PG_DSN" -f migrations/001.sql', ""),
+        ('- {run: goose postgres "$PG_DSN" up, env: {PG_DSN: "${{ secrets.DSN }}"}}', ""),
+    ],
+)
+def test_a_migration_tool_that_is_handed_its_address(step, expected):
+    assert verdicts(workflow(step)) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "env", "expected"),
+    [
+        ('os.getenv("DATABASE_URL") or f"sqlite:///{BASE}/db"', "{}", ERROR),
+        ('os.getenv("DB_HOST", "localhost"), os.getenv("DB_PASSWORD"), os.getenv("DATABASE_URL")', "{}", ERROR),
+        ('os.getenv("DB_HOST", "localhost"), os.getenv("DB_PASSWORD")', "{DB_PASSWORD: x}", ""),
+        ('os.getenv("DB_HOST", "db.example.com")', "{}", ""),
+    ],
+)
+def test_django_with_local_defaults(settings, env, expected):
+    files = {"manage.py": MANAGE, "shop/settings.py": f"import os\nDATABASE = {settings}"}
+    assert verdicts({**files, **workflow("python manage.py migrate", job=f"env: {env}")}) == expected
+
+
+def test_a_go_loader_whose_error_stops_the_program():
+    files = {
+        "go.mod": "module shop",
+        "main.go": 'package main\nimport "shop/config"\n'
+        "func main() {\nc, err := config.Load()\nif err != nil {\npanic(err)\n}\n}",
+        "config/load.go": """
+            package config
+            import "os"
+            func Load() (*Config, error) {
+                dsn := os.Getenv("PG_DSN")
+                if dsn == "" {
+                    return nil, errors.New("no database")
+                }
+                return &Config{dsn}, nil
+            }
+            """,
+    }
+    assert verdicts(deployed(files, "/shop", build="RUN go build -o /shop .")) == ERROR
+
+
+@pytest.mark.parametrize("step", ["cp .env.ci .env", "vercel env pull", "python scripts/make_env.py"])
+def test_an_earlier_step_may_write_the_env_file(step):
+    files = {**ALEMBIC, "migrations/env.py": "import dotenv\ndotenv.load_dotenv()\n" + READ}
+    assert [verdicts({**files, **workflow(first, MIGRATE)}) for first in (step, "python -m venv .venv")] == ["", ERROR]
+
+
+def test_a_library_may_fill_the_environment():
+    assert verdicts(deployed({"main.py": "import vault\nvault.load_into_env()\n" + READ})) == ""
+
+
+@pytest.mark.parametrize(("target", "expected"), [("pod/shop", ""), ("pod $NAME", ""), ("pod/other", ERROR)])
+def test_a_pipeline_may_add_variables_after_the_apply(target, expected):
+    assert verdicts({**deployed({"main.py": READ}), **workflow(f"kubectl set env {target} PG_DSN=x")}) == expected
+
+
+@pytest.mark.parametrize(("base", "expected"), [("example.com/base", WARNING), ("gcr.io/distroless/python3", ERROR)])
+def test_a_private_base_image_may_set_it(base, expected):
+    files = {"main.py": READ, "Dockerfile": f"FROM {base}\nCOPY . .\nCMD python main.py"}
+    assert verdicts(deployed(files)) == expected

@@ -16,6 +16,7 @@ ASSUMING = {
     "config.py": "from pydantic_settings import BaseSettings\nclass S(BaseSettings):\n    database_url: str",
     "flask_app.py": 'import os\napp.config["SQLALCHEMY_DATABASE_URI"] = os.environ.get("SQLALCHEMY_DATABASE_URI")',
     "db.ts": "export const pool = new Pool({connectionString: process.env.DATABASE_URL})",
+    "nest.ts": "import {ConfigService} from '@nestjs/config'\nconst url = (c: ConfigService) => c.get('DATABASE_URL')",
     "schema.prisma": PRISMA["prisma/schema.prisma"].replace("PG_DSN", "DATABASE_URL"),
     "main.go": 'package main\nimport "os"\nfunc main() { connect(os.Getenv("DB_URL")) }',
 }
@@ -39,7 +40,7 @@ def test_the_code_is_to_blame_when_the_container_follows_gate_yaml():
     "files",
     [
         {"main.py": 'import os\nos.getenv("PG_DSN") or os.getenv("DATABASE_URL")'},
-        {"main.py": 'import os\nos.getenv("TEST_DATABASE_URL"), os.getenv("REDIS_URL"), os.getenv("SENTRY_DSN")'},
+        {"main.py": 'import os\nos.getenv("TEST_DATABASE_URL"), os.getenv("MONGO_URL"), os.getenv("SENTRY_DSN")'},
         {"tests/conftest.py": WITH_DEFAULT},
         {"main.py": WITH_DEFAULT, "gate.yaml": PINNED + "env: {DATABASE_URL: {type: url}}"},
     ],
@@ -127,3 +128,9 @@ def test_a_service_link_takes_the_place_of_a_ports_default(service, given, expec
         "k8s/pod.yaml": given,
     }
     assert verdicts(deployed(files)) == expected
+
+
+def test_the_pinned_database_url_may_have_any_name():
+    spec = "services: {shop: {image: example.com/shop, env: [SHOP_DSN]}}\ndatabase: {url_env: SHOP_DSN}"
+    [finding] = reported({"gate.yaml": spec, "k8s/pod.yaml": pod({"DATABASE_URL": DSN})})
+    assert finding.fix == "Rename `DATABASE_URL` to `SHOP_DSN`."

@@ -90,6 +90,9 @@ WORKING = {
     "node-installs-again": f"{NODE} | {DIST} | COPY package.json . | RUN npm ci --omit=dev | CMD npm start",
     "go": "FROM golang:1.23 | RUN go install example.com/goose@v3 | FROM scratch | COPY --from=0 /go/bin/goose /goose "
     '| CMD ["/goose"]',
+    "compiled": f"{BUILT} | COPY --from=build /srv/dist/gunicorn /usr/local/bin/ | SERVE",
+    "downloaded": "FROM golang:1.23 | RUN go install example.com/goose@v3 | FROM alpine "
+    "| RUN wget -qO /usr/bin/goose https://example.com/goose | CMD goose up",
     "go-renamed": "FROM golang:1.23 | RUN go install example.com/goose@v3 | FROM alpine "
     "| COPY --from=0 /go/bin/linux_arm64/goose /usr/local/bin/ | CMD goose up",
 }

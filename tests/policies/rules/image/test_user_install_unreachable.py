@@ -234,6 +234,9 @@ WORKING = {
     "unknown-user": f"START | ARG WHO | RUN {FOR_USER} | USER $WHO | PYTHON",
     "linked-copy-opens-root": f"{BUILT} | COPY --link --from=build /root/.local /root/.local | ENV HOME=/root "
     "| USER app | PYTHON",
+    "login-shell": f'START | ADDUSER | USER app | RUN {FOR_USER} | CMD ["bash", "-lc", "gunicorn shop:app"]',
+    "user-of-the-base": f"BUILD | RUN {FOR_USER} | FROM example.com/base | {TO_APP} | COPY . . | PYTHON",
+    "poetry-linked": f"START | {POETRY} && poetry install && ln -s $(poetry env info -p) .venv | {IN_VENV} | SERVE",
     "system-package": "FROM debian:12 | RUN apt-get install -y slapd | CMD /usr/sbin/slapd",
     "npm-global": "FROM node:22 | RUN npm install -g pm2 | USER node | CMD pm2-runtime app.js",
     "go-image": "FROM golang:1.23 | RUN go install example.com/goose@latest | USER nobody | CMD goose up",

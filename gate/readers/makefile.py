@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ _ASSIGNMENT = r"(?s)((?:(?:export|override)\s+)*)([\w.-]+)\s*(:{0,3}=|[?+!]=)\s*
 _MAX_NESTING = 30
 _MAX_EXPANSIONS = 100_000
 
+Pairs = tuple[tuple[str, Value], ...]
+
 
 class Target(NamedTuple):
     prerequisites: list[str]
@@ -25,7 +28,15 @@ class Target(NamedTuple):
 
 
 def read_makefile(reading: Reading, path: str, env: Env, overrides: Mapping[str, Value], place: Place) -> "Makefile":
-    makefile = Makefile(reading, env, overrides, place)
+    """Each trial of a script, and each job of a matrix, runs make in the same way again."""
+    makefile = _read(reading, path, tuple(env.values.items()), env.open, tuple(overrides.items()), place)
+    makefile.expansions = 0
+    return makefile
+
+
+@lru_cache(maxsize=64)
+def _read(reading: Reading, path: str, env: Pairs, is_open: bool, overrides: Pairs, place: Place) -> "Makefile":
+    makefile = Makefile(reading, Env(dict(env), is_open), dict(overrides), place)
     makefile.read(path)
     return makefile
 
@@ -37,7 +48,7 @@ class Makefile:
         self._exported: set[str] = set()
         self._included: set[str] = set()
         self._exports_all = self._includes_unseen = False
-        self._expansions = 0
+        self.expansions = 0
         self.targets: dict[str, Target] = {}
 
     @property
@@ -173,8 +184,8 @@ class Makefile:
         return "".join(pieces) + text[position:]
 
     def _reference(self, name: str, local: Mapping[str, str], depth: int) -> str:
-        self._expansions += 1
-        if depth > _MAX_NESTING or self._expansions > _MAX_EXPANSIONS:
+        self.expansions += 1
+        if depth > _MAX_NESTING or self.expansions > _MAX_EXPANSIONS:
             return UNKNOWN
         if name.startswith("call ") and not re.search(r"\([^)]*,", name):
             name, *arguments = (self._expand(part, local, depth) for part in name[5:].split(","))

@@ -35,6 +35,7 @@ class Reading:
         self.faults: list[Fault] = []
         self.skipped: list[Gap] = []
         self.unverified: list[Gap] = []
+        self.effort: Counter[str] = Counter()  # the work spent on each script, to bound it
         self.checked: Counter[tuple[str, str]] = Counter()
 
     def find(self, *purposes: Purpose) -> list[str]:

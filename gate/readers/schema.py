@@ -98,6 +98,10 @@ def _describe(error: Any, root: Node) -> Iterator[Misfit]:
         for key in wanted:
             if key not in error.instance:
                 yield Misfit(f"{name} lacks `{key}`", f"Add `{key}`.", node.key_at)
+    elif error.validator == "dependencies":
+        for key in (key for key in wanted if key in error.instance and isinstance(wanted[key], list)):
+            for needed in (other for other in wanted[key] if other not in error.instance):
+                yield Misfit(f"{name} has `{key}`, which goes only with `{needed}`", "Remove it.", node[key].key_at)
     elif error.validator in ("enum", "const"):
         choices = [str(choice) for choice in (wanted if error.validator == "enum" else [wanted])]
         near = nearest(str(error.instance), choices)

@@ -73,7 +73,7 @@ class _Reader:
         overlays = [self._overlay(folder) for folder in (*used, *self._overlays)]
         used |= {base for overlay in overlays for base in overlay.folders[1:]}
         for overlay in self._overlays.values():
-            if overlay.folder not in used and not overlay.is_component:
+            if overlay.files and overlay.folder not in used and not overlay.is_component:
                 yield Sources(overlay.folder or ".", overlays=(overlay.folder,))
         taken = {path for one in (*listed, *overlays) for path in one.files}
         loose: dict[str, list[str]] = {}

@@ -33,13 +33,13 @@ class Overlay:
         self.files: dict[str, None] = {}
         self.folders: list[str] = []
         self.is_component = False
-        self._outside = ""  # a file that names what the repository lacks
+        self._outside = ""  # why Kustomize would look outside the repository
         self._enter(folder)
 
     def rendering(self) -> Rendering:
         def run(root: str) -> bytes:
             if self._outside:
-                raise CannotCheck(f"`{self._outside}` names something that is not in the repository")
+                raise CannotCheck(self._outside)
             if not self.files:
                 raise CannotCheck("it has no kustomization.yaml")
             return kustomize_build(root, self.folder)
@@ -72,27 +72,22 @@ class Overlay:
         self.files[own] = None
         for root in self._documents(own)[:1]:
             self.is_component |= folder == self.folder and root["kind"].text == "Component"
-            for name in _references(root):
-                path = join(folder, name)
-                if path and self._reading.index.is_file(path):
-                    self.files[path] = None
-                    self._enter_transformer(path)
-                elif path is not None and self._own_file(path):
-                    self._enter(path)
-                elif not self._outside:
-                    self._outside = own
+            self._take(root, own)
 
-    def _enter_transformer(self, path: str) -> None:
-        """A transformer's own configuration may name further files."""
-        text = self._reading.text(path)
-        if text and re.search(r"apiVersion: *[\"']?builtin", text.value):
-            for node in self._documents(path):
-                for name in _references(node):
-                    found = join(posixpath.dirname(path), name)
-                    if found and self._reading.index.is_file(found):
-                        self.files[found] = None
-                    else:
-                        self._outside = self._outside or path
+    def _take(self, node: Node, holder: str) -> None:
+        for name in _references(node):
+            path = join(posixpath.dirname(holder), name)
+            if path is not None and self._own_file(path):
+                self._enter(path)
+            elif not path or not self._reading.index.is_file(path):
+                self._outside = self._outside or f"`{holder}` names `{name}`, which is not in the repository"
+            elif path not in self.files:
+                self.files[path] = None
+                text = self._reading.text(path)
+                # A transformer's own configuration may name further files.
+                for inner in self._documents(path) if text and "builtin" in text.value else ():
+                    if inner["apiVersion"].text == "builtin":
+                        self._take(inner, holder)
 
     def _documents(self, path: str) -> list[Node]:
         text = self._reading.text(path)

@@ -1,6 +1,7 @@
 """Tells a job that works on a real system from one that tries things on a throwaway copy."""
 
 import re
+from collections.abc import Iterable
 
 from policies.model.pipeline import Job
 from policies.model.roles import role_of
@@ -16,8 +17,11 @@ _TESTING = r"(?<![a-z])(?:(?:py|vi|play)?(?:tests?|wright)|jest|tox|nox|rspec|e2
 def is_throwaway(job: Job) -> bool:
     """Whether the job makes its own cluster or cloud."""
     used = (*(step.uses.text for step in job.steps if step.uses), *(service.image.text for service in job.services))
-    programs = (command.program for command in job.commands)
-    return any(re.search(_OWN_CLUSTER, name) for name in (*used, *programs))
+    return any(re.search(_OWN_CLUSTER, name) for name in used) or makes_cluster(job.commands)
+
+
+def makes_cluster(commands: Iterable[Command]) -> bool:
+    return any(re.search(_OWN_CLUSTER, command.program) for command in commands)
 
 
 def is_rehearsal(job: Job, command: Command, spec: Spec) -> bool:

@@ -27,6 +27,7 @@ class Fault(NamedTuple):
     message: str
     fix: str
     at: Location
+    sure: bool = True
 
 
 class Run(NamedTuple):

@@ -4,14 +4,25 @@ import posixpath
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from policies.model.files import FileIndex, is_inside, join
+from policies.model.files import FileIndex, is_inside
 from policies.model.source import UNKNOWN, Env, Location, Text, Value
 
 # Where a CI runner or a developer has the repository, in the absolute paths of the model.
 CHECKOUT = "/\ufffbcheckout"
 
 MaskKind = Literal[
-    "or", "no-errexit", "errexit-off", "pipe", "condition", "background", "substitution", "loop", "setting"
+    "or",
+    "no-errexit",
+    "errexit-off",
+    "pipe",
+    "condition",
+    "background",
+    "substitution",
+    "loop",
+    "make",  # `-` before a recipe's line, or `make -i`
+    "github",  # `continue-on-error`
+    "gitlab",  # `allow_failure`
+    "after_script",
 ]
 
 
@@ -33,7 +44,7 @@ class Place(NamedTuple):
             return
         for mount, source in reversed(self.mounts):
             if is_inside(absolute, mount.rstrip("/")):
-                yield join(source, posixpath.relpath(absolute, mount)) or ""
+                yield (source + absolute[len(mount.rstrip("/")) :]).strip("/")
 
     def find(self, path: str, files: FileIndex) -> str | None:
         """The repository's file or folder that `path` names."""

@@ -1,6 +1,7 @@
 """Loads a pipeline's file once, and holds it against its platform's schema."""
 
 import os
+import re
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ from gate.readers.reading import Reading
 from gate.readers.schema import misfits
 from gate.readers.yaml.dialects import ACTIONS, GITLAB, Dialect
 from gate.readers.yaml.load import Reference, YamlError, load_documents
-from policies.model.node import Node
+from policies.model.node import Node, Path
+from policies.model.repository import Fault
 from policies.model.source import Text
 
 
@@ -21,6 +23,8 @@ class Kind(NamedTuple):
 WORKFLOW = Kind("GitHub", ACTIONS, "github-workflows.json")
 ACTION = Kind("GitHub", ACTIONS, "github-actions.json")
 GITLAB_CI = Kind("GitLab", GITLAB, "gitlab-ci.json")
+
+_LAX = {"permissions", "snapshot"}
 
 
 def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
@@ -39,10 +43,36 @@ def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
     if not documents:
         return None
     root = documents[0]
-    for misfit in misfits(_schema_file(kind), root, root.value):
+    for misfit in misfits(_schema_file(kind), root, _as_taken(root.value, (), kind)):
         if not _is_filled_in_later(root, misfit.path):
-            reading.refuse("workflow", f"{kind.platform} refuses this file: {misfit.message}", misfit.fix, misfit.at)
+            # GitHub ignores what it does not know in a trigger, and gains permissions and settings before its schema.
+            is_lax = kind is WORKFLOW and (
+                (misfit.path[:1] == ("on",) and len(misfit.path) > 1) or _LAX & {*misfit.path}
+            )
+            verdict = f"{kind.platform}'s schema refuses this" if is_lax else f"{kind.platform} refuses this file"
+            reading.faults.append(Fault("workflow", f"{verdict}: {misfit.message}", misfit.fix, misfit.at, not is_lax))
     return root
+
+
+def may_be_for_windows(script: str) -> bool:
+    """For a runner whose shell is not known: whether this looks like PowerShell or cmd."""
+    return bool(
+        re.search(r"(?m)\$env:|(^|[ (])[A-Z][a-z]+-[A-Z][a-z]+\b(?!:)|%\w+%|^\s*\$\w+ = |\w\\\w|\) \{$", script)
+    )
+
+
+def _as_taken(value: Any, path: Path, kind: Kind) -> Any:
+    """The platforms take more than their schemas do: an empty value, and on GitHub one item for a list."""
+    if isinstance(value, list):
+        return [_as_taken(item, (*path, 0), kind) for item in value]
+    in_trigger = kind is WORKFLOW and path[:1] == ("on",)
+    if isinstance(value, dict):
+        kept = (key for key in value if value[key] is not None or (in_trigger and len(path) == 1))
+        taken = {key: _as_taken(value[key], (*path, key), kind) for key in kept}
+        return {"matrix": {"any": [0]}} | taken if kind is WORKFLOW and path[2:] == ("strategy",) else taken
+    if in_trigger and len(path) == 3 and value is not None:
+        return [value]
+    return str(value) if kind is not GITLAB_CI and path[-1:] in (("run",), ("name",)) else value
 
 
 def _schema_file(kind: Kind) -> str:
@@ -52,7 +82,7 @@ def _schema_file(kind: Kind) -> str:
     return os.path.join(os.path.dirname(package.origin), "builtin_schemas", "vendor", kind.schema)
 
 
-def _is_filled_in_later(root: Node, path: tuple[str | int, ...]) -> bool:
+def _is_filled_in_later(root: Node, path: Path) -> bool:
     """The platform checks these values once it has expanded them, and the schemas allow for that only in places."""
     node = root
     for step in path:

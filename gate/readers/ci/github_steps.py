@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from gate.readers.ci.documents import ACTION, Kind
+from gate.readers.ci.documents import ACTION, Kind, may_be_for_windows
 from gate.readers.ci.expressions import Result, Scope, as_value, condition, context, evaluate, fill, value_of
 from gate.readers.ci.runner import Runner
 from gate.readers.shell import read_script
@@ -111,7 +111,7 @@ def _run(step: Step, node: Node, frame: Frame) -> Step:
     own = runner.own_variables(step.at)
     if action_path := frame.scope["github"].value.get("action_path"):
         own["GITHUB_ACTION_PATH"] = Value(action_path.text, step.at)
-    is_exact = bool(named or runner.shell) and UNKNOWN not in text.value
+    is_exact = UNKNOWN not in text.value and (bool(named or runner.shell) or not may_be_for_windows(text.value))
     script = read_script(runner.reading, text, step.env.plus(own), place, shell, is_exact)
     script = script._replace(unset=tuple(name for name in script.unset if not runner.may_have_set(name.text)))
     return step._replace(script=script, interpolations=tuple(pasted))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from gate.readers.ci.documents import may_be_for_windows
 from gate.readers.ci.gitlab_config import Configuration, without_inputs
 from gate.readers.ci.matrix import Combination, crossed, representative
 from gate.readers.reading import Reading
@@ -91,8 +92,7 @@ class _Reader:
         tags = " ".join(tag.text for tag in self.config.flattened(self._setting(node, "tags"))).lower()
         shell = ("pwsh",) if re.search("win(?<!darwin)|powershell|pwsh", tags) else _SHELL
         text, place = JoinedText(lines), Place(mounts=((CHECKOUT, self._reading.index.project),))
-        # A runner that tags choose may have any shell.
-        is_exact = UNKNOWN not in text.value and (not tags or bool(self._setting(node, "image")))
+        is_exact = UNKNOWN not in text.value and not may_be_for_windows(text.value)
         script = read_script(self._reading, text, env, place, shell, is_exact)
         return Step(name, node[name].key_at if node[name] else text.at, env, script)
 

@@ -40,10 +40,9 @@ class Configuration:
         """What a `!reference` points to; it is left standing if that cannot be found."""
         if not isinstance(node.value, Reference) or not node.value or depth > _MAX_NESTING:
             return node
-        name, *keys = map(str, node.value)
-        target = self.entry(name)
-        for key in keys:
-            target = self.resolved(target[key], depth + 1)
+        target = self.entry(node[0].text)
+        for key in list(node)[1:]:
+            target = self.resolved(target[key.value if isinstance(key.value, int) else key.text], depth + 1)
         if not target and self.complete and not depth:
             self._refuse("this `!reference` points to nothing", "Correct its job or key.", node)
         return target or node

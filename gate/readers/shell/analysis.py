@@ -13,33 +13,42 @@ from policies.model.source import Location, Value
 
 Entry = Callable[[Interpreter, State, Context], State | None]
 
+_MAX_TRIAL_STEPS = 100_000
+
 
 def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Script:
     survey = Interpreter(reading, at)
     end = _run(survey, entry, start) or start.opened(at)
-    records = survey.records
+    records, steps = survey.records, survey.steps
     if records.reads_clock:
         start = start.assign("SECONDS", Value("0", at))
 
     def unnoticed(trial: Trial) -> Failure | None:
-        result = _run(Interpreter(reading, at, trial), entry, start)
+        nonlocal steps
+        if steps - survey.steps > _MAX_TRIAL_STEPS:
+            reading.skip(at, "this script has too many deploy steps to try the failure of each")
+            return None
+        result = _run(interpreter := Interpreter(reading, at, trial), entry, start)
+        steps += interpreter.steps
         return result.failure if result and result.status == 0 else None
 
     outcomes: dict[object, tuple[State, State | None]] = {}
-    masks: dict[object, Mask | None] = {}
+    failures: dict[object, Failure | None] = {}
     for index, command in enumerate(records.commands):
         if role := role_of(command, reading.spec):
-            if (key := key_of(command)) not in masks:
-                failure = unnoticed(Trial(key, command, role, outcomes))
-                masks[key] = failure and (failure.mask or Mask("no-errexit", command.at))._replace(
-                    written=failure.written
-                )
-            records.commands[index] = command._replace(mask=masks[key])
+            key = key_of(command)
+            # Failures that stop the same shell at once all end alike, so one trial serves them.
+            if (kind := (role, records.stops.get(key, key))) not in failures:
+                failures[kind] = unnoticed(Trial(key, command, role, outcomes))
+            if failure := failures[kind]:
+                mask = failure.mask or Mask("no-errexit", command.at)
+                records.commands[index] = command._replace(mask=mask._replace(written=failure.written))
     polls = [
         poll._replace(written=failure.written)
         for key, poll in _waiting_loops(records, reading).items()
         if (failure := unnoticed(Trial(key)))
     ]
+    reading.effort.update({path: share * steps // survey.steps for path, share in records.followed.items()})
     return Script(
         tuple(records.commands),
         tuple(polls),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gate.readers.shell.interpreter import Action, Interpreter
 
 _MAX_CALL_DEPTH = 20
+_MAX_EFFORT = 30_000  # statements walked for one script file, after which further callers do not follow it
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/bin:/bin"
 
 
@@ -152,8 +153,18 @@ def _script_action(
         flags = [Value(flag, text.at) for flag in own_flags]
     if not reading.source(found[0]):
         return None
+    if reading.effort[found[0]] > _MAX_EFFORT:
+        reading.skip(command.at, f"`{found[0]}` is long, and was followed for its first callers only")
+        return None
     reading.count("scripts", found[0])
-    return shell_action(interpreter, command, text, flags, (words[0]._replace(text=found[1]), *words[1:]))
+    action = shell_action(interpreter, command, text, flags, (words[0]._replace(text=found[1]), *words[1:]))
+
+    def run(state: State, context: Context) -> State | None:
+        before, end = interpreter.steps, action(state, context)
+        interpreter.records.followed[text.at.path] += interpreter.steps - before
+        return end
+
+    return run
 
 
 def _find_file(reading: Reading, name: str, place: Place, caller: Value, path: Value | None) -> tuple[str, str] | None:

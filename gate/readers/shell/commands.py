@@ -91,6 +91,8 @@ def _run_program(interpreter: "Interpreter", command: Command, state: State, con
     records, trial = interpreter.records, interpreter.trial
     if trial is None and not context.silent:
         records.commands.append(command)
+        if "errexit" in state.options and not context.tested:
+            records.stops.setdefault(key_of(command), (context.process, *state.traps.items()))
         if records.open_loops:
             records.in_loop.setdefault(records.open_loops[-1], []).append(command)
         records.reads_clock |= command.program == "date"

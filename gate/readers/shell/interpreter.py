@@ -18,7 +18,7 @@ from gate.readers.shell.state import Context, Escape, State, join
 from policies.model.shell import Command, Mask
 from policies.model.source import UNKNOWN, Location, Text, Value
 
-_MAX_STEPS = 200_000
+_MAX_STEPS = 100_000
 Action = Callable[[State, Context], State | None]
 
 
@@ -32,11 +32,11 @@ class Interpreter:
         self.at = at  # of the command being read
         self.last: Command | None = None
         self.active: list[object] = []  # the functions and scripts being followed, against recursion
-        self._steps = 0
+        self.steps = 0
 
     def run(self, node: sh.Node, state: State, context: Context) -> State | None:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
+        self.steps += 1
+        if self.steps > _MAX_STEPS:
             raise TooLong
         match node:
             case sh.Simple():
@@ -96,7 +96,7 @@ class Interpreter:
 
     def process(self, action: Action, state: State, context: Context) -> State | None:
         """Runs something that has its own `exit` and traps: a script, or a subshell."""
-        inner = context._replace(exits=[], returns=None, loops=(), shadowed=None)
+        inner = context._replace(exits=[], returns=None, loops=(), shadowed=None, process=self.steps)
         end = join(action(state._replace(traps={}), inner), *(escape.state for escape in inner.exits))
         if end and "EXIT" in end.traps:
             inner = inner._replace(exits=[], conditional=True)

@@ -79,6 +79,8 @@ class _Loop:
             state = after
         frame, context = self._isolated()
         finished = self._any_pass(self._start, frame, context)
+        if isinstance(self._node, sh.While) and not (_counts(self._node.condition) or _counts(self._node.body)):
+            return finished  # it ends on an answer, and not after some tries
         if any(escape.state.status == 0 for escape in (*frame.breaks, *context.exits, *(context.returns or ()))):
             return self._run_out(finished, frame, context, lambda escape: escape.at and escape.state.status != 0)
         return finished
@@ -139,6 +141,12 @@ class _Loop:
 
 def _same_variables(a: State, b: State) -> bool:
     return a.variables == b.variables and a.env == b.env and a.arrays == b.arrays
+
+
+def _counts(node: object) -> bool:
+    if isinstance(node, sh.Word) and node.plain:
+        return node.plain in ("-lt", "-le", "-gt", "-ge", "let", "expr")
+    return isinstance(node, sh.Arithmetic) or (isinstance(node, tuple) and any(map(_counts, node)))
 
 
 def has_way_out(node: object) -> bool:

@@ -76,6 +76,6 @@ def target_actions(
 def _ignoring_failure(action: "Action", at: Location) -> "Action":
     def run(state: State, context: Context) -> State | None:
         end = action(state, context)
-        return end and (end.masked("setting", at) if end.status else end).ended(0)
+        return end and (end.masked("make", at) if end.status else end).ended(0)
 
     return run

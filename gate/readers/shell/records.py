@@ -1,5 +1,6 @@
 """What a survey of a script collects, and what a trial supposes."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from gate.readers.shell.state import State
@@ -16,6 +17,8 @@ class Records:
         self.commands: list[Command] = []
         self.open_loops: list[Key] = []  # through subshells and scripts too, which `break` does not cross
         self.in_loop: dict[Key, list[Command]] = {}
+        self.stops: dict[Key, object] = {}  # for a command whose failure ends its shell: which shell, with which traps
+        self.followed: Counter[str] = Counter()  # the statements walked in each script file
         self.assignments: list[tuple[str, Value]] = []
         self.unset: dict[str, Value] = {}
         self.written: list[tuple[str, Value]] = []

@@ -98,6 +98,7 @@ class Context(NamedTuple):
     returns: list[Escape] | None = None
     shadowed: dict[str, State] | None = None  # a function's local names, with the state before each was declared
     loops: tuple[LoopFrame, ...] = ()
+    process: int = 0  # tells one shell or subshell from the next
     via: tuple[Location, ...] = ()
     wrappers: tuple[str, ...] = ()
     user: str | None = None

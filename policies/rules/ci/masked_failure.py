@@ -2,10 +2,10 @@ from collections.abc import Iterator, Sequence
 
 from policies.model.pipeline import Job, Step
 from policies.model.process import Process
-from policies.model.rehearsal import is_rehearsal
+from policies.model.rehearsal import is_rehearsal, makes_cluster
 from policies.model.repository import Model
 from policies.model.roles import named, role_of
-from policies.model.shell import Command, Mask
+from policies.model.shell import Command, Mask, MaskKind
 from policies.rule import Example, Finding, Rule
 from policies.rules.ci._jobs import JOB, acts_on, follows_failure, names_written, steps_after, unmasked
 
@@ -19,7 +19,10 @@ _MASKS = {
     "background": ("it runs in the background", "Run it in the foreground, or `wait` for its process id."),
     "substitution": ("the status of `$(...)` is dropped", "Assign its output on a line of its own."),
     "loop": ("the loop runs out of tries and goes on", "Exit 1 after the last try."),
-    "setting": ("a setting lets it fail", "Remove the setting."),
+    "make": ("make is told to ignore that", "Remove the `-` before the line, or make's `-i`."),
+    "github": ("`continue-on-error` lets the pipeline go on and pass", "Remove `continue-on-error`."),
+    "gitlab": ("`allow_failure` lets the pipeline go on and pass", "Remove `allow_failure`."),
+    "after_script": ("GitLab ignores how `after_script` ends", "Move it to `script`."),
 }
 _WHAT = {"migrate": "a failed migration", "deploy": "a failed deploy", "await": "a failed rollout", "verify": "damage"}
 
@@ -34,17 +37,22 @@ def check(model: Model) -> Iterator[Finding]:
                 yield _finding(model, command, command.mask, process.subject, _is_relied_on(process, command.mask))
     for run in model.runs():
         for index, command in enumerate(run.commands if run.kind == "script" else ()):
-            if command.mask and _is_meant(model, command, run.commands[index + 1 :]):
+            if (
+                command.mask
+                and _is_meant(model, command, run.commands[index + 1 :])
+                and not makes_cluster(run.commands)
+            ):
                 yield _finding(model, command, command.mask, command.at.path, sure=False)
 
 
 def _of_step(model: Model, job: Job, step: Step) -> Iterator[Finding]:
     setting = step.tolerated or job.tolerated
+    kind: MaskKind = "after_script" if step.tolerated and job.platform == "gitlab" else job.platform
     for command in step.script.commands:
         role = role_of(command, model.spec)
         if role not in _WHAT:
             continue
-        mask = command.mask or (Mask("setting", setting) if setting else None)
+        mask = command.mask or (Mask(kind, setting) if setting else None)
         if not mask:
             if command.program == "psql" and not any("ON_ERROR_STOP" in arg for arg in command.args):
                 message = "psql goes on after a failed statement and exits 0, so a failed migration goes unnoticed"

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from policies.model.pipeline import Job, Pipeline, Step
-from policies.model.rehearsal import is_throwaway
+from policies.model.rehearsal import is_throwaway, makes_cluster
 from policies.model.repository import Model
 from policies.model.roles import named, role_of
 from policies.model.shell import Poll
@@ -21,7 +21,7 @@ def check(model: Model) -> Iterator[Finding]:
                         yield _finding(poll, f"job {job.id}")
     for script in model.scripts:
         for poll in script.polls:
-            if poll.at not in in_jobs and not _is_local(poll):
+            if poll.at not in in_jobs and not _is_local(poll) and not makes_cluster(script.commands):
                 yield _finding(poll, poll.at.path)
 
 

@@ -10,6 +10,8 @@ def fault_rule(format: Format, summary: str, explanation: str, example: Example)
     def check(model: Model) -> Iterator[Finding]:
         for fault in model.faults:
             if fault.format == format:
-                yield Finding(fault.message, fault.fix, fault.at.path, (fault.at,))
+                yield Finding(
+                    fault.message, fault.fix, fault.at.path, (fault.at,), "error" if fault.sure else "warning"
+                )
 
     return Rule(f"syntax/{format}", "error", summary, explanation, example, check)

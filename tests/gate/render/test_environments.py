@@ -97,7 +97,7 @@ def test_overlays_are_rendered_apart_and_a_finding_points_at_the_patch():
 )
 def test_kustomize_is_given_nothing_from_outside_the_repository(text):
     report = checked({"gate.yaml": "environments: {a: {kustomize: a}}", "a/kustomization.yaml": text})
-    assert "names something that is not in the repository" in report.unverified[0].why
+    assert "which is not in the repository" in report.unverified[0].why
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,20 @@ def test_what_github_refuses(old, new, line, advice):
     ]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "severities"),
+    [
+        ("on: push", "on: {push: {branches: main}, workflow_dispatch: }", []),
+        ("    steps:", "    strategy: {fail-fast: false}\n    env: {EMPTY: }\n    steps:", []),
+        ("on: push", "on: {push: {branch: [main]}}", ["warning"]),
+        ("- run: |", "- uses: a/b@v1\n        working-directory: |", ["error"]),
+    ],
+)
+def test_github_takes_more_than_its_schema(old, new, severities):
+    report = checked({PATH: workflow("app")[PATH].replace(old, new)})
+    assert [finding.severity for finding in report.findings] == severities
+
+
 def test_powershell_is_skipped_and_never_a_syntax_error():
     report = checked({PATH: workflow("if ($a) { b }")[PATH].replace("ubuntu", "windows")})
     assert (report.findings, [gap.what for gap in report.skipped]) == ([], [f"{PATH}:7"])

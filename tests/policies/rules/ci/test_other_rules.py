@@ -21,6 +21,8 @@ M = "alembic upgrade head"
         ([f"while [ $SECONDS -lt 60 ]; do {ASK} && break; sleep 5; done"], True),
         (["for i in 1 2 3; do if kubectl get pods | grep -q Running; then break; fi; sleep 1; done"], True),
         ([f"ready() {{ {ASK}; }}; for i in 1 2 3; do ready && {{ echo up; break; }}; sleep 1; done"], True),
+        ([f'while [ "$s" != 1 ]; do sleep 1; {STATUS}; if [ "$s" = 2 ]; then exit 0; fi; done'], False),
+        ([f'n=0; while [ $n -lt "$(cat tries)" ]; do {ASK} && break; n=$((n+1)); sleep 1; done'], True),
         ([f"until {ASK}; do sleep 5; done"], False),
         ([f"for i in 1 2 3; do {ASK} && break; sleep 5; done; {ASK}"], False),
         ([f"for i in 1 2 3; do {ASK} && break; sleep 5; done", ASK], False),

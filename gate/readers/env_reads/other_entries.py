@@ -9,6 +9,7 @@ from gate.readers.env_reads.javascript import prisma_schema, script_file
 from gate.readers.env_reads.launches import Launched, Site
 from gate.readers.env_reads.program import Entry
 from policies.model.files import join
+from policies.model.image import Copy
 from policies.model.shell import Command
 
 _RUNNERS = (
@@ -69,15 +70,15 @@ def go_builds(commands: Iterable[Command]) -> tuple[Command, ...]:
 def launch_go(site: Site, program: str, args: Sequence[str]) -> Launched | None:
     if program == "go":
         return _go_package(site, site.command) if args[:1] == ["run"] else None
-    builds = site.go_builds
-    named = [build for build in builds if _binary_of(build) == program]
-    # The only binary of an image is often copied under another name.
-    is_renamed = (
-        site.dockerfile and len(builds) == 1 and re.fullmatch(r"\.?/(?:app/)?[\w-]+", site.command.words[0].text)
-    )
-    found = named or list(
-        builds if is_renamed and not site.file(site.command.words[0].text) and not site.command.via else []
-    )
+    steps = site.dockerfile.final.steps if site.dockerfile and site.go_builds else ()
+    copies = (step for step in steps if isinstance(step, Copy) and posixpath.basename(step.destination) == program)
+    names = {program, *(posixpath.basename(source) for copy in copies for source in copy.sources)}  # before a rename
+    found = [build for build in site.go_builds if _binary_of(build) in names]
+    # With no `-o`, the binary is named for its module.
+    is_only = site.dockerfile and len(site.go_builds) == 1 and not site.go_builds[0].options("-o")
+    written = site.command.words[0].text
+    if is_only and re.fullmatch(r"\.?/(?:app/)?[\w-]+", written) and not (site.file(written) or site.command.via):
+        found = list(site.go_builds)
     return _go_package(site, found[-1]) if found else None
 
 

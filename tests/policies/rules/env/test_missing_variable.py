@@ -54,6 +54,7 @@ SERVERS = {
         "",
     ),
     "go": ("/shop", {"go.mod": "module shop", "cmd/shop/main.go": GO}, "RUN go build -o /shop ./cmd/shop"),
+    "go-renamed": ("/src/server", {"main.go": GO}, "RUN go build -o /a .\nFROM scratch\nCOPY --from=0 /a /src/server"),
 }
 MIGRATIONS = {
     "alembic": ("alembic upgrade head", ALEMBIC),

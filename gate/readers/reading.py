@@ -8,6 +8,7 @@ from functools import cached_property
 
 from gate.errors import CannotCheck
 from gate.readers.files import Files
+from gate.readers.slips import slip_near
 from policies.model.files import FileIndex, Purpose, matches_path
 from policies.model.kubernetes import Sources
 from policies.model.repository import Fault, Format
@@ -70,7 +71,8 @@ class Reading:
         return text
 
     def refuse(self, format: Format, message: str, fix: str, at: Location) -> None:
-        self.faults.append(Fault(format, message, fix, at))
+        slip = slip_near(self.texts.get(at.path), at, is_yaml=format == "yaml")
+        self.faults.append(Fault(format, message, slip or fix, at))
 
     def skip(self, at: Location, why: str) -> None:
         self.skipped.append(Gap(f"{at.path}:{at.line}", why, at.path))

@@ -108,7 +108,8 @@ def _describe(error: Any, root: Node) -> Iterator[Misfit]:
         fix = f"Did you mean `{near}`?" if near else f"Use one of {', '.join(choices)}."
         yield Misfit(f"{name} has a value that is not allowed there", fix, node.at)
     elif error.validator in ("oneOf", "anyOf", "type"):
-        yield Misfit(f"{name} has none of the forms that are allowed there", _forms(error), node.at)
+        said = "is empty" if error.instance is None else "has none of the forms that are allowed there"
+        yield Misfit(f"{name} {said}", _forms(error), node.at)
     else:
         asked = f"`{error.validator}`" if isinstance(wanted, dict) else f"`{error.validator}: {wanted}`"
         yield Misfit(f"{name} does not meet the schema's {asked}", "Correct the value.", node.at)

@@ -9,6 +9,7 @@ from assertions.shapes import Shape
 from assertions.versions import parse_versions
 from gate.errors import CannotCheck, UsageError
 from gate.readers.schema import misfits
+from gate.readers.slips import slip_near
 from gate.readers.waivers import is_date
 from gate.readers.yaml.dialects import AS_TYPED
 from gate.readers.yaml.load import YamlError, load_document
@@ -25,7 +26,7 @@ def load_spec(text: Text) -> Node:
     try:
         root = load_document(text, AS_TYPED)
     except YamlError as error:
-        raise _invalid(error.at, f"{error.message}.") from error
+        raise _invalid(error.at, f"{error.message}. {slip_near(text, error.at, is_yaml=True) or ''}") from error
     except CannotCheck as error:
         raise _invalid(text.at, f"{error}.") from error
     if found := misfits(SCHEMA_FILE, root, root.value if root else {}):

@@ -27,11 +27,13 @@ _READERS = (
     read_secrets,
     read_waivers,
 )
+# All that a command needs, when no file is being checked with it.
+_FOR_COMMANDS = (read_script_files, read_environments, read_packages, read_versions, read_waivers)
 
 
 def read_model(reading: Reading) -> Model:
     model = Model(reading.index, reading.spec, reading.faults)
-    for reader in _READERS:
+    for reader in _READERS if reading.search else _FOR_COMMANDS:
         with reading.guard(reader.__name__.removeprefix("read_").replace("_", " "), path=""):
             model = reader(reading, model)
     return model

@@ -31,7 +31,8 @@ class Pasting:
             else:
                 self._take(text)
         overlay = {path: block.text.value.encode(errors="replace") for path, block in self._laid.items()}
-        self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay))
+        has_manifest = any("apiVersion" in text.value for text in self._commands)
+        self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay) or has_manifest)
         self.reading.texts |= {text.at.path: text for text in texts}
         self.reading.pasted = {*overlay, *(text.at.path for text in texts)}
         self.reading.typed = [(text, Place(f"{CHECKOUT}/{folder}".rstrip("/"))) for text in self._commands]

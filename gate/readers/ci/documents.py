@@ -41,6 +41,9 @@ def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
         message = f"{kind.platform} reads one document, and a second starts here"
         reading.refuse("workflow", message, "Remove the `---` above it.", documents[1].at)
     if not documents:
+        if kind is WORKFLOW:
+            message = "this workflow is empty, so nothing in it runs and GitHub reports it as failed"
+            reading.faults.append(Fault("workflow", message, "Fill it in, or delete it.", text.at, sure=False))
         return None
     root = documents[0]
     for misfit in misfits(_schema_file(kind), root, _as_taken(root.value, (), kind)):

@@ -75,7 +75,7 @@ class _Reader:
         for overlay in self._overlays.values():
             if overlay.files and overlay.folder not in used and not overlay.is_component:
                 yield Sources(overlay.folder or ".", overlays=(overlay.folder,))
-        taken = {path for one in (*listed, *overlays) for path in one.files}
+        taken = {path for one in listed for path in one.files}.union(*(overlay.files for overlay in overlays))
         loose: dict[str, list[str]] = {}
         for path in self._found:
             if path.endswith(MANIFEST_SUFFIXES) and path not in taken and not self._is_in_chart(path):
@@ -105,7 +105,8 @@ class _Reader:
         ]
 
     def _plain(self, sources: Sources, is_applied: bool) -> list[KubeObject]:
-        reading, objects = self._reading, []
+        reading = self._reading
+        objects: list[KubeObject] = []
         for path in sources.files:
             if path not in self._objects and not reading.is_excluded(path):
                 self._objects[path] = []

@@ -44,7 +44,7 @@ def is_link(text: str) -> bool:
 
 
 def local_folder(text: str) -> str | None:
-    """The path in `.`, `../shared[extra]` or `file:lib`."""
+    """The path in `.`, `../common[extra]` or `file:lib`."""
     path = re.split(r"[\[#;]", text)[0].strip()
     if path.startswith((".", "/", "file:")) or re.fullmatch(r"[\w.-]+/[\w./-]*", path):
         return re.sub(r"^file:(?://)?", "", path)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,8 @@ _CHILDREN: dict[type, tuple[str, ...]] = {
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
 }
+if sys.version_info >= (3, 12):
+    _CHILDREN[ast.TypeAlias] = ast.TypeAlias._fields  # its `name` is a node
 
 
 def parse(reading: Reading, path: str) -> ast.Module | None:

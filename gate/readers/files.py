@@ -45,9 +45,13 @@ def in_memory(contents: Mapping[str, bytes]) -> Files:
 
 
 def on_disk(root: str, paths: Iterable[str]) -> Files:
+    real_folder = cache(lambda folder: os.path.realpath(os.path.join(root, folder)))
+
     def read(path: str) -> bytes:
-        real = os.path.realpath(os.path.join(root, path))
-        if os.path.commonpath((root, real)) != root or ".git" in real[len(root) :].split(os.sep):
+        folder, name = posixpath.split(path)
+        real = os.path.join(real_folder(folder), name)
+        real = os.path.realpath(real) if os.path.islink(real) else real
+        if not real.startswith(os.path.join(root, "")) or ".git" in real[len(root) :].split(os.sep):
             raise CannotCheck("it is a link to something outside the repository")
         if not os.path.isfile(real):
             raise CannotCheck("it is not a file, or is a link to nothing")

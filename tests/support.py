@@ -6,7 +6,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from gate.readers.files import in_memory
+from gate.readers.files import Files
 from gate.readers.reading import Reading, decode
 from gate.readers.spec import load_spec, read_spec
 from gate.workflows.check import check_files
@@ -22,6 +22,10 @@ ROOT = Path(__file__).parent.parent
 def as_bytes(content):
     """Text is dedented and loses its leading newline, so a triple-quoted file starts at line 1."""
     return content if isinstance(content, bytes) else dedent(content).removeprefix("\n").encode()
+
+
+def in_memory(contents):
+    return Files(contents, contents.__getitem__)
 
 
 def reading_of(files):

@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.set_defaults(action=_check)
     check.add_argument("paths", nargs="*", metavar="PATH", help="files or folders; a .md file or - is pasted text")
-    check.add_argument("-c", "--command", help="check this shell command")
+    check.add_argument("-c", "--command", action="append", default=[], help="check this shell command")
     check.add_argument("--config", metavar="FILE", help="use this gate.yaml for the whole repository")
     check.add_argument("--env", metavar="NAME", help="read only this environment's manifests")
     check.add_argument("--base", metavar="REF", help="block only on what is new since this git revision")

@@ -12,6 +12,7 @@ from gate.errors import CannotCheck
 # A repository's configuration can name a program for fsmonitor, and a partial clone fetches what it lacks.
 _GIT = ("git", "-c", "core.fsmonitor=false")
 _ENV = {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}
+_DEEPEN = "the clone is shallow: set `fetch-depth: 0` (GitHub) or `GIT_DEPTH: 0` (GitLab), or `git fetch --unshallow`"
 
 
 class Entry(NamedTuple):
@@ -31,16 +32,17 @@ def work_tree_files(root: str) -> set[str]:
 
 def base_commit(root: str, reference: str) -> str:
     """Where HEAD branched off `reference`, so that what has landed there since is not taken for this change."""
-    _git(root, "rev-parse", "--git-dir")
+    is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
     try:
         commit = _git(root, "rev-parse", "--verify", "--end-of-options", reference + "^{commit}").strip()
     except CannotCheck:
-        is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
-        deepen = "this clone is shallow: set `fetch-depth: 0` (GitHub) or `GIT_DEPTH: 0` (GitLab), or run `git fetch "
-        fix = deepen + "--unshallow`" if is_shallow else "fetch it, or correct its name"
+        fix = _DEEPEN if is_shallow else "fetch it, or correct its name"
         raise CannotCheck(f"git does not know `{reference}`; {fix}") from None
     with suppress(CannotCheck):
         return _git(root, "merge-base", commit, "HEAD").strip()
+    # A pull request's merge commit still names its base as a parent, though the clone has cut the link.
+    if is_shallow and f"\nparent {commit}\n" not in _git(root, "cat-file", "commit", "HEAD").partition("\n\n")[0]:
+        raise CannotCheck(f"git cannot tell where this branch left `{reference}`; {_DEEPEN}")
     return commit
 
 

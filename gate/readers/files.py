@@ -40,10 +40,6 @@ class Files:
             return lambda path: True  # which files it names is unknown, so any may be
 
 
-def in_memory(contents: Mapping[str, bytes]) -> Files:
-    return Files(contents, contents.__getitem__)
-
-
 def on_disk(root: str, paths: Iterable[str]) -> Files:
     real_folder = cache(lambda folder: os.path.realpath(os.path.join(root, folder)))
 

@@ -22,6 +22,13 @@ def looks_like_manifest(text: Text) -> bool:
     return "apiVersion" in text.value and bool(_API_VERSION.search(text.value) and _KIND.search(text.value))
 
 
+def lacks_api_version(text: Text) -> bool:
+    """It is plainly meant for Kubernetes, and its `apiVersion` is misspelt."""
+    return "\nmetadata:" in text.value and bool(
+        re.search(r"(?m)^(?!apiVersion:)(?i:api[a-z_-]+): [\w./]*v\d", text.value)
+    )
+
+
 def read_manifests(reading: Reading, text: Text, deployed: bool = False) -> list[KubeObject]:
     """The objects in `text`. When it is `deployed`, kubectl is given it, so every document must be an object."""
     objects: list[KubeObject] = []

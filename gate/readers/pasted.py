@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from gate.readers.typed_commands import COMMAND_LINE, as_script
 from policies.model.source import Location, Text
 
-Kind = Literal["dockerfile", "manifest", "workflow", "gitlab", "shell", "makefile", "python"]
+Kind = Literal["dockerfile", "manifest", "workflow", "gitlab", "shell", "mk", "py", "js", "ts", "go"]
 
 _FENCE = r"(?P<margin>[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}|~{3,})(?P<info>[^`]*)"
 _PATH = r"(?:[\w.-]+/)*(?:[\w.-]*\.(?:ya?ml|json|dockerfile)|(?:Docker|Container)file[\w.-]*)"
@@ -15,22 +16,29 @@ _SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session", "sh-session
 _NAMED: dict[str, Kind] = {
     **dict.fromkeys(_SHELLS, "shell"),
     **dict.fromkeys(("dockerfile", "docker", "containerfile"), "dockerfile"),
-    **dict.fromkeys(("make", "makefile"), "makefile"),
-    **dict.fromkeys(("python", "py"), "python"),
+    **dict.fromkeys(("make", "makefile"), "mk"),
+    **dict.fromkeys(("python", "py"), "py"),
+    **dict.fromkeys(("javascript", "js"), "js"),
+    **dict.fromkeys(("typescript", "ts"), "ts"),
+    "go": "go",
 }
 _UNTAGGED = ("", "text", "txt", "plaintext")
 _DATA = ("yaml", "yml", "json", "k8s", "kubernetes")
-_COMMAND = r"(?m)^\s*(?:\$ |#!.*sh\b|(?:sudo +)?(?:kubectl|helm|docker|alembic|make|pip3?|uv|aws|gcloud|az|psql) )"
+_PROSE = (*_UNTAGGED, "output", "log", "logs", "mermaid")
+_MARKDOWN = ("markdown", "md")
+_ELISION = r"(?m)^( *)(?:- )?(?:\.\.\.|\u2026)(?: .*)?$|^( *)#.*(?:\.\.\.|\u2026|\b(?:existing|unchanged|rest of)\b).*$"
+NO_BASE = "FROM unknown\n"
 _JOB = "on: push\njobs:\n"
 _STEPS = _JOB + "  pasted:\n    runs-on: self-hosted\n"
 
 
 class Block(NamedTuple):
-    kind: Kind | None  # None for YAML that is no whole manifest, workflow or job
+    kind: Kind | None  # None for code that is not read
     text: Text  # as it is read, with whatever a fragment needs around it
     line_shift: int  # from a line of `text` to the pasted text's
     column_shift: int
     named: str | None = None  # the path that the reply gives it
+    is_elided: bool = False  # `...` stands for parts of it
 
 
 def blocks_of(text: Text) -> list[Block]:
@@ -62,35 +70,47 @@ def _fenced(lines: list[str]) -> Iterator[tuple[list[str], str, int, int, str]]:
 
 
 def _block(source: str, lines: list[str], info: str, line: int, column: int, above: str) -> Iterator[Block]:
-    language = re.split(r"[\s:{,]", info.lower())[0]
+    first_word = re.split(r"[\s{,]", info)[0]
+    # Some tools give the file's path, or `12:20:path`, in the place of a language.
+    is_path = "." in first_word.partition(":")[0] or "/" in first_word.partition(":")[0] or first_word[:1].isdigit()
+    language = (re.split("[./]", first_word)[-1] if is_path else first_word.partition(":")[0]).lower()
+    if language in _MARKDOWN:
+        for inner, inner_info, start, margin, prose in _fenced(lines):
+            yield from _block(source, inner, inner_info, line + start, column + margin, prose)
+        return
     indent = min((len(one) - len(one.lstrip(" ")) for one in lines if one.strip()), default=0)
     body, column = "\n".join(one[indent:] for one in lines) + "\n", column + indent
-    kind, head = _NAMED.get(language), ""
-    if language in _UNTAGGED and re.match(r"(\s*#.*\n)*\s*(FROM|ARG|RUN|COPY) ", body):
-        kind = "dockerfile"
-    elif language in _UNTAGGED and re.match(r"(\s*#.*\n)*?" + _COMMAND.removeprefix("(?m)^"), body):
-        kind = "shell"
-    elif language in (*_UNTAGGED, *_DATA):
-        kind, head = _yaml_kind(body)
-        kind = kind or ("shell" if language in _UNTAGGED and re.search(_COMMAND, body) else None)
-    if not body.strip() or not (kind or language in _DATA):
+    kind, head = _kind_of(language, body)
+    if not body.strip() or (not kind and language in _PROSE):
         return
-    if kind == "dockerfile" and not re.search(r"(?im)^\s*FROM\s", body):
-        head = "FROM unknown\n"
     if kind == "shell":
-        yield Block(kind, Text(_commands(body), Location(source)), line, column)
+        yield Block(kind, Text(as_script(body), Location(source)), line, column)
         return
+    # A last line of `...` only ends a YAML document.
+    body, elisions = re.subn(_ELISION, "#", body.removesuffix("\n...\n") + "\n") if info or above else (body, 0)
     nesting = len(head) - len(head.rstrip(" "))
     body = head.rstrip(" ") + "".join(" " * nesting + one for one in body.splitlines(keepends=True))
-    hints = (info.partition(language)[2] if language else "", lines[0] if lines[0].startswith("#") else "", above)
+    hints = (info if is_path else info[len(language) :], lines[0] if lines[0].startswith("#") else "", above)
     paths = (re.findall(rf"(?<![\w./-]){_PATH}(?![\w/])", hint) for hint in hints)
     named = next((posixpath.normpath(found[0].rstrip(".")) for found in paths if len(found) == 1), None)
-    yield Block(kind, Text(body, Location(source)), line - head.count("\n"), column - nesting, None if head else named)
+    text, shifts = Text(body, Location(source)), (line - head.count("\n"), column - nesting)
+    yield Block(kind, text, *shifts, None if head or elisions else named, bool(elisions))
+
+
+def _kind_of(language: str, body: str) -> tuple[Kind | None, str]:
+    """With the lines that a fragment lacks above it, ending with its indentation."""
+    kind = _NAMED.get(language)
+    if kind == "dockerfile" or (language in _UNTAGGED and re.match(r"(\s*#.*\n)*+\s*(FROM|ARG|RUN|COPY) ", body)):
+        return "dockerfile", "" if re.search(r"(?im)^\s*FROM\s", body) else NO_BASE
+    if language in _UNTAGGED and re.match(rf"(\s*#(?!!).*\n)*+\s*{COMMAND_LINE}", body):
+        return "shell", ""
+    if language not in (*_UNTAGGED, *_DATA):
+        return kind, ""
+    kind, head = _yaml_kind(body)
+    return kind or ("shell" if language in _UNTAGGED and re.search(f"(?m)^{COMMAND_LINE}", body) else None), head
 
 
 def _yaml_kind(body: str) -> tuple[Kind | None, str]:
-    """What the YAML is, and the lines that a fragment lacks above it, ending with its indentation."""
-
     def has(pattern: str) -> bool:
         return bool(re.search(pattern, body, re.M))
 
@@ -104,20 +124,5 @@ def _yaml_kind(body: str) -> tuple[Kind | None, str]:
         return "workflow", _JOB + "  pasted:\n    "
     if has(r"^(steps:|- )") and has(r"^[ -]*(run|uses):"):
         return "workflow", _STEPS + ("    " if has("^steps:") else "    steps:\n      ")
-    return ("gitlab" if has(r"^ +script:") else None), ""
-
-
-def _commands(body: str) -> str:
-    """Blanks a session's prompts and output, and makes a `<placeholder>` unknown, leaving every column as it was."""
-    lines = body.split("\n")
-    if any(line.startswith("$ ") for line in lines):
-        kept, heredoc, goes_on = [], None, False
-        for line in lines:
-            is_input = line.startswith("$ ") or goes_on or heredoc is not None
-            kept.append(re.sub(r"^[$>] ", "  ", line) if is_input else "")
-            opened = re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", line) if is_input and heredoc is None else None
-            heredoc = opened[1] if opened else None if kept[-1].strip() == heredoc else heredoc
-            goes_on = is_input and line.endswith(("\\", "|", "&&"))
-        lines = kept
-    placeholder = r"(?<!<)<[A-Za-z][\w./:|-]*(?: [a-z][\w-]*){0,3}>|(?<= )\.\.\.(?= |$)"
-    return re.sub(placeholder, lambda found: "$" + "_" * (len(found[0]) - 1), "\n".join(lines), flags=re.M)
+    is_job = has(r"^ +script: *(\[|$)") or (has(r"^ +script:") and has(r"^ +(stage|extends|rules|needs|only):"))
+    return ("gitlab" if is_job else None), ""

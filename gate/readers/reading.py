@@ -28,6 +28,9 @@ class Reading:
         """`named` files are read wherever they lie. With `search`, so is what is found under the `project` folder."""
         self.files, self.spec, self.named, self.search = files, spec, frozenset(named), search
         self.index = FileIndex(files.paths, project, files.ignores)
+        self.index.deployed.update(named, (one.dockerfile.text for one in spec.services.values() if one.dockerfile))
+        self.projects: Collection[str] = ()  # every project of the repository
+        self.applied: set[str] = set()  # the files that typed commands deploy
         self.texts: dict[str, Text | None] = {}
         self.typed: list[tuple[Text, Place]] = []  # commands that were given, and stand in no file of the repository
         self.pasted: set[str] = set()  # the paths of text that was given, and is not the repository's
@@ -41,7 +44,8 @@ class Reading:
 
     def find(self, *purposes: Purpose) -> list[str]:
         """The files that a reader should look through: those with one of these purposes, and those named."""
-        return [path for path, purpose in self._purposes.items() if purpose in purposes or path in self.named]
+        deployed = self.index.deployed if "deployed" in purposes else self.named
+        return [path for path, purpose in self._purposes.items() if purpose in purposes or path in deployed]
 
     def is_excluded(self, path: str) -> bool:
         return path not in self.named and any(matches_path(pattern, path) for pattern in self.spec.exclude)

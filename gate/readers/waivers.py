@@ -27,14 +27,15 @@ def waivers_in(text: Text) -> Iterator[Waiver]:
     for mark in re.finditer(_MARK, text.value):
         at = text.locate(mark.start(), len(mark[0]))
         line = lines[at.line - 1]
+        if re.search(r"[\"']", re.sub(r"""(["']).*?\1|\b'\b""", "", line[: at.column - 1])):
+            continue  # inside a string
         form = re.fullmatch(_FORM, line[at.column - 1 + len(mark[0]) :].rstrip())
         rule, until, reason = form.groups() if form else ("", "", "")
         first = at.line - 1
         while first < len(lines) - 1 and re.match(r"\s*(#|//|$)", lines[first]):
             first += 1
         covered = range(first + 1, _end_of_statement(lines, first) + 1)
-        statement = re.split(_MARK, lines[first])[0].strip()
-        yield Waiver(rule, reason, until if is_date(until) else "", at, at.path, None, covered, statement)
+        yield Waiver(rule, reason, until if is_date(until) else "", at, at.path, None, covered)
 
 
 def is_date(text: str) -> bool:
@@ -45,12 +46,14 @@ def is_date(text: str) -> bool:
 
 
 def _end_of_statement(lines: list[str], first: int) -> int:
-    """A statement goes on over its continuations and over what is indented under it."""
+    """A statement goes on over its heredoc and continuations, and over what is indented under it."""
 
     def indent(line: str) -> int:
         return len(line) - len(line.lstrip())
 
     end = first + 1
+    if heredoc := re.search(r"(?<!<)<<-? *[\"']?(\w+)", lines[first]):
+        end = next((index + 1 for index in range(end, len(lines)) if lines[index].strip() == heredoc[1]), end)
     while end < len(lines) and (
         lines[end - 1].rstrip().endswith("\\") or not lines[end].strip() or indent(lines[end]) > indent(lines[first])
     ):

@@ -7,7 +7,7 @@ from functools import partial
 
 from gate.clients.programs import MissingProgram
 from gate.errors import CannotCheck
-from gate.readers.manifests import MANIFEST_SUFFIXES, looks_like_manifest, read_manifests
+from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest, read_manifests
 from gate.readers.reading import Reading
 from gate.render.helm import helm_objects, helm_rendering
 from gate.render.kustomize import KUSTOMIZATION_NAMES, Overlay
@@ -16,7 +16,7 @@ from gate.render.sources import from_commands, from_spec
 from policies.model.files import parents
 from policies.model.kubernetes import Environment, KubeObject, Sources
 from policies.model.repository import Model
-from policies.model.source import Location, Value
+from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import HelmSpec
 from policies.rule import Gap
 
@@ -27,11 +27,16 @@ def read_environments(reading: Reading, model: Model) -> Model:
     """gate.yaml's come first, then those that commands deploy, then each chart, overlay and folder that is left."""
     reader = _Reader(reading)
     named = [from_spec(reading, spec) for spec in reading.spec.environments.values()]
-    deployed = [one for found in from_commands(reading, model) if not (one := reader.without(found, named)).is_empty]
-    listed = [*named, *deployed, *reader.others([*named, *deployed])]
-    reading.environments = listed
+    commanded = from_commands(reading, model)
+    for one in (*named, *commanded):
+        reading.index.deployed.update(reader.files_of(one) if one.is_real else ())
+        reading.applied.update(reader.files_of(one) if one.is_typed else ())
+    deployed = [one for found in commanded if not (one := reader.without(found, named)).is_empty]
+    listed = reading.environments = [*named, *deployed, *reader.others([*named, *deployed])]
     if reading.environment is not None:
         listed = [one for one in listed if one.name == reading.environment or reading.pasted.intersection(one.files)]
+        for one in (one for one in listed if one.is_empty and one.spec and reading.search):
+            reading.cannot_check(Location(""), f"environment {one.name}", "gate.yaml names no manifests for it")
     if not reading.search:  # a command is judged against plain manifests: rendering would cost more than all the rest
         listed = [one._replace(overlays=(), charts=()) for one in listed]
     return model._replace(environments=reader.read(listed, deployed))
@@ -40,24 +45,32 @@ def read_environments(reading: Reading, model: Model) -> Model:
 class _Reader:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._found = reading.find("deployed", "example")
+        self._found = reading.find("deployed", "example")  # before any is seen to be deployed
         self._charts = {posixpath.dirname(path) for path in reading.index.named("Chart.yaml")}
         self._overlays: dict[str, Overlay] = {}
         self._objects: dict[str, list[KubeObject]] = {}
 
+    def files_of(self, sources: Sources) -> set[str]:
+        index = self._reading.index
+        files = {*sources.files, *(path for folder in sources.overlays for path in self._overlay(folder).files)}
+        for chart in sources.charts:
+            files.update(path for path in index.under(chart.chart.text) if self._is_in_chart(path))
+            files.update(values.text for values in chart.values)
+        return {path for path in files if "/templates/tests/" not in path}
+
     def without(self, sources: Sources, named: list[Sources]) -> Sources:
-        """What gate.yaml describes is read as it says, and what is a test's is not read."""
-        wanted = set(self._found) if self._reading.search else set(sources.files)
+        """What gate.yaml describes is read as it says, and what only a test deploys is not read."""
+        wanted = self.files_of(sources) if sources.is_real else set(self._found)
         files = {path for one in named for path in one.files}
         overlays = {folder for one in named for folder in one.overlays}
-        charts = {chart.chart.text for one in named for chart in one.charts}
+        charts = {_chart_identity(chart) for one in named for chart in one.charts}
         return sources._replace(
             files=tuple(path for path in sources.files if path in wanted and path not in files),
             overlays=tuple(f for f in sources.overlays if f not in overlays and wanted & self._overlay(f).files.keys()),
             charts=tuple(
                 chart
                 for chart in sources.charts
-                if chart.chart.text not in charts and posixpath.join(chart.chart.text, "Chart.yaml") in wanted
+                if _chart_identity(chart) not in charts and posixpath.join(chart.chart.text, "Chart.yaml") in wanted
             ),
         )
 
@@ -80,7 +93,7 @@ class _Reader:
         for path in self._found:
             if path.endswith(MANIFEST_SUFFIXES) and path not in taken and not self._is_in_chart(path):
                 text = self._reading.peek(path) or self._reading.text(path)
-                if text and looks_like_manifest(text) and not self._is_pipeline(path):
+                if text and (looks_like_manifest(text) or lacks_api_version(text)) and not self._is_pipeline(path):
                     self._reading.texts[path] = text
                     loose.setdefault(posixpath.dirname(path), []).append(path)
         yield from (Sources(folder or ".", files=tuple(paths)) for folder, paths in loose.items())
@@ -92,7 +105,7 @@ class _Reader:
         outputs = render_all(reading.files, (rendering for _, rendering, _ in pending))
         for (index, rendering, read_output), output in zip(pending, outputs, strict=True):
             if isinstance(output, CannotCheck):
-                self._not_rendered(listed[index], rendering, output, listed[index] in deployed)
+                self._not_rendered(listed[index], rendering, output)
                 continue
             with reading.guard(rendering.folder):
                 objects[index] += (made := list(read_output(output)))
@@ -123,7 +136,7 @@ class _Reader:
             return []
         # A folder of manifests may also hold values, settings or data, which are applied with none of them.
         is_meant = bool(re.search(r"(?im)^\W*(kind|apiVersion)\W*:", text.value))
-        objects = read_manifests(self._reading, text, is_applied and is_meant)
+        objects = read_manifests(self._reading, text, (is_applied and is_meant) or lacks_api_version(text))
         if objects or is_meant:
             self._reading.count("manifests", path, len(objects))
         return objects
@@ -137,16 +150,15 @@ class _Reader:
             rendering = helm_rendering(reading, chart, sources.namespace, pins.get("kubernetes"))
             yield rendering, partial(helm_objects, reading, chart)
 
-    def _not_rendered(self, sources: Sources, rendering: Rendering, error: CannotCheck, is_deployed: bool) -> None:
+    def _not_rendered(self, sources: Sources, rendering: Rendering, error: CannotCheck) -> None:
         from policies.redaction import redact
 
-        why = f"it cannot be rendered: {redact(str(error))}"
-        if sources.spec:
-            self._reading.unverified.append(Gap(f"environment {sources.name}", why, rendering.folder))
-        elif is_deployed and isinstance(error, MissingProgram):
-            self._reading.unverified.append(Gap(rendering.folder or ".", why, rendering.folder))
-        else:
-            self._reading.skipped.append(Gap(rendering.folder or ".", why, rendering.folder, rendering.needs))
+        # Both programs go on to quote the value or the object that they stumbled on.
+        said = re.sub(r"(at <[^>]*>): (?!nil pointer|can't evaluate field).*|( map\[| ?\{).*", r"\1", str(error))
+        what = f"environment {sources.name}" if sources.spec else rendering.folder or "."
+        gap = Gap(what, f"it cannot be rendered: {redact(said)}", rendering.folder, rendering.needs)
+        is_needed = sources.spec or (sources.is_real and (rendering.complete or isinstance(error, MissingProgram)))
+        (self._reading.unverified if is_needed else self._reading.skipped).append(gap)
 
     def _overlay(self, folder: str) -> Overlay:
         if folder not in self._overlays:
@@ -163,3 +175,8 @@ class _Reader:
     def _is_pipeline(self, path: str) -> bool:
         """A heredoc in a step can make it look like a manifest."""
         return ("pipelines", path) in self._reading.checked
+
+
+def _chart_identity(chart: HelmSpec) -> object:
+    known = sorted(setting for _, setting in chart.set if UNKNOWN not in setting)
+    return chart.chart.text, *(values.text for values in chart.values), *known

@@ -24,7 +24,11 @@ def helm_rendering(reading: Reading, chart: HelmSpec, namespace: str, kubernetes
     if minors := kubernetes and minors_of(kubernetes.text):
         options += [f"--kube-version=1.{minors[0]}.0"] if len(minors) == 1 else []
     needs = (*reading.index.under(folder), *(values.text for values in chart.values))
-    return Rendering(folder, needs, lambda root: helm_template(root, folder, chart.release or "release", options))
+    about = reading.peek(posixpath.join(folder, "Chart.yaml"))
+    has_dependencies = bool(about and re.search(r"(?m)^dependencies:", about.value))
+    complete = chart.complete and (not has_dependencies or reading.index.is_folder(posixpath.join(folder, "charts")))
+    release = chart.release or "release"
+    return Rendering(folder, needs, lambda root: helm_template(root, folder, release, options), complete)
 
 
 def helm_objects(reading: Reading, chart: HelmSpec, output: bytes) -> Iterator[KubeObject]:

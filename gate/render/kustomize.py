@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gate.clients.renderers import kustomize_build
 from gate.errors import CannotCheck
-from gate.readers.manifests import MANIFEST_SUFFIXES, read_rendered
+from gate.readers.manifests import MANIFEST_SUFFIXES, looks_like_manifest, read_manifests, read_rendered
 from gate.readers.reading import Reading
 from gate.readers.yaml.dialects import KUBERNETES
 from gate.readers.yaml.load import YamlError, load_documents
@@ -34,6 +34,7 @@ class Overlay:
         self.folders: list[str] = []
         self.is_component = False
         self._outside = ""  # why Kustomize would look outside the repository
+        self._may_be_fetched = False  # or be made by a build
         self._enter(folder)
 
     def rendering(self) -> Rendering:
@@ -44,7 +45,7 @@ class Overlay:
                 raise CannotCheck("it has no kustomization.yaml")
             return kustomize_build(root, self.folder)
 
-        return Rendering(self.folder, tuple(self.files), run)
+        return Rendering(self.folder, tuple(self.files), run, not self._may_be_fetched)
 
     def objects(self, output: bytes) -> Iterator[KubeObject]:
         written: dict[str, list[Node]] = {}
@@ -81,9 +82,13 @@ class Overlay:
                 self._enter(path)
             elif not path or not self._reading.index.is_file(path):
                 self._outside = self._outside or f"`{holder}` names `{name}`, which is not in the repository"
+                is_remote = re.match(r"\w+://|git@|[\w.-]+\.\w+[/:]", name)
+                self._may_be_fetched |= bool(is_remote or not path or self._reading.index.may_exist(path))
             elif path not in self.files:
                 self.files[path] = None
                 text = self._reading.text(path)
+                if text and path.endswith(MANIFEST_SUFFIXES) and looks_like_manifest(text):
+                    read_manifests(self._reading, text)  # for its faults, which Kustomize gives no line for
                 # A transformer's own configuration may name further files.
                 for inner in self._documents(path) if text and "builtin" in text.value else ():
                     if inner["apiVersion"].text == "builtin":

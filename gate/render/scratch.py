@@ -12,6 +12,7 @@ class Rendering(NamedTuple):
     folder: str  # of the chart or the overlay
     needs: tuple[str, ...]  # the files to copy
     run: Callable[[str], bytes]  # given the copy's root
+    complete: bool = True  # it has all that the real deploy has, so that would fail where this does
 
 
 def render_all(files: Files, renderings: Iterable[Rendering]) -> list[bytes | CannotCheck]:

@@ -1,20 +1,19 @@
 """What makes up an environment: gate.yaml says so, or the commands that deploy it."""
 
 import posixpath
-import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.readers.reading import Reading
+from gate.render.helm_commands import charts_of
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import Sources
+from policies.model.rehearsal import is_throwaway
 from policies.model.repository import Model
-from policies.model.source import Value
-from policies.model.spec import EnvironmentSpec, HelmSpec
+from policies.model.roles import role_of
+from policies.model.spec import EnvironmentSpec
 
 _APPLYING = ("apply", "create", "replace")
-_HELM_SETTINGS = ("--set", "--set-string", "--set-json", "--set-literal")
 
 
 def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
@@ -31,6 +30,7 @@ def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
         tuple(dict.fromkeys(files)),
         overlays=(spec.kustomize.text,) if spec.kustomize else (),
         charts=(spec.helm,) if spec.helm else (),
+        is_real=True,
     )
 
 
@@ -40,29 +40,35 @@ def from_commands(reading: Reading, model: Model) -> list[Sources]:
         return []
     grouped: dict[object, Sources] = {}
     for call in cluster_calls(model):
-        job, aim = call.run.job, call.aim
+        job, aim, at = call.run.job, call.aim, call.command.at
         name = job.environment.text if job and job.environment and job.environment.known else job and job.id
-        namespace = aim.namespace.text if aim.namespace and aim.namespace.known else ""
-        given = _given(reading, call, Sources(name or call.command.at.path, namespace))
-        if given.is_empty:
-            continue
-        branch = (call.command.at, call.position) if call.command.conditional or given.overlays else None
-        key = (id(call.run.commands[0]), aim.context and aim.context.text, namespace, branch)
-        known = grouped.get(key, Sources(given.name, namespace))
-        grouped[key] = known._replace(
-            files=tuple(dict.fromkeys(known.files + given.files)),
-            heredocs=known.heredocs + given.heredocs,
-            overlays=known.overlays + given.overlays,
-            charts=known.charts + given.charts,
-        )
-    alike = {(*one[:4], *one[5:], *((text.at, text.value) for text in one.heredocs)): one for one in grouped.values()}
-    return list(alike.values())
+        namespace, context = (value.text if value and value.known else "" for value in (aim.namespace, aim.context))
+        is_typed = any(place.path in reading.pasted for place in (at, *call.command.via))
+        is_real = is_typed or bool(job and not is_throwaway(job))
+        blank = Sources(name or at.path, namespace, context=context, is_real=is_real, is_typed=is_typed)
+        given = _given(reading, call, blank)
+        # A values file whose name is only partly known gives several charts, of which one is deployed.
+        for one in [given._replace(charts=(chart,)) for chart in given.charts] or [given]:
+            stands_alone = call.command.conditional or one.overlays or len(given.charts) > 1
+            key = (id(call.run.commands[0]), context, namespace, stands_alone and (call.position, one.charts))
+            known = grouped.get(key, blank)
+            grouped[key] = known._replace(
+                files=tuple(dict.fromkeys(known.files + one.files)),
+                heredocs=known.heredocs + one.heredocs,
+                overlays=known.overlays + one.overlays,
+                charts=known.charts + one.charts,
+            )
+    alike = {
+        (one._replace(heredocs=()), *((text.at, text.value) for text in one.heredocs)): one for one in grouped.values()
+    }
+    return [one for one in alike.values() if not one.is_empty]
 
 
 def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
     command, line, index = call.command, call.invocation, reading.index
     if not line:
-        return sources._replace(charts=tuple(_chart(reading, call)))
+        is_deploy = {"install", "upgrade"} & set(command.args) and role_of(command, reading.spec)
+        return sources._replace(charts=tuple(charts_of(reading, command)) if is_deploy else ())
     if line.name not in _APPLYING:
         return sources
     files, overlays = [], [command.place.find(value.text, index) for value in line.values("kustomize")]
@@ -70,8 +76,16 @@ def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
     for value in line.values("filename"):
         reads_stdin |= value.text in ("-", "/dev/stdin")
         for path in command.place.candidates(value.text):
-            files += _manifest_files(reading, path, bool(line.is_on("recursive")))
-    if reads_stdin and (piped := command.piped_from) and {"kustomize"} & {piped.program, *piped.args[:1]}:
+            if index.is_file(path) and not reading.peek(path):
+                reading.skip(value.at, f"`{path}` is a link that is not followed")
+            else:
+                files += _manifest_files(reading, path, bool(line.is_on("recursive")))
+    piped = command.piped_from if reads_stdin else None
+    while piped and piped.piped_from:  # past `envsubst` or `sed`
+        piped = piped.piped_from
+    if piped and piped.program == "helm":
+        sources = sources._replace(charts=tuple(charts_of(reading, piped)))
+    elif piped and "kustomize" in (piped.program, *piped.args[:1]):
         folders = [arg for arg in piped.args[1:] if not arg.startswith("-")]
         overlays.append(piped.place.find([*folders, "."][0], index))
     return sources._replace(
@@ -79,24 +93,6 @@ def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
         heredocs=(command.stdin,) if reads_stdin and command.stdin else (),
         overlays=tuple(path for path in overlays if path is not None),
     )
-
-
-def _chart(reading: Reading, call: Call) -> Iterator[HelmSpec]:
-    """A setting that cannot be known is left out, so the chart's default stands in for it."""
-    command, index = call.command, reading.index
-    if not {"install", "upgrade"} & set(command.args):
-        return
-    for before, word in zip(command.words, command.words[1:], strict=False):
-        chart = command.place.find(word.text, index) if not word.text.startswith("-") else None
-        if chart is None or not index.is_file(posixpath.join(chart, "Chart.yaml")):
-            continue
-        given = [Value(path, file.at) for file in command.options("-f", "--values") for path in file.text.split(",")]
-        values = [file._replace(text=command.place.find(file.text, index) or "") for file in given]
-        if all(value.text for value in values):
-            settings = ((flag, one.text) for flag in _HELM_SETTINGS for one in command.options(flag) if one.known)
-            release = before.text if re.fullmatch(r"[a-z0-9][a-z0-9.-]*", before.text) else ""
-            yield HelmSpec(word._replace(text=chart), release, tuple(values), tuple(settings))
-        return
 
 
 def _manifest_files(reading: Reading, path: str, recursive: bool) -> list[str]:

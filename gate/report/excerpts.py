@@ -1,6 +1,7 @@
 """For a terminal: each side of a conflict, shown in its source line."""
 
 import os
+import sys
 from collections.abc import Iterator
 from unicodedata import combining, east_asian_width
 
@@ -58,4 +59,5 @@ def _columns(text: str) -> int:
 
 
 def _styled(text: str, style: str) -> str:
-    return printable(text) if os.environ.get("NO_COLOR") else f"\x1b[{style}m{printable(text)}\x1b[0m"
+    in_colour = not os.environ.get("NO_COLOR") and (os.environ.get("FORCE_COLOR") or sys.stdout.isatty())
+    return f"\x1b[{style}m{printable(text)}\x1b[0m" if in_colour else printable(text)

@@ -93,23 +93,18 @@ class _Writer:
             yield f"alembic: {self._path(own[0])}"
 
     def environments(self, listed: Sequence[Sources]) -> Iterator[str]:
-        """Those that the gate could read, and that gate.yaml can describe."""
-        names = Counter(_short(one) for one in listed)
+        """Those that the gate could read. A chart with `--set` is left to its command, which is still read."""
+        shorts, taken = Counter(map(_short, listed)), Counter[str]()
         read = {environment.name for environment in self._model.environments if environment.objects}
         for one in listed:
             paths = (*one.files, *one.overlays, *(chart.chart.text for chart in one.charts))
-            name = _short(one) if names[_short(one)] == 1 else one.name
             is_plain = len(one.overlays) < 2 and len(one.charts) < 2 and not any(chart.set for chart in one.charts)
-            if (
-                one.name not in read
-                or not paths
-                or not is_plain
-                or not all(map(self._is_own, paths))
-                or names[name] < 0
-            ):
+            if one.name not in read or not paths or not is_plain or not all(map(self._is_own, paths)):
                 continue
-            names[name] = -1
-            yield f"{_quoted(name)}:"
+            name = _short(one) if shorts[_short(one)] == 1 else one.name
+            taken[name] += 1
+            yield f"{_quoted(name if taken[name] == 1 else f'{name}-{taken[name]}')}:"
+            yield from [f"  context: {_quoted(one.context)}"] if one.context else ()
             yield from [f"  namespace: {_quoted(one.namespace)}"] if one.namespace else ()
             yield from [f"  manifests: [{', '.join(map(self._path, self._folded(one.files)))}]"] if one.files else ()
             yield from (f"  kustomize: {self._path(folder)}" for folder in one.overlays)

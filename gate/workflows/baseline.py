@@ -1,18 +1,18 @@
 """Holds a change against its base: which findings it brought, and whether it loosened the gate."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from gate.errors import CannotCheck, UsageError
 from gate.readers.files import Files
 from gate.readers.reading import Reading, decode
 from gate.readers.waivers import waivers_in
-from gate.workflows.judging import SPEC_LOOSENED, Judgement, is_deployed, judge, run_rules
-from gate.workflows.projects import owner, project_of, projects_under, spec_of, spec_path
-from policies.model.files import is_inside, join
+from gate.workflows.judging import SPEC_LOOSENED, Judgement, judge, run_rules
+from gate.workflows.projects import project_of, projects_under, spec_of, spec_path
+from policies.model.files import is_inside, join, owner
 from policies.model.repository import Base
 from policies.model.spec import Spec
-from policies.rule import Finding, Gap
+from policies.rule import Finding
 
 
 class Baseline:
@@ -24,36 +24,52 @@ class Baseline:
 
     def split(self, findings: list[Finding], selected: Sequence[str]) -> tuple[list[Finding], list[Finding]]:
         """Those that are new, and those that the base has too."""
-        head = self._head.reading
         candidates = [finding for finding in findings if not finding.rule.startswith("policy/waiver-")]
-        if not candidates:
-            return findings, []
-        # A repository that adopts the gate is not blamed for what its first gate.yaml shows.
-        spec = self._spec if self._spec.path else head.spec._replace(waivers=())
-        reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
-        reading.environment = head.environment
-        rules = [rule for rule in selected if any(finding.rule == rule for finding in candidates)]
-        old, new = judge(reading, rules).findings, candidates
-        for identity in (_same_line, _moved_file, _edited_line):
-            old, new = _unmatched(old, new, identity, reading, head)
-        kept = {id(finding) for finding in candidates} - {id(finding) for finding in new}
-        return [f for f in findings if id(f) not in kept], [f for f in findings if id(f) in kept]
+        old = {id(finding) for finding in candidates} - set(map(id, self._new(candidates, selected, waived_too=False)))
+        return [f for f in findings if id(f) not in old], [f for f in findings if id(f) in old]
 
-    def loosened(self, projects: Collection[str]) -> list[Finding]:
+    def newly_waived(self, waived: list[Finding], selected: Sequence[str]) -> list[Finding]:
+        """A comment was reviewed for the findings that stood under it then, and waives no later one."""
+        by_comment = [finding for finding in waived if finding in self._head.waived_by_comment]
+        return self._new(by_comment, selected, waived_too=True)
+
+    def loosened(self) -> list[Finding]:
         reading, model = self._head.reading, self._head.model
-        commented = {waiver.at.path for waiver in model.waivers if waiver.lines is not None} & self._files.paths
-        texts = (decode(data, path) for path in commented if (data := _contents(self._files, path)))
+        commented = {waiver.at.path for waiver in model.waivers if waiver.lines is not None}
+        moved = self._files.paths - reading.files.paths if commented - self._files.paths else ()
+        texts = (decode(data, path) for path in (*commented, *moved) if (data := _contents(self._files, path)))
         waivers = [waiver for text in texts for waiver in waivers_in(text)]
         policies = [path for path in self._policy_files() if self._differs(path)]
         models = [model._replace(base=Base(self._spec, waivers, policies))]
         for folder in projects_under(self._files, self._project):
-            if folder not in projects and owner(projects, folder) == self._project:
+            # A project that is gone with its gate.yaml has nothing left to guard.
+            is_unguarded = folder not in reading.projects and reading.index.is_folder(folder)
+            if is_unguarded and owner(reading.projects, folder) == self._project:
                 gone = Base(Spec(spec_path(self._files, folder)))
                 models.append(model._replace(spec=Spec(), waivers=(), base=gone))
         return [finding for one in models for finding in run_rules(reading, one, [SPEC_LOOSENED])]
 
-    def changed_unread(self, gap: Gap) -> bool:
-        return any(is_deployed(self._head.reading, path) and self._differs(path) for path in gap.unread)
+    def insist_on_changed_files(self) -> None:
+        """A deployed file that the change touches may not be skipped whole."""
+        reading = self._head.reading
+        for gap in list(reading.skipped):
+            if any(reading.index.purpose(path) == "deployed" and self._differs(path) for path in gap.unread):
+                reading.skipped.remove(gap)
+                reading.unverified.append(gap._replace(why=f"the change touches it, and {gap.why}"))
+
+    def _new(self, findings: list[Finding], selected: Sequence[str], waived_too: bool) -> list[Finding]:
+        if not findings:
+            return []
+        head = self._head.reading
+        # A repository that adopts the gate is not blamed for what its first gate.yaml shows.
+        spec = self._spec if self._spec.path else head.spec._replace(waivers=())
+        reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
+        reading.environment, reading.projects = head.environment, head.projects
+        base = judge(reading, [rule for rule in selected if any(finding.rule == rule for finding in findings)])
+        old = base.findings + (base.waived if waived_too else [])
+        for identity in (_same_line, _renamed_subject, _moved_file, _edited_line):
+            old, findings = _unmatched(old, findings, identity, reading, head)
+        return findings
 
     def _spec_at(self, path: str | None) -> Spec:
         try:
@@ -85,6 +101,10 @@ Identity = Callable[[Finding, Reading, Reading], Hashable | None]
 
 def _same_line(finding: Finding, own: Reading, other: Reading) -> Hashable:
     return finding.subject, finding.message, *(at.path for at in finding.locations[:1]), _line(finding, own)
+
+
+def _renamed_subject(finding: Finding, own: Reading, other: Reading) -> Hashable:
+    return finding.message, *(at.path for at in finding.locations[:1]), _line(finding, own)
 
 
 def _moved_file(finding: Finding, own: Reading, other: Reading) -> Hashable | None:

@@ -12,10 +12,11 @@ from gate.readers.reading import Reading
 from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
 from gate.workflows.pasting import Pasting
-from gate.workflows.projects import owner, project_of, projects_under, spec_in, spec_of, spec_path
+from gate.workflows.projects import answers_for, draws_on, project_of, projects_under, spec_in, spec_of, spec_path
 from gate.workflows.quoting import Quoter
 from gate.workflows.request import Request, Target, locate, selected_rules
 from policies.model.files import FileIndex, is_inside
+from policies.model.source import Location
 from policies.model.spec import Spec
 from policies.rule import Finding, Gap
 
@@ -61,16 +62,19 @@ class _Run:
         files = self._target.files
         asked = self._target.paths or [self._project_of(self._target.folder)]
         projects = {self._project_of(path) for path in asked}
+        everyone = {*projects}
         if not self._target.config:
             projects.update(folder for path in asked for folder in projects_under(files, path))
-        for project in sorted(projects):
+            everyone.update(projects, [""], projects_under(files, ""))
+        for project in sorted(everyone):
+            if project not in projects and not draws_on(files, project, asked):
+                continue
             spec = self._spec(project)
-            own = [path for path in asked if is_inside(path, project)]
             # To ask about gate.yaml is to ask about all that it pins.
-            scope = [project if path == spec.path else path for path in own] or [project]
-            reading = Reading(files, spec, project, self._named(own, project))
-            reading.environment = self._request.environment
-            self._take_project(judge(reading, self._rules), scope, projects)
+            scope = [project if path == spec.path or is_inside(project, path) else path for path in asked]
+            reading = Reading(files, spec, project, self._named([p for p in asked if is_inside(p, project)], project))
+            reading.environment, reading.projects = self._request.environment, everyone
+            self._take_project(judge(reading, self._rules), scope)
         self._note_unread(asked)
 
     def check_pasted(self) -> None:
@@ -84,16 +88,19 @@ class _Run:
         reading.environment = self._request.environment
         judgement = judge(reading, self._rules)
 
+        def concerns(path: str) -> bool:
+            return path in reading.pasted or path in reading.applied
+
         def concern(findings: list[Finding]) -> list[Finding]:
-            touching = (f for f in findings if any(at.path in reading.pasted for at in f.locations))
+            touching = (f for f in findings if any(concerns(at.path) for at in f.locations))
             return list(filter(None, map(pasting.restored, touching)))
 
         self._findings += concern(judgement.findings)
         self._waived += concern(judgement.waived)
-        self._take_coverage(judgement, reading.pasted.__contains__, pasting.restored_gap)
+        self._take_coverage(judgement, concerns, pasting.restored_gap)
         self._quoter.add(reading, (pasting.moved(secret.at) for secret in judgement.model.secrets))
         for text in target.pasted:
-            if not any(pasting.source_of(path) == text.at.path for _, path in self._checked):
+            if not any(pasting.source_of(path) == text.at.path for (_, path), n in self._checked.items() if n):
                 why = "it holds no Dockerfile, manifest, pipeline or command to check"
                 self._unverified.append(Gap(text.at.path, why, text.at.path))
 
@@ -133,49 +140,42 @@ class _Run:
                 named += (path for path in index.under(folder) if index.purpose(path) == "deployed")
         return named
 
-    def _take_project(self, judgement: Judgement, scope: Sequence[str], projects: set[str]) -> None:
-        project = judgement.reading.index.project
+    def _take_project(self, judgement: Judgement, scope: Sequence[str]) -> None:
+        reading = judgement.reading
 
         def is_asked(path: str) -> bool:
-            return project in scope or any(is_inside(path, one) or is_inside(one, path) for one in scope)
-
-        def is_own(path: str) -> bool:
-            return owner(projects, path) == project
+            return reading.index.project in scope or any(is_inside(path, one) or is_inside(one, path) for one in scope)
 
         def concern(findings: list[Finding]) -> list[Finding]:
-            return [
-                finding
-                for finding in findings
-                if not finding.locations
-                or (is_own(finding.locations[0].path) and any(is_asked(at.path) for at in finding.locations))
-            ]
+            own = (finding for finding in findings if answers_for(reading, finding.locations))
+            return [found for found in own if not found.locations or any(is_asked(at.path) for at in found.locations)]
 
-        findings = concern(judgement.findings)
+        findings, waived = concern(judgement.findings), concern(judgement.waived)
         if self._base:
             from gate.workflows.baseline import Baseline
 
             config = self._target.config
-            baseline, reading = Baseline(self._base, judgement, config.at.path if config else None), judgement.reading
+            baseline = Baseline(self._base, judgement, config.at.path if config else None)
             findings, old = baseline.split(findings, self._rules)
             self._preexisting += old
             if not self._request.accept_spec_change:
-                findings += (found for found in baseline.loosened(projects) if is_own(found.locations[0].path))
-            changed = [gap for gap in reading.skipped if baseline.changed_unread(gap)]
-            reading.skipped = [gap for gap in reading.skipped if gap not in changed]
-            reading.unverified += (gap._replace(why=f"the change touches it, and {gap.why}") for gap in changed)
+                findings += (found for found in baseline.loosened() if answers_for(reading, found.locations))
+                findings += (unwaived := baseline.newly_waived(waived, self._rules))
+                waived = [finding for finding in waived if finding not in unwaived]
+            baseline.insist_on_changed_files()
         self._findings += findings
-        self._waived += concern(judgement.waived)
-        self._take_coverage(judgement, lambda path: is_own(path) and is_asked(path), lambda gap: gap)
-        self._quoter.add(judgement.reading, (secret.at for secret in judgement.model.secrets))
+        self._waived += waived
+        self._take_coverage(judgement, lambda path: answers_for(reading, [Location(path)]) and is_asked(path))
+        self._quoter.add(reading, (secret.at for secret in judgement.model.secrets))
 
     def _take_coverage(
-        self, judgement: Judgement, concerns: Callable[[str], bool], moved: Callable[[Gap], Gap]
+        self, judgement: Judgement, concerns: Callable[[str], bool], moved: Callable[[Gap], Gap] = lambda gap: gap
     ) -> None:
         """A gap with no file, or in gate.yaml, may concern anything."""
         reading = judgement.reading
         general = ("", reading.spec.path) if not reading.pasted else ("",)
-        self._unverified += (moved(gap) for gap in reading.unverified if gap.path in general or concerns(gap.path))
-        self._skipped += (moved(gap) for gap in reading.skipped if gap.path in general or concerns(gap.path))
+        for own, gaps in ((self._unverified, reading.unverified), (self._skipped, reading.skipped)):
+            own += (moved(gap) for gap in gaps if gap.path in general or any(map(concerns, (gap.path, *gap.unread))))
         self._checked |= {key: number for key, number in reading.checked.items() if concerns(key[1])}
         self._environments.update(sources.name for sources in reading.environments)
 
@@ -192,4 +192,7 @@ class _Run:
 
 
 def _in_order(findings: list[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda f: ([at[:3] for at in f.locations[:1]], f.rule, f.message))
+    """Two projects may find the same fault in a file that they share, and then the graver finding stands."""
+    by_gravity = sorted(findings, key=lambda finding: finding.severity == "error")
+    distinct = {(f.rule, f.message, f.locations[:1]): f for f in by_gravity}
+    return sorted(distinct.values(), key=lambda f: ([at[:3] for at in f.locations[:1]], f.rule, f.message))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from gate.readers.reading import Reading
 from gate.workflows.model import read_model
-from policies.model.files import is_inside
 from policies.model.repository import Model
 from policies.model.spec import Spec, Waiver
 from policies.model.waivers import is_valid, reaches
@@ -20,6 +19,7 @@ class Judgement(NamedTuple):
     model: Model
     findings: list[Finding]
     waived: list[Finding]
+    waived_by_comment: list[Finding]  # and by nothing in gate.yaml
 
 
 def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
@@ -32,17 +32,19 @@ def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
     current = [waiver for waiver in model.waivers if is_valid(waiver) and waiver.until >= model.today]
     findings: list[Finding] = []
     waived: list[Finding] = []
+    by_comment: list[Finding] = []
     used: set[Waiver] = set()
     for finding in run_rules(reading, model, ran):
         matching = [w for w in current if _waives(w, finding)]
         used.update(matching)
         if finding.rule in enabled:
             (waived if matching else findings).append(_weighed(reading, finding))
+            by_comment += waived[-1:] if matching and all(waiver.lines for waiver in matching) else ()
     if WAIVER_UNUSED in enabled and reading.search and reading.environment is None and not reading.unverified:
         idle = [waiver for waiver in current if waiver not in used]
         unused = run_rules(reading, model._replace(idle_waivers=idle), [WAIVER_UNUSED])
         findings += (_weighed(reading, finding) for finding in unused)
-    return Judgement(reading, model, findings, waived)
+    return Judgement(reading, model, findings, waived, by_comment)
 
 
 def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Finding]:
@@ -83,18 +85,10 @@ def _setting(spec: Spec, rule: str) -> str | None:
 def _weighed(reading: Reading, finding: Finding) -> Finding:
     setting = _setting(reading.spec, finding.rule)
     paths = {at.path for at in finding.locations} - {reading.spec.path}
-    if setting == "warning" or (paths and not any(is_deployed(reading, path) for path in paths)):
+    # An example's fault stops no deploy.
+    is_example = paths and not any(
+        path in reading.pasted or reading.index.purpose(path) == "deployed" for path in paths
+    )
+    if setting == "warning" or is_example:
         return finding._replace(severity="warning")
     return finding._replace(severity="error") if setting == "error" else finding
-
-
-def is_deployed(reading: Reading, path: str) -> bool:
-    """An example's fault stops no deploy, unless it was asked about or gate.yaml deploys it."""
-    if path in reading.named or path in reading.pasted or reading.index.purpose(path) == "deployed":
-        return True
-    spec = reading.spec
-    sources = [source for service in spec.services.values() for source in (service.dockerfile, service.context)]
-    for environment in spec.environments.values():
-        helm = environment.helm
-        sources += (*environment.manifests, environment.kustomize, *((helm.chart, *helm.values) if helm else ()))
-    return any(source and source.text and is_inside(path, source.text) for source in sources)

@@ -1,12 +1,13 @@
 """Lays pasted blocks over the repository, and moves what is found in them back to the pasted text."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from gate.readers.dockerfile import has_dockerfile_name
 from gate.readers.files import Files
-from gate.readers.pasted import Block, blocks_of
+from gate.readers.pasted import NO_BASE, Block, blocks_of
 from gate.readers.reading import Reading
 from policies.model.files import FileIndex, join
 from policies.model.shell import CHECKOUT, Place
@@ -15,6 +16,9 @@ from policies.model.spec import Spec
 from policies.rule import Finding, Gap
 
 COMMAND, STDIN = "<command>", "<stdin>"
+_DEPLOYS = r"(?s)\b(?:apply|create|replace)\b.* -(?:-file|-kust|R?[fk])|\bhelm\b.*\b(?:install|upgrade)\b"
+# What a file lacks, when it is only a part of one.
+_OF_PARTS = ("syntax/", "image/", "env/missing-variable", "env/service-variable")
 
 
 class Pasting:
@@ -31,18 +35,21 @@ class Pasting:
             else:
                 self._take(text)
         overlay = {path: block.text.value.encode(errors="replace") for path, block in self._laid.items()}
-        has_manifest = any("apiVersion" in text.value for text in self._commands)
-        self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay) or has_manifest)
+        # A command that deploys nothing is judged without reading the repository.
+        deploys = any(re.search(_DEPLOYS, text.value) for text in self._commands)
+        self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay) or deploys)
         self.reading.texts |= {text.at.path: text for text in texts}
         self.reading.pasted = {*overlay, *(text.at.path for text in texts)}
         self.reading.typed = [(text, Place(f"{CHECKOUT}/{folder}".rstrip("/"))) for text in self._commands]
+        for path in (path for path, block in self._laid.items() if block.kind in ("js", "ts", "go")):
+            self.reading.count("modules", path)
         self.reading.skipped += self._unread
 
     def restored(self, finding: Finding) -> Finding | None:
-        """None for what is only wrong with a snippet of code for being a snippet."""
+        """None for what is only wrong with a snippet for being a snippet."""
         block = self._laid.get(finding.locations[0].path) if finding.locations else None
-        is_about_snippet = finding.rule in ("syntax/python", "code/missing-name") and len(finding.locations) == 1
-        if block and block.kind == "python" and is_about_snippet:
+        is_unbound = finding.rule in ("syntax/python", "code/missing-name") and len(finding.locations) == 1
+        if block and ((block.kind == "py" and is_unbound) or (block.is_elided and finding.rule.startswith(_OF_PARTS))):
             return None
         return finding._replace(
             message=self._renamed(finding.message),
@@ -68,29 +75,43 @@ class Pasting:
                 indented = block.text.value.replace("\n", "\n" + " " * block.column_shift)
                 self._commands.append(Text(block.text.value, start, indented))
             elif block.kind:
-                self._laid[self._path_for(block)] = block
-            else:
-                why = "this block is no whole manifest, workflow or job"
-                self._unread.append(Gap(f"{start.path}:{start.line}", why, start.path))
+                self._laid[self._path_for(block, text)] = self._with_includes(block)
+            if not block.kind or block.is_elided:
+                why = "parts of this block are left out" if block.kind else "this block is of no kind that is checked"
+                self._unread.append(Gap(f"{start.path}:{max(start.line, 1)}", why, start.path))
 
-    def _path_for(self, block: Block) -> str:
+    def _with_includes(self, block: Block) -> Block:
+        """A GitLab job may extend the repository's templates, and use its stages."""
+        has_pipeline = self._index.is_file(posixpath.join(self._project, ".gitlab-ci.yml"))
+        if block.kind != "gitlab" or not has_pipeline or re.search(r"(?m)^include:", block.text.value):
+            return block
+        text = block.text.rewritten("include: .gitlab-ci.yml\n" + block.text.value)
+        return block._replace(text=text, line_shift=block.line_shift - 1)
+
+    def _path_for(self, block: Block, reply: Text) -> str:
         """Where the reply says, or else where its kind of file is kept here."""
-        name = f"pasted-{len(self._laid) + 1}"
+        name = f"pasted_{len(self._laid) + 1}"
         named = block.named and join(self._project, block.named)
         if block.kind == "dockerfile":
             own = [path for path in self._index.under(self._project) if has_dockerfile_name(path)]
-            is_whole = not block.text.value.startswith("FROM unknown\n")
+            is_whole = not block.text.value.startswith(NO_BASE) and not block.is_elided
             named = named if named and has_dockerfile_name(named) else own[0] if len(own) == 1 and is_whole else None
             name = f"Dockerfile.{name}"
         elif block.kind == "manifest":
-            named = named if named and "/" in named and not has_dockerfile_name(named) else None
-            name = f"{posixpath.relpath(self._manifest_folder() or '.', self._project or '.')}/{name}.yaml"
+            folder = posixpath.relpath(self._manifest_folder() or ".", self._project or ".")
+            # A bare name is a file among the other manifests, unless the reply applies it where the user stands.
+            if (
+                block.named
+                and "/" not in block.named
+                and not re.search(rf"-f[ =]{re.escape(block.named)}", reply.value)
+            ):
+                named = join(self._project, f"{folder}/{block.named}")
+            named, name = None if not named or has_dockerfile_name(named) else named, f"{folder}/{name}.yaml"
         elif block.kind == "workflow":
             named = named if named and ".github/workflows/" in named else None
             name = f".github/workflows/{name}.yml"
         else:
-            names = {"gitlab": f"{name}.gitlab-ci.yml", "python": f"{name.replace('-', '_')}.py"}
-            named, name = None, names.get(block.kind or "", f"{name}.mk")
+            named, name = None, f"{name}.{'gitlab-ci.yml' if block.kind == 'gitlab' else block.kind}"
         return named if named and named not in self._laid else join(self._project, name) or name
 
     def _manifest_folder(self) -> str:

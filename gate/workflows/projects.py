@@ -1,14 +1,14 @@
 """A project is a folder with a gate.yaml, or the repository's root."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES
 from gate.readers.files import Files
-from gate.readers.reading import decode
-from policies.model.files import FileIndex, is_inside, parents
-from policies.model.source import Text
+from gate.readers.reading import Reading, decode
+from policies.model.files import FileIndex, is_inside, owner, parents
+from policies.model.source import Location, Text
 from policies.model.spec import Spec
 from policies.registry import GROUPS, rule_ids
 
@@ -29,8 +29,28 @@ def projects_under(files: Files, folder: str) -> list[str]:
     return sorted(set(found))
 
 
-def owner(projects: Collection[str], path: str) -> str:
-    return max((folder for folder in projects if is_inside(path, folder)), key=len, default=min(projects, key=len))
+def answers_for(reading: Reading, locations: Sequence[Location]) -> bool:
+    """A nested project's files are its own to judge, unless they are only the far side of this project's files."""
+    project = reading.index.project
+    owners = [owner(reading.projects, at.path) for at in locations]
+    if not owners or owners[0] == project or not is_inside(owners[0], project):
+        return True
+    return project in owners and all(at.path != reading.spec.path for at in locations)
+
+
+def draws_on(files: Files, project: str, paths: Sequence[str]) -> bool:
+    """Whether a project deploys manifests, an overlay or a chart that lie at these paths, outside its own folder."""
+    try:
+        environments = spec_of(files, spec_path(files, project)).environments.values()
+    except UsageError:
+        return False
+    named = (
+        source.text
+        for one in environments
+        for source in (*one.manifests, one.kustomize, *((one.helm.chart, *one.helm.values) if one.helm else ()))
+        if source and not is_inside(source.text, project)
+    )
+    return any(is_inside(source, path) or is_inside(path, source) for source in named for path in paths)
 
 
 def spec_of(files: Files, path: str | None) -> Spec:

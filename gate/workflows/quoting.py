@@ -1,5 +1,6 @@
 """Source lines for a report, with their secrets taken out."""
 
+import re
 from collections.abc import Iterable
 
 from gate.readers.reading import Reading
@@ -25,7 +26,16 @@ class Quoter:
             return None
         line = text.line(at.line)[: at.column + 1000]  # a minified file is one line
         hidden = list(redact(line))
+        # The search for secrets cannot read a Secret that does not parse.
+        if re.search(r"(?m)^kind: *Secret\b", text.value) and _is_in_data(text, at.line):
+            start = key.end() if (key := re.match(r"\s*[\w.-]+: ", line)) else 0
+            hidden[start:] = re.sub(r"\S", "*", line[start:])
         for secret in self._secrets.get((at.path, at.line), ()):
             span = slice(secret.column - 1, secret.column - 1 + (secret.length or len(line)))
             hidden[span] = "*" * len(hidden[span])
         return "".join(hidden)
+
+
+def _is_in_data(text: Text, number: int) -> bool:
+    top_level = (line for line in map(text.line, range(number, 0, -1)) if re.match(r"\w+:", line))
+    return next(top_level, "").startswith(("data:", "stringData:"))

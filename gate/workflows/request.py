@@ -18,7 +18,7 @@ _REPLIES = (".md", ".markdown")
 
 class Request(NamedTuple):
     paths: Sequence[str] = ()
-    command: str | None = None
+    commands: Sequence[str] = ()
     config: str | None = None
     environment: str | None = None
     base: str | None = None
@@ -42,6 +42,8 @@ def locate(request: Request) -> Target:
     for path in (*request.paths, *filter(None, [request.config])):
         if path != "-" and not os.path.exists(path):
             raise UsageError(f"{path}: there is no such file or folder")
+    if request.config and os.path.isdir(request.config):
+        raise UsageError(f"{request.config}: `--config` takes a file, and this is a folder")
     here = find_root(".")
     pasted = [path for path in request.paths if path == "-" or _is_pasted(path)]
     own = [path for path in request.paths if path not in pasted]
@@ -53,7 +55,7 @@ def locate(request: Request) -> Target:
         raise UsageError(f"{own[paths.index(None)]}: it is outside {root}; check one repository at a time")
     inside = [path for path in paths if path is not None]
     texts = [_text(path, STDIN if path == "-" else _relative(path, root) or path) for path in pasted]
-    texts += [] if request.command is None else [Text(request.command, Location(COMMAND))]
+    texts += [Text("\n".join(request.commands), Location(COMMAND))] if request.commands else []
     config = _text(request.config, _relative(request.config, root) or "gate.yaml") if request.config else None
     return Target(root, work_tree(root, inside), _relative(".", root) or "", inside, texts, config)
 

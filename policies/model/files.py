@@ -30,6 +30,7 @@ class FileIndex:
     def __init__(self, paths: Iterable[str], project: str = "", ignores: Callable[[str], bool] | None = None) -> None:
         self.paths = sorted(paths)
         self.project = project  # the folder being checked: its own name says nothing about its files' purpose
+        self.deployed: set[str] = set()  # asked about, or seen to be deployed, whatever their names suggest
         self._known = frozenset(self.paths)
         self._ignores = ignores
 
@@ -57,6 +58,8 @@ class FileIndex:
         return self._by_name.get(name, [])
 
     def purpose(self, path: str) -> Purpose:
+        if path in self.deployed:
+            return "deployed"
         inner = path.removeprefix(self.project + "/") if self.project else path
         if _VENDORED.search(inner):
             return "vendored"
@@ -93,3 +96,8 @@ def is_inside(path: str, folder: str) -> bool:
 def matches_path(pattern: str, path: str) -> bool:
     """A path in gate.yaml names a file, a folder, or a glob whose `*` also crosses folders."""
     return is_inside(path, pattern) or fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*")
+
+
+def owner(projects: Iterable[str], path: str) -> str:
+    """The innermost of these folders that holds `path`, or the root."""
+    return max((folder for folder in projects if is_inside(path, folder)), key=len, default="")

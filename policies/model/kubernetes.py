@@ -54,6 +54,9 @@ class Sources(NamedTuple):
     heredocs: tuple[Text, ...] = ()
     overlays: tuple[str, ...] = ()
     charts: tuple[HelmSpec, ...] = ()
+    context: str = ""
+    is_real: bool = False  # gate.yaml, a CI job or a typed command deploys it, and not to a throwaway cluster
+    is_typed: bool = False
 
     @property
     def is_empty(self) -> bool:

@@ -55,7 +55,6 @@ class Job(NamedTuple):
     condition: Value | None = None
     tolerated: Location | None = None  # the setting that lets the pipeline go on, and pass, when this job fails
     reads: str = ""  # its `outputs` as written
-    calls: Value | None = None  # a workflow or pipeline elsewhere, which runs in the place of its steps
 
     @property
     def commands(self) -> tuple[Command, ...]:

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from policies.model.carriers import CARRIERS, carried_shell
 from policies.model.shell import Command
+from policies.model.source import UNKNOWN
 from policies.model.spec import Spec
 
 Role = Literal["migrate", "deploy", "await", "verify"]
@@ -29,7 +31,7 @@ _COMMANDS: dict[Role, str] = {
         kubectl rollout status; kubectl wait; oc rollout status; argocd app wait; kubectl argo rollouts status;
         aws ecs wait services-stable""",
     "deploy": """
-        gate deploy; kubectl create -f;
+        gate deploy; kubectl create -f; kubectl patch deployment; kubectl patch deploy; kubectl patch statefulset;
         kubectl apply; kubectl replace; kubectl set image; kubectl rollout restart; oc apply;
         helm upgrade; helm install; helmfile apply; helmfile sync; skaffold run; skaffold deploy;
         argocd app sync; flux reconcile; kapp deploy; terraform apply; tofu apply; terragrunt apply; pulumi up;
@@ -42,9 +44,13 @@ for _role, _listed in _COMMANDS.items():
     for _program, *_words in map(str.split, _listed.split(";")):
         _PATTERNS.setdefault(_program, []).append((_words, _role))
 
-_CHANGES_NOTHING = r"--(help|check|plan|sql|list|dry-?run(=(?!none|false).*)?|local|for=delete)|view-last-applied"
+_CHANGES_NOTHING = r"--(help|check|plan|sql|list|dry-?run(=(?!none|false).*)?|local|for=delete|watch=false)|view-last.*"
+_ONLY_ASKS = {"status", "current", "history", "show", "info", "check", "list", "version", "new", "create", "generate"}
 _INTERPRETERS = r"python[\d.]*|node|tsx|ts-node|ruby|php"
-_CARRIERS = {"docker", "docker-compose", "podman", "kubectl", "oc", "ssh", "heroku", "fly", "flyctl"}
+_PACKAGE_RUNNERS = ("yarn", "pnpm", "bun")
+# Other words may stand before these programs' own: a driver, an address, or further tasks.
+_ANY_ORDER = ("goose", "mvn", "mvnw", "gradlew", "rake", "rails", "flyway", "liquibase")
+_TAKE_A_NAME = ("-n", "--namespace", "--context", "--kube-context", "-f", "-c", "-out", "-e", "--env")
 _PROBES = {"curl", "wget", "http", "kubectl", "oc", "helm", "argocd", "flux", "aws", "gcloud", "az"}
 
 
@@ -53,7 +59,8 @@ def role_of(command: Command, spec: Spec) -> Role | None:
     if (declared := spec.database.command) and _is_declared(declared.text.split(), command):
         return "migrate"
     role = _role_of_words(words)
-    if command.program in _CARRIERS and role is None:
+    # The commands of a shell that is carried along are read as commands of their own.
+    if command.program in CARRIERS and role is None and not carried_shell(command):
         carried = [piece.strip("'\";") for word in words[1:] for piece in word.split()]
         starts = (index for index, word in enumerate(carried) if word.rpartition("/")[2] in _PATTERNS)
         inner = {_role_of_words(carried[index:]) for index in starts}
@@ -73,7 +80,7 @@ def named(command: Command) -> str:
     """The command for a message: its program and first plain words, never a value that may be secret."""
     words = [command.program]
     for previous, word in zip(command.words, command.words[1:], strict=False):
-        follows_flag = re.fullmatch(r"-[a-ln-zA-Z]|--(?!install|rm)[\w-]+", previous.text)
+        follows_flag = re.fullmatch(r"-(?!m$|-install|-rm|-$)[\w-]+", previous.text)
         if len(words) < 4 and not follows_flag and re.fullmatch(r"[a-z][a-z:./_-]{0,30}", word.text):
             words.append(word.text)
     return " ".join(words) if command.words[0].known else "the command"
@@ -85,15 +92,28 @@ def _role_of_words(words: Sequence[str]) -> Role | None:
     if re.fullmatch(_INTERPRETERS, program):
         operands = [index for index, arg in enumerate(args) if not arg.startswith("-")]
         if operands and re.search(r"(^|[/.])(run[-_]|db[-_])?migrat(e|ions)(\.\w+)?$", args[operands[0]]):
-            return "migrate"
+            return None if _ONLY_ASKS.intersection(args) else "migrate"
         return _role_of_words(args[operands[0] :]) if operands else None
+    if program in _PACKAGE_RUNNERS and args:
+        return _role_of_words(args[args[0] == "run" :] or [""])
     if program == "psql":
         return "migrate" if any("migrat" in arg and arg.endswith(".sql") for arg in args) else None
-    for wanted, role in _PATTERNS.get(program, ()):
-        remaining = iter(args)
-        if all(word in remaining for word in wanted):
-            return role
-    return None
+    patterns = _PATTERNS.get(program, ())
+    return next((role for wanted, role in patterns if _leads_with(args, wanted, program in _ANY_ORDER)), None)
+
+
+def _leads_with(args: Sequence[str], wanted: Sequence[str], any_order: bool) -> bool:
+    """Whether these are the subcommand's words: `helm diff upgrade` is no `helm upgrade`."""
+    missing = list(wanted)
+    for before, arg in zip(("", *args), args, strict=False):
+        may_be_value = before.startswith("-") and "=" not in before
+        if arg.partition("/")[0] == missing[0] and before not in _TAKE_A_NAME:
+            del missing[0]
+            if not missing:
+                return True
+        elif not (arg.startswith("-") or may_be_value or any_order or UNKNOWN in arg):
+            return False
+    return False
 
 
 def _is_declared(declared: list[str], command: Command) -> bool:

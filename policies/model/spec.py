@@ -29,6 +29,7 @@ class HelmSpec(NamedTuple):
     release: str
     values: tuple[Value, ...] = ()
     set: tuple[tuple[str, str], ...] = ()  # a flag, such as `--set-string`, and its `key=value`
+    complete: bool = True  # false when a command gives it further values that cannot be read
 
 
 class EnvironmentSpec(NamedTuple):
@@ -59,7 +60,6 @@ class Waiver(NamedTuple):
     path: str | None = None  # a file, a folder or a glob
     subject: str | None = None
     lines: range | None = None  # for a comment: the lines of `path` that it stands by
-    covers: str = ""  # the first of them, as written
 
 
 class Spec(NamedTuple):

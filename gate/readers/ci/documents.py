@@ -5,6 +5,7 @@ import re
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from gate.readers.ci.references import refuse_unclosed
 from gate.readers.reading import Reading
 from gate.readers.schema import misfits
 from gate.readers.yaml.dialects import ACTIONS, GITLAB, Dialect
@@ -46,6 +47,8 @@ def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
             reading.faults.append(Fault("workflow", message, "Fill it in, or delete it.", text.at, sure=False))
         return None
     root = documents[0]
+    if kind is not GITLAB_CI and re.search(r"\$\{\{(?!.*\}\})", text.value):
+        refuse_unclosed(reading, root)
     for misfit in misfits(_schema_file(kind), root, _as_taken(root.value, (), kind)):
         if not _is_filled_in_later(root, misfit.path):
             # GitHub ignores what it does not know in a trigger, and gains permissions and settings before its schema.

@@ -8,6 +8,7 @@ from gate.readers.ci.documents import ACTION, WORKFLOW, Kind, load_pipeline_file
 from gate.readers.ci.expressions import Result, Scope, as_value, condition, context, evaluate, value_of
 from gate.readers.ci.github_steps import Frame, github_context, inputs_of, read_steps, tolerance, variables
 from gate.readers.ci.matrix import github_combinations, representative
+from gate.readers.ci.references import refuse_unknown
 from gate.readers.ci.runner import Runner
 from gate.readers.reading import Reading
 from policies.model.base_image import base_image
@@ -20,15 +21,15 @@ from policies.model.source import UNKNOWN, Value
 _HOSTED = r"(ubuntu|macos|windows)-(latest|slim|[\d.]+)(-\w+)?"
 
 
-def read_github(reading: Reading, workflows: Sequence[str], actions: Sequence[str]) -> list[Pipeline]:
+def read_github(reading: Reading, root: str, workflows: Sequence[str], actions: Sequence[str]) -> list[Pipeline]:
     """A reusable workflow or an action that nothing here uses is read by itself, with unknown inputs."""
-    reader = _Reader(reading)
+    reader = _Reader(reading, root)
     pipelines = []
     triggers: dict[str, tuple[str, ...]] = {}
     for path in workflows:
         with reading.guard(path):
-            if root := reader.load(path, WORKFLOW):
-                on = root["on"]
+            if workflow := reader.load(path, WORKFLOW):
+                on = workflow["on"]
                 triggers[path] = tuple(on.value if isinstance(on.value, dict) else (n.text for n in on.one_or_many()))
     for path in sorted(triggers, key=lambda path: triggers[path] == ("workflow_call",)):
         if triggers[path] != ("workflow_call",) or path not in reader.called:
@@ -42,8 +43,8 @@ def read_github(reading: Reading, workflows: Sequence[str], actions: Sequence[st
 
 
 class _Reader:
-    def __init__(self, reading: Reading) -> None:
-        self._reading, self._root = reading, reading.index.project
+    def __init__(self, reading: Reading, root: str) -> None:
+        self._reading, self._root = reading, root
         self.loaded: dict[str, Node | None] = {}
         self.called: set[str] = set()
 
@@ -67,6 +68,8 @@ class _Reader:
     def jobs(self, path: str, inputs: Result, callers: tuple[str, ...]) -> Iterator[Job]:
         if not (workflow := self.load(path, WORKFLOW)):
             return
+        needs = (need for _, node in workflow["jobs"].items() for need in node["needs"].one_or_many())
+        refuse_unknown(self._reading, "GitHub", "job", needs, dict(workflow["jobs"].items()))
         jobs: list[Job] = []
         for name, node in workflow["jobs"].items():
             matrix = node["strategy"]["matrix"]
@@ -104,7 +107,7 @@ class _Reader:
                 self._reading.refuse("workflow", message, "Correct the path.", uses.at)
             else:
                 self._reading.skip(uses.at, "the workflow that this job calls is not followed")
-            yield caller._replace(calls=uses)
+            yield caller
             return
         self.called.add(path)
         declared = (self.load(path, WORKFLOW) or node)["on"]["workflow_call"]["inputs"]

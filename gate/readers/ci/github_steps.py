@@ -10,12 +10,19 @@ from gate.readers.ci.runner import Runner
 from gate.readers.shell import read_script
 from policies.model.node import Node
 from policies.model.pipeline import Step
-from policies.model.shell import CHECKOUT, Script
+from policies.model.shell import CHECKOUT, Place, Script
 from policies.model.source import UNKNOWN, Env, Location, Value
 
 _MAX_NESTING = 10
 # Naming the shell turns pipefail on; leaving it out does not.
 _SHELLS = {"bash": "bash -eo pipefail", "sh": "sh -e"}
+# Actions that run one of their inputs as a script.
+_SCRIPT_INPUTS = {
+    "actions/github-script": "script",
+    "appleboy/ssh-action": "script",
+    "nick-fields/retry": "command",
+    "nick-invision/retry": "command",
+}
 
 
 class Frame(NamedTuple):
@@ -77,7 +84,7 @@ def read_steps(steps: Node, frame: Frame) -> Iterator[Step]:
         elif step.uses and (action := _composite(step.uses, inner)):
             yield from _action_steps(action, node, step.uses, inner)
         elif step.uses:
-            yield step
+            yield _with_script_input(step, step.uses, node["with"], inner)
             runner.after_action(step.uses, step.inputs, frame.root)
 
 
@@ -117,12 +124,27 @@ def _run(step: Step, node: Node, frame: Frame) -> Step:
     return step._replace(script=script, interpolations=tuple(pasted))
 
 
+def _with_script_input(step: Step, uses: Value, inputs: Node, frame: Frame) -> Step:
+    action = uses.text.partition("@")[0].lower()
+    if action not in _SCRIPT_INPUTS or not (node := inputs[_SCRIPT_INPUTS[action]]).text:
+        return step
+    text, pasted = fill(node.written, frame.scope)
+    step = step._replace(interpolations=tuple(pasted))
+    if action == "actions/github-script":  # JavaScript
+        return step
+    env, place = (Env(), Place(None, ())) if "ssh" in action else (step.env, frame.runner.workspace)
+    shell = ("bash", "-e") if inputs["script_stop"].text == "true" else ("bash",)
+    return step._replace(script=read_script(frame.runner.reading, text, env, place, shell, exact=False))
+
+
 def _composite(uses: Value, frame: Frame) -> Node | None:
     if not uses.text.startswith("./") or len(frame.via) >= _MAX_NESTING or uses.at in frame.via:
         return None
     index, workspace = frame.runner.reading.index, frame.runner.workspace
     files = (workspace.find(f"{uses.text}/{name}", index) for name in ("action.yml", "action.yaml"))
     path = next(filter(None, files), None)
+    if not path:
+        frame.runner.reading.skip(uses.at, "this action is not in the repository, so an earlier step must make it")
     action = frame.load(path, ACTION) if path else None
     return action if action and action["runs"]["using"].text == "composite" else None
 

@@ -1,11 +1,12 @@
 """The jobs of a GitLab pipeline."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gate.readers.ci.documents import may_be_for_windows
 from gate.readers.ci.gitlab_config import Configuration, without_inputs
 from gate.readers.ci.matrix import Combination, crossed, representative
+from gate.readers.ci.references import refuse_unknown
 from gate.readers.reading import Reading
 from gate.readers.shell import read_script
 from gate.readers.yaml.load import Reference
@@ -16,17 +17,19 @@ from policies.model.source import UNKNOWN, Env, JoinedText, Location, Text, Valu
 
 _KEYWORDS = ("default", "include", "stages", "types", "variables", "workflow", "spec")
 _OLD_DEFAULTS = ("image", "services", "cache", "before_script", "after_script")
+_NEEDS_ELSEWHERE = ("optional", "project", "pipeline")
+_ONE_OF = r": \[| \d+/\d+$"
 _SHELL = ("bash", "-eo", "pipefail")
 
 
-def read_gitlab(reading: Reading, paths: Sequence[str]) -> list[Pipeline]:
+def read_gitlab(reading: Reading, root: str, paths: Sequence[str]) -> list[Pipeline]:
     """Child pipelines are read too. Their parent hands them variables, so theirs are never all known."""
     pipelines = []
     waiting, read = [([path], False) for path in paths], set[str]()
     for files, is_child in waiting:
         if files and not read.issuperset(files):
             with reading.guard(files[0]):
-                reader = _Reader(reading, Configuration(reading, files), is_child)
+                reader = _Reader(reading, Configuration(reading, root, files), is_child)
                 read.update(reader.config.files)
                 pipelines.append(Pipeline(files[0], tuple(reader.jobs())))
                 waiting += [(children, True) for children in reader.children()]
@@ -49,6 +52,8 @@ class _Reader:
         listed = [stage.text for stage in self.config.flattened(self.config.root["stages"])]
         order = {stage: rank for rank, stage in enumerate((".pre", *(listed or ("build", "test", "deploy")), ".post"))}
         ranks = {name: order.get(job["stage"].text or "test", 0) for name, job in self._jobs.items()}
+        if self.config.complete:
+            self._refuse_dangling(order)
         for name, node in self._jobs.items():
             rules = list(self.config.flattened(node["rules"]))
             if node["when"].text == "never" or (rules and all(rule["when"].text == "never" for rule in rules)):
@@ -70,6 +75,20 @@ class _Reader:
                     matrix={key: value.as_value() for key, value in row.items()}
                 )
 
+    def _refuse_dangling(self, stages: Collection[str]) -> None:
+        reading, jobs = self._reading, self._jobs
+        refuse_unknown(reading, "GitLab", "stage", (job["stage"] for job in jobs.values()), stages)
+        needs = (need for job in jobs.values() for need in self.config.flattened(job["needs"]))
+        own = (need["job"] or need for need in needs if not any(need[key].value for key in _NEEDS_ELSEWHERE))
+        # A job of a matrix is needed as `name: [value]`, and one of several as `name 1/3`.
+        refuse_unknown(reading, "GitLab", "job", (need for need in own if not re.search(_ONE_OF, need.text)), jobs)
+        for name, job in jobs.items():
+            if not any(key in job for key in ("script", "scripts", "run", "trigger", "extends")):
+                message = f"GitLab refuses this file: the job `{name}` has no `script`"
+                reading.refuse(
+                    "workflow", message, "Add one, or start its name with `.`.", self.config.root[name].key_at
+                )
+
     def _with_scripts(self, job: Job, node: Node, env: Env) -> Job:
         image, environment = self._setting(node, "image"), node["environment"]["name"] or node["environment"]
         main = [*self._lines(node, "before_script"), *self._lines(node, "script")]
@@ -85,13 +104,12 @@ class _Reader:
                 Container(_expanded(service["name"] or service, env.values), env.values, service["alias"].text)
                 for service in self.config.flattened(self._setting(node, "services"))
             ),
-            calls=Value("trigger", node["trigger"].at) if node["trigger"] else None,
         )
 
     def _step(self, name: str, lines: Sequence[Text], node: Node, env: Env) -> Step:
         tags = " ".join(tag.text for tag in self.config.flattened(self._setting(node, "tags"))).lower()
-        shell = ("pwsh",) if re.search("win(?<!darwin)|powershell|pwsh", tags) else _SHELL
-        text, place = JoinedText(lines), Place(mounts=((CHECKOUT, self._reading.index.project),))
+        shell = ("pwsh",) if re.search(r"windows|\bwin\d*\b|powershell|pwsh", tags) else _SHELL
+        text, place = JoinedText(lines), Place(mounts=((CHECKOUT, self.config.folder),))
         is_exact = UNKNOWN not in text.value and not may_be_for_windows(text.value)
         script = read_script(self._reading, text, env, place, shell, is_exact)
         return Step(name, node[name].key_at if node[name] else text.at, env, script)

@@ -15,8 +15,8 @@ _MAX_NESTING = 11  # GitLab's own limit on `extends`
 
 
 class Configuration:
-    def __init__(self, reading: Reading, paths: Sequence[str]) -> None:
-        self._reading = reading
+    def __init__(self, reading: Reading, folder: str, paths: Sequence[str]) -> None:
+        self._reading, self.folder = reading, folder  # the one that GitLab takes for the repository
         self.files: list[str] = []
         self.complete = True  # false when a part of it lies elsewhere
         self.root = merged([layer for path in paths for layer in self._layers(path)])
@@ -59,7 +59,7 @@ class Configuration:
         index = self._reading.index
         for item in include.one_or_many():
             named = item["local"] or item
-            path = join(index.project, named.text.lstrip("/"))
+            path = join(self.folder, named.text.lstrip("/"))
             if not path or not named.text or "$" in path or "://" in named.text:
                 self.complete = False
                 self._reading.skip(item.at, "what this includes is not in the repository, and is not read")

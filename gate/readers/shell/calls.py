@@ -11,12 +11,14 @@ from gate.readers.shell.sources import SHELLS, embedded, parsed, shebang
 from gate.readers.shell.state import Context, State, join
 from gate.readers.shell.syntax import Node
 from gate.readers.shell.wrappers import split_flags
+from policies.model.carriers import carried_shell
 from policies.model.shell import CHECKOUT, Command, Place
-from policies.model.source import UNKNOWN, Text, Value
+from policies.model.source import UNKNOWN, Env, Text, Value
 
 if TYPE_CHECKING:
     from gate.readers.shell.interpreter import Action, Interpreter
 
+_ELSEWHERE = Env()  # on another machine, whose shell may be any
 _MAX_CALL_DEPTH = 20
 _MAX_EFFORT = 30_000  # statements walked for one script file, after which further callers do not follow it
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/bin:/bin"
@@ -87,6 +89,8 @@ def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
         scripts = command.options("-c", "--command")
         as_user = command._replace(user=rest[0].text if rest else "root")
         return shell_action(interpreter, as_user, embedded(reading, scripts[0]), (), exact=False) if scripts else None
+    if carried := carried_shell(command):
+        return follow(interpreter, command._replace(words=carried, env=_ELSEWHERE, place=Place(None, ())))
     if command.program in SHELLS:
         options, rest = set_options(State(command.env, command.place), words[1:])
         flags_given, rest = words[1 : len(words) - len(rest)], rest[1:] if rest and rest[0].text == "--" else rest
@@ -94,7 +98,14 @@ def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
             return None
         if "c" in options.options and rest:
             script = embedded(reading, rest[0])
-            return shell_action(interpreter, command, script, flags_given, rest[1:], exact=rest[0].known)
+            return shell_action(
+                interpreter,
+                command,
+                script,
+                flags_given,
+                rest[1:],
+                exact=rest[0].known and command.env is not _ELSEWHERE,
+            )
         if command.stdin and (not rest or "s" in options.options):
             return shell_action(interpreter, command, command.stdin, flags_given, (words[0], *rest), exact=False)
         return _script_action(interpreter, command, rest, flags_given) if rest else None
@@ -131,6 +142,8 @@ def shell_action(
 
 
 def new_shell(state: State, flags: Sequence[Value], arguments: Sequence[Value]) -> State:
+    if inherited := state.env.values.get("SHELLOPTS"):
+        state = state._replace(options=frozenset(inherited.text.split(":")))
     state = set_options(state, flags)[0].with_array("@", arguments[1:]).with_array("BASH_SOURCE", arguments[:1])
     return state._replace(variables={"0": arguments[0]}) if arguments else state
 

@@ -133,7 +133,7 @@ def _status(interpreter: "Interpreter", command: Command, state: State, context:
     """Other commands succeed, unless the script asks, or they may be checking on what failed."""
     if command.program in _NEVER_FAIL:
         return 0
-    if context.tested or command.program in _ANSWER_BY_STATUS:
+    if context.tested or command.program in _ANSWER_BY_STATUS or command.program == UNKNOWN:
         return None
     if not interpreter.trial:
         return 0 if "errexit" in state.options else None

@@ -1,6 +1,7 @@
 """Script files and Makefiles, each read by itself: with no caller, its folder, arguments and variables are unknown."""
 
 import posixpath
+import re
 from functools import partial
 
 from gate.readers.makefile import MAKEFILE_NAMES, Makefile, read_makefile
@@ -16,7 +17,7 @@ from gate.readers.shell.sources import SHELLS, parsed, shebang
 from gate.readers.shell.state import Context, State, any_words, join
 from policies.model.repository import Model
 from policies.model.shell import CHECKOUT, Command, Place, Script
-from policies.model.source import Env, Location, Value
+from policies.model.source import UNKNOWN, Env, Location, Text, Value
 
 
 def read_script_files(reading: Reading, model: Model) -> Model:
@@ -30,9 +31,18 @@ def read_script_files(reading: Reading, model: Model) -> Model:
                 scripts += _script_file(reading, path)
     for text, place in reading.typed:
         with reading.guard(text.at.path):
-            reading.count("commands", text.at.path, reading.checked["commands", text.at.path] + 1)
-            scripts.append(read_script(reading, text, Env(), place, ("bash",)))
+            scripts.append(_typed(reading, text, place))
     return model._replace(scripts=scripts)
+
+
+def _typed(reading: Reading, text: Text, place: Place) -> Script:
+    script = read_script(reading, text, Env(), place, ("bash",))
+    if re.search(r"(?m)^\s*[^\s#]", text.value):
+        reading.checked["commands", text.at.path] += 1
+    for command in script.commands:
+        if UNKNOWN in command.program and not command.via:
+            reading.skip(command.at, "which program this runs cannot be known")
+    return script
 
 
 def _starts_with_shebang(reading: Reading, path: str) -> bool:

@@ -35,20 +35,30 @@ def jobs_after(pipeline: Pipeline, job: Job) -> list[Job]:
 def follows_failure(step: Step | Job) -> bool:
     """It runs only when the pipeline has failed already."""
     text = step.condition.text if step.condition else ""
-    return text == "on_failure" or ("||" not in text and bool(re.search(r"(?<![!\w])(failure|cancelled)\(\)", text)))
+    parts = re.sub(r"\$\{\{|\}\}|\s", "", text).split("&&")
+    return text == "on_failure" or ("||" not in text and not {"failure()", "cancelled()"}.isdisjoint(parts))
 
 
-def acts_on(model: Model, job: Job, later: Sequence[Step], signs: Sequence[str]) -> bool:
-    """Whether a later step reads one of these signs of a failure, and then fails, tries again or holds a deploy."""
+def outcome_of(step: Step) -> str:
+    """A pattern for the ways in which an expression asks how the step went. `'failed'` is no outcome."""
+    name = rf"steps\W+(?:{re.escape(step.id)}|\*)\W+outcome"
+    return name + r"(?! *[!=]= *'(?!success|failure|cancelled|skipped))" if step.id else ""
 
-    def reads(text: str) -> bool:
-        return any(re.search(rf"(?<![\w-]){re.escape(sign)}(?![\w-])", text) for sign in signs)
 
-    def decides(step: Step) -> bool:
-        roles = {role_of(command, model.spec) for command in step.script.commands}
-        return step.script.may_exit_badly or "setFailed" in step.reads or bool(roles - {None}) or _ends_in_test(step)
+def readers_of(later: Sequence[Step], signs: Sequence[str]) -> list[Step]:
+    return [step for step in later if _reads(step.reads, signs)]
 
-    return reads(job.reads) or any(reads(step.reads) and decides(step) for step in later)
+
+def acts_on(job: Job, later: Sequence[Step], signs: Sequence[str]) -> bool:
+    """Whether a later step reads one of these signs of a failure and then fails, or the job hands one on."""
+    return _reads(job.reads, signs) or any(
+        step.script.may_exit_badly or "setFailed" in step.reads or _ends_in_test(step)
+        for step in readers_of(later, signs)
+    )
+
+
+def _reads(text: str, signs: Sequence[str]) -> bool:
+    return any(sign and re.search(rf"(?<![\w-]){sign}(?![\w-])", text) for sign in signs)
 
 
 def names_written(written: str) -> list[str]:

@@ -1,13 +1,24 @@
+import re
 from collections.abc import Iterator, Sequence
 
 from policies.model.pipeline import Job, Step
 from policies.model.process import Process
-from policies.model.rehearsal import is_rehearsal, makes_cluster
+from policies.model.rehearsal import is_rehearsal, is_throwaway, makes_cluster
 from policies.model.repository import Model
-from policies.model.roles import named, role_of
-from policies.model.shell import Command, Mask, MaskKind
+from policies.model.roles import Role, named, role_of
+from policies.model.shell import Command, Mask, MaskKind, Place
+from policies.model.source import Value
 from policies.rule import Example, Finding, Rule
-from policies.rules.ci._jobs import JOB, acts_on, follows_failure, names_written, steps_after, unmasked
+from policies.rules.ci._jobs import (
+    JOB,
+    acts_on,
+    follows_failure,
+    names_written,
+    outcome_of,
+    readers_of,
+    steps_after,
+    unmasked,
+)
 
 # How the failure is lost, and the fix.
 _MASKS = {
@@ -25,6 +36,9 @@ _MASKS = {
     "after_script": ("GitLab ignores how `after_script` ends", "Move it to `script`."),
 }
 _WHAT = {"migrate": "a failed migration", "deploy": "a failed deploy", "await": "a failed rollout", "verify": "damage"}
+_DEPLOY_ACTIONS = (
+    r"k8s-deploy|webapps-deploy|ecs-deploy|google-github-actions/deploy-|container-apps-deploy|helm.*deploy"
+)
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -34,46 +48,63 @@ def check(model: Model) -> Iterator[Finding]:
     for process in model.processes:
         for command in process.script.commands:
             if command.mask and role_of(command, model.spec) == "migrate":
-                yield _finding(model, command, command.mask, process.subject, _is_relied_on(process, command.mask))
+                yield _finding("migrate", command, command.mask, process.subject, _is_relied_on(process, command.mask))
     for run in model.runs():
         for index, command in enumerate(run.commands if run.kind == "script" else ()):
-            if (
-                command.mask
-                and _is_meant(model, command, run.commands[index + 1 :])
-                and not makes_cluster(run.commands)
-            ):
-                yield _finding(model, command, command.mask, command.at.path, sure=False)
+            role = command.mask and role_of(command, model.spec)
+            if command.mask and role and _is_meant(model, command, run.commands[index + 1 :]):
+                yield from (
+                    [] if makes_cluster(run.commands) else [_finding(role, command, command.mask, command.at.path)]
+                )
 
 
 def _of_step(model: Model, job: Job, step: Step) -> Iterator[Finding]:
-    setting = step.tolerated or job.tolerated
+    at = step.tolerated or job.tolerated
     kind: MaskKind = "after_script" if step.tolerated and job.platform == "gitlab" else job.platform
+    setting = Mask(kind, at) if at else None
+    action = step.uses.text.partition("@")[0].lower() if setting and step.uses else ""
+    if setting and re.search(_DEPLOY_ACTIONS, action) and not acts_on(job, steps_after(job, step), [outcome_of(step)]):
+        failing = Command((Value(action, step.at),), step.env, Place(), via=step.via)
+        yield _finding("deploy", failing, setting, f"job {job.id}", not is_throwaway(job))
     for command in step.script.commands:
-        role = role_of(command, model.spec)
-        if role not in _WHAT:
+        if not (role := role_of(command, model.spec)) or _is_create_if_absent(command):
             continue
-        mask = command.mask or (Mask(kind, setting) if setting else None)
-        if not mask:
-            if command.program == "psql" and not any("ON_ERROR_STOP" in arg for arg in command.args):
-                message = "psql goes on after a failed statement and exits 0, so a failed migration goes unnoticed"
-                fix = "Give it `-v ON_ERROR_STOP=1`."
-                yield Finding(message, fix, f"job {job.id}", (command.at, *command.callers), "warning")
-            continue
-        if _is_create_if_absent(command):
-            continue
-        later = [] if job.tolerated else steps_after(job, step, command)
-        signs = names_written(mask.written) + ([f"steps.{step.id}.outcome"] if step.id and not command.mask else [])
-        if not (acts_on(model, job, later, signs) or _is_checked_again(model, command, later)):
-            # `helm install || true` is often a way to say "unless it is there", and `kubectl wait` a mere pause.
-            is_lenient = bool({"install", "wait"} & set(command.args[:1])) and mask.kind == "or"
-            sure = not is_lenient and not is_rehearsal(job, command, model.spec)
-            yield _finding(model, command, mask, f"job {job.id}", sure)
+        if mask := command.mask or setting:
+            yield from _of_masked(model, job, step, command, role, mask)
+        elif command.program == "psql" and not any("ON_ERROR_STOP" in arg for arg in command.args):
+            message = "psql goes on after a failed statement and exits 0, so a failed migration goes unnoticed"
+            fix = "Give it `-v ON_ERROR_STOP=1`."
+            yield Finding(message, fix, f"job {job.id}", (command.at, *command.callers), "warning")
+
+
+def _of_masked(model: Model, job: Job, step: Step, command: Command, role: Role, mask: Mask) -> Iterator[Finding]:
+    later = [] if job.tolerated else steps_after(job, step, command)
+    signs = names_written(mask.written) + ([] if command.mask else [outcome_of(step)])
+    if acts_on(job, later, signs) or _is_checked_again(model, command, later):
+        return
+    if role == "await" and _only_looks(model, job, command):
+        return
+    # The job stays green, but a later step holds the deploy back or undoes it.
+    is_contained = any(unmasked(model, readers_of(later, signs), "deploy", "await"))
+    # `helm install || true` is often a way to say "unless it is there", and `kubectl wait` for a pod a mere pause.
+    is_pause = "wait" in command.args and not any("complete" in arg.lower() for arg in command.args)
+    is_lenient = mask.kind == "or" and (is_pause or "install" in command.args[:1])
+    sure = not (is_contained or is_lenient or is_rehearsal(job, command, model.spec))
+    yield _finding(role, command, mask, f"job {job.id}", sure)
+
+
+def _only_looks(model: Model, job: Job, command: Command) -> bool:
+    """It asks how things stand before the job deploys."""
+    changes = (other for other in job.commands if other is command or role_of(other, model.spec) == "deploy")
+    return next(changes) is command and any(changes)
 
 
 def _is_checked_again(model: Model, command: Command, later: list[Step]) -> bool:
     role = role_of(command, model.spec)
     if role == "await":
-        waits = unmasked(model, later, "await", "verify")
+        # After a rollback, a wait is for the old revision.
+        is_undone = any({"undo", "rollback"} & set(other.args) for step in later for other in step.script.commands)
+        waits = () if is_undone else unmasked(model, later, "await", "verify")
         return any("wait" in command.args or _operands(other) == _operands(command) for other in waits)
     repeats = (other for other in unmasked(model, later, "migrate", "deploy") if _operands(other) == _operands(command))
     return any(unmasked(model, later, "verify")) or any(repeats)
@@ -103,13 +134,12 @@ def _is_meant(model: Model, command: Command, later: Sequence[Command]) -> bool:
     return "status" in command.args if role == "await" else not _is_create_if_absent(command)
 
 
-def _finding(model: Model, command: Command, mask: Mask, subject: str, sure: bool) -> Finding:
+def _finding(role: Role, command: Command, mask: Mask, subject: str, sure: bool = False) -> Finding:
     how, fix = _MASKS[mask.kind]
-    what = _WHAT[role_of(command, model.spec) or ""]
     failing = command.at.labelled("this can fail")
     places = (failing,) if mask.kind == "no-errexit" else (mask.at.labelled("the failure is lost here"), failing)
     return Finding(
-        f"{what} is reported as success: when `{named(command)}` fails, {how}",
+        f"{_WHAT[role]} is reported as success: when `{named(command)}` fails, {how}",
         fix,
         subject,
         (*places, *command.callers),

@@ -45,7 +45,7 @@ def _is_followed_up(model: Model, job: Job, step: Step, poll: Poll) -> bool:
         if command.program == poll.probe.program and not other.tolerated
     )
     is_awaited = any(unmasked(model, later, "await", "verify"))
-    return asks_again or is_awaited or acts_on(model, job, later, names_written(poll.written))
+    return asks_again or is_awaited or acts_on(job, later, names_written(poll.written))
 
 
 def _finding(poll: Poll, subject: str) -> Finding:

@@ -10,6 +10,7 @@ _COMMIT = r"(?:head_commit|commits\.[^.]+)"
 _FREE_TEXT = (
     rf"github\.event\.(?:(?:{_POSTS})\.(?:title|body|\*)|\*|pages\.[^.]+\.(?:page_name|title)"
     rf"|(?:workflow_run\.)?{_COMMIT}\.(?:message|\*|(?:author|committer)\.(?:name|email))|workflow_run\.display_title"
+    r"|changes\.(?:title|body)\.from"
     r"|(?:pull_request\.head\.repo|workflow_run\.head_repository)\.description)|github\.\*"
 )
 _BRANCH = (

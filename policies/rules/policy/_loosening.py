@@ -11,6 +11,7 @@ _ANY = "[^\0]+"
 _VERSION = f"(.+\0)?versions\0{_ANY}|packages\0require\0{_ANY}"
 # Lists of what is allowed: to add to one loosens, and so does dropping it.
 _ALLOWS = f"policy\0registries|ci\0variables|.+\0one_of|environments\0{_ANY}\0existing(\0{_ANY})?"
+_RENDERING = f"environments\0{_ANY}\0helm"
 # Strictest last.
 _RANKS = {"pod_security": ("privileged", "baseline", "restricted"), "require": ("never", "generated", "all")}
 _SEVERITIES = ("off", "warning", "error")
@@ -20,12 +21,11 @@ Change = tuple[Node, str]
 
 
 def loosened(before: Any, now: Node) -> Iterator[Change]:
-    before = {key: value for key, value in (before or {}).items() if key != "waivers"}
-    rules, excluded = before.pop("rules", None) or {}, before.pop("exclude", None) or []
+    before = {key: value for key, value in (before or {}).items() if key not in ("waivers", "exclude")}
+    rules = before.pop("rules", None) or {}
     for name in dict.fromkeys((*rules, *(now["rules"].value or ()))):
         if _severity(now["rules"].value or {}, name) < _severity(rules, name):
             yield now["rules"][name], "is lowered"
-    yield from ((path, f"gains `{path.text}`") for path in now["exclude"] if path.text not in excluded)
     yield from _compare(before, now)
     yield from _new_overrides(before, now)
 
@@ -50,7 +50,9 @@ def _compare(before: Any, now: Node) -> Iterator[Change]:
     path, key = "\0".join(map(str, now.path)), str(now.path[-1]) if now.path else ""
     if before == now.value or before is None:
         return
-    if re.fullmatch(_ALLOWS, path) and now:
+    if re.fullmatch(_RENDERING, path) and now:
+        yield now, "is changed, and with it what is checked"
+    elif re.fullmatch(_ALLOWS, path) and now:
         yield from _additions(before, now)
     elif isinstance(before, dict) and (now or not now.path):
         for name, value in before.items():

@@ -21,6 +21,9 @@ def check(model: Model) -> Iterator[Finding]:
         for node, how in loosened(before.value if before else None, now):
             name = ".".join(step for step in node.path if isinstance(step, str))
             yield _finding(f"`{name}` {how}", name, node.key_at)
+    for path in model.spec.exclude:
+        if path not in base.spec.exclude and now:
+            yield _finding(f"`exclude` gains `{path}`", "exclude", now["exclude"].key_at)
     for path in base.changed_policies:
         yield _finding(f"the policy `{path}` is changed or gone", path, Location(path))
     for waiver in _new_waivers(model, base):
@@ -29,7 +32,8 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _new_waivers(model: Model, base: Base) -> Iterator[Waiver]:
     def scope(waiver: Waiver) -> tuple[object, ...]:
-        return waiver.rule, waiver.path, waiver.subject, waiver.covers
+        # A comment may move with its file; which findings it covers is compared elsewhere.
+        return (waiver.rule, waiver.reason) if waiver.lines else (waiver.rule, waiver.path, waiver.subject)
 
     before = [waiver for waiver in (*base.spec.waivers, *base.waivers) if is_valid(waiver)]
     left = Counter(map(scope, before))

@@ -56,6 +56,7 @@ def test_the_format_never_changes_the_exit_code(tmp_path, format):
         (["check", "--select", "kubctl"], "Did you mean `kubectl`?"),
         (["check", "--form", "json"], "unrecognized arguments"),
         (["explain", "ci/masked"], "Did you mean `ci/masked-failure`?"),
+        (["check", "--config", "."], "this is a folder"),
         ([], "required"),
     ],
 )
@@ -124,3 +125,19 @@ def test_a_base_that_a_shallow_clone_lacks(tmp_path):
     done = gate(tmp_path / "clone", "check", "--base", "HEAD~1")
     assert (done.returncode, "fetch-depth: 0" in done.stdout) == (3, True)
     assert gate(tmp_path / "origin", "check", "--base=--output=made").returncode == 3
+
+
+def test_a_shallow_clone_that_cannot_tell_where_the_branch_left(tmp_path):
+    origin = tmp_path / "origin"
+    for number in range(3):
+        commit(origin, {"a.sh": f"echo {number}\n"})
+    git(origin, "branch", "change", "HEAD~1")
+    git(tmp_path, "clone", "-q", "--depth=1", "--no-single-branch", "-b", "change", origin.as_uri(), "clone")
+    assert gate(tmp_path / "clone", "check", "--base", "origin/main").returncode == 3
+
+
+@pytest.mark.parametrize(
+    ("words", "code"), [(["-c", BAD, "-c", "ls"], 1), (["-c", ""], 3), (["-c", "$KUBECTL get --nope", "--strict"], 3)]
+)
+def test_commands(tmp_path, words, code):
+    assert gate(tmp_path, "check", *words).returncode == code

@@ -7,7 +7,7 @@ from gate.report.formats import FORMATS, formatted
 from gate.report.report import Report
 from policies.model.source import Location
 from policies.rule import Finding, Gap
-from tests.support import checked
+from tests.support import checked, workflow
 
 PLACES = Location("a b,c.sh", 2, 5, 3), Location("gate.yaml", 7, 1, 0, "pinned [here]")
 FINDING = Finding("100% <wrong>\n::error::\x1b[2J", "Mend it.", "job a", PLACES, "error", "kubectl/unknown-flag")
@@ -92,3 +92,19 @@ def test_no_format_shows_a_secret(format):
     report = checked(files)
     assert len(report.findings) >= 2
     assert secret not in formatted(report, format)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        workflow("flyway -password correcthorse migrate || true"),
+        {"a.sh": "kubectl get pods --tokn=correcthorse\n"},
+        {"a.sh": "redis-cli -a correcthorse ping; kubectl get pods --nope\n"},
+        {"Dockerfile": "FROM a\nENV A=1 DB_PASSWORD correcthorse\n"},
+        {"a.yaml": "apiVersion: v1\nkind: Secret\nstringData:\n  stripe: correcthorse: y\n"},
+    ],
+)
+def test_no_secret_shows_beside_another_finding(files):
+    report = checked(files)
+    assert report.findings
+    assert "correcthorse" not in formatted(report, "excerpts")

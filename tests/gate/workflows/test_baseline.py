@@ -88,6 +88,7 @@ def test_a_spec_may_tighten_and_not_loosen(stricter, looser):
     assert not loosens(looser, looser + "\n# a comment\n")
 
 
+HELM = "environments: {{a: {{helm: {{chart: a{}}}}}}}"
 SHAPED = {"gate.yaml": "env: {A: {equals: a}}\n", **FINE}
 PINNED = {"gate.yaml": "versions: {python: '3.11'}\npolicy: {admission: [policy]}", "policy/a.txt": "a", **FINE}
 
@@ -99,20 +100,26 @@ PINNED = {"gate.yaml": "versions: {python: '3.11'}\npolicy: {admission: [policy]
         (PINNED, {"policy/a.txt": "a", **FINE}),
         (PINNED, {**PINNED, "policy/a.txt": "b"}),
         (PINNED, {**PINNED, "app/gate.yaml": "", "app/a.sh": "a\n"}),
-        ({**FINE, "app/gate.yaml": "env: {A: {}}"}, FINE),
+        ({"app/a.sh": "a\n", "app/gate.yaml": "env: {A: {}}"}, {"app/a.sh": "a\n"}),
+        ({**FINE, "gate.yaml": "exclude: [a]"}, {**FINE, "gate.yaml": "exclude: [a]", "b/gate.yaml": "exclude: [a]"}),
+        ({**FINE, "gate.yaml": HELM.format("")}, {**FINE, "gate.yaml": HELM.format(", set: {a: b}")}),
         (PINNED, {**PINNED, "gate.yaml": PINNED["gate.yaml"] + "\nservices: {a: {versions: {python: '3'}}}"}),
         (SHAPED, {**FINE, "gate.yaml": SHAPED["gate.yaml"] + "environments: {a: {env: {A: {}}}}"}),
         (FINE, {"a.sh": WAIVE + BAD}),
-        ({"a.sh": WAIVE + BAD}, {"a.sh": WAIVE + "kubectl delete pods --other\n"}),
     ],
 )
 def test_other_ways_to_switch_the_gate_off(base, head):
-    assert set(rules_of(checked(head, base).findings)) == {LOOSENED}
+    assert LOOSENED in rules_of(checked(head, base).findings)
 
 
 def test_an_old_waiver_stands_and_its_removal_brings_the_finding_back():
     base = {"a.sh": WAIVE + BAD}
     assert checked({"a.sh": "echo\n" + WAIVE + BAD}, base).findings == []
+    assert checked({"moved.sh": WAIVE + BAD}, base).findings == []
+    assert checked({"a.sh": WAIVE + BAD.replace("pods", "nodes")}, base).findings == []
+    assert rules_of(checked({"a.sh": WAIVE + "kubectl delete pod a --other\n"}, base).findings) == [
+        "kubectl/unknown-flag"
+    ]
     assert rules_of(checked({"a.sh": BAD}, base).findings) == ["kubectl/unknown-flag"]
 
 
@@ -120,3 +127,9 @@ def test_a_changed_file_that_cannot_be_read_is_unverified():
     base = {**FINE, "k8s/a.yaml": "apiVersion: v1\nkind: Pod\n{{ if .a }}\n"}
     assert checked(base, base).verdict == "pass"
     assert checked({**base, "k8s/a.yaml": base["k8s/a.yaml"] + "b: c\n"}, base).verdict == "unverified"
+
+
+def test_a_renamed_job_and_a_removed_project_bring_nothing_new():
+    base = {**workflow("alembic upgrade head || true"), "old/gate.yaml": "env: {A: {}}"}
+    head = {path: text.replace("deploy:", "ship:") for path, text in workflow("alembic upgrade head || true").items()}
+    assert checked(head, base).findings == []

@@ -76,6 +76,8 @@ def test_a_rule_that_crashes_is_unverified_and_the_others_run(monkeypatch):
         ({"a.sh": f"{BAD.strip()}  {WAIVE}\n"}, []),
         ({"a.sh": f"{WAIVE}\nkubectl get pods \\\n--no-such-flag\n"}, []),
         (workflow(f"- name: a\n  {WAIVE}\n  run: |\n    echo\n    {BAD}"), []),
+        ({"a.sh": f"{WAIVE}\nsh <<EOF\n{BAD}EOF\n"}, []),
+        ({"a.sh": f'echo " {WAIVE}"; {BAD}'}, [FLAG]),
         ({"a.sh": f"{WAIVE}\n{BAD}{BAD}"}, [FLAG]),
         ({"a.sh": f"{WAIVE}\necho\n{BAD}"}, ["policy/waiver-unused", FLAG]),
         ({"a.sh": f"{WAIVE.replace('2999', '2020')}\n{BAD}"}, ["policy/waiver-expired", FLAG]),

@@ -20,6 +20,9 @@ def found(reply, files=REPOSITORY):
         ("", BAD, "kubectl/unknown-flag", 1, 18),
         ("console", f"$ kubectl get pods\nNAME (it's\n$ {BAD}", "kubectl/unknown-flag", 3, 20),
         ("sh", f"kubectl logs <pod-name> -n <your namespace>\n{BAD}", "kubectl/unknown-flag", 2, 18),
+        ("console", f"me@host:~$ {BAD}", "kubectl/unknown-flag", 1, 29),
+        ("1:4:k8s/a.yaml", POD, "env/value-shape", 4, 58),
+        ("js", 'const key = process.env.JWT_SECRET || "change-me"', "secret/fallback", 1, 40),
         ("Dockerfile", "# syntax=docker/dockerfile:1\nFROM python:3.10", "version/pin-drift", 2, 13),
         ("dockerfile", f"RUN {BAD}", "kubectl/unknown-flag", 1, 22),
         ("yaml", POD, "env/value-shape", 4, 58),
@@ -55,6 +58,38 @@ def test_a_block_takes_the_place_of_the_file_that_it_names():
     assert places(finding) == ["reply.md:3", "gate.yaml:1"]
 
 
-@pytest.mark.parametrize("reply", ["No code here.\n", "```yaml\nreplicas: 2\n```\n", "```rust\nfn main() {}\n```\n"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "No code here.\n",
+        "```yaml\nreplicas: 2\n```\n",
+        "```yaml\napiVersion: v1\nkind: Pod\n{{ if .a }}\n```",
+        "```rust\nfn main() {}\n```\n",
+    ],
+)
 def test_a_reply_with_nothing_to_judge_does_not_pass(reply):
     assert checked({"a.sh": "a\n"}, pasted=reply).verdict == "unverified"
+
+
+SAVED = f"Save this as `pod.yaml`:\n```yaml\n{POD.replace('value: x', 'value: info')}\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "skips"),
+    [
+        (SAVED + "```sh\nkubectl apply -f pod.yaml\n```", 0),
+        ("```yaml\nship:\n  extends: .base\n  script: [app]\n```", 0),
+        ("```sh\nkubectl logs <Your Pod Name>\n```", 0),
+        ("```dockerfile\nFROM python:3.11\n...\nUSER app\n```", 1),
+        ("```yaml\njobs:\n  a:\n    # ... existing config ...\n    steps:\n      - ...\n      - run: app\n```", 1),
+        ("```sh\nls\n```\n```yaml\nmigrations:\n  enabled: true\n  script: migrate.sh\n```", 1),
+        ("```sh\nls\n```\n```diff\n- a\n+ b\n```\n```\nsome output\n```", 1),
+    ],
+)
+def test_an_ordinary_reply_passes_and_says_what_was_not_read(reply, skips):
+    report = checked({**REPOSITORY, ".gitlab-ci.yml": ".base: {image: a}\n"}, pasted=reply)
+    assert (report.findings, report.verdict, len(report.skipped)) == ([], "pass", skips)
+
+
+def test_a_fence_within_a_markdown_fence():
+    assert found(f"````markdown\nRun:\n```sh\n{BAD}\n```\n````") == [("kubectl/unknown-flag", "reply.md", 4, 18)]

@@ -139,6 +139,8 @@ def test_reusable_workflow_and_composite_action():
     [
         ("runs-on", "runs_on", 4, "Did you mean `runs-on`?"),
         ("- run:", "- runs:", 6, "Did you mean `run`?"),
+        ("    steps:", "    needs: deplo\n    steps:", 5, "Did you mean `deploy`?"),
+        ("app", "app ${{ github.sha }", 7, "End it with `}}`."),
         ("on: push", "on: pushed", 1, "Did you mean `push`?"),
         (
             "    runs-on: ubuntu-latest\n    steps:\n      - run: |\n          app",

@@ -101,6 +101,9 @@ def test_matrix_child_pipeline_and_inputs():
         ("a:\n  extends: a\n  script: x\n", "extends itself"),
         ("a:\n  script: [!reference [.b, script]]\n", "points to nothing"),
         ("\n\ninclude: missing.yml\n", "`missing.yml` does not exist"),
+        ("a:\n  needs: [nope, {job: maybe, optional: true}]\n  script: x\n", "no job `nope`"),
+        ("a:\n  stage: ship\n  script: x\n", "no stage `ship`"),
+        ("\n\na:\n  image: x\n", "has no `script`"),
         ("a:\n  script: [echo a: b]\n", "none of the forms"),
     ],
 )
@@ -112,3 +115,8 @@ def test_what_gitlab_refuses(text, said):
 def test_a_template_from_elsewhere_is_skipped_and_not_refused():
     report = checked({PATH: "include: [{project: a/b, file: c.yml}]\na: {extends: .theirs}\n"})
     assert (report.findings, [gap.what for gap in report.skipped]) == ([], [f"{PATH}:1"])
+
+
+@pytest.mark.parametrize(("tag", "is_read"), [("twin-runner", True), ("saas-windows-medium", False), ("win10", False)])
+def test_only_a_windows_runners_script_is_skipped(tag, is_read):
+    assert bool(jobs(f"a: {{tags: [{tag}], script: app}}\n")["a"].commands) == is_read

@@ -23,6 +23,7 @@ M = "alembic upgrade head"
         ([f"ready() {{ {ASK}; }}; for i in 1 2 3; do ready && {{ echo up; break; }}; sleep 1; done"], True),
         ([f'while [ "$s" != 1 ]; do sleep 1; {STATUS}; if [ "$s" = 2 ]; then exit 0; fi; done'], False),
         ([f'n=0; while [ $n -lt "$(cat tries)" ]; do {ASK} && break; n=$((n+1)); sleep 1; done'], True),
+        ([f"ok=false; for i in 1 2 3; do {ASK} && ok=true && break; sleep 1; done; $ok"], False),
         ([f"until {ASK}; do sleep 5; done"], False),
         ([f"for i in 1 2 3; do {ASK} && break; sleep 5; done; {ASK}"], False),
         ([f"for i in 1 2 3; do {ASK} && break; sleep 5; done", ASK], False),
@@ -80,3 +81,10 @@ def test_untrusted_text_is_followed_through_env():
     job = "env: {TITLE: '${{ github.event.issue.title }}'}"
     (finding,) = findings("ci/untrusted-text", workflow('echo "$TITLE"\necho "${{ env.TITLE }}"', job=job))
     assert places(finding) == [".github/workflows/deploy.yml:8", ".github/workflows/deploy.yml:9"]
+
+
+def test_untrusted_text_in_an_actions_script():
+    step = "- uses: actions/github-script@v7\n  with:\n    script: console.log('${{ github.event.issue.title }}')"
+    assert [places(found) for found in findings("ci/untrusted-text", workflow(step))] == [
+        [".github/workflows/deploy.yml:8"]
+    ]

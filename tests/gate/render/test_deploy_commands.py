@@ -1,0 +1,79 @@
+"""What a CI job deploys is checked as it deploys it."""
+
+import pytest
+
+from tests.gate.render.test_environments import CHART, POD, SHAPE
+from tests.support import checked, program, workflow
+
+VALUES = {"chart/prod.yaml": "level: verbose\n", "gate.yaml": SHAPE, **CHART}
+REQUIRING = {**CHART, "chart/templates/a.yaml": '# {{ required "a" .Values.a }}'}
+
+
+@pytest.mark.parametrize("path", ["e2e/pod.yaml", "docs/k8s/pod.yaml", "k8s/pod.template.yaml"])
+def test_whatever_its_name_suggests(path):
+    files = {"gate.yaml": SHAPE, path: POD.format("verbose")}
+    assert checked({**files, **workflow(f"kubectl apply -f {path}")}).verdict == "blocked"
+    assert checked({**files, **workflow("kind create cluster", f"kubectl apply -f {path}")}).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict", "skips"),
+    [
+        ('helm upgrade -i web chart -f chart/prod.yaml -f "$SECRETS"', "blocked", 1),
+        ("helm upgrade -i web chart -f chart/${{ inputs.name }}d.yaml", "blocked", 0),
+        ("helm upgrade -i web chart -f chart/missing.yaml", "pass", 1),
+        ("helm upgrade -i web chart --set level=verbose,tag=$SHA", "blocked", 0),
+        ("helm upgrade -i web chart -f chart/prod.yaml --set level=$LEVEL", "pass", 0),
+        ("helm template web chart -f chart/prod.yaml | kubectl apply -f -", "blocked", 0),
+        ("helm diff upgrade web chart -f chart/prod.yaml", "pass", 0),
+    ],
+)
+def test_helm_values(command, verdict, skips):
+    program("helm")
+    report = checked({**VALUES, **workflow(command)})
+    assert (report.verdict, len(report.skipped)) == (verdict, skips)
+
+
+def test_the_spec_does_not_hide_a_command_with_other_values():
+    program("helm")
+    spec = {"gate.yaml": SHAPE + "environments: {dev: {helm: {chart: chart}}}"}
+    assert checked({**VALUES, **spec, **workflow("helm upgrade web chart -f chart/prod.yaml")}).verdict == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "verdict"),
+    [
+        ({**CHART, "chart/templates/a.yaml": "{{ if }}"}, "helm upgrade web chart", "unverified"),
+        (REQUIRING, "helm upgrade web chart --set a=$A", "pass"),
+        ({"k/kustomization.yaml": "resources: [missing.yaml]"}, "kubectl apply -k k", "unverified"),
+        ({"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": POD.format("[")}, "kubectl apply -k k", "blocked"),
+        ({"k/kustomization.yaml": "resources: [http://127.0.0.1:9/a]"}, "kubectl apply -k k", "pass"),
+    ],
+)
+def test_what_will_not_render(files, command, verdict):
+    program("helm")
+    assert checked({**files, **workflow(command)}).verdict == verdict
+
+
+def test_helms_complaint_quotes_no_value():
+    program("helm")
+    broken = {"chart/values.yaml": "pw: correcthorse\n", "chart/templates/pod.yaml": "{{ range .Values.pw }}{{ end }}"}
+    (gap,) = checked({**CHART, **broken}).skipped
+    assert (".Values.pw" in gap.why, "correcthorse" in gap.why) == (True, False)
+
+
+def test_a_failed_environment_shows_under_any_of_its_files():
+    program("helm")
+    spec = {"gate.yaml": "environments: {a: {helm: {chart: chart, values: [ops/a.yaml]}}, b: {context: b}}"}
+    files = {**CHART, **spec, "ops/a.yaml": "a: [\n", "ops/run.sh": "ls\n"}
+    assert checked(files, paths=["ops"]).verdict == checked(files, environment="b").verdict == "unverified"
+
+
+def test_a_typed_command_answers_for_what_it_applies():
+    files = {"gate.yaml": SHAPE, "k8s/a.yaml": POD.format("verbose"), "k8s/b.yaml": POD.format("info")}
+    verdicts = [checked(files, pasted=f"```sh\nkubectl apply -f k8s/{name}.yaml\n```").verdict for name in "ab"]
+    assert verdicts == ["blocked", "pass"]
+
+
+def test_a_misspelt_api_version_is_no_way_out():
+    assert checked({"a.yaml": POD.format("a").replace("apiVersion", "apiVersoin")}).verdict == "blocked"

@@ -10,6 +10,7 @@ from policies.model.source import Location, Value
 When = Literal[
     "always",  # as the module is imported
     "function",  # whenever its function is called
+    "main",  # under `if __name__ == "__main__"`
     "condition",  # under an `if`, a loop or a `match`
     "optional",  # its ImportError is caught, or only some platform or version of Python reaches it
     "typing",  # under `if TYPE_CHECKING`: never
@@ -24,7 +25,7 @@ class ImportedName(NamedTuple):
 
 
 class Import(NamedTuple):
-    """`import a.b [as c]`, which has no `names`, or `from a.b import ...`."""
+    """`from a.b import ...`; or, with no `names`, `import a.b [as c]` and a text that a framework imports."""
 
     module: str  # as written, with the dots of a relative import
     at: Location

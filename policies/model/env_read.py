@@ -34,6 +34,23 @@ class Need(NamedTuple):
     when: Literal["start", "request", "maybe"]
 
 
+class Entry(NamedTuple):
+    """A file that a command starts with."""
+
+    path: str
+    as_main: bool = False
+    calls: tuple[str, ...] = ()  # the first of these functions that it has is called
+    member: str = ""  # what the command takes from it by name: `app` in `main:app`
+
+
+class Entrance(NamedTuple):
+    """Where a container's command, or an image's own, enters the repository's code."""
+
+    process: Process
+    command: Command
+    entries: tuple[Entry, ...]
+
+
 class Start(NamedTuple):
     """A command of a container or of a CI step that starts the repository's own code."""
 

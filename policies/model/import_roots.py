@@ -85,7 +85,10 @@ class ImportRoots:
             if is_deep or (is_weak and not self.file(found[0], dotted_name)):
                 return found, False
             having = [root for root in found if self.file(root, dotted_name)]
-            return found, len(near) == 1 or ("." in dotted_name and 1 in (len(found), len(having)))
+            # A package in the project's root wins over a plain folder of its name, as in `shop/shop/__init__.py`.
+            packages = [root for root in found if self.file(root, top)]
+            is_only = len(near) == 1 or (packages == found[:1] and found[0] in self._project_roots)
+            return found, is_only or ("." in dotted_name and 1 in (len(found), len(having)))
         far = sorted(root for root in holders if not self.file(root, "") and self._is_package(root, top, dotted_name))
         return (far, far[0] in self._project_roots) if len(far) == 1 else ([], False)
 

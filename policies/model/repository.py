@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from policies.model.code import Code
-from policies.model.env_read import EnvRead, Start
+from policies.model.env_read import Entrance, EnvRead, Start
 from policies.model.files import FileIndex
 from policies.model.image import Dockerfile
 from policies.model.kubernetes import Environment
@@ -57,9 +57,11 @@ class Model(NamedTuple):
     processes: Sequence[Process] = ()
     code: Code = Code()
     env_reads: Mapping[str, Sequence[EnvRead]] = {}  # by source file
+    entrances: Sequence[Entrance] = ()
     starts: Sequence[Start] = ()
     code_regions: Sequence[Value] = ()  # cloud regions that code gives to a client
     packages: Sequence[PackageSet] = ()
+    other_imports: Sequence[Value] = ()  # of the JavaScript and Go files that mention a forbidden package
     versions: Sequence[VersionMention] = ()
     secrets: Sequence[SecretLiteral] = ()
     waivers: Sequence[Waiver] = ()  # gate.yaml's, and those written as comments

@@ -172,10 +172,10 @@ def _of_project_file(reading: Reading, path: str) -> Iterator[Build | None]:
     for document in documents:
         for _, service in document["services"].items():
             if build := service["build"]:
-                context = join(folder, _filled(build.text or build["context"].text))
-                names = [_filled(name.text) for name in (service["image"], *build["tags"])]
-                dockerfiles = _within(context, _filled(build["dockerfile"].text))
-                target = _filled(build["target"].text)
+                context = join(folder, with_defaults(build.text or build["context"].text))
+                names = [with_defaults(name.text) for name in (service["image"], *build["tags"])]
+                dockerfiles = _within(context, with_defaults(build["dockerfile"].text))
+                target = with_defaults(build["target"].text)
                 yield _build(reading, COMPOSE, context, dockerfiles, names, target, _arguments(build["args"]))
         for artifact in document["build"]["artifacts"]:
             context, docker = join(folder, artifact["context"].text), artifact["docker"] or artifact["kaniko"]
@@ -185,10 +185,10 @@ def _of_project_file(reading: Reading, path: str) -> Iterator[Build | None]:
 
 
 def _arguments(node: Node) -> list[Value]:
-    named = [Value(f"{name}={_filled(value.text)}" if value else name, value.at) for name, value in node.items()]
-    return [*named, *(Value(_filled(item.text), item.at) for item in node)]
+    named = [Value(f"{name}={with_defaults(value.text)}" if value else name, value.at) for name, value in node.items()]
+    return [*named, *(Value(with_defaults(item.text), item.at) for item in node)]
 
 
-def _filled(text: str) -> str:
+def with_defaults(text: str) -> str:
     """Compose's `${NAME:-default}` is its default; any other variable, or a Skaffold template, is unknown."""
     return re.sub(r"\$\{\w+:?-([^${}]*)\}|\$\{[^}]*\}+|\$\w+|\{\{.*?\}\}", lambda found: found[1] or UNKNOWN, text)

@@ -3,6 +3,7 @@
 import ast
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
 
 from gate.readers.env_reads import libraries
 from gate.readers.env_reads.expressions import Expressions, loop_items
@@ -35,6 +36,7 @@ DEEPEST_WRAPPER = 3
 
 class Calls(Expressions):
     depth = 0  # of wrapper functions
+    exits = 0  # how many `return`, `break`, `continue` and clean exits it has passed
 
     @abstractmethod
     def enter(self, function: Function, call: Call | None = None) -> Scope: ...
@@ -48,7 +50,9 @@ class Calls(Expressions):
             callee = self.value(node.func)
         keywords = {keyword.arg or "**": self.value(keyword.value) for keyword in node.keywords}
         call = Call(self.at(node), tuple(map(self.value, node.args)), keywords)
-        if EXITS.fullmatch(word) and not (call.args and truth(call.args[0]) is False):
+        if _is_clean_exit(node):
+            self.flow, self.exits = PERHAPS, self.exits + 1
+        elif EXITS.fullmatch(word):
             self.fail()
         libraries.note_any_call(self, word, call)
         if ROUTES.fullmatch(word):
@@ -135,6 +139,22 @@ class Calls(Expressions):
 
     def fail(self) -> None:
         self.demand(sorted(self.flow or (), key=lambda read: read.at))
+
+
+def _is_clean_exit(node: ast.Call) -> bool:
+    """`sys.exit()`, `process.exit(0)` and `SystemExit(0)` end a program that has nothing to do."""
+    is_zero = all(isinstance(arg, ast.Constant) and not arg.value for arg in node.args) and not node.keywords
+    return is_zero and last_word(node) in ("exit", "_exit", "Exit", "quit", "SystemExit")
+
+
+def only_fails(body: Sequence[ast.stmt]) -> bool:
+    if not body or any(isinstance(statement, ast.If) for statement in body):
+        return False
+    last = body[-1]
+    ending = last.exc if isinstance(last, ast.Raise) else last.value if isinstance(last, ast.Expr) else None
+    if isinstance(ending, ast.Call) and _is_clean_exit(ending):
+        return False
+    return isinstance(last, ast.Raise) or bool(ending and EXITS.fullmatch(last_word(ending)))
 
 
 def last_word(node: ast.AST) -> str:

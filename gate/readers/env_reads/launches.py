@@ -4,7 +4,7 @@ import posixpath
 from typing import NamedTuple
 
 from gate.readers.env_reads.codebase import Codebase
-from gate.readers.env_reads.program import Entry
+from policies.model.env_read import Entry
 from policies.model.image import Dockerfile
 from policies.model.repository import Model
 from policies.model.shell import Command

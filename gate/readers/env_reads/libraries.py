@@ -10,6 +10,7 @@ from gate.readers.env_reads.values import (
     Call,
     Constant,
     Got,
+    Imported,
     Items,
     Outside,
     Table,
@@ -91,12 +92,20 @@ def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> T
         frame.imported(application.partition(":")[0])
     elif re.search(r"(?i)\.(?:load|inject|populate)\w*(?:env|secrets)\w*$", name):
         frame.load(None)
+    elif name == "@prisma/client.PrismaClient" and (not call.args or _has_only_logging(first)):
+        # It connects, to the address that its schema names, at the first query.
+        for schema in (path for path in frame.source.language.imports(frame.source.path) if path.endswith(".prisma")):
+            frame.note_handler(Imported(schema))
     elif name == "Object.freeze":
         return first
     elif name.startswith(("boto3.", "aioboto3.", "botocore.", "@aws-sdk/", "aws-sdk.")):
         _note_region(frame, name, call)
     made = Outside(name + "()", (*callee.calls, call))
     return read_schema(frame, made) or made
+
+
+def _has_only_logging(options: Thing) -> bool:
+    return isinstance(options, Table) and bool(options.entries) and options.entries.keys() <= {"log", "errorFormat"}
 
 
 def note_any_call(frame: Frame, word: str, call: Call) -> None:

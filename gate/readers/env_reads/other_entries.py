@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from gate.readers.env_reads.javascript import prisma_schema, script_file
 from gate.readers.env_reads.launches import Launched, Site
-from gate.readers.env_reads.program import Entry
+from policies.model.env_read import Entry
 from policies.model.files import join
 from policies.model.image import Copy
 from policies.model.shell import Command

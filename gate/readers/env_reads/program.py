@@ -2,18 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.source import Source
 from gate.readers.env_reads.values import Class, Function, Imported, Read, Scope, Thing
-from policies.model.env_read import EnvRead, Need
-
-
-class Entry(NamedTuple):
-    path: str
-    as_main: bool = False
-    calls: tuple[str, ...] = ()  # the first of these functions that it has is called
+from policies.model.env_read import Entry, EnvRead, Need
 
 
 class Program:

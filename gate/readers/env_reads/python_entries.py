@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from gate.readers.env_reads.launches import Launched, Site
-from gate.readers.env_reads.program import Entry
+from policies.model.env_read import Entry
 from policies.model.files import is_inside, parents
 
 _SERVERS = (
@@ -51,7 +51,7 @@ def launch_python(site: Site, program: str, args: Sequence[str]) -> Launched | N
     for project in site.model.packages:
         if program in project.scripts and any(is_inside(project.folder, folder) for folder in site.folders):
             module, _, function = project.scripts[program].text.partition(":")
-            return Launched(_module(site, module, project.folder, (function.strip(),)))
+            return Launched(_with_member(_module(site, module, project.folder, (function.strip(),)), function))
     return None
 
 
@@ -129,7 +129,12 @@ def _target(site: Site, target: str, factories: tuple[str, ...] = (), is_factory
     if name.endswith(".py") or "/" in name:
         found = site.file(name) or site.file(name + ".py") or site.file(name + "/__init__.py")
         return (Entry(found, calls=calls),) if found else ()
-    return _module(site, name, calls=calls)
+    return _with_member(_module(site, name, calls=calls), member)
+
+
+def _with_member(entries: tuple[Entry, ...], written: str) -> tuple[Entry, ...]:
+    member = re.split(r"[.(]", written)[0].strip()
+    return (*entries[:-1], entries[-1]._replace(member=member)) if entries and member.isidentifier() else entries
 
 
 def _module(site: Site, name: str, near: str | None = None, calls: tuple[str, ...] = ()) -> tuple[Entry, ...]:

@@ -1,6 +1,7 @@
 """The variables that a pydantic settings class reads when an instance is made."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from gate.readers.env_reads.frame import Frame
@@ -65,7 +66,11 @@ class _Settings:
             has_default = False
         annotation = ast.unparse(field.annotation)
         aliases = self._aliases(options)
-        if None in aliases or not self.known_prefix or "Field(" in annotation:
+        if (
+            None in aliases
+            or not self.known_prefix
+            or re.search(r"Field\(.*(?:default|alias|env)|Field\([^=]*[,)]", annotation)
+        ):
             return
         names = [(prefix if wholes else "") + str(alias) for alias in aliases]
         if not names or {"populate_by_name", "validate_by_name"} & self.config.keys():

@@ -7,12 +7,12 @@ from functools import cache, partial
 from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.docker_run import read_docker_run
 from gate.readers.env_reads.env_files import load_env_file
-from gate.readers.env_reads.launches import Site
+from gate.readers.env_reads.launches import Launched, Site
 from gate.readers.env_reads.other_entries import go_builds, launch_go, launch_node
 from gate.readers.env_reads.program import Program
 from gate.readers.env_reads.python_entries import launch_python
 from gate.readers.processes.links import Links
-from policies.model.env_read import EnvRead, Need, Start, is_database_url, near_name
+from policies.model.env_read import Entrance, EnvRead, Need, Start, is_database_url, near_name
 from policies.model.image import Dockerfile
 from policies.model.pipeline import Job
 from policies.model.process import Process
@@ -36,9 +36,13 @@ class Starts:
         self._code, self._model, self._links = code, model, Links(model)
         self._program = cache(partial(Program, code))
 
+    def entrances(self, process: Process) -> Iterator[Entrance]:
+        for site in self._sites_of(process):
+            if launched := _launch(site):
+                yield Entrance(process, site.command, launched.entries)
+
     def of_process(self, process: Process) -> Iterator[Start]:
-        before = (*(process.dockerfile.commands if process.dockerfile else ()), *process.script.commands)
-        for site in self._sites(process.script.commands, process.dockerfile, before):
+        for site in self._sites_of(process):
             if start := self._start(site, _mounts_files(process)) or self._of_arguments(site, process.script):
                 yield start._replace(process=process)
 
@@ -53,6 +57,10 @@ class Starts:
             for site in self._in_container(outer) or [outer]:
                 if start := self._start(site, brings_files) or self._of_arguments(outer, step.script):
                     yield start._replace(job=job, step=step)
+
+    def _sites_of(self, process: Process) -> list[Site]:
+        before = (*(process.dockerfile.commands if process.dockerfile else ()), *process.script.commands)
+        return self._sites(process.script.commands, process.dockerfile, before)
 
     def _sites(
         self, commands: Iterable[Command], dockerfile: Dockerfile | None, before: tuple[Command, ...]
@@ -76,8 +84,7 @@ class Starts:
             read = EnvRead(command.words[0].at, "DATABASE_URL")
             env = _under(command.env, load_env_file(site, ".env", "", may_get_files))
             return Start(command, env, (read,), () if read.found_in(env.values) else (Need(read, "start"),), ())
-        launched = launch_python(site, name, args) or launch_node(site, name, args) or launch_go(site, name, args)
-        if not launched or not launched.entries:
+        if not (launched := _launch(site)):
             return None
         program, env = self._program(launched.entries), command.env
         own_files = (*launched.env_files, *([".env"] if set(command.wrappers) & set(_RUNNERS_LOADING_ENV) else ()))
@@ -118,6 +125,12 @@ class Starts:
         mention = re.compile(rf"""(?:["'`$({{]|env\.){re.escape(name)}\b""")
         files = {*program.files, *(at.path for at in site.command.via if not at.path.endswith((".yml", ".yaml")))}
         return any(name in (text := self._code.text(path)) and mention.search(text) for path in files)
+
+
+def _launch(site: Site) -> Launched | None:
+    name, args = site.command.program, list(site.command.args)
+    launched = launch_python(site, name, args) or launch_node(site, name, args) or launch_go(site, name, args)
+    return launched if launched and launched.entries else None
 
 
 def _under(env: Env, more: Env) -> Env:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 
-from gate.readers.env_reads.calls import DEEPEST_WRAPPER, EXITS, ROUTES, Calls, last_word
+from gate.readers.env_reads.calls import DEEPEST_WRAPPER, ROUTES, Calls, last_word, only_fails
 from gate.readers.env_reads.expressions import loop_items
 from gate.readers.env_reads.frame import PERHAPS, Flow
 from gate.readers.env_reads.settings import read_settings
@@ -30,7 +30,6 @@ _CATCHES = re.compile(
 
 
 class Walker(Calls):
-    exits = 0  # how many `return`, `break` and `continue` it has passed
     returned = False
 
     def block(self, body: Sequence[ast.stmt]) -> None:
@@ -65,6 +64,8 @@ class Walker(Calls):
                     self.bind(target, value)
             case ast.AnnAssign(value=ast.expr() as given):
                 self.bind(node.target, self.value(given))
+            case ast.AugAssign(op=ast.BitOr()) if last_word(node.target) == "environ":
+                self.load(None)
             case ast.AugAssign():
                 self.value(node.value)
                 self.bind(node.target, None)
@@ -92,6 +93,9 @@ class Walker(Calls):
             case ast.Assert():
                 with self.under(self.flow_if(negated(truth(self.value(node.test))))):
                     self.fail()
+            case ast.Raise(exc=ast.expr() as error) if last_word(error) in ("SystemExit", "Exit"):
+                self.value(error if isinstance(error, ast.Call) else ast.copy_location(ast.Call(error, [], []), error))
+                self.fail()
             case ast.Raise():
                 self.fail()
             case ast.Return():
@@ -193,7 +197,7 @@ class Walker(Calls):
 
     def _try(self, body: Sequence[ast.stmt], handlers: Sequence[ast.ExceptHandler]) -> None:
         catching = next((h for h in handlers if not h.type or any(map(_catches, ast.walk(h.type)))), None)
-        if catching is None or (_only_fails(catching.body) and len(catching.body) == 1):
+        if catching is None or (only_fails(catching.body) and len(catching.body) == 1):
             self.block(body)
         else:
             self._caught(body, catching.body)
@@ -207,7 +211,7 @@ class Walker(Calls):
             end = self.flow
         missing = frozenset(read for read, surely in tried.demands if surely)
         self.scope.result = self.scope.result or tried.result
-        if not _only_fails(handler):
+        if not only_fails(handler):
             tried.calls, tried.demands = [], []
         self.merge(tried)
         with self.under(missing):
@@ -231,10 +235,3 @@ class Walker(Calls):
 
 def _catches(node: ast.AST) -> bool:
     return bool(_CATCHES.fullmatch(last_word(node)))
-
-
-def _only_fails(body: Sequence[ast.stmt]) -> bool:
-    if not body or any(isinstance(statement, ast.If) for statement in body):
-        return False
-    last = body[-1]
-    return isinstance(last, ast.Raise) or (isinstance(last, ast.Expr) and bool(EXITS.fullmatch(last_word(last.value))))

@@ -10,4 +10,8 @@ def read_packages(reading: Reading, model: Model) -> Model:
         return model
     from gate.readers.packages.sets import read_sets
 
+    if reading.spec.forbidden_packages:
+        from gate.readers.packages.other_languages import read_imports
+
+        model = model._replace(other_imports=tuple(read_imports(reading, found)))
     return model._replace(packages=tuple(read_sets(reading, model, found)))

@@ -29,6 +29,7 @@ _SYNCS = {"uv": ("sync", "export"), "poetry": ("install", "sync", "export"), "pd
 _SYNCS["pipenv"] = ("install", "sync", "requirements")
 _WITHOUT_DEV = r"--no-dev|--only[ =]|--no-default-groups|--no-group[ =]dev|--prod\b|--production"
 _OTHER_INSTALLERS = ("rye", "hatch", "flit", "pex", "pip-sync", "pip-compile", "micropipenv", "easy_install")
+_MANAGERS = r"(?:poetry|pdm|pipenv|hatch)(?:$|-plugin)"
 _PLAIN_BASES = (
     r"python\d*(?:-\d+)?(?:-debian\d+|-minimal)?|pypy|uv|debian|ubuntu|alpine|ubi.*|amazonlinux|scratch|wolfi-base"
 )
@@ -55,8 +56,10 @@ def read_installs(reading: Reading, model: Model) -> Iterator[PackageSet]:
 def _read_image(reading: Reading, dockerfile: Dockerfile, started: Sequence[Command]) -> Iterator[PackageSet]:
     into = Gathering(reading, dockerfile.context)
     stages = dockerfile.used
-    commands = [*(command for stage in stages for command in stage.commands), *started]
-    taken = {_read_install(into, command, follow_files=True) for command in commands}
+    taken = {_read_install(into, command, follow_files=True) for stage in stages for command in stage.commands}
+    taken |= {_read_install(into, command, follow_files=True) for command in started}
+    stay = {word.at for command in _left_behind(dockerfile) for word in command.words}
+    into.declared = [each for each in into.declared if each.at not in stay or not re.match(_MANAGERS, each.name)]
     base = dockerfile.final.base
     for_python = into.declared or into.seen or taken - {"nothing"} or re.search("py|conda|corn", base.text)
     if not for_python and not any(re.match(r"python|[gu]\w+corn$", command.program) for command in started):
@@ -72,6 +75,32 @@ def _read_image(reading: Reading, dockerfile: Dockerfile, started: Sequence[Comm
     holds = tuple(dict.fromkeys(source for _, source in dockerfile.final.place.mounts))
     yield into.finish("image", dockerfile.final.at)._replace(
         holds=holds, takes=_most(taken), dockerfile=dockerfile.path
+    )
+
+
+def _left_behind(dockerfile: Dockerfile) -> Iterator[Command]:
+    """Commands that install into a build stage's own Python, where no stage takes packages from one."""
+    steps = (step for stage in dockerfile.used for step in stage.steps)
+    sources = (path for step in steps if isinstance(step, Copy) and step.stage is not None for path in step.sources)
+    if any(re.search(r"^/(?:usr(?:/local)?/?)?$|^/usr/local/lib|\.local|^/root/?$", path) for path in sources):
+        return
+    kept: set[int | None] = {dockerfile.final.number}
+    for stage in reversed(dockerfile.used):
+        if stage.number in kept:
+            kept.add(stage.parent)
+            continue
+        for command in stage.commands:
+            said = " ".join((command.words[0].text, *command.args))
+            if "venv" in command.args or "virtualenv" in said:
+                break  # from here on, it may install into what is copied
+            if not re.search(r"^/|--(?:prefix|target|root)| -t ", said) and not _is_redirected(command):
+                yield command
+
+
+def _is_redirected(command: Command) -> bool:
+    values = command.env.values
+    return any(name in values for name in ("VIRTUAL_ENV", "PIP_PREFIX", "PIP_TARGET")) or (
+        "PATH" in values and "env/bin" in values["PATH"].text
     )
 
 
@@ -106,6 +135,10 @@ def _install_words(command: Command) -> Sequence[Value]:
 def _read_install(into: Gathering, command: Command, follow_files: bool) -> Takes:
     """Adds what the command names, and tells what it takes from the project's own lists."""
     taken: set[Takes] = {_sync(into, command)}
+    if command.program in _SYNCS and {"export", "requirements"} & {*command.args}:
+        into.made.add("list")
+    elif "wheel" in command.args[:3] and "install" not in command.args and _install_words(command):
+        into.made.add("wheels")
     for option, word in _operands(_install_words(command), files="pip" in command.args and "sync" in command.args):
         text = word.text
         if option in ("-r", "--requirement", "--requirements"):
@@ -114,7 +147,7 @@ def _read_install(into: Gathering, command: Command, follow_files: bool) -> Take
                 continue
             if path and into.reading.index.is_file(path) and not path.endswith(".toml"):
                 read_requirements(into, path, dev=False, given_to_pip=True)
-            else:
+            elif not (word.known and "list" in into.made):
                 taken.add("all")  # made by the build, or chosen by an argument
         elif option in ("--group", "--extra"):
             taken.add("all" if is_for_development(text) else "main")
@@ -138,7 +171,7 @@ def _read_unknown(into: Gathering, word: Value, taken: set[Takes]) -> None:
     if named and (requirement := parse_requirement(named[0], word.at)):
         into.declared.append(requirement)
     elif "/" in word.text or word.text.startswith(".") or word.text.endswith(".whl"):
-        taken.add("all")  # wheels that an earlier step built
+        taken.add("nothing" if "wheels" in into.made else "all")  # wheels that an earlier step built
     else:
         into.lose_sight(word.at, "installs packages that a variable names")
 
@@ -193,4 +226,6 @@ def _leaves_out_dev(into: Gathering, command: Command, line: str) -> bool:
         text = into.reading.peek(path) if path else None
         groups = re.findall(r"tool\.poetry\.group\.([\w-]+)", text.value if text else "")
         return all(group in left_out for group in groups if is_for_development(group))
+    if command.program == "poetry" and "export" in command.args:
+        return "--dev" not in command.args
     return bool(re.search(_WITHOUT_DEV, line)) or "UV_NO_DEV" in command.env.values

@@ -18,6 +18,7 @@ class Gathering:
         self.includes: list[str] = []
         self.name = ""
         self.unknown: Location | None = None
+        self.made: set[Literal["list", "wheels"]] = set()  # by commands that have been read, for later ones to install
         self.seen: set[tuple[str, bool]] = set()  # the requirements files read so far, and whether for development
 
     def declare(self, text: str, at: Location, dev: bool = False) -> None:

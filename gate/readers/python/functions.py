@@ -13,6 +13,7 @@ from policies.model.source import Location, Value
 Block = list[ast.stmt]
 Rest = tuple[Block, int, "Rest | None"]  # a block, where to go on in it, and what follows it
 
+_ERROR_HOOKS = ("errorhandler", "app_errorhandler", "exception_handler")
 _TELLS_ONLY_THE_LOG = (
     r"(?i)(?:^|[._])(?:_?log|logger|logging|print|traceback|warnings|sentry\w*|capture|rollback|close|statsd|metrics)"
     r"(?:$|[._])|^\.(?:info|debug|warning|error|exception|inc)$"
@@ -28,9 +29,21 @@ def read_functions(
     lines = range(function.lineno, (function.end_lineno or 0) + 1)
     writes = any(map(is_write, nodes[ast.Call]))
     calls, swallows = tuple(reader.calls), tuple(reader.swallows)
-    yield Function(function.name, lines, reader.is_handler, writes, calls, swallows, is_method=bool(owner))
+    excused = tuple(_answered_as_success(path, function, imports))
+    is_handler, swallows = reader.is_handler or bool(excused), (*swallows, *excused)
+    yield Function(function.name, lines, is_handler, writes, calls, swallows, is_method=bool(owner))
     for inner in reader.inner:
         yield from read_functions(path, inner, collect(inner.body), None, imports)
+
+
+def _answered_as_success(path: str, function: Definition, imports: Sequence[Import]) -> Iterator[Swallow]:
+    """The application's own handler of a database error, which every failed write comes to."""
+    for decorator in function.decorator_list:
+        match decorator, function.body[-1]:
+            case ast.Call(ast.Attribute(attr=hook), [error]), ast.Return(answer) as end if hook in _ERROR_HOOKS:
+                if database_error(name := dotted(error), imports) and says_success(answer):
+                    at = locate(path, decorator)
+                    yield Swallow(at, name.rpartition(".")[2], locate(path, error), (), locate(path, end))
 
 
 class _Reader:

@@ -13,6 +13,8 @@ from policies.model.import_roots import ImportRoots
 _ORDER: tuple[When, ...] = get_args(When)
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 _EVERYTHING = {"Exception", "BaseException"}
+_IMPORTERS = ("import_module", "__import__")
+_NAMES_MODULE = r"(\w+(?:\.\w+)*?)(?:\.[A-Z]\w*|:[\w.]+)?"
 _IF_AVAILABLE = (
     r"(?i)version_info|\bPY\d|platform|os\.name|windows|find_spec|sys\.modules|hasattr|installed|available|\bha(s|ve)_"
 )
@@ -23,11 +25,27 @@ def read_imports(path: str, tree: ast.Module, roots: ImportRoots) -> tuple[Impor
 
 
 def _by_name(path: str, statement: ast.stmt, when: When) -> Iterator[Import]:
-    """`x = importlib.import_module("a.b")`, which is `import a.b as x`."""
+    """Modules that a text names. `x = importlib.import_module("a.b")` is `import a.b as x`; the rest bind nothing."""
+    texts, alias = list[ast.expr](), "<none>"
     match statement:
-        case ast.Assign([ast.Name(alias)], ast.Call(function, [ast.Constant(str(name))]) as call):
-            if last_name(function) in ("import_module", "__import__") and re.fullmatch(r"\w+(?:\.\w+)*", name):
-                yield Import(name, locate(path, call), when, alias=alias)
+        case ast.Assign([ast.Name(name)], ast.Call(function, [text])) if last_name(function) in _IMPORTERS:
+            texts, alias = [text], name
+        case ast.Assign([ast.Name("ROOT_URLCONF")], text):
+            texts = [text]
+        case ast.Assign([ast.Name("INSTALLED_APPS")], ast.List(items) | ast.Tuple(items)) | ast.AugAssign(
+            ast.Name("INSTALLED_APPS"), _, ast.List(items) | ast.Tuple(items)
+        ):
+            texts = items
+        case ast.Assign([ast.Name("urlpatterns")], ast.List(routes)):
+            calls = (arg for route in routes if isinstance(route, ast.Call) for arg in route.args)
+            includes = (call for call in calls if isinstance(call, ast.Call) and last_name(call.func) == "include")
+            texts = [text for call in includes for text in call.args[:1]]
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("uvicorn"), "run"), [text, *_])):
+            texts = [text]
+    for text in texts:
+        # An application may be named by its class: `shop.apps.ShopConfig`.
+        if isinstance(text, ast.Constant) and (named := re.fullmatch(_NAMES_MODULE, str(text.value))):
+            yield Import(named[1], locate(path, text), when, alias=alias)
 
 
 def _in_block(path: str, block: list[ast.stmt], when: When) -> Iterator[Import]:
@@ -37,7 +55,7 @@ def _in_block(path: str, block: list[ast.stmt], when: When) -> Iterator[Import]:
             yield Import("." * statement.level + (statement.module or ""), locate(path, statement), when, names)
         elif type(statement) is ast.Import:
             yield from (Import(a.name, locate(path, a), when, alias=a.asname) for a in statement.names)
-        elif type(statement) is ast.Assign:
+        elif type(statement) in (ast.Assign, ast.AugAssign, ast.Expr):
             yield from _by_name(path, statement, when)
         else:
             for inner in blocks(statement):
@@ -54,6 +72,8 @@ def _when(statement: ast.stmt, block: list[ast.stmt]) -> When:
             condition = ast.unparse(test)
             if re.search(r"\b(TYPE_CHECKING|MYPY)\b|^False$", condition):
                 return "typing" if (block is statement.body) != condition.startswith("not ") else "always"
+            if condition == "__name__ == '__main__'" and block is statement.body:
+                return "main"
             return "optional" if re.search(_IF_AVAILABLE, condition) else "condition"
         case ast.Try(handlers=handlers) | ast.TryStar(handlers=handlers):
             return "optional" if any(map(_expects_missing_module, handlers)) else "always"

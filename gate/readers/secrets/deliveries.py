@@ -8,6 +8,7 @@ from gate.readers.reading import Reading
 from gate.readers.secrets.candidates import Candidate, Names
 from gate.readers.secrets.places import is_development, is_production
 from gate.readers.secrets.values import looks_of
+from policies.model.build_steps import serves_only_build
 from policies.model.image import Dockerfile
 from policies.model.pipeline import Job
 from policies.model.rehearsal import is_rehearsal, is_throwaway
@@ -39,10 +40,20 @@ def in_job(reading: Reading, job: Job, names: Names) -> Iterator[Candidate]:
         given = (*step.env.values.items(), *step.inputs.items(), *step.script.assignments)
         arguments = (pair for command in step.script.commands for pair in _arguments(command))
         own = [(name, value) for name, value in (*given, *arguments) if value.text not in thrown_away]
-        for found in _named(reading, own, names, "setting", "deployed"):
+        own = [pair for pair in own if names.kind(pair[0]) and not serves_only_build(step, pair[1], reading.spec)]
+        fallbacks = _named(reading, _defaults(reading, given), names, "fallback", "deployed")
+        for found in (*_named(reading, own, names, "setting", "deployed"), *fallbacks):
             # A job that only tests makes up its keys and passwords, but cannot make up another party's token.
             is_real = names.kind(found.name) == "token" and looks_of(found.value) == "random"
             yield found if deploys() else found._replace(reach="unknown" if is_real else "nowhere")
+
+
+def _defaults(reading: Reading, values: Iterable[tuple[str, Value]]) -> Iterator[tuple[str, Value]]:
+    """`${{ secrets.KEY || 'default' }}`, by the secret's name."""
+    for _, value in values:
+        text = reading.text(value.at.path) if not value.known else None
+        if text and (found := re.search(r"secrets\.(\w+) *\|\| *'([^']+)' *\}\}", text.line(value.at.line))):
+            yield found[1], Value(found[2], value.at)
 
 
 def _deploys(job: Job, spec: Spec) -> bool:

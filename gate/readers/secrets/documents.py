@@ -98,7 +98,7 @@ def _secret_name(key: str, mapping: dict[str, Any], path: Path, names: Names) ->
         return None
     if key.isupper():
         return key
-    if any(mapping.get(pointer) for pointer in _POINTERS) or parent.endswith(("Ref", "Keys", "Selector")):
+    if any(mapping.get(pointer) for pointer in _POINTERS) or re.search("(?:Ref|Keys|Selector|^keys)$", parent):
         return None
     if key.lower().endswith("secret") or (key == "secretKey" and "name" in mapping):
         # Most often the name of a Secret, unless it is said to sign something.

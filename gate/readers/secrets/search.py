@@ -72,7 +72,8 @@ class _Search:
             self._code.append(text)
             yield from in_code(text, names, around, reach)
         elif syntax == "yaml":
-            yield from self._in_yaml(text, around, reach)
+            for found in self._in_yaml(text, around, reach):
+                yield found._replace(reach="nowhere") if (found.name, found.value) in self._pointers else found
         else:
             for found in in_settings(text, syntax, names, around, reach):
                 # A make target that starts the service runs it on a developer's machine.
@@ -123,11 +124,15 @@ class _Search:
         return candidate._replace(reach="nowhere")
 
     def _declared_keys(self, environment: Environment) -> Iterator[tuple[tuple[str, str], Location]]:
-        for container in (container for found in environment.objects for container in found.containers()):
-            for variable in container["env"]:
-                source = variable["valueFrom"]["secretKeyRef"]
-                if source and (at := self._names.declared(variable["name"].text)):
-                    yield (source["name"].text, source["key"].text), at
+        for variable, secret, key in _references(environment):
+            if at := self._names.declared(variable):
+                yield (secret, key), at
+
+    @cached_property
+    def _pointers(self) -> set[tuple[str, str]]:
+        """A chart's values may map a variable to the Secret, or to the key, that it is taken from."""
+        references = (found for environment in self._model.environments for found in _references(environment))
+        return {(variable, name) for variable, *names in references for name in names}
 
     def _reach(self, path: str, syntax: Syntax) -> Reach:
         reach = reach_of(path.removeprefix(self._reading.index.project), syntax)
@@ -168,6 +173,14 @@ class _Search:
             reach = "nowhere"
         issuer = issued.issuer if issued else issuer
         return SecretLiteral(at, name, kind, looks, form, reach, issuer, declared)
+
+
+def _references(environment: Environment) -> Iterator[tuple[str, str, str]]:
+    """Each variable that is taken from a Secret, with that Secret's name and key."""
+    for container in (container for found in environment.objects for container in found.containers()):
+        for variable in container["env"]:
+            if source := variable["valueFrom"]["secretKeyRef"]:
+                yield variable["name"].text, source["name"].text, source["key"].text
 
 
 def _looks(value: str, kind: Kind, declared: bool) -> Looks | None:

@@ -63,6 +63,8 @@ class Surroundings:
             above = above[:500]
             if not above.strip(" \t{") or _indent(above) > depth - (not in_else):
                 continue
+            if re.search(r"""\b(?:openapi_)?examples?["']? ?[=:] ?[\[{]""", above):
+                return True
             if _CONDITION.match(above):
                 is_trial = "__main__" in above and not in_else and not self._serves
                 if is_trial or _side(above) == ("production" if in_else else "development"):

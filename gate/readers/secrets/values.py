@@ -13,12 +13,13 @@ _REFERENCE = re.compile(
     rf"{UNKNOWN}|\$[{{(]|^\$\w+$|(?:^|[\s:/=_-])\$[A-Z_]{{2}}|\{{\{{|\{{%|<%|[#%]\{{|\{{[\w.\[\]'\"]*\}}|%\(\w+\)|^%[sv]$"
     r"|^(?:__\w+__|@[\w.]+@|%+[\w()]+%+|\{\w+\}.*)$|^\$\$|^ENC[\[(]|^\$ANSIBLE_VAULT|^<(?:path|secret):"
     r"|^(?:vault|arn|ssm|kms|file|env|secret|secrets|classpath|secretsmanager|encrypted|ref\+\w+):|^projects/"
-    r"|^@Microsoft\."
+    r"|^@Microsoft\.|^[a-z][a-z_-]*(?:/[a-z][a-z_-]*)+$"
 )
 _HASH = re.compile(r"\$(?:2[aby]|argon2\w*|apr1|[156y]|pbkdf2[\w-]*)\$|pbkdf2[_:]|scrypt:|SCRAM-SHA|sha\d+:")
 _NO_SECRET = re.compile(
     r"(?i:true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|unused|unknown|n/?a|auto|disabled|required"
-    r"|optional|string|bearer|basic|not[-_ ]?(?:needed|required|used|set|configured)|\W?(?:redacted|hidden|masked)\W?)"
+    r"|optional|string|bearer|basic|not[-_ ]?(?:needed|required|used|set|configured)"
+    r"|\W?(?:redacted|hidden|masked|filtered)\W?)"
     r"|[*•]+|\W{1,2}|\d{1,3}|\d+(?:ms|[smhd])|(?:~|\.{0,2})(?:/[a-z_.][\w.-]*)+/?"
     r"|[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|p12)"
     r"|-----(?:BEGIN|END) [A-Z ]+-----\s*|(?:pk_(?:live|test)|phc)_\w+|--?[a-z][a-z-]+|[\w.+-]+@[\w-]+\.[a-z.]+"

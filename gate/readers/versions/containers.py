@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from gate.readers.dockerfile.builds import with_defaults
 from gate.readers.reading import Reading
 from gate.readers.versions.projects import LANGUAGES, Projects, is_auxiliary
 from gate.readers.versions.spellings import in_image, starts_server
-from gate.readers.versions.work import downloaded_kubectl, is_bound, working
+from gate.readers.versions.work import downloaded_kubectl, is_bound, uses_uv, working
 from gate.readers.yaml.dialects import GITLAB
 from gate.readers.yaml.load import YamlError, load_documents
-from policies.model.image import Copy, Dockerfile, Stage
+from policies.model.image import Copy, Dockerfile, Execution, Stage
 from policies.model.kubernetes import Environment
 from policies.model.node import Node
-from policies.model.source import UNKNOWN, Value
+from policies.model.source import Value
 from policies.model.version import WITNESSES, Use, VersionMention
 
 _FOR_DEVELOPERS = r"(?i)(?:^|[/._-])(?:dev|development|debug|local|test|tests|e2e)(?:$|[/._-])"
@@ -64,7 +65,8 @@ def _of_language(
         if isinstance(step, Copy) and step.stage in numbers and any(re.search(_PACKAGES, s) for s in step.sources)
     ]
     if final.number in numbers:
-        return mention._replace(folder=folder, strict=is_bound(tool, commands, runs=bool(final.place.mounts)))
+        strict = is_bound(tool, commands, runs=bool(final.place.mounts))
+        return mention._replace(folder=folder, strict=strict or (tool == "python" and _loses_fetched(dockerfile)))
     if not work and not taken and not (copied and tool in ("go", "java")):
         return mention._replace(use="tooling")
     runtime = next((version for named, version in in_image(final.base.text) if named == "java"), "")
@@ -72,6 +74,18 @@ def _of_language(
         return mention._replace(use="unsure", folder=folder)  # a newer Java runs what an older one compiled
     packages_from = taken[0] if taken and tool == "python" else None
     return mention._replace(folder=folder, strict=is_bound(tool, commands), packages_from=packages_from)
+
+
+def _loses_fetched(dockerfile: Dockerfile) -> bool:
+    """Whether a Python that uv fetches would stay in root's home, which the image's user cannot read."""
+    runs = [step for stage in dockerfile.used for step in stage.steps if isinstance(step, Execution)]
+    syncs = [step for step in runs if uses_uv(step.commands)]
+    commands = [command for step in runs for command in step.commands]
+    is_moved = any({"UV_PYTHON_INSTALL_DIR", "HOME", "XDG_DATA_HOME"} & {*stage.variables} for stage in dockerfile.used)
+    is_opened = any(command.program in ("chmod", "chown") and "/root" in " ".join(command.args) for command in commands)
+    by_root = bool(syncs) and not any(step.user for step in syncs)
+    user = dockerfile.final.user
+    return by_root and not (is_moved or is_opened) and bool(user and not re.match(r"(?:root|0)\b", user.text))
 
 
 def _major(version: str) -> int:
@@ -114,8 +128,7 @@ def in_compose(reading: Reading, path: str, projects: Projects) -> Iterator[Vers
     except YamlError:
         return  # a Compose file only lends facts
     for name, service in (entry for document in documents for entry in document["services"].items()):
-        # A variable is its default.
-        image = re.sub(r"\$\{\w+:?-([^${}]*)\}|\$\{[^}]*\}+|\$\w+", lambda v: v[1] or UNKNOWN, service["image"].text)
+        image = with_defaults(service["image"].text)
         for tool, version in in_image(image) if not service["build"] else ():
             use: Use = "deployed" if "prod" in path.rpartition("/")[2] else "local"
             words = _words([*service["entrypoint"].one_or_many(), *service["command"].one_or_many()])

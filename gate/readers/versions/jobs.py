@@ -7,7 +7,7 @@ from gate.readers.reading import Reading
 from gate.readers.versions.files import set_up_from
 from gate.readers.versions.projects import LANGUAGES, Projects, is_auxiliary
 from gate.readers.versions.spellings import in_image, starts_server, version_of
-from gate.readers.versions.work import downloaded_kubectl, is_bound, is_tooling, working
+from gate.readers.versions.work import downloaded_kubectl, is_bound, is_tooling, uses_uv, working
 from policies.model.pipeline import Job, Step
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Value
@@ -42,7 +42,10 @@ def in_job(reading: Reading, job: Job, projects: Projects) -> Iterator[VersionMe
         if tool == "kubectl":
             yield mention._replace(tool="kubernetes", use="kubectl")
         elif tool in LANGUAGES:
-            yield _of_language(mention, job, commands, projects)
+            mention = _of_language(mention, job, commands, projects)
+            # setup-uv sets `UV_PYTHON`, so uv fetches no other.
+            is_forced = bool(step and step.uses and "setup-uv" in step.uses.text) and uses_uv(commands)
+            yield mention._replace(strict=True) if is_forced and not any(s.condition for s in job.steps) else mention
         else:
             folders = {command.place.find(".", projects.files) for command in commands} - {None}
             folder = max(folders, key=lambda folder: len(folder or ""), default=None) or projects.files.project

@@ -4,16 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
+from gate.readers.packages.projects import declares_packages, project_folder
 from policies.model.files import FileIndex, is_inside, parents
 from policies.model.shell import Command
 
 _MARKERS = {
-    **dict.fromkeys(("pyproject.toml", "setup.py", "Pipfile", "requirements.txt", "requirements.in"), "python"),
     **dict.fromkeys(("pom.xml", "build.gradle", "build.gradle.kts"), "java"),
     "package.json": "node",
     "go.mod": "go",
 }
-LANGUAGES = frozenset(_MARKERS.values())
+LANGUAGES = frozenset(("python", *_MARKERS.values()))
 _FOLDER_FLAGS = ("-r", "--requirement", "-e", "--project", "--directory", "--prefix", "--cwd", "--dir", "-C", "-f")
 _INFRASTRUCTURE = (
     r"(?:^|/)(?:\.|docker|podman|compose|k8s|kube|kustomize|helm|charts?\b|manifests|deploy|infra|ops\b|db\b|database"
@@ -30,7 +30,9 @@ class Projects:
         self._folders: dict[str, set[str]] = {language: set() for language in LANGUAGES}
         for path in paths:
             folder, _, name = path.rpartition("/")
-            if name in _MARKERS:
+            if declares_packages(path):
+                self._folders["python"].add(project_folder(path))
+            elif name in _MARKERS:
                 self._folders[_MARKERS[name]].add(folder)
 
     def of(self, tool: str, path: str) -> str:

@@ -70,15 +70,19 @@ def is_bound(language: str, commands: Sequence[Command], runs: bool = False) -> 
     lines = [_line(command) for command in commands]
     if language == "python":
         # uv fetches another Python for itself.
-        if any(line.startswith(("uv sync", "uv venv")) for line in lines) or any(
-            "uv run" in command.wrappers for command in commands
-        ):
+        if uses_uv(commands):
             return any(_variable(command, "UV_PYTHON_DOWNLOADS") in ("0", "never", "false") for command in commands)
         return runs or any(re.match(r"pip[\d.]* install (?:.* )?\.(?:\[|/? |/?$)|poetry install", x) for x in lines)
     if language == "go":
         return any(c.program == "go" and _variable(c, "GOTOOLCHAIN") in ("", "local") for c in commands)
     lenient = any({"--ignore-engines", "--force"} & set(command.args) for command in commands)
     return not lenient and any(re.match(_INSTALLS[language], line) for line in lines)
+
+
+def uses_uv(commands: Sequence[Command]) -> bool:
+    return any(
+        _line(command).startswith(("uv sync", "uv venv")) or "uv run" in command.wrappers for command in commands
+    )
 
 
 def downloaded_kubectl(commands: Iterable[Command]) -> Iterator[Value]:

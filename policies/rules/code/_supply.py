@@ -26,6 +26,7 @@ class Supply:
         self.names = {each.name for each in self.locked}
         self.unread = next((found.unknown for found in sets if found.unknown), None)
         self.unfollowed: Location | None = None  # a requirement whose own dependencies are not known
+        self.unknown: set[str] = set()  # the packages that the table lacks
         self._providers: dict[str, str | None] = {}
         self._follow()
 
@@ -49,6 +50,7 @@ class Supply:
             seen.add(key)
             self.names.add(wanted.name)
             entry = known(wanted.name)
+            self.unknown.update(() if entry else [wanted.name])
             is_followed = entry.covers(wanted.extras, wanted.versions) if entry else wanted.name.startswith(_BACKPORTS)
             if wanted.elsewhere or not (is_followed or wanted.name in _MANAGERS):
                 self.unfollowed = self.unfollowed or origin.labelled(f"what `{wanted.name}` brings in is not known")

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from assertions.versions import parse_versions
+from policies.model.files import is_inside
 from policies.model.packages import Requirement
 from policies.model.repository import Model
 from policies.model.source import Location
@@ -16,6 +17,8 @@ def check(model: Model) -> Iterator[Finding]:
             for found in module.imports
             if module.checked and found.when != "typing" and ban.names_import(found)
         ]
+        others = model.other_imports if not ban.versions else ()
+        imports += (each.at.labelled("imported here") for each in others if is_inside(each.text, ban.written))
         name = ban.written + ban.versions
         lists = list(dict.fromkeys(_listed(model, ban)))
         if imports or lists:
@@ -48,8 +51,8 @@ RULE = Rule(
     severity="error",
     summary="A package that gate.yaml forbids",
     explanation="`packages.forbid` lists what the project has decided against. The rule finds imports of such a "
-    "package in Python, and its name in requirements files, pyproject.toml, package.json, go.mod and an image's "
-    "install commands.",
+    "package in Python, JavaScript and Go, and its name in requirements files, pyproject.toml, package.json, go.mod "
+    "and an image's install commands.",
     example=Example(
         "app/client.py", "import aiohttp\n", "import httpx\n", {"gate.yaml": "packages: {forbid: [aiohttp]}\n"}
     ),

@@ -1,15 +1,16 @@
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from assertions.names import nearest
 from policies.model.code import Import, Module
+from policies.model.env_read import Entrance
 from policies.model.import_roots import inside
 from policies.model.repository import Model
+from policies.model.service import Service
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule
-from policies.rules.code._service import Service
 
 
 class _Miss(NamedTuple):
@@ -28,6 +29,8 @@ def check(model: Model) -> Iterator[Finding]:
             if (role := service.role(module)) != "tool":
                 certain = miss.sure_to_run and role == "service" and not names.is_never_called(module, miss.at.line)
                 misses.setdefault((miss.owner, miss.name), []).append((certain, miss))
+    for miss in names.missing_at_start(model.entrances):
+        misses.setdefault((miss.owner, miss.name), []).append((miss.sure_to_run, miss))
     for (owner, name), places in misses.items():
         certain, first = max(places, key=lambda place: place[0])
         others = (miss.at.labelled("also used here") for _, miss in places if miss.at != first.at)
@@ -58,6 +61,16 @@ class _Names:
             unbound = (name for name in module.unbound if name.text not in known and name.text not in self._injected)
             yield from (_Miss(name.text, module.path, name.at, "NameError") for name in unbound)
 
+    def missing_at_start(self, entrances: Iterable[Entrance]) -> Iterator[_Miss]:
+        """What a command such as `gunicorn app.main:app` asks for."""
+        for process, command, entries in entrances:
+            for path, member in ((entry.path, entry.member) for entry in entries if entry.member):
+                folder, _, file = path.rpartition("/")
+                lack = self._lack(folder, (file.removesuffix(".py"), member), 1)
+                if lack and not (file == "__init__.py" and member in self._roots.members(folder)):
+                    sure = not command.conditional and (process.own_command or not process.inferred)
+                    yield _Miss(member, path, command.at, "AttributeError", sure)
+
     def is_never_called(self, module: Module, line: int) -> bool:
         return any(
             not (each.is_used_here or each.handles_requests or each.name in self._wanted)
@@ -72,7 +85,8 @@ class _Names:
         return f"Define or import `{name}`, or use a name that exists."
 
     def _of_import(self, module: Module, found: Import, root: str) -> Iterator[_Miss]:
-        sure = found.when != "condition" or bool(module.functions_at(found.at.line))  # a setting may switch it off
+        # A setting may switch it off.
+        sure = found.when not in ("main", "condition") or bool(module.functions_at(found.at.line))
         for count, part in enumerate(found.parts):
             if not self._is_module(root, found.parts[: count + 1]):
                 above = self._roots.file(root, ".".join(found.parts[:count]))

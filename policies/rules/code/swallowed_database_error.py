@@ -41,6 +41,10 @@ def _callees(code: Code, module: Module, call: str) -> Iterator[tuple[Module, Fu
         if found.path and (names_module or any(each.bound == call for each in found.names)):
             paths[found.path] = True
         paths.update((each.path, True) for each in found.names if each.path and each.bound == receiver)
+    for path in [path for path, is_named in paths.items() if is_named and path.endswith("__init__.py")]:
+        for found in code.modules[path].imports if path in code.modules else ():  # what a package passes on
+            if found.path and any(each.name in (name, "*") for each in found.names):
+                paths[found.path] = True
     for path, is_named in paths.items():
         for function in code.modules[path].functions if path in code.modules else ():
             if function.name == name and (may_be_method if function.is_method else is_named):

@@ -9,10 +9,10 @@ from policies.model.import_roots import STDLIB
 from policies.model.package_table import core_name, import_names, may_provide, providers
 from policies.model.packages import UNREADABLE, normalise
 from policies.model.repository import Model
+from policies.model.service import Service
 from policies.model.source import Location
-from policies.rule import Example, Finding, Rule
+from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.code._forbidden import bans
-from policies.rules.code._service import Service
 from policies.rules.code._supply import Supplies, Supply
 
 _INSTALLERS = ("pip", "setuptools", "pkg_resources", "wheel")  # lock files leave them out
@@ -27,9 +27,10 @@ class _Lack(NamedTuple):
     sides: tuple[Location, ...]
     certain: bool
     is_unseen: bool = False  # more is installed than can be read, which is then the one cause
+    doubt: Location | None = None  # what may bring it in all the same
 
 
-def check(model: Model) -> Iterator[Finding]:
+def check(model: Model) -> Iterator[Finding | Gap]:
     judge, banned = _Judge(model), list(bans(model))
     lacks: dict[tuple[str, str], list[tuple[_Lack, Import]]] = {}
     for module in model.code.modules.values() if model.packages else ():
@@ -40,6 +41,9 @@ def check(model: Model) -> Iterator[Finding]:
         lack, first = max(places, key=lambda place: place[0].certain)
         others = (found.at.labelled("also imported here") for _, found in places if found is not first)
         package, names = lack.package, "`, `".join(dict.fromkeys(found.parts[0] for _, found in places))
+        if lack.doubt and _is_relied_on([found for _, found in places]):
+            yield Gap(f"the import of `{names}`", f"{lack.doubt.path}: {lack.doubt.label}", first.at.path)
+            continue
         outcome = "fails" if lack.certain else "may fail"
         yield Finding(
             f"the import of `{names}` {outcome} with ModuleNotFoundError: {lack.why}",
@@ -50,6 +54,11 @@ def check(model: Model) -> Iterator[Finding]:
             (first.at, *lack.sides, *others),
             "error" if lack.certain else "warning",
         )
+
+
+def _is_relied_on(imports: list[Import]) -> bool:
+    """A slip is one package in a file or two. More than that shows that what cannot be followed does supply them."""
+    return len({found.parts[0] for found in imports}) > 1 or len({found.at.path for found in imports}) > 2
 
 
 class _Judge:
@@ -78,6 +87,9 @@ class _Judge:
         top, likely = found.parts[0], providers(found.targets[0])
         if self._may_be_own(module, found, bool(likely)) or self._comes_from_elsewhere(module, found):
             return None
+        # `prometheus-flask-exporter`, which the table lacks, is built on `prometheus_client`.
+        if any(top.partition("_")[0].lower() in name.split("-") for name in supply.unknown):
+            return None
         doubt = supply.doubt or (None if likely else self._unexplained(supply))
         in_request = any(
             each.handles_requests or each.name in self._called for each in module.functions_at(found.at.line)
@@ -88,7 +100,7 @@ class _Judge:
         why = f"no package in {lock} provides it" if lock else "nothing that is declared brings it in"
         sides = (supply.sets[0].at.labelled("not in this list"), *([doubt] if doubt else ()))
         certain = runs and not doubt and not has_layers and self._service.role(module) == "service"
-        return _Lack(likely[0] if likely else top, why, sides, certain, is_unseen=bool(supply.unread))
+        return _Lack(likely[0] if likely else top, why, sides, certain, bool(supply.unread), supply.doubt)
 
     def _left_out(self, module: Module, found: Import, package: str, everything: Supply) -> _Lack | None:
         """Some list has the package, but not one that the image installs."""

@@ -24,8 +24,8 @@ _CLOUD_ACTIONS = ("aws-actions/", "google-github-actions/", "azure/")
 _FLAGS = ("--region", "--zone", "--location", "--aws-region")
 _INPUTS = ("aws-region", "aws_region", "region", "location", "zone", "cluster_location")
 _GLOBAL_HOMES = ("us-east-1", "us-west-2")
-# A name that says that the thing is elsewhere on purpose.
-_ELSEWHERE = r"replica|backup|failover|secondary|standby|(?<![a-z])dr(?![a-z])|source-region"
+# A word that says that the thing is elsewhere on purpose, or is another party's.
+_ELSEWHERE = r"replica|backup|failover|secondary|standby|(?<![a-z])dr(?![a-z])|source-region|no-sign-request"
 
 
 class Mention(NamedTuple):

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from assertions.placeholders import is_placeholder
 from assertions.shapes import misfit
+from policies.model.build_steps import serves_only_build
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule
 from policies.rules.env._deployed import is_bound, is_deploy_job, settings_of, shapes_for
@@ -16,6 +17,8 @@ def check(model: Model) -> Iterator[Finding]:
         variables, text = shapes_for(spec, setting.name, setting.environment), setting.value.text
         wanted = [misfit(variable.shape, text) for variable in variables]
         if not wanted or not all(wanted) or not is_bound(model, setting.process) or pins_region(variables[0], text):
+            continue
+        if setting.step and serves_only_build(setting.step, setting.value, spec):
             continue
         shape = variables[0].shape
         is_secret = shape.secret or bool(setting.process and setting.name in setting.process.secret_names)

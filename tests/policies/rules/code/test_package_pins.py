@@ -92,3 +92,19 @@ def test_list_that_an_image_installs_is_reported_once():
 
 def test_one_service_of_several_may_have_it():
     assert required('fastapi: "*"', {"api/requirements.txt": "fastapi", "worker/requirements.txt": "celery"}) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "is_forbidden"),
+    [
+        ("a.ts", 'import moment from "moment";', True),
+        ("a.js", "const de = require('moment/locale/de');", True),
+        ("a.ts", 'import type { Moment } from "moment";', False),
+        ("a.ts", '// import moment from "moment";\nimport x from "moment-mini";\nf("moment");', False),
+        ("a.go", 'package a\nimport (\n\te "example.com/errors"\n)', True),
+        ("a.go", 'package a\nvar name = "example.com/errors"', False),
+    ],
+)
+def test_forbidden_import_in_another_language(path, source, is_forbidden):
+    files = {"gate.yaml": "packages: {forbid: [moment, example.com/errors]}", path: source}
+    assert len(findings("code/forbidden-package", files)) == is_forbidden

@@ -96,3 +96,11 @@ def test_django_view():
             return JsonResponse({"ok": True})
     """
     assert len(findings(RULE, {"shop/views.py": view})) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "count"), [('{"status": "ok"}', 1), ('{"status": "ok"}, 409', 0), ("respond(error)", 0)]
+)
+def test_applications_handler_of_the_error(answer, count):
+    source = f"@app.errorhandler(IntegrityError)\ndef duplicate(error):\n    return {answer}\n"
+    assert len(findings("code/swallowed-database-error", {"app.py": source})) == count

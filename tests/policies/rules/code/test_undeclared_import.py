@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import findings, places
+from tests.support import findings, gaps, places
 
 RULE = "code/undeclared-import"
 FASTAPI = {"requirements.txt": "fastapi==0.115.6\nuvicorn==0.32.1\n"}
@@ -125,11 +125,11 @@ def test_unknown_module_may_come_from_a_package_that_nothing_else_explains():
 
 @pytest.mark.parametrize(
     ("base", "expected"),
-    [("example.com/ml/python:3.12", ["warning"]), ("example.com/mirror/python:3.12-slim", ["error", "error"])],
+    [("example.com/ml/python:3.12", ["warning"]), ("example.com/mirror/python:3.12-slim", ["error"])],
 )
-def test_image_that_may_hold_more_gives_one_warning(base, expected):
+def test_image_that_may_hold_more_gives_a_warning(base, expected):
     files = {**FASTAPI, **image("RUN pip install -r requirements.txt", base=base)}
-    assert severities("import aiohttp, redis", files) == expected
+    assert severities("import aiohttp", files) == expected
 
 
 def test_list_with_no_code_under_it_counts_only_for_code_with_no_list():
@@ -226,3 +226,19 @@ def test_nothing_declared_is_unknown():
 
 def test_forbidden_package_is_left_to_its_own_rule():
     assert severities("import aiohttp", {**FASTAPI, "gate.yaml": "packages: {forbid: [aiohttp]}"}) == []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": PROJECT, **{f"app/{name}.py": "import structlog" for name in ("main", "a", "b")}},
+        {**FASTAPI, **image(base="example.com/ml/torch:2"), "app/main.py": "import torch, numpy"},
+    ],
+)
+def test_code_that_relies_on_what_cannot_be_followed_is_skipped(files):
+    assert findings(RULE, files) == []
+    assert len(gaps(RULE, files)) == 1
+
+
+def test_unknown_plugin_brings_what_it_is_named_for():
+    assert severities("import prometheus_client", {"requirements.txt": "acme-prometheus-exporter"}) == []

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.policies.rules.secret.support import reported
+from tests.support import workflow
 
 VALUE = '"dev-secret-change-in-production"'
 
@@ -88,3 +89,9 @@ def test_a_stand_in_for_a_token_that_nothing_checks_does_not_block():
 def test_gate_yaml_makes_any_name_a_secret():
     files = {"gate.yaml": "env:\n  PEPPER: {secret: true}\n", "app.py": 'P = os.getenv("PEPPER", "orders")\n'}
     assert reported(files) == [("fallback", "error", "app.py:1", "gate.yaml:2")]
+
+
+@pytest.mark.parametrize(("job", "count"), [("deploy", 1), ("test", 0)])
+def test_default_for_a_workflow_secret(job, count):
+    ((path, text),) = workflow("- run: ./run\n  env:\n    T: ${{ secrets.JWT_SECRET || 'changeme' }}").items()
+    assert reported({path: text.replace("deploy", job)}) == [("fallback", "error", f"{path}:8")] * count

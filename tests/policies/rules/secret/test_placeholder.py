@@ -74,3 +74,23 @@ def test_a_ci_service_has_a_throwaway_password():
 
 def test_a_file_that_may_never_be_deployed_is_a_warning():
     assert reported({".env": "SESSION_SECRET=changeme\n"}) == [("placeholder", "warning", ".env:1")]
+
+
+def test_value_that_names_the_key_of_a_secret():
+    source = "valueFrom: {secretKeyRef: {name: shop, key: password}}"
+    files = {"k8s/pod.yaml": pod("DB_PASSWORD", "").replace("value: ", source)}
+    assert reported({**files, "values-prod.yaml": "fromSecret: {DB_PASSWORD: password}"}) == []
+    assert reported({**files, "values-prod.yaml": "env: {DB_PASSWORD: changeme}"}) != []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"values-prod.yaml": "db:\n  keys: {password: password}\nremote: {DB_PASSWORD: shop/prod/password}"},
+        {"app.py": 'config = {"examples": [\n    {"secret_key": "your-secret-key"}\n]}\n'},
+        {"app.py": 'event["SECRET_KEY"] = "[FILTERED]"'},
+        workflow("- run: python manage.py collectstatic\n  env: {SECRET_KEY: dummy}", "kubectl apply -f k8s"),
+    ],
+)
+def test_value_that_protects_nothing(files):
+    assert reported(files) == []

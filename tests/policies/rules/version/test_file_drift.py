@@ -63,3 +63,13 @@ def test_java_may_be_compiled_by_an_older_release():
     assert reported({"Dockerfile": dockerfile.format(11)}) == []
     newer = reported({"Dockerfile": dockerfile.format(21)})
     assert newer == [("file-drift", "warning", "Dockerfile:1", "Dockerfile:3")]
+
+
+def test_folder_of_requirements_marks_a_project():
+    files = {
+        "api/requirements/base.txt": "flask\n",
+        "api/Dockerfile": "FROM python:3.11\n",
+        "mail/requirements.txt": "redis\n",
+        "mail/Dockerfile": "FROM python:3.13\n",
+    }
+    assert reported(files | workflow(set_up("python", '"3.11"'), "cd api && pytest")) == []

@@ -44,3 +44,26 @@ def test_a_floating_tag_may_be_inside():
 def test_what_also_contradicts_the_pin_is_reported_once():
     files = {**PYTHON, **image("python:3.10"), "gate.yaml": 'versions: {python: "3.11"}'}
     assert reported(files) == [("pin-drift", "error", "Dockerfile:1", "gate.yaml:1")]
+
+
+@pytest.mark.parametrize(
+    ("lines", "severity"),
+    [
+        ("RUN uv sync\nUSER app", "error"),
+        ("RUN uv sync", "warning"),
+        ("USER app\nRUN uv sync", "warning"),
+        ("ENV UV_PYTHON_INSTALL_DIR=/opt/python\nRUN uv sync\nUSER app", "warning"),
+    ],
+)
+def test_python_that_uv_fetches_has_to_be_readable(lines, severity):
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\nrequires-python = ">=3.12"\n',
+        "Dockerfile": f"FROM python:3.10\nCOPY . .\n{lines}\n",
+    }
+    assert [found[:2] for found in reported(files)] == [("unsupported", severity)]
+
+
+def test_setup_uv_forces_its_version():
+    files = workflow('- uses: astral-sh/setup-uv@v5\n  with: {python-version: "3.11"}', "uv run pytest")
+    files["pyproject.toml"] = '[project]\nname = "shop"\nrequires-python = ">=3.12"\n'
+    assert [found[:2] for found in reported(files)] == [("unsupported", "error")]

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Literal
 
 from policies.model.code import Module, When
+from policies.model.env_read import Entry
 from policies.model.repository import Model
-from policies.model.shell import Command
 
 # What a server, a worker or a framework loads by its name.
 _MAIN = (
@@ -38,9 +38,14 @@ class Service:
     def loads(self, dockerfile: str, path: str) -> bool:
         """Whether a container of this image imports the module as it starts."""
         if dockerfile not in self._by_image:
-            own = (each for each in self._model.processes if each.dockerfile and each.dockerfile.path == dockerfile)
-            commands = (command for each in own for command in each.script.commands if not command.conditional)
-            self._by_image[dockerfile] = self._reach(self._started(commands), "always")
+            own = (each for each in self._model.entrances if not each.command.conditional)
+            entries = (
+                entry
+                for process, _, entries in own
+                if process.dockerfile and process.dockerfile.path == dockerfile
+                for entry in entries
+            )
+            self._by_image[dockerfile] = self._reach((path for each in entries for path in self._first(each)), "always")
         return path in self._by_image[dockerfile]
 
     @cached_property
@@ -50,8 +55,8 @@ class Service:
             for path, module in self._model.code.modules.items()
             if (module.handles_requests or re.search(_MAIN, path)) and not self._is_tool(path)
         ]
-        entries += self._started(command for process in self._model.processes for command in process.script.commands)
-        return self._reach(entries, "always", "condition", "function")
+        entries += (entry.path for entrance in self._model.entrances for entry in entrance.entries)
+        return self._reach(entries, "always", "function", "main", "condition")
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -60,20 +65,15 @@ class Service:
     def _is_tool(self, path: str) -> bool:
         return bool(re.search(_TOOL, path.removeprefix(self._model.files.project + "/")))
 
-    def _started(self, commands: Iterable[Command]) -> Iterator[str]:
-        """The files of `python run.py`, `python -m app` and `uvicorn app.main:app`."""
-        for command in commands:
-            folder = next(command.place.candidates("."), None)
-            for before, word in zip(("", command.program, *command.args), command.words, strict=False):
-                name, colon, _ = word.text.partition(":")
-                found = None
-                if name.endswith(".py"):
-                    found = command.place.find(name, self._model.files)
-                elif folder is not None and (colon or before in ("-m", "-A", "--app")):
-                    found = self._model.code.resolve(name + ".__main__", folder)
-                    found = found or self._model.code.resolve(name, folder)
-                if found:
-                    yield found
+    def _first(self, entry: Entry) -> Iterator[str]:
+        """The entry's file, and what its factory or its main block imports."""
+        yield entry.path
+        if module := self._model.code.modules.get(entry.path):
+            for found in module.imports:
+                around = [each.name for each in module.functions_at(found.at.line)]
+                is_called = len(around) == 1 and around[0] in (entry.calls or ("main",) * entry.as_main)
+                if (found.when == "function" and is_called) or (found.when == "main" and entry.as_main and not around):
+                    yield from found.paths
 
     def _reach(self, entries: Iterable[str], *whens: When) -> set[str]:
         reached = set(entries)

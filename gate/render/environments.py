@@ -100,7 +100,7 @@ class _Reader:
 
     def read(self, listed: list[Sources], deployed: list[Sources]) -> list[Environment]:
         reading = self._reading
-        objects = [self._plain(one, is_applied=bool(one.spec) or one in deployed) for one in listed]
+        objects = [self._plain(one, is_applied=one in deployed) for one in listed]
         pending = [(index, *found) for index, one in enumerate(listed) for found in self._renderings(one)]
         outputs = render_all(reading.files, (rendering for _, rendering, _ in pending))
         for (index, rendering, read_output), output in zip(pending, outputs, strict=True):
@@ -113,30 +113,39 @@ class _Reader:
                     reading.count("manifests", path, reading.checked["manifests", path])
                 reading.count("manifests", rendering.needs[0], len(made))
         return [
-            Environment(one.name, tuple(found), one.namespace, one.spec)
+            Environment(one.name, tuple(found), one.namespace, one.spec, self._overrides(one))
             for one, found in zip(listed, objects, strict=True)
         ]
+
+    def _overrides(self, sources: Sources) -> tuple[Location, ...]:
+        values = [file.text for chart in sources.charts for file in chart.values]
+        overlays = (overlay for overlay in map(self._overlay, sources.overlays) if overlay.folders[1:])
+        paths = (*values, *(next(iter(overlay.files)) for overlay in overlays))
+        return tuple(Location(path, label=f"makes the environment `{sources.name}`") for path in paths)
 
     def _plain(self, sources: Sources, is_applied: bool) -> list[KubeObject]:
         reading = self._reading
         objects: list[KubeObject] = []
+        named = {path.text for path in sources.spec.manifests} if sources.spec else ()
         for path in sources.files:
             if path not in self._objects and not reading.is_excluded(path):
                 self._objects[path] = []
                 with reading.guard(path):
-                    self._objects[path] = self._read_file(path, is_applied)
+                    self._objects[path] = self._read_file(path, is_applied or path in named, bool(sources.spec))
             objects += self._objects.get(path, ())
         for text in sources.heredocs:
             with reading.guard(text.at.path):
                 objects += read_manifests(reading, text, deployed=True)
         return objects
 
-    def _read_file(self, path: str, is_applied: bool) -> list[KubeObject]:
+    def _read_file(self, path: str, is_applied: bool, is_in_spec: bool) -> list[KubeObject]:
         if posixpath.basename(path) in KUSTOMIZATION_NAMES or not (text := self._reading.text(path)):
             return []
-        # A folder of manifests may also hold values, settings or data, which are applied with none of them.
+        # A folder that gate.yaml names may also hold values, settings or data, which nothing gives to kubectl.
         is_meant = bool(re.search(r"(?im)^\W*(kind|apiVersion)\W*:", text.value))
-        objects = read_manifests(self._reading, text, (is_applied and is_meant) or lacks_api_version(text))
+        objects = read_manifests(
+            self._reading, text, is_applied or (is_in_spec and is_meant) or lacks_api_version(text)
+        )
         if objects or is_meant:
             self._reading.count("manifests", path, len(objects))
         return objects

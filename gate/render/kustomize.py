@@ -53,13 +53,17 @@ class Overlay:
             for node in self._documents(path) if path.endswith(MANIFEST_SUFFIXES) else ():
                 written.setdefault(node["kind"].text, []).append(node)
         kustomizations = [text for folder in self.folders if (text := self._reading.text(self._own_file(folder) or ""))]
+        others = (
+            path for path in reversed(self.files) if not path.endswith((*MANIFEST_SUFFIXES, *KUSTOMIZATION_NAMES))
+        )
+        settings = [text for path in others if (text := self._reading.peek(path))]
         for found in read_rendered(self._reading, output.decode(errors="replace"), kustomizations[0].at.path):
             # A prefix, a suffix or a hash may have been added to the name.
             alike = [node for node in written.get(found.kind, ()) if node["metadata"]["name"].text in found.name]
             longest = max((len(node["metadata"]["name"].text) for node in alike), default=0)
             layers = [node for node in alike if len(node["metadata"]["name"].text) == longest]
             generator = next((text for text in kustomizations if f"{found.kind}Gen"[1:] in text.value), None)
-            rest = InTemplate(found.node.value, generator or kustomizations[0], kustomizations)
+            rest = InTemplate(found.node.value, generator or kustomizations[0], [*settings, *kustomizations])
             yield found._replace(node=Node(found.node.value, InLayers(found.node.value, layers, rest)))
 
     def _own_file(self, folder: str) -> str | None:

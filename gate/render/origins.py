@@ -27,9 +27,11 @@ class InTemplate:
             line_end = source.find("\n", offset) % (len(source) + 1)
             if (column := source.find(text, offset, line_end)) >= 0:
                 return Text(text, self._template.locate(column, len(text)))
+        sought = str(path[-1]) if key and path else text
+        if sought and not (key and source.startswith(sought, offset)):
             for values in self._values:
-                if len(text) > 3 and len(found_in := list(re.finditer(_as_scalar(text), values.value))) == 1:
-                    return Text(text, values.locate(found_in[0].start(1), len(text)))
+                if place := _only_place(values, sought, "" if key or not path else str(path[-1])):
+                    return Text(text, place)
         return Text(text, self._template.locate(offset))
 
 
@@ -63,3 +65,13 @@ def _counterpart(node: Node, step: str | int, rendered: Node) -> Node | None:
 
 def _as_scalar(text: str) -> str:
     return rf"(?m)[:=-] *[\"']?({re.escape(text)})[\"']? *(?:[,}}#]|$)"
+
+
+def _only_place(values: Text, text: str, key: str) -> Location | None:
+    """Where the text stands after its key, or else alone as a value or a key."""
+    after_key = rf"(?m)\b{re.escape(key)}[\"']?[:=] *[\"']?({re.escape(text)})[\"']? *(?:[,}}#]|$)"
+    as_key = rf"(?m)^[ -]*({re.escape(text)})[:=]"
+    for pattern in (after_key, _as_scalar(text), as_key) if len(text) > 3 else (after_key,):
+        if len(found := list(re.finditer(pattern, values.value))) == 1:
+            return values.locate(found[0].start(1), len(text))
+    return None

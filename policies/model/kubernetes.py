@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.model.node import Node
-from policies.model.source import Text
+from policies.model.source import Location, Text
 from policies.model.spec import EnvironmentSpec, HelmSpec
 
 _TEMPLATE = ("spec", "template", "spec")
@@ -70,3 +70,4 @@ class Environment(NamedTuple):
     objects: tuple[KubeObject, ...]
     namespace: str = ""  # for the objects that name none
     spec: EnvironmentSpec | None = None
+    overrides: tuple[Location, ...] = ()  # its own values files or overlay, which may have taken something away

@@ -133,3 +133,17 @@ def test_a_deployed_chart_with_no_helm_is_unverified(monkeypatch):
     monkeypatch.setenv("PATH", "")
     (gap,) = checked({**CHART, **workflow("helm upgrade -i web chart")}).unverified
     assert "`helm` is not installed" in gap.why
+
+
+def test_a_generated_value_points_at_its_env_file():
+    program("kustomize")
+    pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n"
+    pod += "  containers: [{name: a, envFrom: [{configMapRef: {name: c}}]}]\n"
+    overlay = "resources: [pod.yaml]\nconfigMapGenerator: [{name: c, envs: [prod.env]}]\n"
+    files = {"k/kustomization.yaml": overlay, "k/pod.yaml": pod, "k/prod.env": "OTHER=x\nLEVEL=x\n"}
+    assert first_places(checked({"gate.yaml": SHAPE, **files})) == [("k/prod.env", 2)]
+
+
+def test_all_that_kubectl_is_given_must_be_a_manifest():
+    files = {**workflow("kubectl apply -f k8s"), "k8s/a.yaml": service("a"), "k8s/values.yaml": "replicas: 2\n"}
+    assert first_places(checked(files)) == [("k8s/values.yaml", 1)]

@@ -49,13 +49,19 @@ def cluster_calls(model: Model) -> Iterator[Call]:
     """Every run of kubectl or helm."""
     for run in model.runs():
         if any(command.program in ("kubectl", "helm") for command in run.commands):
-            yield from _calls(run)
+            yield from calls_of(run)
 
 
-def _calls(run: Run) -> Iterator[Call]:
+def calls_of(run: Run) -> Iterator[Call]:
     actions = [step.uses.text.partition("@")[0].lower() for step in (run.job.steps if run.job else ()) if step.uses]
     current = Aim(throwaway=any(name in action for action in actions for name in _CLUSTER_ACTIONS))
+    by_kubeconfig: dict[str | None, Aim] = {}
+    kubeconfig = None
     for position, command in enumerate(run.commands):
+        given = command.env.values
+        if (now := given["KUBECONFIG"].text if "KUBECONFIG" in given else None) != kubeconfig:
+            by_kubeconfig[kubeconfig] = current  # each file has its own current context
+            current, kubeconfig = by_kubeconfig.get(now, Aim(throwaway=current.throwaway)), now
         if command.program == "kubectl":
             invocation = parse(command.words[1:])
             elsewhere = any(invocation.option(name) for name in ("kubeconfig", "server", "cluster"))
@@ -64,13 +70,14 @@ def _calls(run: Run) -> Iterator[Call]:
             yield Call(command, invocation, aim, run, position)
             current = _after(current, command, invocation)
         elif command.program == "helm":
-            given = command.env.values
             context = [given.get("HELM_KUBECONTEXT"), *command.options("--kube-context")][-1]
             namespace = [given.get("HELM_NAMESPACE"), *command.options("-n", "--namespace")][-1]
             yield Call(command, None, _aimed(current, context, namespace), run, position)
         elif _STARTS_CLUSTER.get(command.program) in command.args:
             current = Aim(throwaway=True)
-        elif command.program in ("kubectx", "kubens") or _LOGS_IN.intersection(command.args):
+        elif command.program in ("kubectx", "kubens"):
+            current = _switched(current, command, command.program.removeprefix("kube"), command.words[1:])
+        elif command.program not in ("docker", "podman") and _LOGS_IN.intersection(command.args):
             current = Aim(throwaway=current.throwaway and "login" in command.args)
 
 
@@ -81,20 +88,28 @@ def _aimed(current: Aim, context: Value | None, namespace: Value | None) -> Aim:
     return current._replace(namespace=namespace or current.namespace)
 
 
-def _after(current: Aim, command: Command, invocation: Invocation) -> Aim:
+def _chosen(command: Command, value: Value) -> Value:
     """A choice made in a branch may not have been made, so it leaves the value unknown."""
+    return value._replace(text=UNKNOWN) if command.conditional else value
 
-    def chosen(value: Value) -> Value:
-        return value._replace(text=UNKNOWN) if command.conditional else value
 
-    if invocation.stray and invocation.stray.text in ("ctx", "ns"):  # the plugins that kubectx and kubens also are
+def _switched(current: Aim, command: Command, tool: str, args: tuple[Value, ...]) -> Aim:
+    """After kubectx (`ctx`) or kubens (`ns`). Anything but one name may go anywhere."""
+    if len(args) != 1 or args[0].text.startswith("-") or "=" in args[0].text:
         return Aim()
+    name = _chosen(command, args[0])
+    return current._replace(namespace=name) if tool == "ns" else _aimed(current, name, None)
+
+
+def _after(current: Aim, command: Command, invocation: Invocation) -> Aim:
+    if invocation.stray and invocation.stray.text in ("ctx", "ns"):  # the plugins that kubectx and kubens also are
+        return _switched(current, command, invocation.stray.text, command.words[2:])
     if invocation.name == "config use-context" and invocation.args:
-        return _aimed(current, chosen(invocation.args[0]), None)
+        return _aimed(current, _chosen(command, invocation.args[0]), None)
     if invocation.name == "config set-context" and (namespace := invocation.value("namespace")):
         named = invocation.args[0] if invocation.args else None
         if not named or (named.known and current.context and named.text == current.context.text):
-            return current._replace(namespace=chosen(namespace))
+            return current._replace(namespace=_chosen(command, namespace))
         return current._replace(namespace=None)
     return current
 

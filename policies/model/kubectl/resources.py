@@ -28,7 +28,7 @@ _NAMES_OBJECTS = (
 )
 TAKES_PAIRS = ("annotate", "label", "set env", "set image", "taint")
 _ENDS_WITH_A_VALUE = ("set selector", "set serviceaccount")
-NAMES_A_POD = ("logs", "exec", "attach", "port-forward")
+NAMES_A_POD = ("logs", "exec", "attach", "port-forward", "debug")
 
 
 class Kind(NamedTuple):

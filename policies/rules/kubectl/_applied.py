@@ -3,9 +3,18 @@
 import posixpath
 from functools import cached_property
 
+from policies.model.files import FileIndex
 from policies.model.kubectl.calls import Call
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
+
+
+def files_given(files: FileIndex, path: str, recursive: bool) -> list[str]:
+    """The files that `-f PATH` reads."""
+    if files.is_file(path):
+        return [path]
+    inside = (file for file in files.under(path) if recursive or posixpath.dirname(file) == path)
+    return [file for file in inside if file.endswith((".yaml", ".yml", ".json"))]
 
 
 class Manifests:
@@ -21,9 +30,7 @@ class Manifests:
                 lines = range(stdin.at.line, stdin.at.line + stdin.raw.count("\n") + 1)
                 found += [each for each in self._by_file.get(stdin.at.path, ()) if each.node.at.line in lines]
             elif (path := call.command.place.find(value.text, self._files)) is not None:
-                deep = bool(line and line.is_on("recursive"))
-                inside = (file for file in self._files.under(path) if deep or posixpath.dirname(file) == path)
-                files = (file for file in (path, *inside) if file == path or file.endswith((".yaml", ".yml", ".json")))
+                files = files_given(self._files, path, bool(line and line.is_on("recursive")))
                 found += [each for file in files for each in self._by_file.get(file, ())]
         return found
 

@@ -1,6 +1,7 @@
 """What may have happened to the repository's files by the time a command runs."""
 
 import posixpath
+import re
 
 from policies.model.kubectl.calls import Call
 from policies.model.shell import Command
@@ -43,11 +44,16 @@ def is_touched(call: Call, path: str) -> bool:
     absolute = call.command.place.absolute(path) or path
     for command in call.run.commands[: call.position]:
         tidy = command.program in _WRITE_NOTHING and not _makes_files(command)
-        for word in command.writes if tidy else (*command.writes, *command.words[1:]):
+        named = () if tidy else (word for word in command.words[1:] if not _is_sed_script(command, word.text))
+        for word in (*command.writes, *named):
             text = word.text.rpartition("=")[2]
             if text and not text.startswith("-") and _may_be(command, text, absolute):
                 return True
     return False
+
+
+def _is_sed_script(command: Command, text: str) -> bool:
+    return command.program == "sed" and bool(re.match(r"s([^\w\s.-]).*\1.*\1[gI\d]*$", text))
 
 
 def _makes_files(command: Command) -> bool:

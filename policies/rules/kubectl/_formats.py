@@ -35,9 +35,12 @@ _LABELS = Form(r"[^=,]+=[^=,]*(?:,[^=,]+=[^=,]*)*", "labels such as `app=web,tie
 _SHARE = Form(r"\d+%?", "a number or a percentage")
 _PULL_POLICY = _one_of("Always", "IfNotPresent", "Never")
 _IMAGE = Form(r"(?:[\w.:\[\]-]+/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?(?:@\S+)?", "an image, such as `nginx:1.27`")
-_SERVICE_ACCOUNT = Form(r"[^:]*:[^:]+", "`NAMESPACE:NAME`")
+_SERVICE_ACCOUNT = Form(r"[^:]+:[^:]+", "`NAMESPACE:NAME`")
 _TOP_ORDER = _one_of("cpu", "memory")
 _PORT = r"[1-9]\d{0,4}"
+_UTILIZATION = Form(rf"\+?\d+%|{_QUANTITY}", "a percentage such as `70%`, or an amount such as `500m` or `200Mi`")
+# kubectl splits it at each single `=`.
+_WAIT_PATH = r"jsonpath=(?:\{(?:==|[^{}=])+\}|(?:==|[^{}=])+)(?:=(?:==|[^=])+)?"
 
 # By command and flag. The command `*` is any that has the flag, and a command stands for its subcommands too.
 _BY_FLAG = {
@@ -49,7 +52,7 @@ _BY_FLAG = {
         r"(?:(?:[^,=]*=(?:\\.|[^,\\])*)?(?:,|$))+", "a selector such as `status.phase=Running`"
     ),
     ("*", "profile"): _one_of("none", "cpu", "heap", "goroutine", "threadcreate", "block", "mutex", "allocs", "trace"),
-    ("*", "from-literal"): _PAIR,
+    ("*", "from-literal"): Form(r"(?s)[-\w.]+=.*", "`KEY=VALUE`, with letters, digits and `-_.` as key"),
     ("*", "image-pull-policy"): _PULL_POLICY,
     ("*", "pod-running-timeout"): Form(r"[^-]*[1-9].*", "a duration above zero"),
     ("*", "revision"): _COUNT,
@@ -59,6 +62,9 @@ _BY_FLAG = {
     ("apply", "prune-allowlist"): Form(r"[^/]*/[^/]+/[^/]+", "`GROUP/VERSION/KIND`, such as `core/v1/ConfigMap`"),
     ("apply view-last-applied", "output"): _one_of("yaml", "json", any_case=True),
     ("autoscale", "max"): Form(r"\+?0*[1-9]\w*", "a number above zero"),
+    ("autoscale", "cpu"): _UTILIZATION,
+    ("autoscale", "memory"): _UTILIZATION,
+    ("create cronjob", "restart"): _one_of("OnFailure", "Never"),
     ("create cronjob", "schedule"): Form(r"@.+|(?:\w*TZ=\S+\s+)?\s*\S+(?:\s+\S+){4}\s*", "five fields, in quotes"),
     ("create ingress", "rule"): Form(r"(?s).*/.*=[\w-]+:[\w-]+.*", "`HOST/PATH=SERVICE:PORT`"),
     ("create ingress", "annotation"): _PAIR,
@@ -66,6 +72,7 @@ _BY_FLAG = {
     ("create job", "from"): Form(r"(?i:cj|cronjobs?)(?:\.[\w.]*)?/[^/]+", "`cronjob/NAME`"),
     ("create poddisruptionbudget", "min-available"): _SHARE,
     ("create poddisruptionbudget", "max-unavailable"): _SHARE,
+    ("create priorityclass", "preemption-policy"): _one_of("PreemptLowerPriority", "Never"),
     ("create quota", "hard"): _AMOUNTS,
     ("create service", "tcp"): Form(rf"{_PORT}(?::[\w-]+)?(?:,{_PORT}(?::[\w-]+)?)*", "`PORT:TARGET_PORT`"),
     ("create token", "bound-object-kind"): _one_of("Pod", "Secret", "Node"),
@@ -99,7 +106,8 @@ _BY_FLAG = {
     ("top", "sort-by"): _TOP_ORDER,
     ("version", "output"): _one_of("yaml", "json"),
     ("wait", "for"): Form(
-        r"(?si:delete|create|condition=.+|jsonpath=.+)", "`condition=NAME`, `jsonpath=PATH=VALUE`, `create` or `delete`"
+        rf"(?si:delete|create|condition=.+|{_WAIT_PATH})",
+        "`condition=NAME`, `jsonpath={.PATH}=VALUE`, `create` or `delete`",
     ),
 }
 

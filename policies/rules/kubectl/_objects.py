@@ -9,7 +9,7 @@ from policies.model.source import UNKNOWN, Value
 from policies.rules.kubectl._formats import LABEL_VALUE
 from policies.rules.kubectl._uses import Problem, Use, is_slip, listed
 
-_TYPE_ALONE_MEANS_ALL = ("get", "describe", "edit", "rollout", "apply")
+_TYPE_ALONE_MEANS_ALL = ("get", "describe", "edit", "apply")
 _SELECTS = ("selector", "field-selector", "all")
 _ROLLS_OUT = ("Deployment", "StatefulSet", "DaemonSet")
 _SCALES = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
@@ -22,16 +22,18 @@ _WORKS_ON = {
     **dict.fromkeys(("logs", "exec", "attach", "port-forward"), (*_HAS_PODS, "Service")),
     **{f"set {part}": (*_HAS_PODS, "CronJob") for part in ("env", "image", "resources", "serviceaccount")},
     "expose": ("Pod", "Service", "Deployment", "ReplicaSet", "ReplicationController"),
+    "debug": ("Pod", "Node"),
     "set selector": ("Service",),
     "set subject": ("RoleBinding", "ClusterRoleBinding"),
     "taint": ("Node",),
 }
 _NAMED_AS_HOSTS = ("namespace", "service", "serviceaccount", "configmap", "secret", "deployment", "job", "cronjob")
 _JOB_STATUS = ("rollout status", "Job")
+_KEY = r"(?:[\w.-]+/)?[\w.-]+"
 _PAIRS = {
-    "annotate": (r"(?s).*", "`KEY=VALUE` or `KEY-`"),
+    "annotate": (rf"(?s){_KEY}=.*|.*-", "`KEY=VALUE` or `KEY-`, with letters, digits and `-_.` as key"),
     "label": (
-        rf"[^=]+(?:={LABEL_VALUE}|-)",
+        rf"{_KEY}={LABEL_VALUE}|[^=]+-",
         "`KEY=VALUE` or `KEY-`, with at most 63 letters, digits and `-_.` as value",
     ),
     "set env": (r"(?s).*", "`NAME=VALUE` or `NAME-`"),
@@ -49,6 +51,8 @@ def object_problems(use: Use) -> Iterator[Problem]:
         if line.name in TAKES_PAIRS:
             yield from _pairs(use, (*line.args, *(line.trailing or ()))[len(words) :])
         yield from _selection(use, words)
+    if line.name == "set image" and words and _is_bare_image(words[-1]):
+        yield Problem(f"`{use.subject}` is given an image with no container", "Write `CONTAINER=IMAGE`.", words[-1].at)
     for target in targets(line):
         kind, allowed = builtin_kind(target.type.text), _WORKS_ON.get(line.name)
         if kind and allowed and kind.name not in allowed:
@@ -82,6 +86,11 @@ def name_problems(use: Use) -> Iterator[Problem]:
     if is_literal and not is_valid and (is_applied or line.dry_run in ("none", "server")):
         fix = f"Use lower-case letters, digits{', `.`' * takes_dots} and `-`, and end with a letter or a digit."
         yield Problem(f"the API server refuses the name `{line.args[0].shown}`", fix, line.args[0].at)
+
+
+def _is_bare_image(last: Value) -> bool:
+    """As in `web:$TAG`: whatever the rest is, no container's name holds a colon."""
+    return ":" in last.text.partition(UNKNOWN)[0]
 
 
 def _misspelt_type(written: str) -> str | None:
@@ -119,11 +128,19 @@ def _selection(use: Use, words: tuple[Value, ...]) -> Iterator[Problem]:
         if selecting := _selecting(line):
             message = f"`{use.subject}` refuses a name together with `--{selecting}`"
             yield Problem(message, "Remove one of them.", words[-1].at)
-    elif line.name.split()[0] not in _TYPE_ALONE_MEANS_ALL and not any(line.option(name) for name in _SELECTS):
+    elif not _means_all(line, words[0].text) and not any(line.option(name) for name in _SELECTS):
         message = f"`{use.subject}` takes `{words[0].text}` for a type, and is given no name"
         yield Problem(message, "Write `TYPE/NAME`.", words[0].at)
 
 
+def _means_all(line: Invocation, types: str) -> bool:
+    verb = line.name.split()[0]
+    if verb == "rollout":  # it works on no custom kind, so any other word was meant as a name
+        return any(type == "all" or builtin_kind(type.partition(".")[0]) for type in types.split(","))
+    return verb in _TYPE_ALONE_MEANS_ALL
+
+
 def _selecting(line: Invocation) -> str | None:
-    names = {"delete": _SELECTS, "taint": ()}.get(line.name, _SELECTS[:2])
+    # The selector of `expose` is the new Service's.
+    names = {"delete": _SELECTS, "taint": (), "expose": ()}.get(line.name, _SELECTS[:2])
     return next((name for name in names if line.is_on(name)), None)

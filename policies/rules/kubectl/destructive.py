@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.model.kubectl.calls import job_environment
-from policies.model.kubectl.invocation import Invocation
 from policies.model.kubectl.resources import targets
 from policies.model.repository import Model
 from policies.model.source import Location, Value
 from policies.rule import Example, Finding, Rule
+from policies.rules.kubectl._applied import Manifests
 from policies.rules.kubectl._forbidden import bans
 from policies.rules.kubectl._uses import Use, uses
 
@@ -20,17 +20,20 @@ class Harm(NamedTuple):
     at: Location
     namespace: Value | None = None  # the one that it deletes
     bounded: bool = False  # a selector limits it
+    in_file: bool = False  # it undoes `apply -f`, which is most often meant
 
 
 def check(model: Model) -> Iterator[Finding]:
+    objects = (each for environment in model.environments for each in environment.objects)
+    namespaces = Manifests(model, [each for each in objects if each.kind == "Namespace" and each.api_version == "v1"])
     for use in uses(model):
         line = use.line
         if not line.parsed or line.dry_run != "none" or use.call.aim.throwaway or any(bans(model.spec, use)):
             continue
-        for harm in _harms(line, use.call.command.at):
+        for harm in _harms(use, namespaces):
             named = _named_target(model, use, harm)
-            if named or not _looks_meant(use, harm):
-                unsure = harm.bounded or (harm.namespace and not harm.namespace.known)
+            if named or not (harm.in_file or _looks_meant(use, harm)):
+                unsure = harm.bounded or harm.in_file or (harm.namespace and not harm.namespace.known)
                 yield Finding(
                     f"`{use.subject}` {harm.does}" + (f", in the environment `{named[0]}`" if named else ""),
                     harm.fix,
@@ -40,7 +43,8 @@ def check(model: Model) -> Iterator[Finding]:
                 )
 
 
-def _harms(line: Invocation, at: Location) -> Iterator[Harm]:
+def _harms(use: Use, namespaces: Manifests) -> Iterator[Harm]:
+    line, at = use.line, use.call.command.at
     everything, force, prune = (line.option(name) if line.is_on(name) else None for name in ("all", "force", "prune"))
     if line.name == "delete":
         named = targets(line)
@@ -49,10 +53,12 @@ def _harms(line: Invocation, at: Location) -> Iterator[Harm]:
             yield Harm(
                 f"deletes every object of type {types}", "Name the objects, or select them with `-l`.", everything.at
             )
-        for target in named:
-            if target.kind == "Namespace" and target.name:
-                does = f"deletes the namespace `{target.name.shown}` with all its Secrets and volume claims"
-                yield Harm(does, "Delete the objects that should go, by name.", at, target.name)
+        doomed = [target.name for target in named if target.kind == "Namespace" and target.name]
+        if not line.option("selector"):
+            doomed += dict.fromkeys(Value(each.name, at) for each in namespaces.given_to(use.call))
+        for name in doomed:
+            does = f"deletes the namespace `{name.shown}` with all its Secrets and volume claims"
+            yield Harm(does, "Delete the objects that should go, by name.", at, name, in_file=not named)
     elif line.name == "replace" and force:
         does = "deletes each object before it makes it again, so its Pods stop and a Service loses its address"
         yield Harm(does, "Use `kubectl apply`, which changes objects in place.", force.at)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from policies.model.kubectl.invocation import Invocation, Option
+from policies.model.source import UNKNOWN
 from policies.rule import Example, Rule
 from policies.rules.kubectl._combinations import EXCLUSIVE, NEEDS, REQUIRED
 from policies.rules.kubectl._uses import Problem, Use, each_use, listed
@@ -67,6 +68,13 @@ def _conflicts_of_value(use: Use) -> Iterator[Problem]:
         and output.value.known
     ):
         yield _conflict(use, output, labels, " unless the format is `wide`")
+    literals = [option for option in line.options if option.spelling == "--from-literal"]
+    keys: dict[str, Option] = {}
+    for option in literals:
+        key = option.text.partition("=")[0]
+        if UNKNOWN not in key and (first := keys.setdefault(key, option)) is not option:
+            other = first.at.labelled("the same key")
+            yield Problem(f"`{use.subject}` is given one key twice", "Remove one of them.", option.at, others=(other,))
     if line.name == "apply" and not line.option("applyset"):
         prune, server_side = _set(line, "prune"), _set(line, "server-side")
         if prune and server_side:

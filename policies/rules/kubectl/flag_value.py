@@ -6,10 +6,16 @@ from policies.model.kubectl.invocation import Invocation, Option
 from policies.model.kubectl.table import Flag, subcommand
 from policies.rule import Example, Rule
 from policies.rules.kubectl._formats import BY_TYPE, form_of
+from policies.rules.kubectl._languages import field_problems, patch_problems, template_fault
 from policies.rules.kubectl._uses import Problem, Use, each_use, listed, since
 
 _TEMPLATED = ("jsonpath", "go-template", "template", "custom-columns")
 _REPEATED = ("from-literal", "env", "serviceaccount", "rule", "annotation", "prune-allowlist")
+_SERVER_JUDGES = {
+    "create cronjob": ("schedule", "restart"),
+    "create priorityclass": ("preemption-policy",),
+    "expose": ("type", "protocol"),
+}
 # Values that came after their flag, and the version that brought them.
 _NEWER_VALUES = {("wait", "for", "create"): 31, ("debug", "profile", "sysadmin"): 30}
 
@@ -61,11 +67,13 @@ def _meaning(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
     elif flag.formats and not line.option("raw"):
         yield from _output(line, option, flag)
     elif flag.name == "patch":
-        yield from _patch(line, option)
+        yield from patch_problems(line, option)
+    elif flag.name == "field-selector":
+        yield from field_problems(line, option)
 
 
 def _is_looked_at(line: Invocation, flag: Flag) -> bool:
-    if flag.name in ("schedule", "type", "protocol") and line.name != "patch":  # only the API server judges these
+    if flag.name in _SERVER_JUDGES.get(line.name, ()):
         return line.dry_run in ("none", "server")
     return flag.name != "prune-allowlist" or bool(line.is_on("prune"))
 
@@ -82,28 +90,8 @@ def _output(line: Invocation, option: Option, flag: Flag) -> Iterator[Problem]:
         yield Problem(f"`-o {name}` came with kubectl 1.{versions.start}", "Use another format.", at, versions)
     elif name.startswith(_TEMPLATED) and not template and line.is_on("template") is False:
         yield Problem(f"`-o {name}` has no template", f"Write `-o {name}=...`, with no space around `=`.", at)
-    elif name == "custom-columns" and not all(":" in column for column in template.split(",")) and template:
-        yield Problem("kubectl refuses these columns", "Write each as `HEADER:.path.to.field`.", at)
-    elif name == "jsonpath" and re.search(r"\{[^}]*$", template):
-        yield Problem("this JSONPath template has an unclosed `{`", "Close it, and put the template in quotes.", at)
-    elif name == "go-template" and _count(r"range|if|with", template) > _count("end", template):
-        yield Problem("this template has a block that never ends", "Close it with `{{end}}`.", at)
-
-
-def _count(actions: str, template: str) -> int:
-    return len(re.findall(rf"\{{\{{-?\s*(?:{actions})\b", template))
-
-
-def _patch(line: Invocation, option: Option) -> Iterator[Problem]:
-    text, kind = option.text.strip(), line.value("type")
-    bare = re.sub(r""""(?:\\.|[^"\\])*"|'[^']*'""", "", text)
-    if not text.startswith(("{", "[")) or (kind and not kind.known) or "#" in bare:
-        return
-    if bare.count("{") + bare.count("[") > bare.count("}") + bare.count("]"):
-        yield Problem("the patch has a bracket that is never closed", "Close it, and quote the patch.", option.at)
-    elif text.startswith("[") != bool(kind and kind.text.lower() == "json"):
-        fix = "Use `--type=json` for a list of operations, and `merge` or `strategic` for part of an object."
-        yield Problem("the patch is not of the form that `--type` asks for", fix, option.at)
+    elif template and (fault := template_fault(name, template)):
+        yield Problem(*fault, at)
 
 
 RULE = Rule(

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from policies.model.kubectl.calls import Call, cluster_calls, deployed_environments, job_environment
+from policies.model.kubectl.calls import Call, calls_of, cluster_calls, deployed_environments, job_environment
 from policies.model.kubectl.resources import builtin_kind, targets
 from policies.model.repository import Model
 from policies.model.source import Value
@@ -49,6 +49,8 @@ def _wrong(model: Model, call: Call, part: Part, given: Value | None) -> Finding
     owner, job = next(others, None), call.run.job
     if job and job.environment and not job_environment(model, call) and job.environment.text in given.text:
         return None  # an environment that gate.yaml does not describe, in a place of its own
+    if owner and _is_earlier_stage(model, call, owner, meant):
+        return None
     if not owner and not _is_ours(model, call, meant):
         return None  # another cluster's or namespace's own business, such as an ingress controller
     if call.invocation and call.invocation.name.split()[0] in _READS:
@@ -84,6 +86,15 @@ def _meant(model: Model, call: Call, part: Part) -> tuple[list[EnvironmentSpec],
     if part == "namespace" and context and context.known:
         meant = [found for found in meant if not found.context or found.context.text == context.text]
     return meant, severity
+
+
+def _is_earlier_stage(model: Model, call: Call, owner: EnvironmentSpec, meant: list[EnvironmentSpec]) -> bool:
+    """Whether it puts another environment's own manifests in their place, in a run that goes on to the meant one."""
+    deployed = deployed_environments(model, call)
+    if owner not in deployed or any(found in deployed for found in meant):
+        return False
+    later = (other for other in calls_of(call.run) if other.position > call.position)
+    return any(found in meant for other in later for found in deployed_environments(model, other))
 
 
 def _is_ours(model: Model, call: Call, meant: list[EnvironmentSpec]) -> bool:

@@ -44,14 +44,14 @@ _EXISTING = [
 ]
 # Failures that depend on what the cluster or the kubeconfig holds, and say nothing about the command line.
 _STATE = re.compile(
-    r"not found|already exists|\(Conflict\)|\(Forbidden\)|is forbidden|timed out waiting|deadline exceeded"
+    r"not found|(?<!by that name )already exists|\(Conflict\)|\(Forbidden\)|is forbidden|timed out waiting"
     r"|host assigned|doesn't have a resource type|no matching resources|no objects passed|No resources found"
     r"|Metrics API not available|no rollout history|unable to find (?:the )?specified revision|already paused"
     r"|is not paused|paused deployment|--overwrite is false|no context exists|context .* does not exist"
     r"|cannot (?:delete|rename) |no last-applied|unable to find container|is not valid for pod|pod is not running"
     r"|Expected replicas|object has been modified|does not have a (?:service|named) port|no such revision"
     r"|desired revision|condition not met|restart has already been triggered|unable to launch the editor"
-    r"|no last revision|would exceed context deadline"
+    r"|no last revision|would exceed context deadline|deadline exceeded"
 )
 
 

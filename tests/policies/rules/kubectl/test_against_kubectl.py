@@ -11,7 +11,11 @@ from tests.servers import api_server
 
 LINES = (Path(__file__).parent / "commands.txt").read_text().splitlines()
 # These fail on every cluster, but in the words that kubectl has for an object or type that one cluster lacks.
-LOOK_LIKE_STATE = {"kubectl create job four --from=web", "kubectl set image deployment web nginx:1.27"}
+LOOK_LIKE_STATE = {
+    "kubectl create job four --from=web",
+    "kubectl rollout status web",
+    "kubectl set image deployment web nginx:1.27",
+}
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +31,13 @@ def test_verdicts_agree_and_nothing_that_kubectl_takes_is_refused(server, tmp_pa
     assert {line for line, said in gate.items() if said and not real[line]} == LOOK_LIKE_STATE
     assert len(missed) <= 0.02 * len(LINES), missed
     assert 150 < sum(map(bool, real.values())) < len(LINES) - 150
+
+
+@pytest.mark.parametrize("field", ["status.phase", "status.successful"])
+def test_each_kind_is_selected_by_the_servers_fields(server, field):
+    for kind in {kind.name for kind in kinds().values()}:
+        refused = server.kubectl("get", kind, f"--field-selector={field}=a").returncode
+        assert bool(gate_refusal(f"kubectl get {kind} --field-selector={field}=a")) == bool(refused), kind
 
 
 def test_built_in_kinds_have_the_servers_names(server):

@@ -37,6 +37,11 @@ def all_findings(line, spec='versions: {kubernetes: "1.34"}'):
         ("exec $POD ls", "arguments", "warning", "POD -- COMMAND"),
         ("rollout status job/$NAME", "arguments", "error", "kubectl wait"),
         ("get deploymnets", "arguments", "warning", "`deployments`"),
+        ('set image deploy/web "example.com/web:$TAG"', "arguments", "error", "`CONTAINER=IMAGE`"),
+        ("rollout restart web", "arguments", "error", "`TYPE/NAME`"),
+        ("delete jobs --field-selector status.failed=1", "flag-value", "error", "`status.successful`"),
+        ("get pods -o jsonpath='{.items | length}'", "flag-value", "error", "jq"),
+        ("patch deploy web -p {spec:{replicas:2}}", "flag-value", "error", "double quotes"),
         ("logs deployment web", "arguments", "warning", "`deployment/web`"),
     ],
 )
@@ -70,6 +75,8 @@ def test_one_cause_gives_one_finding_with_its_fix(line, rule, severity, fix):
         "create secret generic $NAME $LITERALS",
         "rollout restart rollouts.argoproj.io/web",
         "scale statefulsets.apps.kruise.io/web --replicas=1",
+        "get certificates --field-selector spec.issuerRef.name=a",
+        'create configmap a --from-literal="$A=1" --from-literal="$B=2"',
         "scale --help",
     ],
 )

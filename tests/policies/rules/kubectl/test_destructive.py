@@ -30,6 +30,12 @@ def test_severity(script, expected):
     assert severities("destructive", script, files=TWO_ENVIRONMENTS) == expected
 
 
+@pytest.mark.parametrize(("namespace", "expected"), [("shop", "warning"), ("other", "")])
+def test_a_manifest_may_hold_the_namespace(namespace, expected):
+    files = {**TWO_ENVIRONMENTS, "k8s/ns.yaml": f"apiVersion: v1\nkind: Namespace\nmetadata: {{name: {namespace}}}\n"}
+    assert severities("destructive", "kubectl delete -f k8s", files=files) == expected
+
+
 def test_the_job_says_where_it_runs():
     line = "kubectl delete deploy --all"
     assert severities("destructive", line, files=TWO_ENVIRONMENTS, job="environment: production") == "error"

@@ -15,6 +15,10 @@ FILES = {"k8s/service.yaml": SERVICE, "overlay/kustomization.yaml": "resources: 
         ("kubectl apply -f k8s,gone.yaml", "Correct the path"),
         ("kubectl apply -f k8s/*.json", "Correct the path"),
         ("kubectl apply -k k8s", "use `-f`"),
+        ("kubectl apply -f overlay", "Use `-k`"),
+        ("kubectl apply -f .", "Add `-R`"),
+        ("kubectl get pods -o go-template-file=gone.tmpl", "Correct the path"),
+        ('sed -i "s|TAG|$TAG|g" k8s/service.yaml\nkubectl apply -f k8s/gone.yaml', "Correct the path"),
         ("kubectl create configmap a --from-file=key=gone.txt", "Correct the path"),
         ('docker build -t "$IMAGE" .\necho "A=b" >> "$GITHUB_ENV"\nkubectl apply -f gone', "Correct the path"),
     ],
@@ -53,6 +57,18 @@ def test_blocks(script, fix):
 )
 def test_quiet_when_it_exists_or_may(steps):
     assert said("missing-file", *steps, files=FILES) == []
+
+
+def test_flux_has_a_kustomization_that_is_an_object():
+    source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: a}\n"
+    assert said("missing-file", "kubectl apply -f overlay", files={**FILES, "overlay/source.yaml": source}) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"), [("-f k8s/*.yaml", "warning"), ("-f 'k8s/*.yaml'", ""), ("--filename=k8s/*.yaml", "")]
+)
+def test_a_pattern_that_the_shell_expands(words, expected):
+    assert severities("missing-file", f"kubectl apply {words}", files={**FILES, "k8s/b.yaml": SERVICE}) == expected
 
 
 def test_a_near_miss_after_an_unknown_program_is_a_warning():

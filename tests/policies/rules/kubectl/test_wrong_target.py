@@ -15,6 +15,8 @@ PRODUCTION = "environment: production"
         ("kubectl config set-context --current --namespace=default\nkubectl apply -f k8s", "", 4),
         ("kubectl -n shop-staging rollout restart deploy/api", PRODUCTION, 4),
         ("kubectl -n default label svc web a=b", PRODUCTION, 4),
+        ("kubectx shop-staging\nkubectl apply -f k8s", "", 3),
+        ("kubectl ns shop-staging\ndocker login example.com\nkubectl apply -f k8s", "", 4),
         ("helm upgrade web chart --kube-context shop-staging", PRODUCTION, 3),
         ("helm upgrade web chart -n shop-staging", PRODUCTION, 4),
     ],
@@ -40,6 +42,8 @@ def test_blocks_and_shows_the_pin(script, job, line):
         ("kubectl apply -n preview -f k8s", "environment: preview"),
         ("kubectl config use-context shop-staging\nkubectl --context shop-prod apply -f k8s", PRODUCTION),
         ("kubectl config use-context other\naws eks update-kubeconfig --name shop\nkubectl apply -f k8s", PRODUCTION),
+        ("kubectl config use-context shop-staging\nexport KUBECONFIG=/tmp/prod\nkubectl apply -f k8s", PRODUCTION),
+        ("kubectx shop-staging\nkubectx -\nkubectl apply -f k8s", PRODUCTION),
         ('if [ "$A" ]; then kubectl config use-context shop-staging; fi\nkubectl apply -f k8s', PRODUCTION),
     ],
 )
@@ -55,6 +59,14 @@ def test_manifests_that_two_environments_share_may_go_to_either():
         "",
         "error",
     ]
+
+
+def test_a_job_may_deploy_another_environment_on_its_way():
+    spec = "environments:\n  production: {context: a, manifests: [a]}\n  staging: {context: b, manifests: [b]}\n"
+    files = {"gate.yaml": spec, "a/service.yaml": SERVICE, "b/service.yaml": SERVICE}
+    staging, production = "kubectl --context b apply -f b", "kubectl --context a apply -f a"
+    assert severities("wrong-target", staging, production, files=files, job=PRODUCTION) == ""
+    assert severities("wrong-target", staging, files=files, job=PRODUCTION) == "error"
 
 
 def test_a_namespace_that_kubectl_refuses_is_reported_once():

@@ -135,7 +135,7 @@ def _is_run_by_hand(files: FileIndex, call: Call) -> bool:
 RULE = Rule(
     id="kubectl/missing-file",
     severity="error",
-    summary="A path given to kubectl that does not exist",
+    summary="A path given to kubectl that does not exist, or is not what the flag takes",
     explanation="kubectl exits 1 when a path after `-f`, `-k`, `--from-file` or the like is missing. A path is left "
     "alone if git ignores it or an earlier command names it, and is at most a warning if an artifact, another "
     "checkout or an unknown program may have made it.",

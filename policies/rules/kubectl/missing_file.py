@@ -53,8 +53,11 @@ def _problems(model: Model, use: Use, flag: str, path: Value) -> Iterator[Proble
             yield fault
         return
     if flag == "filename" and candidates and _shell_expands(files, path, candidates[0]):
+        severity: Severity = (
+            "warning" if guesses or any(c.program in ("rm", "mv") for c in call.run.commands) else "error"
+        )
         message = f"the shell makes several words of `{path.text}`, and `-f` takes only the first"
-        yield Problem(message, "Name the folder, or put the pattern in quotes.", path.at, severity="warning")
+        yield Problem(message, "Name the folder, or put the pattern in quotes.", path.at, severity=severity)
         return
     if not candidates or any(_may_match(files, candidate) for candidate in candidates) or is_touched(call, path.text):
         return

@@ -65,7 +65,7 @@ def test_flux_has_a_kustomization_that_is_an_object():
 
 
 @pytest.mark.parametrize(
-    ("words", "expected"), [("-f k8s/*.yaml", "warning"), ("-f 'k8s/*.yaml'", ""), ("--filename=k8s/*.yaml", "")]
+    ("words", "expected"), [("-f k8s/*.yaml", "error"), ("-f 'k8s/*.yaml'", ""), ("--filename=k8s/*.yaml", "")]
 )
 def test_a_pattern_that_the_shell_expands(words, expected):
     assert severities("missing-file", f"kubectl apply {words}", files={**FILES, "k8s/b.yaml": SERVICE}) == expected

@@ -1,6 +1,5 @@
 """What `pip install` and its like bring in, in an image, a CI job or a script."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -29,6 +28,7 @@ _SYNCS = {"uv": ("sync", "export"), "poetry": ("install", "sync", "export"), "pd
 _SYNCS["pipenv"] = ("install", "sync", "requirements")
 _WITHOUT_DEV = r"--no-dev|--only[ =]|--no-default-groups|--no-group[ =]dev|--prod\b|--production"
 _OTHER_INSTALLERS = ("rye", "hatch", "flit", "pex", "pip-sync", "pip-compile", "micropipenv", "easy_install")
+_BUILDS_PROJECT = r"\S+ (?:\S*/)?setup\.py\b|(?:python[\d.]* -m|poetry|uv|pdm) build\b"
 _MANAGERS = r"(?:poetry|pdm|pipenv|hatch)(?:$|-plugin)"
 _PLAIN_BASES = (
     r"python\d*(?:-\d+)?(?:-debian\d+|-minimal)?|pypy|uv|debian|ubuntu|alpine|ubi.*|amazonlinux|scratch|wolfi-base"
@@ -208,7 +208,7 @@ def _sync(into: Gathering, command: Command) -> Takes:
         not command.words[0].known or ("xargs" in command.wrappers and "pip" in program)
     ):
         into.lose_sight(command.at, "installs packages that cannot be read here")
-    elif posixpath.basename(line.partition(" ")[0]) == "setup.py":
+    elif re.match(_BUILDS_PROJECT, f"{program} {line}"):
         return "main"
     elif set(command.args) & set(_SYNCS.get(program, ())) and "pip" not in command.args:
         if program == "pipenv":

@@ -94,3 +94,12 @@ def test_write_that_a_package_passes_on():
         "app/main.py": 'from .repo import save\n@app.post("/")\ndef create():\n    save()\n    return "ok"',
     }
     assert reported("swallowed-database-error", files) == [("warning", "app/repo/orders.py:4")]
+
+
+def test_own_wheel_brings_the_projects_dependencies():
+    files = image(
+        "python main.py", {"main.py": "import redis", "pyproject.toml": '[project]\ndependencies = ["redis"]'}
+    )
+    build = "pip wheel -r requirements.txt -w dist && python -m build && pip install dist/*.whl"
+    files["Dockerfile"] = files["Dockerfile"].replace("pip install -r requirements.txt", build)
+    assert reported("undeclared-import", files) == []

@@ -102,7 +102,7 @@ def _init(arguments: argparse.Namespace) -> int:
     if arguments.print:
         _write(text)
     elif report.findings:
-        _write("Wrote gate.yaml. The repository already disagrees with it, or with itself:\n\n")
+        _write("Wrote gate.yaml. The repository already disagrees with itself:\n\n")
         _print_report(report, None)
     else:
         _write("Wrote gate.yaml. Nothing in the repository disagrees with it. Next: gate check\n")

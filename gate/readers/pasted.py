@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from gate.readers.typed_commands import COMMAND_LINE, as_script
 from policies.model.source import Location, Text
 
-Kind = Literal["dockerfile", "manifest", "workflow", "gitlab", "shell", "mk", "py", "js", "ts", "go"]
+Kind = Literal["dockerfile", "manifest", "workflow", "gitlab", "shell", "txt", "mk", "py", "js", "ts", "go"]
 
 _FENCE = r"(?P<margin>[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}|~{3,})(?P<info>[^`]*)"
-_PATH = r"(?:[\w.-]+/)*(?:[\w.-]*\.(?:ya?ml|json|dockerfile)|(?:Docker|Container)file[\w.-]*)"
+_PATH = r"(?:[\w.-]+/)*(?:[\w.-]*\.(?:ya?ml|json|dockerfile|py|txt)|(?:Docker|Container)file[\w.-]*)"
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "shell-session", "sh-session", "shellscript", "terminal")
 _NAMED: dict[str, Kind] = {
     **dict.fromkeys(_SHELLS, "shell"),
@@ -39,6 +39,8 @@ class Block(NamedTuple):
     column_shift: int
     named: str | None = None  # the path that the reply gives it
     is_elided: bool = False  # `...` stands for parts of it
+    is_part: bool = False  # it needed lines above it to be a whole file
+    own_lines_from: int = 1  # the lines of `text` above this one are the repository's
 
 
 def blocks_of(text: Text) -> list[Block]:
@@ -80,7 +82,11 @@ def _block(source: str, lines: list[str], info: str, line: int, column: int, abo
         return
     indent = min((len(one) - len(one.lstrip(" ")) for one in lines if one.strip()), default=0)
     body, column = "\n".join(one[indent:] for one in lines) + "\n", column + indent
+    hints = (info if is_path else info[len(language) :], lines[0] if lines[:1] and lines[0][:1] == "#" else "", above)
+    paths = (re.findall(rf"(?<![\w./-]){_PATH}(?![\w/])", hint) for hint in hints)
+    named = next((posixpath.normpath(found[0].rstrip(".")) for found in paths if len(found) == 1), None)
     kind, head = _kind_of(language, body)
+    kind = kind or ("txt" if re.search(r"requirements[^/]*\.txt$", named or "") else None)
     if not body.strip() or (not kind and language in _PROSE):
         return
     if kind == "shell":
@@ -90,11 +96,8 @@ def _block(source: str, lines: list[str], info: str, line: int, column: int, abo
     body, elisions = re.subn(_ELISION, "#", body.removesuffix("\n...\n") + "\n") if info or above else (body, 0)
     nesting = len(head) - len(head.rstrip(" "))
     body = head.rstrip(" ") + "".join(" " * nesting + one for one in body.splitlines(keepends=True))
-    hints = (info if is_path else info[len(language) :], lines[0] if lines[0].startswith("#") else "", above)
-    paths = (re.findall(rf"(?<![\w./-]){_PATH}(?![\w/])", hint) for hint in hints)
-    named = next((posixpath.normpath(found[0].rstrip(".")) for found in paths if len(found) == 1), None)
     text, shifts = Text(body, Location(source)), (line - head.count("\n"), column - nesting)
-    yield Block(kind, text, *shifts, None if head or elisions else named, bool(elisions))
+    yield Block(kind, text, *shifts, None if head or elisions else named, bool(elisions), bool(head))
 
 
 def _kind_of(language: str, body: str) -> tuple[Kind | None, str]:

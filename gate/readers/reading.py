@@ -55,7 +55,10 @@ class Reading:
         if path not in self.texts:
             self.texts[path] = None
             with self.guard(path):
-                self.texts[path] = decode(self.files.read(path), path)
+                if (data := self.files.read(path)).startswith(b"\0GITCRYPT"):
+                    self.skip_file(path, "it is encrypted with git-crypt")
+                else:
+                    self.texts[path] = decode(data, path)
         return self.texts[path]
 
     def peek(self, path: str) -> Text | None:

@@ -79,7 +79,7 @@ class _Reader:
         for path in self._found:
             folder, name = posixpath.split(path)
             if name == "Chart.yaml" and folder not in charts and not (folder and self._is_in_chart(folder)):
-                yield Sources(folder or ".", charts=(HelmSpec(Value(folder, Location(path)), ""),))
+                yield Sources(folder or ".", charts=(HelmSpec(Value(folder, Location(path)), "", complete=False),))
             elif name in KUSTOMIZATION_NAMES:
                 self._overlay(folder)
         used = {folder for one in listed for folder in one.overlays}
@@ -153,7 +153,7 @@ class _Reader:
     def _renderings(self, sources: Sources) -> Iterator[tuple[Rendering, Objects]]:
         reading = self._reading
         for overlay in map(self._overlay, sources.overlays):
-            yield overlay.rendering(), overlay.objects
+            yield overlay.rendering(sources.mentioned), overlay.objects
         pins = {**reading.spec.versions, **(sources.spec.versions if sources.spec else {})}
         for chart in sources.charts:
             rendering = helm_rendering(reading, chart, sources.namespace, pins.get("kubernetes"))

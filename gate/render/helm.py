@@ -12,7 +12,7 @@ from gate.render.scratch import Rendering
 from policies.model.kubectl.calls import minors_of
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
-from policies.model.source import Location, Text, Value
+from policies.model.source import UNKNOWN, Location, Text, Value
 from policies.model.spec import HelmSpec
 
 
@@ -26,7 +26,8 @@ def helm_rendering(reading: Reading, chart: HelmSpec, namespace: str, kubernetes
     needs = (*reading.index.under(folder), *(values.text for values in chart.values))
     about = reading.peek(posixpath.join(folder, "Chart.yaml"))
     has_dependencies = bool(about and re.search(r"(?m)^dependencies:", about.value))
-    complete = chart.complete and (not has_dependencies or reading.index.is_folder(posixpath.join(folder, "charts")))
+    is_known = chart.complete and not any(UNKNOWN in setting for _, setting in chart.set)
+    complete = is_known and (not has_dependencies or reading.index.is_folder(posixpath.join(folder, "charts")))
     release = chart.release or "release"
     return Rendering(folder, needs, lambda root: helm_template(root, folder, release, options), complete)
 
@@ -41,4 +42,6 @@ def helm_objects(reading: Reading, chart: HelmSpec, output: bytes) -> Iterator[K
         template = reading.text(path) if reading.index.is_file(path) else None
         template = template or Text("", Location(posixpath.join(folder, "Chart.yaml")))
         for found in read_rendered(reading, rendered, template.at.path):
-            yield found._replace(node=Node(found.node.value, InTemplate(found.node.value, template, values)))
+            yield found._replace(
+                node=Node(found.node.value, InTemplate(found.node.value, template, values, not chart.complete))
+            )

@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from itertools import islice, product
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise, product
 
 from gate.readers.reading import Reading
 from policies.model.shell import Command
@@ -14,20 +14,36 @@ _SETTINGS = ("--set", "--set-string", "--set-literal")
 _MAX_VARIANTS = 16
 
 
-def charts_of(reading: Reading, command: Command) -> Iterator[HelmSpec]:
+def charts_of(reading: Reading, command: Command, earlier: Sequence[Command]) -> Iterator[HelmSpec]:
     """One for each file that a name such as `values-$ENV.yaml` may stand for."""
     index = reading.index
     for before, word in zip(command.words, command.words[1:], strict=False):
         folder = command.place.find(word.text, index) if not word.text.startswith("-") else None
         if folder is not None and index.is_file(posixpath.join(folder, "Chart.yaml")):
             release = before.text if re.fullmatch(r"(?!template$)[a-z0-9][a-z0-9.-]*", before.text) else ""
-            yield from _with_values(reading, command, HelmSpec(word._replace(text=folder), release))
+            yield from _with_values(reading, command, HelmSpec(word._replace(text=folder), release), earlier)
             return
+    for word in command.words[1:]:
+        if re.fullmatch(r"\.\.?/[^.]*|[^:=]*\.tgz", word.text) and command.place.find(word.text, index) is None:
+            reading.skip(word.at, "this chart is not in the repository")
 
 
-def _with_values(reading: Reading, command: Command, chart: HelmSpec) -> Iterator[HelmSpec]:
+def _is_edited(reading: Reading, chart: HelmSpec, earlier: Sequence[Command]) -> bool:
+    own = {posixpath.join(chart.chart.text, "values.yaml"), *(file.text for file in chart.values)}
+    for command in earlier:
+        is_editor = command.program in ("yq", "dasel", "cp", "mv", "tee")
+        written = (*command.writes, *(command.words[-1:] if is_editor else ()))
+        if any(command.place.find(file.text, reading.index) in own for file in written):
+            return True
+    return False
+
+
+def _with_values(reading: Reading, command: Command, chart: HelmSpec, earlier: Sequence[Command]) -> Iterator[HelmSpec]:
     """A value that cannot be known is given to Helm as UNKNOWN, and comes out as that."""
-    given = [Value(path, file.at) for file in command.options("-f", "--values") for path in file.text.split(",")]
+    attached = [word._replace(text=word.text[2:]) for word in command.words if re.match("-f[^=]", word.text)]
+    given = [
+        Value(path, file.at) for file in command.options("-f", "--values") + attached for path in file.text.split(",")
+    ]
     choices = [[file._replace(text=path) for path in _files_named(reading, command, file.text)] for file in given]
     settings = [(flag, value) for flag in _SETTINGS for value in command.options(flag)]
     settings += [("--set-json", value) for value in command.options("--set-json") if value.known]
@@ -40,10 +56,13 @@ def _with_values(reading: Reading, command: Command, chart: HelmSpec) -> Iterato
     for value in unread:
         reading.skip(value.at, "these Helm values cannot be read, so the chart is rendered without them")
     usable = tuple((flag, value.text) for flag, value in settings if value not in unread)
-    # An unknown value may stand where the chart wants a number or a choice.
-    complete = not unread and not any(word.splits and word.text == UNKNOWN for word in command.words)
+    flags = (
+        word.text for before, word in pairwise(command.words[2:]) if word.splits and not before.text.startswith("-")
+    )
+    has_more = bool(unread) or any(flag == UNKNOWN for flag in flags) or any("reuse-values" in a for a in command.args)
     for values in islice(product(*filter(None, choices)), _MAX_VARIANTS):
-        yield chart._replace(values=values, set=usable, complete=complete and all(value.known for _, value in settings))
+        given_chart = chart._replace(values=values, set=usable)
+        yield given_chart._replace(complete=not has_more and not _is_edited(reading, given_chart, earlier))
 
 
 def _files_named(reading: Reading, command: Command, name: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from gate.clients.renderers import kustomize_build
@@ -34,10 +34,11 @@ class Overlay:
         self.folders: list[str] = []
         self.is_component = False
         self._outside = ""  # why Kustomize would look outside the repository
+        self._lacks: list[str] = []
         self._may_be_fetched = False  # or be made by a build
         self._enter(folder)
 
-    def rendering(self) -> Rendering:
+    def rendering(self, may_be_written: Collection[str]) -> Rendering:
         def run(root: str) -> bytes:
             if self._outside:
                 raise CannotCheck(self._outside)
@@ -45,7 +46,8 @@ class Overlay:
                 raise CannotCheck("it has no kustomization.yaml")
             return kustomize_build(root, self.folder)
 
-        return Rendering(self.folder, tuple(self.files), run, not self._may_be_fetched)
+        complete = not self._may_be_fetched and not any(name in may_be_written for name in self._lacks)
+        return Rendering(self.folder, tuple(self.files), run, complete)
 
     def objects(self, output: bytes) -> Iterator[KubeObject]:
         written: dict[str, list[Node]] = {}
@@ -86,6 +88,7 @@ class Overlay:
                 self._enter(path)
             elif not path or not self._reading.index.is_file(path):
                 self._outside = self._outside or f"`{holder}` names `{name}`, which is not in the repository"
+                self._lacks.append(posixpath.basename(name))
                 is_remote = re.match(r"\w+://|git@|[\w.-]+\.\w+[/:]", name)
                 self._may_be_fetched |= bool(is_remote or not path or self._reading.index.may_exist(path))
             elif path not in self.files:

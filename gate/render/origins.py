@@ -11,10 +11,14 @@ from policies.model.source import Location, Text
 class InTemplate:
     """Searches a template's text for the keys on the way to a value. A value that is not there may be in `values`."""
 
-    def __init__(self, value: Any, template: Text, values: Sequence[Text] = ()) -> None:
-        self._value, self._template, self._values = value, template, values
+    def __init__(self, value: Any, template: Text, values: Sequence[Text] = (), doubtful: bool = False) -> None:
+        self._value, self._template, self._values, self._doubtful = value, template, values, doubtful
 
     def written(self, path: Path, key: bool) -> Text:
+        found = self._search(path, key)
+        return Text(found.value, found.at._replace(doubtful=self._doubtful))
+
+    def _search(self, path: Path, key: bool) -> Text:
         source, value, offset = self._template.value, self._value, 0
         for step in path:
             value = Node(value, self)[step].value

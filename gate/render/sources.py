@@ -9,11 +9,12 @@ from gate.render.helm_commands import charts_of
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import Sources
 from policies.model.rehearsal import is_throwaway
-from policies.model.repository import Model
-from policies.model.roles import role_of
+from policies.model.repository import Model, Run
+from policies.model.source import UNKNOWN
 from policies.model.spec import EnvironmentSpec
 
 _APPLYING = ("apply", "create", "replace")
+_HELM_VERBS = ("install", "upgrade", "template", "diff", "plugin", "lint")
 
 
 def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
@@ -47,6 +48,9 @@ def from_commands(reading: Reading, model: Model) -> list[Sources]:
         is_real = is_typed or bool(job and not is_throwaway(job))
         blank = Sources(name or at.path, namespace, context=context, is_real=is_real, is_typed=is_typed)
         given = _given(reading, call, blank)
+        if given.overlays:
+            words = (word for command in call.run.commands for word in (*command.words[1:], *command.writes))
+            blank = blank._replace(mentioned=frozenset(posixpath.basename(word.text) for word in words))
         # A values file whose name is only partly known gives several charts, of which one is deployed.
         for one in [given._replace(charts=(chart,)) for chart in given.charts] or [given]:
             stands_alone = call.command.conditional or one.overlays or len(given.charts) > 1
@@ -66,9 +70,13 @@ def from_commands(reading: Reading, model: Model) -> list[Sources]:
 
 def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
     command, line, index = call.command, call.invocation, reading.index
+    earlier = call.run.commands[: call.position]
     if not line:
-        is_deploy = {"install", "upgrade"} & set(command.args) and role_of(command, reading.spec)
-        return sources._replace(charts=tuple(charts_of(reading, command)) if is_deploy else ())
+        verb = next((arg for arg in command.args if arg in _HELM_VERBS), "")
+        # What is rendered to a file is most likely what the run then applies.
+        is_deploy = verb in ("install", "upgrade") or (verb == "template" and command.writes and _applies(call.run))
+        is_meant = is_deploy and not any(arg.startswith("--dry-run") for arg in command.args)
+        return sources._replace(charts=tuple(charts_of(reading, command, earlier)) if is_meant else ())
     if line.name not in _APPLYING:
         return sources
     files, overlays = [], [command.place.find(value.text, index) for value in line.values("kustomize")]
@@ -84,15 +92,21 @@ def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
     while piped and piped.piped_from:  # past `envsubst` or `sed`
         piped = piped.piped_from
     if piped and piped.program == "helm":
-        sources = sources._replace(charts=tuple(charts_of(reading, piped)))
+        sources = sources._replace(charts=tuple(charts_of(reading, piped, earlier)))
     elif piped and "kustomize" in (piped.program, *piped.args[:1]):
         folders = [arg for arg in piped.args[1:] if not arg.startswith("-")]
         overlays.append(piped.place.find([*folders, "."][0], index))
+        if overlays[-1] is None and piped.place.cwd and UNKNOWN not in "".join(folders):
+            reading.skip(piped.at, "this overlay is not in the repository")
     return sources._replace(
         files=tuple(files),
         heredocs=(command.stdin,) if reads_stdin and command.stdin else (),
         overlays=tuple(path for path in overlays if path is not None),
     )
+
+
+def _applies(run: Run) -> bool:
+    return any(command.program == "kubectl" and "apply" in command.args for command in run.commands)
 
 
 def _manifest_files(reading: Reading, path: str, recursive: bool) -> list[str]:

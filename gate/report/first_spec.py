@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from assertions.env_names import names_database_url
 from gate.report.text import printable
@@ -16,6 +16,8 @@ from policies.model.regions import region_named
 from policies.model.repository import Model
 from policies.model.secret_names import secret_kind
 from policies.model.version import suggested_pins
+
+_FOR_DEVELOPMENT = r"(?<![a-z])(?:dev|devcontainer|development|local|tests?|debug)(?![a-z])"
 
 
 def first_spec(model: Model, environments: Sequence[Sources]) -> str:
@@ -37,6 +39,13 @@ def first_spec(model: Model, environments: Sequence[Sources]) -> str:
         _section("policy", "What no command may use.", (), 'kubectl: {forbid: ["--record", "delete namespace"]}'),
     )
     return "\n".join(("# What `gate check` holds this repository to. Every key is optional.\n", *sections))
+
+
+def without_pins(text: str, numbers: Collection[int]) -> str:
+    """The same lines, with these made comments."""
+    note = ", but not everywhere: pin it here, or for each service"
+    lines = enumerate(text.split("\n"), 1)
+    return "\n".join(f"  # {line.strip()}{note}" if number in numbers else line for number, line in lines)
 
 
 def _section(key: str, comment: str, lines: Iterable[str], example: str) -> str:
@@ -73,7 +82,11 @@ class _Writer:
         taken: set[str] = set()
         for dockerfile in self._model.dockerfiles:
             image = self._image(dockerfile)
-            if not image or not is_inside(dockerfile.path, self._project):
+            if (
+                not image
+                or re.search(_FOR_DEVELOPMENT, dockerfile.path.lower())
+                or not is_inside(dockerfile.path, self._project)
+            ):
                 continue
             name = ImageName(image).basename
             if name in taken:
@@ -93,9 +106,11 @@ class _Writer:
             yield f"alembic: {self._path(own[0])}"
 
     def environments(self, listed: Sequence[Sources]) -> Iterator[str]:
-        """Those that the gate could read. A chart with `--set` is left to its command, which is still read."""
+        """Those with a workload. A chart with `--set` is left to its command, which is still read."""
         shorts, taken = Counter(map(_short, listed)), Counter[str]()
-        read = {environment.name for environment in self._model.environments if environment.objects}
+        read = {
+            environment.name for environment in self._model.environments if any(o.pod_spec for o in environment.objects)
+        }
         for one in listed:
             paths = (*one.files, *one.overlays, *(chart.chart.text for chart in one.charts))
             is_plain = len(one.overlays) < 2 and len(one.charts) < 2 and not any(chart.set for chart in one.charts)

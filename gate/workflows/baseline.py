@@ -1,5 +1,6 @@
 """Holds a change against its base: which findings it brought, and whether it loosened the gate."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
@@ -104,7 +105,8 @@ def _same_line(finding: Finding, own: Reading, other: Reading) -> Hashable:
 
 
 def _renamed_subject(finding: Finding, own: Reading, other: Reading) -> Hashable:
-    return finding.message, *(at.path for at in finding.locations[:1]), _line(finding, own)
+    message = re.sub("job `[^`]*`", "job", finding.message)
+    return message, *(at.path for at in finding.locations[:1]), _line(finding, own)
 
 
 def _moved_file(finding: Finding, own: Reading, other: Reading) -> Hashable | None:

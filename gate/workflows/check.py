@@ -11,7 +11,8 @@ from gate.readers.files import Files
 from gate.readers.reading import Reading
 from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
-from gate.workflows.pasting import Pasting
+from gate.workflows.moves import with_moves
+from gate.workflows.pasting import Pasting, Whereabouts, first_named
 from gate.workflows.projects import answers_for, draws_on, project_of, projects_under, spec_in, spec_of, spec_path
 from gate.workflows.quoting import Quoter
 from gate.workflows.request import Request, Target, locate, selected_rules
@@ -36,7 +37,7 @@ def check(request: Request) -> Report:
 
 
 def check_files(request: Request, target: Target, base: Files | None = None) -> Report:
-    run = _Run(request, target, base)
+    run = _Run(request, target, base and with_moves(base, target.files))
     if target.paths or not target.pasted:
         run.check_repository()
     if target.pasted:
@@ -78,12 +79,13 @@ class _Run:
         self._note_unread(asked)
 
     def check_pasted(self) -> None:
-        """It is for the project where the user stands, or where a reply is kept if that is within it."""
-        target, project = self._target, self._project_of(self._target.folder)
-        folder, holder = target.folder, self._project_of(target.pasted[0].at.path)
-        if holder != project and is_inside(holder, project):
-            folder = project = holder
-        pasting = Pasting(target.pasted, target.files, self._spec(project), project, folder)
+        """It is for the project where the user stands, or for one within it that keeps the reply or that it names."""
+        target = self._target
+        folder, top = target.folder, self._project_of(target.folder)
+        if (holder := self._project_of(target.pasted[0].at.path)) != top and is_inside(holder, top):
+            folder = top = holder
+        project = self._project_of(first_named(target.pasted, top) or top)
+        pasting = Pasting(target.pasted, target.files, self._spec(project), Whereabouts(project, top, folder))
         reading = pasting.reading
         reading.environment = self._request.environment
         judgement = judge(reading, self._rules)
@@ -194,5 +196,5 @@ class _Run:
 def _in_order(findings: list[Finding]) -> list[Finding]:
     """Two projects may find the same fault in a file that they share, and then the graver finding stands."""
     by_gravity = sorted(findings, key=lambda finding: finding.severity == "error")
-    distinct = {(f.rule, f.message, f.locations[:1]): f for f in by_gravity}
+    distinct = {(f.rule, f.message, *(at[:3] for at in f.locations[:1])): f for f in by_gravity}
     return sorted(distinct.values(), key=lambda f: ([at[:3] for at in f.locations[:1]], f.rule, f.message))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gate.readers.reading import Reading
+from gate.workflows.doubts import is_replaced, may_be_overridden, replaced_texts
 from gate.workflows.model import read_model
 from policies.model.repository import Model
 from policies.model.spec import Spec, Waiver
@@ -34,7 +35,9 @@ def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
     waived: list[Finding] = []
     by_comment: list[Finding] = []
     used: set[Waiver] = set()
-    for finding in run_rules(reading, model, ran):
+    found = run_rules(reading, model, ran)
+    replaced = replaced_texts(model) if found else []
+    for finding in (one for one in found if not is_replaced(reading, one, replaced)):
         matching = [w for w in current if _waives(w, finding)]
         used.update(matching)
         if finding.rule in enabled:
@@ -89,6 +92,6 @@ def _weighed(reading: Reading, finding: Finding) -> Finding:
     is_example = paths and not any(
         path in reading.pasted or reading.index.purpose(path) == "deployed" for path in paths
     )
-    if setting == "warning" or is_example:
+    if setting == "warning" or is_example or may_be_overridden(finding):
         return finding._replace(severity="warning")
     return finding._replace(severity="error") if setting == "error" else finding

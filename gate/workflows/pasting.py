@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gate.readers.dockerfile import has_dockerfile_name
 from gate.readers.files import Files
 from gate.readers.pasted import NO_BASE, Block, blocks_of
-from gate.readers.reading import Reading
+from gate.readers.reading import Reading, decode
 from policies.model.files import FileIndex, join
 from policies.model.shell import CHECKOUT, Place
 from policies.model.source import Location, Text
@@ -21,10 +22,21 @@ _DEPLOYS = r"(?s)\b(?:apply|create|replace)\b.* -(?:-file|-kust|R?[fk])|\bhelm\b
 _OF_PARTS = ("syntax/", "image/", "env/missing-variable", "env/service-variable")
 
 
+class Whereabouts(NamedTuple):
+    project: str  # whose gate.yaml judges the text
+    top: str  # the folder that the reply's paths start from
+    folder: str  # where its commands run
+
+
+def first_named(texts: Sequence[Text], top: str) -> str | None:
+    blocks = (block for text in texts if text.at.path != COMMAND for block in blocks_of(text))
+    return next((join(top, block.named) for block in blocks if block.named), None)
+
+
 class Pasting:
-    def __init__(self, texts: Sequence[Text], files: Files, spec: Spec, project: str, folder: str) -> None:
-        """`folder` is where the user stands, and so where a pasted command runs."""
-        self._spec, self._project = spec, project
+    def __init__(self, texts: Sequence[Text], files: Files, spec: Spec, whereabouts: Whereabouts) -> None:
+        project, self._top, folder = whereabouts
+        self._spec, self._project, self._files = spec, project, files
         self._index = FileIndex(files.paths, project)
         self._commands: list[Text] = []
         self._laid: dict[str, Block] = {}
@@ -46,10 +58,8 @@ class Pasting:
         self.reading.skipped += self._unread
 
     def restored(self, finding: Finding) -> Finding | None:
-        """None for what is only wrong with a snippet for being a snippet."""
-        block = self._laid.get(finding.locations[0].path) if finding.locations else None
-        is_unbound = finding.rule in ("syntax/python", "code/missing-name") and len(finding.locations) == 1
-        if block and ((block.kind == "py" and is_unbound) or (block.is_elided and finding.rule.startswith(_OF_PARTS))):
+        """None for what is only wrong with a reply for being a reply."""
+        if self._is_about_snippet(finding):
             return None
         return finding._replace(
             message=self._renamed(finding.message),
@@ -68,6 +78,20 @@ class Pasting:
     def source_of(self, path: str) -> str:
         return self.moved(Location(path)).path
 
+    def _is_about_snippet(self, finding: Finding) -> bool:
+        at = finding.locations[0]
+        if not (block := self._laid.get(at.path)):
+            # The file that a reply applies is most likely the manifest that it shows.
+            shown = (one.text.at.path for one in self._laid.values() if one.kind == "manifest")
+            return finding.rule == "kubectl/missing-file" and at.path in shown
+        is_unbound = finding.rule in ("syntax/python", "code/missing-name") and len(finding.locations) == 1
+        return (
+            at.line < block.own_lines_from
+            or (block.kind == "py" and is_unbound)
+            or (block.is_elided and finding.rule.startswith(_OF_PARTS))
+            or (block.is_part and "there is no job" in finding.message)
+        )
+
     def _take(self, text: Text) -> None:
         for block in blocks_of(text):
             start = Location(text.at.path, block.line_shift + 1, block.column_shift + 1)
@@ -75,10 +99,19 @@ class Pasting:
                 indented = block.text.value.replace("\n", "\n" + " " * block.column_shift)
                 self._commands.append(Text(block.text.value, start, indented))
             elif block.kind:
-                self._laid[self._path_for(block, text)] = self._with_includes(block)
+                path = self._path_for(block, text)
+                self._laid[path] = self._with_includes(self._after_existing(block, path))
             if not block.kind or block.is_elided:
                 why = "parts of this block are left out" if block.kind else "this block is of no kind that is checked"
                 self._unread.append(Gap(f"{start.path}:{max(start.line, 1)}", why, start.path))
+
+    def _after_existing(self, block: Block, path: str) -> Block:
+        """Code and requirements for a file that exists may be only what is to be added to it."""
+        if block.kind not in ("py", "txt") or not self._index.is_file(path):
+            return block
+        above = decode(self._files.read(path), path).value + "\n"
+        text, shift = block.text.rewritten(above + block.text.value), block.line_shift - above.count("\n")
+        return block._replace(text=text, line_shift=shift, own_lines_from=above.count("\n") + 1)
 
     def _with_includes(self, block: Block) -> Block:
         """A GitLab job may extend the repository's templates, and use its stages."""
@@ -91,7 +124,7 @@ class Pasting:
     def _path_for(self, block: Block, reply: Text) -> str:
         """Where the reply says, or else where its kind of file is kept here."""
         name = f"pasted_{len(self._laid) + 1}"
-        named = block.named and join(self._project, block.named)
+        named = block.named and join(self._top, block.named)
         if block.kind == "dockerfile":
             own = [path for path in self._index.under(self._project) if has_dockerfile_name(path)]
             is_whole = not block.text.value.startswith(NO_BASE) and not block.is_elided
@@ -106,11 +139,14 @@ class Pasting:
                 and not re.search(rf"-f[ =]{re.escape(block.named)}", reply.value)
             ):
                 named = join(self._project, f"{folder}/{block.named}")
-            named, name = None if not named or has_dockerfile_name(named) else named, f"{folder}/{name}.yaml"
+            named, name = (
+                named if named and named.endswith((".yaml", ".yml", ".json")) else None,
+                f"{folder}/{name}.yaml",
+            )
         elif block.kind == "workflow":
             named = named if named and ".github/workflows/" in named else None
             name = f".github/workflows/{name}.yml"
-        else:
+        elif not (block.kind in ("py", "txt") and named and named.endswith(f".{block.kind}")):
             named, name = None, f"{name}.{'gitlab-ci.yml' if block.kind == 'gitlab' else block.kind}"
         return named if named and named not in self._laid else join(self._project, name) or name
 

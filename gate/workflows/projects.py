@@ -39,7 +39,9 @@ def answers_for(reading: Reading, locations: Sequence[Location]) -> bool:
 
 
 def draws_on(files: Files, project: str, paths: Sequence[str]) -> bool:
-    """Whether a project deploys manifests, an overlay or a chart that lie at these paths, outside its own folder."""
+    """Whether a project has pipelines, manifests, an overlay or a chart at these paths, outside its own folder."""
+    if any(path.startswith((".github", ".gitlab")) for path in paths):
+        return True  # any of their jobs may be its own
     try:
         environments = spec_of(files, spec_path(files, project)).environments.values()
     except UsageError:

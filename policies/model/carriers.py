@@ -1,5 +1,7 @@
 """Commands that run another command somewhere else: on a host, in a container or in a pod."""
 
+import re
+
 from policies.model.shell import Command
 from policies.model.source import Value
 
@@ -9,15 +11,26 @@ _SSH_VALUED = "BbcDEeFIiJLlmOopQRSWw"
 
 def carried_shell(command: Command) -> tuple[Value, ...]:
     """The words of the shell that it starts there, as `sh -c SCRIPT`, or nothing."""
-    if command.program == "ssh":
-        return _over_ssh(command)
+    words = command.words
+    if command.program in ("ssh", "sshpass"):
+        start = next((index for index, word in enumerate(words) if word.text == "ssh"), 0)
+        return _over_ssh(command._replace(words=words[start:]))
+    if command.program == "gcloud" and "ssh" in command.args:
+        return tuple(word for script in command.options("--command")[:1] for word in _bash(command, script))
     if command.program not in CARRIERS or not {"run", "exec"} & set(command.args):
         return ()
-    for index, word in enumerate(command.words[:-2]):
-        flag = command.words[index + 1].text
-        if word.text.rpartition("/")[2] in ("sh", "bash") and flag.startswith("-") and flag[1:].isalpha():
-            return command.words[index:]
+    for index, word in enumerate(words):
+        if re.fullmatch(r"(--entrypoint=)?(/.*/)?(ba)?sh", word.text):
+            flags = next((n for n in range(index + 1, len(words) - 1) if re.fullmatch(r"-\w*c", words[n].text)), 0)
+            is_entrypoint = "--entrypoint" in word.text + words[index - 1].text
+            shell = word._replace(text=word.text.rpartition("=")[2])
+            if flags or command.stdin:
+                return shell, *words[flags if flags and is_entrypoint else index + 1 :]
     return ()
+
+
+def _bash(command: Command, script: Value) -> tuple[Value, ...]:
+    return Value("bash", command.at), Value("-c", command.at), script
 
 
 def _over_ssh(command: Command) -> tuple[Value, ...]:
@@ -32,5 +45,4 @@ def _over_ssh(command: Command) -> tuple[Value, ...]:
         return (Value("bash", command.at),) if host and command.stdin else ()
     if command.stdin and words[0].text.split()[:1] in (["bash"], ["sh"]):
         return tuple(word._replace(text=piece) for word in words for piece in word.text.split())
-    script = words[0]._replace(text=" ".join(word.text for word in words))
-    return Value("bash", command.at), Value("-c", command.at), script
+    return _bash(command, words[0]._replace(text=" ".join(word.text for word in words)))

@@ -57,6 +57,7 @@ class Sources(NamedTuple):
     context: str = ""
     is_real: bool = False  # gate.yaml, a CI job or a typed command deploys it, and not to a throwaway cluster
     is_typed: bool = False
+    mentioned: frozenset[str] = frozenset()  # the names of files that its run may write
 
     @property
     def is_empty(self) -> bool:

@@ -33,6 +33,8 @@ def is_rehearsal(job: Job, command: Command, spec: Spec) -> bool:
     urls = [value for name, value in command.env.values.items() if re.search(r"(?i)(DB|DATABASE).*UR[LI]|DSN", name)]
     if urls and not any(url.known for url in urls):
         return False
+    if not command.place.mounts and _logs_in(job):
+        return False  # it runs on a host, whatever is started there
     if _starts_database(job):
         return True
     if any(re.search("proxy|port-forward|tunnel|^ssh .*-L", _line(other)) for other in job.commands):
@@ -43,6 +45,11 @@ def is_rehearsal(job: Job, command: Command, spec: Spec) -> bool:
         return False
     names = (job.id, job.at.path, *(word for other in job.commands for word in (other.program, *other.args[:2])))
     return any(re.search(_TESTING, name) for name in names) or bool(re.search(r"/ci\.ya?ml$", job.at.path))
+
+
+def _logs_in(job: Job) -> bool:
+    by_action = any(step.uses and "ssh" in step.uses.text for step in job.steps)
+    return by_action or any("ssh" in (command.program, *command.args[:3]) for command in job.commands)
 
 
 def _starts_database(job: Job) -> bool:

@@ -68,7 +68,11 @@ def role_of(command: Command, spec: Spec) -> Role | None:
     if role is None or any(re.fullmatch(_CHANGES_NOTHING, word) for word in words):
         return None
     # `kubectl create namespace x --dry-run=client -o yaml | kubectl apply -f -` only makes sure that x exists.
-    return None if role == "deploy" and command.piped_from and "create" in command.piped_from.args else role
+    return (
+        None
+        if role == "deploy" and command.piped_from and {"namespace", "ns"} & {*command.piped_from.args[1:2]}
+        else role
+    )
 
 
 def is_probe(command: Command) -> bool:

@@ -17,6 +17,7 @@ class Location(NamedTuple):
     column: int = 1
     length: int = 0
     label: str = ""
+    doubtful: bool = False  # it was rendered without some of the values that the real deploy has
 
     def labelled(self, label: str) -> "Location":
         return self._replace(label=label)

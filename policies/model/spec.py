@@ -29,7 +29,7 @@ class HelmSpec(NamedTuple):
     release: str
     values: tuple[Value, ...] = ()
     set: tuple[tuple[str, str], ...] = ()  # a flag, such as `--set-string`, and its `key=value`
-    complete: bool = True  # false when a command gives it further values that cannot be read
+    complete: bool = True  # false when its real deploy may have further values
 
 
 class EnvironmentSpec(NamedTuple):

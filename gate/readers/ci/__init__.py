@@ -2,10 +2,11 @@
 
 import posixpath
 import re
+from itertools import compress
 
 from gate.readers.reading import Reading
 from policies.model.files import owner
-from policies.model.pipeline import Job, Pipeline
+from policies.model.pipeline import Pipeline, Step
 from policies.model.repository import Model
 
 _WORKFLOW = r"\.github/workflows/[^/]+\.ya?ml"
@@ -52,9 +53,29 @@ def _read(reading: Reading, root: str, paths: list[str]) -> list[Pipeline]:
 
 
 def _own_jobs(reading: Reading, pipeline: Pipeline) -> Pipeline:
-    def project_of(job: Job) -> str:
-        folders = {folder for command in job.commands for folder in command.place.candidates(".")}
-        owners = {owner(reading.projects, folder) for folder in folders} - {""}
-        return owners.pop() if len(owners) == 1 else ""
+    """A job that serves several projects is the root's, and each of them sees the steps that concern it."""
+    project, jobs = reading.index.project, []
+    for job in pipeline.jobs:
+        served = [_projects_of(reading, step) for step in job.steps]
+        owners = set().union(*served)
+        if owners == {project} or (not project and len(owners) != 1):
+            jobs.append(job)
+        elif project in owners:
+            is_kept = (
+                project in own or bool(s.uses and "setup" not in s.uses.text)
+                for s, own in zip(job.steps, served, strict=True)
+            )
+            jobs.append(job._replace(steps=tuple(compress(job.steps, is_kept))))
+    return pipeline._replace(jobs=tuple(jobs))
 
-    return pipeline._replace(jobs=tuple(job for job in pipeline.jobs if project_of(job) == reading.index.project))
+
+def _projects_of(reading: Reading, step: Step) -> set[str]:
+    """The nested projects that it works in, or whose files it builds or deploys."""
+    paths: list[str] = []
+    for command in step.script.commands:
+        paths += command.place.candidates(".")
+        for arg in command.args if command.program in ("kubectl", "helm", "kustomize", "docker") else ():
+            paths += (
+                command.place.candidates(arg.rpartition("=")[2]) if "/" in arg or command.program == "docker" else ()
+            )
+    return {owner(reading.projects, path) for path in paths} - {""}

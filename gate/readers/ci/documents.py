@@ -50,7 +50,9 @@ def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
     if kind is not GITLAB_CI and re.search(r"\$\{\{(?!.*\}\})", text.value):
         refuse_unclosed(reading, root)
     for misfit in misfits(_schema_file(kind), root, _as_taken(root.value, (), kind)):
-        if not _is_filled_in_later(root, misfit.path):
+        # The runner asks only for an action's `runs`; the rest of its schema is for the Marketplace.
+        is_ignored = kind is ACTION and misfit.path[:1] != ("runs",) and "runs" in root
+        if not is_ignored and not _is_filled_in_later(root, misfit.path):
             # GitHub ignores what it does not know in a trigger, and gains permissions and settings before its schema.
             is_lax = kind is WORKFLOW and (
                 (misfit.path[:1] == ("on",) and len(misfit.path) > 1) or _LAX & {*misfit.path}

@@ -76,7 +76,8 @@ def run_redirected(interpreter: "Interpreter", node: sh.Redirected, state: State
         if redirect.operator in ("<<", "<<-", "<<<"):
             inner = inner._replace(stdin=embedded(interpreter.reading, target), piped_from=None)
         elif redirect.operator == "<":
-            inner = inner._replace(stdin=None, piped_from=None)
+            path = state.place.find(target.text, interpreter.reading.index) if target.text.endswith(".sh") else None
+            inner = inner._replace(stdin=interpreter.reading.text(path) if path else None, piped_from=None)
         elif not redirect.operator.endswith("&"):
             inner = inner._replace(writes=(*inner.writes, target))
             file = target if redirect.descriptor in ("", "1") else file

@@ -19,12 +19,19 @@ def test_whatever_its_name_suggests(path):
 @pytest.mark.parametrize(
     ("command", "verdict", "skips"),
     [
-        ('helm upgrade -i web chart -f chart/prod.yaml -f "$SECRETS"', "blocked", 1),
+        ('helm upgrade -i web chart -f chart/prod.yaml -f "$SECRETS"', "pass", 1),
         ("helm upgrade -i web chart -f chart/${{ inputs.name }}d.yaml", "blocked", 0),
         ("helm upgrade -i web chart -f chart/missing.yaml", "pass", 1),
         ("helm upgrade -i web chart --set level=verbose,tag=$SHA", "blocked", 0),
         ("helm upgrade -i web chart -f chart/prod.yaml --set level=$LEVEL", "pass", 0),
         ("helm template web chart -f chart/prod.yaml | kubectl apply -f -", "blocked", 0),
+        ("helm upgrade -i web chart -f chart/prod.yaml $MORE", "pass", 0),
+        ("helm upgrade -i web chart -f chart/prod.yaml --reuse-values", "pass", 0),
+        ("helm upgrade -i $NAME chart -f chart/prod.yaml -n $NS", "blocked", 0),
+        ("yq -i .level=1 chart/prod.yaml; helm upgrade -i web chart -f chart/prod.yaml", "pass", 0),
+        ("helm template web chart -f chart/prod.yaml > o.yaml; kubectl apply -f o.yaml", "blocked", 0),
+        ("helm secrets upgrade web chart -fchart/prod.yaml", "blocked", 0),
+        ("helm upgrade web ./chrat", "pass", 1),
         ("helm diff upgrade web chart -f chart/prod.yaml", "pass", 0),
     ],
 )
@@ -77,3 +84,23 @@ def test_a_typed_command_answers_for_what_it_applies():
 
 def test_a_misspelt_api_version_is_no_way_out():
     assert checked({"a.yaml": POD.format("a").replace("apiVersion", "apiVersoin")}).verdict == "blocked"
+
+
+def test_a_chart_that_nothing_deploys_only_warns_since_its_values_are_unknown():
+    program("helm")
+    report = checked({**VALUES, "chart/values.yaml": "level: verbose\n"})
+    assert [(found.rule, found.severity) for found in report.findings] == [("env/value-shape", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("replaced", "verdict"), [("PLACEHOLDER", "pass"), ("value: .*", "pass"), ("image: .*", "blocked")]
+)
+def test_what_sed_replaces_is_not_judged(replaced, verdict):
+    steps = workflow(f'sed -i "s|{replaced}|$NEW|" a.yaml', "kubectl apply -f a.yaml")
+    assert checked({"gate.yaml": SHAPE, "a.yaml": POD.format("PLACEHOLDER"), **steps}).verdict == verdict
+
+
+def test_an_overlay_whose_file_the_job_writes_is_skipped():
+    overlay = {"k/kustomization.yaml": "secretGenerator: [{name: a, envs: [a.env]}]"}
+    report = checked({**overlay, **workflow('echo "A=$A" > k/a.env', "kubectl apply -k k")})
+    assert (report.verdict, len(report.skipped)) == ("pass", 1)

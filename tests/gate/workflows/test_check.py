@@ -20,6 +20,7 @@ def spec_waiver(more="", rule=FLAG, until="2999-01-01"):
         ({"a.sh": "echo a\n"}, {}, "pass"),
         ({"a.sh": OLD}, {}, "pass"),
         ({"a.sh": BAD}, {}, "blocked"),
+        ({"a.sh": "echo a\n", "b.sh": b"\0GITCRYPT\0\xff"}, {}, "pass"),
         ({}, {}, "unverified"),
         ({"README.md": "a", "gate.yaml": "versions: {python: '3'}"}, {}, "unverified"),
         ({"a.sh": "echo a\n", "b.sh": "#!/bin/zsh\n"}, {}, "pass"),

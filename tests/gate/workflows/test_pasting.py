@@ -21,6 +21,7 @@ def found(reply, files=REPOSITORY):
         ("console", f"$ kubectl get pods\nNAME (it's\n$ {BAD}", "kubectl/unknown-flag", 3, 20),
         ("sh", f"kubectl logs <pod-name> -n <your namespace>\n{BAD}", "kubectl/unknown-flag", 2, 18),
         ("console", f"me@host:~$ {BAD}", "kubectl/unknown-flag", 1, 29),
+        ("sh", f"$ kubectl get pods\n{BAD}", "kubectl/unknown-flag", 2, 18),
         ("1:4:k8s/a.yaml", POD, "env/value-shape", 4, 58),
         ("js", 'const key = process.env.JWT_SECRET || "change-me"', "secret/fallback", 1, 40),
         ("Dockerfile", "# syntax=docker/dockerfile:1\nFROM python:3.10", "version/pin-drift", 2, 13),
@@ -79,6 +80,9 @@ SAVED = f"Save this as `pod.yaml`:\n```yaml\n{POD.replace('value: x', 'value: in
     [
         (SAVED + "```sh\nkubectl apply -f pod.yaml\n```", 0),
         ("```yaml\nship:\n  extends: .base\n  script: [app]\n```", 0),
+        (SAVED + "```sh\nkubectl apply -f deployment.yaml\n```", 0),
+        ("```sh\nkubectl apply -f path/to/your.yaml\nkubectl scale deploy/a --replicas=N\n```", 0),
+        ("```yaml\nship:\n  needs: build\n  runs-on: a\n  steps: [{run: app}]\n```", 0),
         ("```sh\nkubectl logs <Your Pod Name>\n```", 0),
         ("```dockerfile\nFROM python:3.11\n...\nUSER app\n```", 1),
         ("```yaml\njobs:\n  a:\n    # ... existing config ...\n    steps:\n      - ...\n      - run: app\n```", 1),
@@ -93,3 +97,15 @@ def test_an_ordinary_reply_passes_and_says_what_was_not_read(reply, skips):
 
 def test_a_fence_within_a_markdown_fence():
     assert found(f"````markdown\nRun:\n```sh\n{BAD}\n```\n````") == [("kubectl/unknown-flag", "reply.md", 4, 18)]
+
+
+def test_a_replys_files_add_to_the_repositorys_and_see_each_other():
+    files = {"requirements.txt": "fastapi\n", "app.py": "import sanic\ndef old(): ...\n"}
+    blocks = {
+        "requirements.txt": "httpx",
+        "app.py": "def new(): ...",
+        "worker.py": "import httpx\nfrom app import new, old",
+    }
+    reply = "".join(f"`{name}`:\n```{name.partition('.')[2]}\n{text}\n```\n" for name, text in blocks.items())
+    assert found(reply, files) == []
+    assert found(reply.replace("new, old", "other"), files) == [("code/missing-name", "reply.md", 12, 17)]

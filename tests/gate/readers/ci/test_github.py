@@ -182,3 +182,9 @@ def test_powershell_is_skipped_and_never_a_syntax_error():
 def test_a_misshapen_workflow_blocks_without_a_crash(text):
     report = checked({PATH: text})
     assert (report.verdict, report.unverified) == ("blocked", [])
+
+
+def test_an_action_needs_only_its_runs():
+    action = "inputs: {a: {type: string}}\nruns: {using: composite, steps: [{run: app, shell: bash}]}\n"
+    assert checked({".github/actions/a/action.yml": action}).findings == []
+    assert checked({".github/actions/a/action.yml": action.replace(", shell: bash", "")}).verdict == "blocked"

@@ -6,20 +6,32 @@ from collections.abc import Iterator
 from gate.readers.reading import Reading
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
-from policies.rule import Finding
+from policies.rule import Finding, Gap
 
 _ABOUT_VALUES = ("env/", "version/")
+_ABOUT_ABSENCE = ("env/missing-variable", "env/service-variable")
 _SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1"
 
 
-def replaced_texts(model: Model) -> list[str]:
+def without_unknowns(reading: Reading, model: Model, findings: list[Finding]) -> Iterator[Finding]:
+    patterns = _replaced_texts(model) if findings else []
+    for finding in findings:
+        doubtful = next((at for at in finding.locations if at.doubtful), None)
+        if doubtful and finding.rule in _ABOUT_ABSENCE:
+            why = "whether its containers lack variables depends on values that are not known; give them in gate.yaml"
+            reading.skipped.append(Gap(doubtful.path, why, doubtful.path))
+        elif not _is_replaced(reading, finding, patterns):
+            yield finding
+
+
+def _replaced_texts(model: Model) -> list[str]:
     """Patterns for what `sed` replaces in the runs that deploy."""
     runs = (run for run in model.runs() if any(command.program in ("kubectl", "helm") for command in run.commands))
     scripts = (arg for run in runs for command in run.commands if command.program == "sed" for arg in command.args)
     return sorted({pattern for script in scripts for pattern in _patterns(script)})
 
 
-def is_replaced(reading: Reading, finding: Finding, patterns: list[str]) -> bool:
+def _is_replaced(reading: Reading, finding: Finding, patterns: list[str]) -> bool:
     if not patterns or not finding.locations or not finding.rule.startswith(_ABOUT_VALUES):
         return False
     at = finding.locations[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gate.readers.reading import Reading
-from gate.workflows.doubts import is_replaced, may_be_overridden, replaced_texts
+from gate.workflows.doubts import may_be_overridden, without_unknowns
 from gate.workflows.model import read_model
 from policies.model.repository import Model
 from policies.model.spec import Spec, Waiver
@@ -35,9 +35,7 @@ def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
     waived: list[Finding] = []
     by_comment: list[Finding] = []
     used: set[Waiver] = set()
-    found = run_rules(reading, model, ran)
-    replaced = replaced_texts(model) if found else []
-    for finding in (one for one in found if not is_replaced(reading, one, replaced)):
+    for finding in without_unknowns(reading, model, run_rules(reading, model, ran)):
         matching = [w for w in current if _waives(w, finding)]
         used.update(matching)
         if finding.rule in enabled:

@@ -104,3 +104,11 @@ def test_an_overlay_whose_file_the_job_writes_is_skipped():
     overlay = {"k/kustomization.yaml": "secretGenerator: [{name: a, envs: [a.env]}]"}
     report = checked({**overlay, **workflow('echo "A=$A" > k/a.env', "kubectl apply -k k")})
     assert (report.verdict, len(report.skipped)) == ("pass", 1)
+
+
+@pytest.mark.parametrize(("more", "verdict", "skips"), [("", "blocked", 0), ("$MORE", "pass", 1)])
+def test_a_variable_is_missing_only_where_all_values_are_known(more, verdict, skips):
+    program("helm")
+    spec = {"gate.yaml": "services: {web: {image: web, env: [DSN]}}"}
+    report = checked({**CHART, **spec, **workflow(f"helm upgrade web chart {more}")})
+    assert (report.verdict, len(report.skipped)) == (verdict, skips)

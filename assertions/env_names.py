@@ -23,6 +23,7 @@ _SYNONYMS = {
     )
     for word in group.split()
 }
+_OTHER_DSNS = r"SENTRY|GLITCHTIP|RAVEN|TRACE|REDIS|CACHE|AMQP|RABBIT|BROKER|QUEUE|TRANSPORT|MAIL|SMTP|LOCK|ELASTIC"
 _LOOSE_SYNONYMS = {"SECRET": "KEY", "TOKEN": "KEY", "HOST": "URL", "ADDR": "URL", "ENDPOINT": "URL", "SERVER": "URL"}
 
 
@@ -39,6 +40,11 @@ def _expand(match: re.Match[str]) -> str:
 
 def names_database_url(name: str) -> bool:
     return _meaning(name) - {"APP"} in ({"DB", "URL"}, {"MONGO", "URL"}, {"MONGO", "DB", "URL"})
+
+
+def names_some_database_url(name: str) -> bool:
+    """Also with a word for whose it is, as in `BILLING_DB_URL` and `LEDGER_DSN`."""
+    return {"DB", "URL"} <= _meaning(name) or (name.endswith("_DSN") and not re.search(_OTHER_DSNS, name))
 
 
 def names_database_host(name: str) -> bool:

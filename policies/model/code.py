@@ -90,6 +90,7 @@ class Function(NamedTuple):
     swallows: tuple[Swallow, ...] = ()
     is_method: bool = False
     is_used_here: bool = True  # its own module may call it, or hands it to a decorator
+    is_task: bool = False  # a worker runs it, as Celery and Dramatiq do
 
 
 class Module(NamedTuple):

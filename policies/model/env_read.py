@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
-from assertions.env_names import names_database_url, near_miss
+from assertions.env_names import names_database_setting, names_database_url, names_some_database_url, near_miss
 from policies.model.pipeline import Job, Step
 from policies.model.process import Process
 from policies.model.shell import Command
@@ -68,9 +68,16 @@ def is_database_url(spec: Spec, name: str) -> bool:
     return names_database_url(name) or bool(spec.database.url_env and name == spec.database.url_env.text)
 
 
+def may_be_database_url(spec: Spec, name: str) -> bool:
+    """Of this database or of a second one: `BILLING_DB_URL`, or a `BILLING_DB` that gate.yaml says is a URL."""
+    is_url = name in spec.env and spec.env[name].shape.type == "url"
+    return is_database_url(spec, name) or names_some_database_url(name) or (is_url and names_database_setting(name))
+
+
 def near_name(spec: Spec, name: str, candidates: Collection[str]) -> str | None:
     """As `near_miss`. The name that gate.yaml gives the database's URL means that, however it is spelt."""
     found = near_miss(name, candidates)
-    if found or not spec.database.url_env or name != spec.database.url_env.text:
+    if found or not may_be_database_url(spec, name):
         return found
-    return next(filter(names_database_url, sorted(set(candidates) - {name})), None)
+    others = (other for other in sorted(set(candidates) - {name}) if may_be_database_url(spec, other))
+    return next((other for other in others if names_database_url(name) != names_database_url(other)), None)

@@ -73,6 +73,7 @@ class Stage(NamedTuple):
     parent: int | None = None  # the stage that its `FROM` names
     steps: tuple[Copy | Execution, ...] = ()  # its own changes to the file system, in their order
     accounts: Accounts = Accounts()
+    base_from: tuple[Value, ...] = ()  # the arguments in `base` that a build gives from another file
 
 
 class Dockerfile(NamedTuple):

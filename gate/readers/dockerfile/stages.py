@@ -41,8 +41,9 @@ class _Builder:
         self._triggers: list[Instruction] = []
         self._has_own_cmd = False
         base = outer.expand(opening.args[0])
+        used = [outer.values[name] for name in re.findall(r"\$\{?(\w+)", opening.args[0].text) if name in outer.values]
         if not base.text or base.text.endswith(":"):
-            if not outer.values.keys() & re.findall(r"\$\{?(\w+)", opening.args[0].text):
+            if not used:
                 fix = "Declare its variables with `ARG` above the first `FROM`."
                 raise Refused("the base image's name or tag is empty here", fix, base.at)
             base = base._replace(text=base.text + UNKNOWN)  # an empty default leaves it to the build
@@ -59,6 +60,7 @@ class _Builder:
             self._shell = ("cmd",) if is_windows else ("sh",)
             self._folders = set(_SYSTEM_FOLDERS)
             self._stage = Stage(name, opening.at, base, Env(), Place("/", ()), accounts=base_accounts(base.text))
+            self._stage = self._stage._replace(base_from=tuple(one for one in used if one.at.path != base.at.path))
         self._stage = self._stage._replace(number=len(earlier))
         for trigger in parent._triggers if parent else ():
             check_instruction(trigger)

@@ -88,6 +88,8 @@ class Calls(Expressions):
                 return self._inline(callee, call)
             case Class() if call.args or call.keywords:
                 self.note_call(callee.member("__init__"))  # the arguments may stand in for any setting
+                for factory in () if call.args else callee.factories(call.keywords):
+                    self.note_call(factory)
                 return callee
         self.note_call(callee)
         if isinstance(callee, Function) and self.code.touches_env(callee):

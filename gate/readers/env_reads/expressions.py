@@ -8,6 +8,7 @@ from gate.readers.env_reads.frame import PERHAPS, Frame
 from gate.readers.env_reads.libraries import ENVIRON
 from gate.readers.env_reads.values import (
     Class,
+    Comparison,
     Constant,
     Function,
     Got,
@@ -141,7 +142,7 @@ class Expressions(Frame, ABC):
             with self.under(self.flow_if(negated(test))):
                 other = self.value(operand)
             if isinstance(result, Got) and result.unset != "other" and not isinstance(other, Test):
-                result = fall_back(result.reads, other)
+                result = fall_back(result.reads, other)._replace(verbatim=result.verbatim)
             elif test is False:
                 result = other
             elif test is not True:
@@ -224,4 +225,6 @@ def _equal(thing: Thing, other: Thing) -> Test | bool:
         return thing.value == other.value
     if isinstance(thing, Got) and other.value in _WHEN_UNSET[thing.unset]:
         return negated(truth(thing))
+    if isinstance(thing, Got) and thing.verbatim and isinstance(other.value, str):
+        return Test(comparison=Comparison(thing.reads[0].name, other.value))
     return negated(thing) if isinstance(thing, Test) and other.value == 0 else Test()

@@ -37,7 +37,7 @@ class Frame:
         read = self.code.source(at.path).reads.setdefault((at, text), Read(at, text))
         if self.flow is None:
             self.scope.reads.append(read)
-        return Got((read,), "none")
+        return Got((read,), "none", verbatim=True)
 
     def demand(self, reads: Iterable[Read], surely: bool = True) -> None:
         """The code fails here if the variables are not set."""
@@ -50,7 +50,7 @@ class Frame:
     def demanded(self, got: Got | None) -> Got | None:
         if got:
             self.demand(got.reads)
-        return got and Got(got.reads, "other")
+        return got and got._replace(unset="other")
 
     def set_variable(self, name: Thing, value: Thing, at: Location) -> None:
         if text := text_of(self.code.follow(name)):
@@ -84,6 +84,7 @@ class Frame:
             self.scope.reads += scope.reads
             self.scope.calls += scope.calls
             self.scope.handlers += scope.handlers
+            self.scope.branches += scope.branches
 
     def flow_if(self, test: Test | bool) -> Flow:
         if isinstance(test, bool):

@@ -16,7 +16,7 @@ _CONSTRAINED = re.compile(r"^//go:build (?!linux|unix|!windows|go1)", re.M)
 
 
 class Go:
-    mentions = ("Getenv", "LookupEnv", "Setenv", "dotenv", "envconfig", "cleanenv", "env.Parse")
+    mentions = ("Getenv", "LookupEnv", "Setenv", "dotenv", "envconfig", "cleanenv", "env.Parse", "WithRegion")
     builtins = frozenset(("require", "len", "append", "new", "make", "panic", "string"))
 
     def __init__(self, reading: Reading) -> None:

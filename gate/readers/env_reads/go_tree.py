@@ -150,9 +150,11 @@ class _Go(Lowering):
             case "qualified_type":
                 return ast.Attribute(ast.Name(field_text(node, "package")), field_text(node, "name"))
             case "call_expression":
-                return ast.Call(
-                    self.field(node, "function"), self.expressions(node.child_by_field_name("arguments")), []
-                )
+                arguments = self.expressions(node.child_by_field_name("arguments"))
+                callee = node.child_by_field_name("function")
+                if callee and callee.type == "index_expression" and not arguments:  # `env.ParseAs[Config]()`
+                    return ast.Call(self.field(callee, "operand"), [self.field(callee, "index")], [])
+                return ast.Call(self.field(node, "function"), arguments, [])
             case "binary_expression":
                 return self.binary(node)
             case "unary_expression":

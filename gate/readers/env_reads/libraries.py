@@ -78,7 +78,8 @@ def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> T
     elif lookup := next((found for found in _LOOKUPS if re.fullmatch(found.function, name)), None):
         return _look_up(frame, lookup, callee, call)
     elif name in ("os.Getenv", "os.LookupEnv") and (got := frame.read(first, call.at)):
-        return Items((Got(got.reads, "empty"),) * 2) if name == "os.LookupEnv" else Got(got.reads, "empty")
+        got = got._replace(unset="empty")
+        return Items((got, got)) if name == "os.LookupEnv" else got
     elif name in ("os.Setenv", "os.putenv"):
         frame.set_variable(first, call.get(1, ""), call.at)
     elif name == "os.environ.update" or (name == "Object.assign" and first == Outside("process.env")):
@@ -100,6 +101,10 @@ def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> T
         return first
     elif name.startswith(("boto3.", "aioboto3.", "botocore.", "@aws-sdk/", "aws-sdk.")):
         _note_region(frame, name, call)
+    elif name.endswith("/aws-sdk-go-v2/config.WithRegion"):
+        # The configuration does not say which service it is for, but the file's imports do.
+        packages = (found.name for found in frame.names.values() if isinstance(found, Outside))
+        _note_region(frame, " ".join(packages), Call(call.at, keywords={"region_name": first}))
     made = Outside(name + "()", (*callee.calls, call))
     return read_schema(frame, made) or made
 
@@ -160,7 +165,7 @@ def _look_up(frame: Frame, lookup: Lookup, callee: Outside, call: Call) -> Thing
         read.aliases.append(read.name + "_FILE")
     scheme = maker.keywords.get(read.name)  # `environ.Env(DEBUG=(bool, False))`
     if call.has(lookup.default_at, "default"):
-        return fall_back(got.reads, call.get(lookup.default_at, "default"))
+        return fall_back(got.reads, call.get(lookup.default_at, "default"))._replace(verbatim=True)
     if isinstance(scheme, Items) or "**" in maker.keywords or "**" in call.keywords:
         return fall_back(got.reads, items_of(scheme)[-1])
     if callee.name == "dj_database_url.config":

@@ -1,13 +1,13 @@
 """What running some entry files comes to: the files that may be imported, and the reads that are surely reached."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.source import Source
 from gate.readers.env_reads.values import Class, Function, Imported, Read, Scope, Thing
 from policies.model.env_read import Entry, EnvRead, Need
+from policies.model.source import Value
 
 
 class Program:
@@ -21,25 +21,27 @@ class Program:
         self.files = list(files)
         code.read_all(files)
         self.sources: list[Source] = [code.sources[path] for path in files if path in code.sources]
+        self._set_by_code = {name for source in self.sources for name in source.sets}
         self._reads = [read for source in self.sources for read in source.reads.values()]
         self.reads: tuple[EnvRead, ...] = tuple(read.finished() for read in self._reads)
 
-    @cached_property
-    def needs(self) -> tuple[Need, ...]:
+    def needs(self, values: Mapping[str, Value]) -> Iterator[Need]:
         """For each of `reads`. This walks every function that surely runs, so it is only asked when one is unmet."""
+        values = {name: value for name, value in values.items() if name not in self._set_by_code}
         reached: dict[Read, Literal["start", "request"]] = {}
         demanded: dict[Read, Literal["start", "request"]] = {}
         seen: set[Scope] = set()
-        at_start = self._reach(self._first_scopes(), seen)
+        at_start = self._reach(self._first_scopes(), seen, values)
         handlers = (handler for scope in at_start for handler in scope.handlers)
-        on_request = self._reach([scope for handler in handlers for scope in self._scopes(handler)], seen)
+        on_request = self._reach([scope for handler in handlers for scope in self._scopes(handler)], seen, values)
         for scopes in (on_request, at_start):
             when: Literal["start", "request"] = "start" if scopes is at_start else "request"
             reached |= {read: when for scope in scopes for read in scope.reads}
             demanded |= {read: when for scope in scopes for read, surely in scope.demands if surely}
-        return tuple(
-            Need(read.finished(), (demanded if read.required else reached).get(read, "maybe")) for read in self._reads
-        )
+        for read in self._reads:
+            required = read.required or read in demanded
+            finished = read.finished()._replace(required=required)
+            yield Need(finished, (demanded if required else reached).get(read, "maybe"))
 
     def _first_scopes(self) -> Iterator[Scope]:
         for entry in self._entries:
@@ -48,13 +50,14 @@ class Program:
             called = (self._code.follow(Imported(entry.path, (name,))) for name in entry.calls)
             yield from self._scopes(next((found for found in called if isinstance(found, Function)), None))
 
-    def _reach(self, first: Iterable[Scope], seen: set[Scope]) -> list[Scope]:
+    def _reach(self, first: Iterable[Scope], seen: set[Scope], values: Mapping[str, Value]) -> list[Scope]:
         reached = []
         for scope in (waiting := list(first)):
             if scope not in seen:
                 seen.add(scope)
                 reached.append(scope)
                 waiting += [found for callee in scope.calls for found in self._scopes(callee)]
+                waiting += [branch for comparison, branch in scope.branches if comparison.holds(values)]
         return reached
 
     def _scopes(self, callee: Thing) -> list[Scope]:

@@ -20,7 +20,7 @@ from gate.readers.env_reads.values import (
 from gate.readers.python.syntax import locate
 
 _PROCESS_ENV = Outside("process.env")
-_GO_PARSER = re.compile(r".*/(?:env(?:/v\d+)?\.Parse|(?:go-)?envconfig\.(?:Must)?Process|cleanenv\.ReadEnv)\(\)")
+_GO_PARSER = re.compile(r".*/(?:env(?:/v\d+)?\.Parse(?:As)?|(?:go-)?envconfig\.(?:Must)?Process|cleanenv\.ReadEnv)\(\)")
 # A Zod type that fails on `undefined`, and what lets it pass after all.
 _ZOD_TYPE = re.compile(r"\.(?:string|enum|nativeEnum|number|url|email|literal|stringbool)\(\)")
 _ZOD_LENIENT = re.compile(r"\.(?:optional|nullish|default|prefault|catch|or|coerce\.string)\(\)")

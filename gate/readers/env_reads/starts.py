@@ -98,7 +98,8 @@ class Starts:
         near = {found for read in missing if (found := near_name(self._model.spec, read.name, command.env.values))}
         migrates = role_of(command, self._model.spec) == "migrate"
         matters = near or any(migrates or not read.falls_back or read.number for read in missing)
-        unmet = tuple(need for need in program.needs if not need.read.found_in(env.values)) if matters else ()
+        needs = program.needs(command.env.values) if matters else ()
+        unmet = tuple(need for need in needs if not need.read.found_in(env.values))
         unread = tuple(found for found in sorted(near) if not self._is_mentioned(site, program, found))
         return Start(command, env, program.reads, unmet, unread)
 

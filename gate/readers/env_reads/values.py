@@ -1,8 +1,9 @@
 """What the walker knows an expression to be. `None` stands for anything else."""
 
 import ast
+import re
 from collections import ChainMap
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from policies.model.env_read import EnvRead
@@ -72,6 +73,21 @@ class Got(NamedTuple):
 
     reads: tuple[Read, ...]
     unset: Literal["none", "empty", "other"]  # what it is when none of them is
+    verbatim: bool = False  # it is the variable's own text, and nothing made from it
+
+
+class Comparison(NamedTuple):
+    """A variable held against a text, which a container's own value may settle."""
+
+    name: str
+    text: str
+    equal: bool = True
+
+    def holds(self, values: Mapping[str, Value]) -> bool:
+        value = values.get(self.name)
+        if not value or not re.fullmatch(r"[a-z\d][\w.-]*", value.text):  # unknown, or still to be filled in
+            return False
+        return value.text == self.text if self.equal else value.text.lower() != self.text.lower()
 
 
 class Test(NamedTuple):
@@ -79,6 +95,7 @@ class Test(NamedTuple):
 
     true: frozenset[Read] = frozenset()
     false: frozenset[Read] = frozenset()
+    comparison: Comparison | None = None  # when that is all that it is
 
 
 class Scope:
@@ -89,6 +106,7 @@ class Scope:
         self.demands: list[tuple[Read, bool]] = []  # those that it fails without, and whether it surely does
         self.calls: list[Thing] = []  # those that it surely makes
         self.handlers: list[Thing] = []  # the functions that it hands to a server
+        self.branches: list[tuple[Comparison, Scope]] = []  # what else it does when a comparison holds
         self.result: Thing = None
 
 
@@ -118,6 +136,16 @@ class Class:
     def member(self, name: str) -> "Thing":
         return next((found.names[name] for found in reversed(self.lineage()) if name in found.names.maps[0]), None)
 
+    def factories(self, given: Collection[str] = ()) -> list["Thing"]:
+        """The `default_factory` of each of a dataclass's fields that is not `given`."""
+        names = dict.fromkeys(name for found in self.lineage() for name in found.names.maps[0] if name not in given)
+        fields = () if "__init__" in names or "**" in given else map(self.member, names)
+        return [
+            field.calls[-1].get(None, "default_factory")
+            for field in fields
+            if isinstance(field, Outside) and field.name == "dataclasses.field()"
+        ]
+
 
 Thing: TypeAlias = Constant | Items | Table | Outside | Imported | Got | Test | Function | Class | None
 
@@ -144,7 +172,9 @@ def truth(thing: Thing) -> Test | bool:
 
 
 def negated(test: Test | bool) -> Test | bool:
-    return not test if isinstance(test, bool) else Test(test.false, test.true)
+    if isinstance(test, bool):
+        return not test
+    return Test(test.false, test.true, test.comparison and test.comparison._replace(equal=not test.comparison.equal))
 
 
 def any_of(tests: Iterable[Test | bool]) -> Test | bool:

@@ -17,6 +17,7 @@ from gate.readers.env_reads.values import (
     Outside,
     Scope,
     Table,
+    Test,
     Thing,
     fall_back,
     negated,
@@ -161,13 +162,14 @@ class Walker(Calls):
                 method.names = outer
                 is_static = "staticmethod" in map(last_word, getattr(method.node, "decorator_list", ()))
                 method.owner = None if is_static else made
-        made.scope.calls += [made.member("__init__"), made.member("__post_init__")]
+        made.scope.calls += [made.member("__init__"), made.member("__post_init__"), *made.factories()]
         read_settings(self, made)
         self.names[node.name] = made
 
     def _if(self, node: ast.If) -> None:
         # Alembic's env.py has this branch for `--sql`.
         test = last_word(node.test) != "is_offline_mode" and truth(self.value(node.test))
+        self._note_branches(node, test)
         exits, ends = self.exits, list[Flow]()
         for flow, body in ((self.flow_if(test), node.body), (self.flow_if(negated(test)), node.orelse)):
             with self.under(flow):
@@ -175,6 +177,23 @@ class Walker(Calls):
                 ends.append(self.flow)
         if self.exits != exits:
             self.flow = None if ends[0] is None or ends[1] is None else ends[0] | ends[1]
+
+    def _note_branches(self, node: ast.If, test: Test | bool) -> None:
+        """Walks a branch once more, as it runs in a container whose variable settles the condition."""
+        if self.flow is not None or self.depth > DEEPEST_WRAPPER:
+            return
+        branches = [(test, node.body), (negated(test), node.orelse)]
+        match node.test:
+            case ast.BoolOp(ast.And(), [first, second]):
+                with self.under(PERHAPS, Scope()):
+                    pairs = ((first, second), (second, first))
+                    branches = [(truth(self.value(one)), [ast.If(other, node.body, [])]) for one, other in pairs]
+        for condition, body in branches:
+            if body and isinstance(condition, Test) and condition.comparison:
+                walker = Walker(self.code, self.source, self.names.new_child(), Scope())
+                walker.depth, walker.prefix = self.depth + 1, self.prefix
+                walker.block(body)
+                self.scope.branches.append((condition.comparison, walker.scope))
 
     def _for(self, node: ast.For) -> None:
         items = loop_items(self.code.follow(self.value(node.iter)))
@@ -212,7 +231,7 @@ class Walker(Calls):
         missing = frozenset(read for read, surely in tried.demands if surely)
         self.scope.result = self.scope.result or tried.result
         if not only_fails(handler):
-            tried.calls, tried.demands = [], []
+            tried.calls, tried.demands, tried.branches = [], [], []
         self.merge(tried)
         with self.under(missing):
             self.block(handler)

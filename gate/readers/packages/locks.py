@@ -30,11 +30,13 @@ def read_lock(into: Gathering, path: str) -> None:
     with _expecting_packages(into, path):
         entries = [_entry(package) for package in toml.data.get("package") or toml.data.get("packages", ())]
     roots = {entry.name for entry in entries if entry.local} | {found.name for found in into.declared if not found.dev}
-    # pylock.toml need not record who asked for what.
-    main = _reached(entries, roots) if roots and not posixpath.basename(path).startswith("pylock") else None
+    # A lock need not record who asked for what, and pylock.toml may record only some of it.
+    tells = roots and not posixpath.basename(path).startswith("pylock")
+    dev_roots = {found.name for found in into.declared if found.dev}
+    dev_only = _reached(entries, dev_roots) - _reached(entries, roots) if tells else set()
     lines = _lines(toml.text, r'\nname = "([^"]+)"')
     for entry in entries:
-        at, dev = lines.get(entry.name, toml.text.at), main is not None and entry.name not in main
+        at, dev = lines.get(entry.name, toml.text.at), entry.name in dev_only
         into.locked.append(Requirement(entry.name, at, (), entry.version, dev, entry.elsewhere))
 
 

@@ -41,6 +41,12 @@ def handles_requests(function: Definition, nodes: Nodes, owner: ast.ClassDef | N
     return parameters == ["event", "context"]
 
 
+def is_task(function: Definition) -> bool:
+    """Not a bare `@task`, which is Invoke's or Airflow's, and may run in another environment."""
+    names = (dotted(each.func if isinstance(each, ast.Call) else each) for each in function.decorator_list)
+    return any(re.search(r"\.task$|(?:^|\.)(?:shared_task|actor)$", name) for name in names)
+
+
 def says_failure(answer: ast.expr | None) -> bool:
     nodes = collect([answer])
     constants = [constant.value for constant in nodes[ast.Constant]]

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from gate.readers.python.answers import Definition, ending, handles_requests, says_failure, says_success
+from gate.readers.python.answers import Definition, ending, handles_requests, is_task, says_failure, says_success
 from gate.readers.python.database import database_error, is_read, is_write
 from gate.readers.python.syntax import Nodes, blocks, caught, collect, dotted, locate, suppressed
 from policies.model.code import Call, Function, Import, Swallow
@@ -31,7 +31,7 @@ def read_functions(
     calls, swallows = tuple(reader.calls), tuple(reader.swallows)
     excused = tuple(_answered_as_success(path, function, imports))
     is_handler, swallows = reader.is_handler or bool(excused), (*swallows, *excused)
-    yield Function(function.name, lines, is_handler, writes, calls, swallows, is_method=bool(owner))
+    yield Function(function.name, lines, is_handler, writes, calls, swallows, bool(owner), is_task=is_task(function))
     for inner in reader.inner:
         yield from read_functions(path, inner, collect(inner.body), None, imports)
 
@@ -100,6 +100,9 @@ class _Reader:
         return None
 
     def _read_catchers(self, statement: ast.Try | ast.With | ast.AsyncWith, rest: Rest, in_loop: bool) -> None:
+        if isinstance(statement, ast.Try) and isinstance(end := ending(statement.finalbody), ast.Return):
+            self._read_finally(statement, locate(self.path, end))
+            return
         if isinstance(statement, ast.Try):
             catchers = [(caught(each.type), each.body, locate(self.path, each)) for each in statement.handlers]
             on_success = statement.orelse
@@ -112,6 +115,15 @@ class _Reader:
                 after = [*body, *getattr(statement, "finalbody", ()), *_statements(rest)]
                 if swallow := self._swallow(at, error.rpartition(".")[2], attempt, body, after, in_loop):
                     self.swallows.append(swallow)
+
+    def _read_finally(self, statement: ast.Try, at: Location) -> None:
+        """A `return` in `finally` drops the error, and whatever an `except` raised or returned."""
+        reactions = [each for handler in statement.handlers for each in handler.body if type(each) is not ast.Raise]
+        attempt = [*statement.body, *statement.orelse]
+        if self._is_silent(reactions, at) and (
+            swallow := self._swallow(at, "", attempt, [], statement.finalbody, False)
+        ):
+            self.swallows.append(swallow)
 
     def _is_silent(self, body: Block, at: Location) -> bool:
         for statement in body:

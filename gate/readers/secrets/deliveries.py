@@ -35,28 +35,28 @@ def in_image(reading: Reading, dockerfile: Dockerfile, names: Names) -> Iterator
 
 def in_job(reading: Reading, job: Job, names: Names) -> Iterator[Candidate]:
     thrown_away = {value.text for service in job.services for value in service.env.values()}
-    deploys = cache(lambda: _deploys(job, reading.spec))
+    deploys = cache(lambda: is_delivery(job, reading.spec))
     for step in job.steps:
         given = (*step.env.values.items(), *step.inputs.items(), *step.script.assignments)
         arguments = (pair for command in step.script.commands for pair in _arguments(command))
         own = [(name, value) for name, value in (*given, *arguments) if value.text not in thrown_away]
         own = [pair for pair in own if names.kind(pair[0]) and not serves_only_build(step, pair[1], reading.spec)]
-        fallbacks = _named(reading, _defaults(reading, given), names, "fallback", "deployed")
+        fallbacks = _named(reading, _defaults(reading, given, names), names, "fallback", "deployed")
         for found in (*_named(reading, own, names, "setting", "deployed"), *fallbacks):
             # A job that only tests makes up its keys and passwords, but cannot make up another party's token.
             is_real = names.kind(found.name) == "token" and looks_of(found.value) == "random"
             yield found if deploys() else found._replace(reach="unknown" if is_real else "nowhere")
 
 
-def _defaults(reading: Reading, values: Iterable[tuple[str, Value]]) -> Iterator[tuple[str, Value]]:
-    """`${{ secrets.KEY || 'default' }}`, by the secret's name."""
-    for _, value in values:
+def _defaults(reading: Reading, values: Iterable[tuple[str, Value]], names: Names) -> Iterator[tuple[str, Value]]:
+    """`${{ secrets.KEY || 'default' }}`, by the secret's name or else the variable's."""
+    for name, value in values:
         text = reading.text(value.at.path) if not value.known else None
         if text and (found := re.search(r"secrets\.(\w+) *\|\| *'([^']+)' *\}\}", text.line(value.at.line))):
-            yield found[1], Value(found[2], value.at)
+            yield found[1] if names.kind(found[1]) else name, Value(found[2], value.at)
 
 
-def _deploys(job: Job, spec: Spec) -> bool:
+def is_delivery(job: Job, spec: Spec) -> bool:
     """An `environment` alone may only guard a job's secrets."""
     environment = job.environment.text if job.environment else ""
     if is_throwaway(job) or is_development(environment):

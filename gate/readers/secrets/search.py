@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from gate.readers.reading import Reading
 from gate.readers.secrets.candidates import Candidate, Names
 from gate.readers.secrets.code import in_code
-from gate.readers.secrets.deliveries import in_image, in_job
+from gate.readers.secrets.deliveries import in_image, in_job, is_delivery
 from gate.readers.secrets.documents import in_document, in_secret
 from gate.readers.secrets.places import Syntax, is_ci_file, is_development, reach_of, syntax_of
 from gate.readers.secrets.safeguards import Safeguards
@@ -140,7 +140,7 @@ class _Search:
 
     @cached_property
     def _delivered(self) -> set[str | None]:
-        """Files that an image, a Helm release or a Kustomize generator is given by name."""
+        """Files that an image, a Helm release or a Kustomize generator is given by name, and scripts that deploy."""
         model, files = self._model, self._model.files
         paths: set[str | None] = {source for found in model.dockerfiles for _, source in found.final.place.mounts}
         for helm in (environment.helm for environment in model.spec.environments.values() if environment.helm):
@@ -149,6 +149,8 @@ class _Search:
             if {"install", "upgrade"}.intersection(command.args):
                 named = [path for arg in command.args if (path := command.place.find(arg.rpartition("=")[2], files))]
                 paths.update(named, (join(path, "values.yaml") for path in named))
+        for job in (job for job in model.jobs() if is_delivery(job, model.spec)):
+            paths.update(c.at.path for c in job.commands if c.via and c.program in ("kubectl", "helm"))
         for path in (*files.named("kustomization.yaml"), *files.named("kustomization.yml")):
             text = self._reading.text(path)
             inputs = re.findall(r"[\w./-]*\.(?:env|properties)\b[\w.]*", text.value) if text else []

@@ -41,6 +41,8 @@ def in_dockerfile(dockerfile: Dockerfile, projects: Projects) -> Iterator[Versio
                 mention = mention._replace(use="local", folder=projects.of(tool, path))
             else:
                 continue
+            if given := next((value for value in stages[0].base_from if version and version in value.text), None):
+                mention = mention._replace(value=Value(version, given.at), via=(base.at,))
             yield mention._replace(use="unsure") if is_helper and mention.use in WITNESSES else mention
     for value in downloaded_kubectl(command for stage in used for command in stage.commands):
         yield VersionMention("kubernetes", value, "kubectl", subject, dockerfile=path)
@@ -62,7 +64,7 @@ def _of_language(
     taken = [
         step.at.line
         for step in copies
-        if isinstance(step, Copy) and step.stage in numbers and any(re.search(_PACKAGES, s) for s in step.sources)
+        if isinstance(step, Copy) and step.stage in numbers and _brings_packages(step, dockerfile)
     ]
     if final.number in numbers:
         strict = is_bound(tool, commands, runs=bool(final.place.mounts))
@@ -74,6 +76,18 @@ def _of_language(
         return mention._replace(use="unsure", folder=folder)  # a newer Java runs what an older one compiled
     packages_from = taken[0] if taken and tool == "python" else None
     return mention._replace(folder=folder, strict=is_bound(tool, commands), packages_from=packages_from)
+
+
+def _brings_packages(copy: Copy, dockerfile: Dockerfile) -> bool:
+    """By their folder's name, or as a project's folder with the `.venv` that the final stage puts on `PATH`."""
+    if any("UV_PYTHON_INSTALL_DIR" in stage.variables for stage in dockerfile.used):
+        return False  # the packages are for a Python that uv fetched, and not the base image's
+    if any(re.search(_PACKAGES, source) for source in copy.sources):
+        return True
+    final = dockerfile.final
+    path = final.env.values["PATH"].text.split(":") if "PATH" in final.env.values else []
+    is_used = any(f"{copy.destination.rstrip('/')}/{name}/bin" in path for name in (".venv", "venv"))
+    return is_used and not any("venv" in c.args or uses_uv([c]) for c in final.commands)
 
 
 def _loses_fetched(dockerfile: Dockerfile) -> bool:

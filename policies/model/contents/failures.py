@@ -99,6 +99,8 @@ class _Start:
             if self._is_given(reach, need):
                 return None
             tried = [(piece, reach.to_program(piece, need.name)) for piece in pieces if offers(piece, name)]
+            if any(obstacle and obstacle.kind == "moved" for _, obstacle in tried) and self._may_move(name):
+                return None
             from_python = catalogue.is_python(name)
         else:
             if reach.may_import_unseen(name) or self._is_self_contained(reach, need):
@@ -121,6 +123,16 @@ class _Start:
         if obstacle.kind == "absent" and (contents.opaque or rivals or need == Need("application", likely=True)):
             return None
         return self._failure(reach, need, obstacle, certain=not rivals and need != Need("application", likely=True))
+
+    def _may_move(self, program: str) -> bool:
+        """Whether it works in a moved virtual environment: it is compiled, or the build may mend its `#!` line."""
+        said = (
+            " ".join((command.program, *command.args, *command.env.values))
+            for stage in self._dockerfile.used
+            for command in stage.commands
+        )
+        mends = r"(?i)relocat|venv.(?:tools|pack)|virtualenv.(?:tools|clone)|^(?:ln|find|xargs) .*env|^(?:sed|perl) "
+        return program in ("python", "uwsgi", "uv", "ruff") or any(re.search(mends, text) for text in said)
 
     def _is_given(self, reach: Reach, need: Need) -> bool:
         """Whether the program comes from the base image, the repository, or somewhere that is not followed."""

@@ -15,7 +15,7 @@ _MAX_LINKS = 4
 
 
 class Obstacle(NamedTuple):
-    kind: Literal["closed", "other-home", "off-path", "not-searched", "absent"]
+    kind: Literal["closed", "other-home", "off-path", "not-searched", "absent", "moved"]
     piece: Piece
 
 
@@ -27,7 +27,7 @@ class Reach:
     def to_program(self, piece: Piece, written: str) -> Obstacle | None:
         folders = self.folders_for(written)
         found = any(_is_same(piece.path, folder) for folder in folders)
-        return self._obstacle(piece, None if found else "off-path")
+        return self._obstacle(piece, None if found else "off-path") or self._lost_interpreter(piece)
 
     def to_library(self, piece: Piece) -> Obstacle | None:
         if any(_is_same(piece.path, folder) for folder in self._searched):
@@ -63,6 +63,17 @@ class Reach:
         if self._contents.is_closed(piece.path, self.session.account):
             return Obstacle("closed", piece)
         return Obstacle(miss, piece) if miss else self._broken_link(piece)
+
+    def _lost_interpreter(self, piece: Piece) -> Obstacle | None:
+        """A virtual environment's scripts start with `#!` and the path where it was made."""
+        if piece.install.kind != "venv" or is_venv(piece) or not piece.moved or self._contents.opaque:
+            return None
+        made = (p for p in self._elsewhere if p.install is piece.install and p.role == "programs" and not p.moved)
+        first = next(made, None)
+        if not first or UNKNOWN in first.path + piece.path or self.may_find_unseen([first.path], "python"):
+            return None
+        is_there = any(is_venv(other) and _is_same(other.path, first.path) for other in self._contents.present)
+        return None if is_there or "uv run" in self.session.command.wrappers else Obstacle("moved", piece)
 
     def _broken_link(self, piece: Piece) -> Obstacle | None:
         for _ in range(_MAX_LINKS):

@@ -1,11 +1,10 @@
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from assertions.names import nearest
 from policies.model.code import Import, Module
-from policies.model.env_read import Entrance
 from policies.model.import_roots import inside
 from policies.model.repository import Model
 from policies.model.service import Service
@@ -29,7 +28,7 @@ def check(model: Model) -> Iterator[Finding]:
             if (role := service.role(module)) != "tool":
                 certain = miss.sure_to_run and role == "service" and not names.is_never_called(module, miss.at.line)
                 misses.setdefault((miss.owner, miss.name), []).append((certain, miss))
-    for miss in names.missing_at_start(model.entrances):
+    for miss in names.missing_at_start():
         misses.setdefault((miss.owner, miss.name), []).append((miss.sure_to_run, miss))
     for (owner, name), places in misses.items():
         certain, first = max(places, key=lambda place: place[0])
@@ -48,6 +47,7 @@ def check(model: Model) -> Iterator[Finding]:
 class _Names:
     def __init__(self, model: Model) -> None:
         self._files, self._modules, self._roots = model.files, model.code.modules, model.code.roots
+        self._entrances = model.entrances
         self._known: dict[str, frozenset[str] | None] = {}
 
     def missing_in(self, module: Module) -> Iterator[_Miss]:
@@ -61,9 +61,9 @@ class _Names:
             unbound = (name for name in module.unbound if name.text not in known and name.text not in self._injected)
             yield from (_Miss(name.text, module.path, name.at, "NameError") for name in unbound)
 
-    def missing_at_start(self, entrances: Iterable[Entrance]) -> Iterator[_Miss]:
+    def missing_at_start(self) -> Iterator[_Miss]:
         """What a command such as `gunicorn app.main:app` asks for."""
-        for process, command, entries in entrances:
+        for process, command, entries in self._entrances:
             for path, member in ((entry.path, entry.member) for entry in entries if entry.member):
                 folder, _, file = path.rpartition("/")
                 lack = self._lack(folder, (file.removesuffix(".py"), member), 1)
@@ -153,10 +153,12 @@ class _Names:
 
     @cached_property
     def _wanted(self) -> set[str]:
-        """The names that one module takes from another, and those that Alembic calls."""
+        """The names that one module takes from another, and those that Alembic or a container's command calls."""
         modules = self._modules.values()
         imported = {name.name for module in modules for found in module.imports for name in found.names}
-        return {"upgrade", *imported, *(use.parts[-1] for module in modules for use in module.uses)}
+        entries = [entry for entrance in self._entrances for entry in entrance.entries]
+        started = (name for entry in entries for name in (entry.member, *entry.calls))
+        return {"upgrade", *started, *imported, *(use.parts[-1] for module in modules for use in module.uses)}
 
     @cached_property
     def _assigned(self) -> set[tuple[str | None, str]]:

@@ -92,7 +92,8 @@ class _Judge:
             return None
         doubt = supply.doubt or (None if likely else self._unexplained(supply))
         in_request = any(
-            each.handles_requests or each.name in self._called for each in module.functions_at(found.at.line)
+            each.handles_requests or each.is_task or each.name in self._called
+            for each in module.functions_at(found.at.line)
         )
         runs = found.when == "always" or (found.when == "function" and in_request)
         has_layers = not self._supplies.images(module.path) and self._uses_lambda

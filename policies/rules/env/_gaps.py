@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from assertions.env_names import names_database_host, names_database_setting, names_database_url, same_thing
 from policies.model.base_image import base_image
-from policies.model.env_read import EnvRead, Start, is_database_url, near_name
+from policies.model.env_read import EnvRead, Start, is_database_url, may_be_database_url, near_name
 from policies.model.image_name import ImageName
 from policies.model.process import Process
 from policies.model.rehearsal import is_rehearsal
@@ -94,6 +94,19 @@ def has_no_database(model: Model, start: Start, read: EnvRead) -> bool:
     return is_local and not has_another
 
 
+def is_only_database(model: Model, start: Start, read: EnvRead, given: str) -> bool:
+    """Whether `read` and `given` are two names for one database: the one is unset, and the other unused."""
+    if not all(may_be_database_url(model.spec, name) for name in (read.name, given)) or given not in start.unread:
+        return False
+    is_local = bool(read.default and re.search(_LOCAL, read.default.text))
+    # What a migration reads is the service's own database, and no second one.
+    migrated = {other for one in model.starts if migrates(model, one) for other in one.reads}
+    is_read = any(
+        other.name == given and other not in migrated for reads in model.env_reads.values() for other in reads
+    )
+    return not is_read and (is_local or has_no_database(model, start, read))
+
+
 def receiver(process: Process | None) -> str:
     return f"container `{process.deployed.container['name'].text}`" if process and process.deployed else "this step"
 
@@ -117,11 +130,14 @@ def given_at(process: Process | None, name: str, value_at: Location) -> Location
     )
 
 
-def distinct(locations: Iterable[Location]) -> tuple[Location, ...]:
+def distinct(locations: Iterable[Location], process: Process | None) -> tuple[Location, ...]:
+    """One for each line, and then the values files or the overlay that may have taken a variable away."""
     by_line: dict[tuple[str, int], Location] = {}
     for location in locations:
         by_line.setdefault((location.path, location.line), location)
-    return tuple(by_line.values())
+    shown = {path for path, _ in by_line}
+    overrides = process.deployed.environment.overrides if process and process.deployed else ()
+    return (*by_line.values(), *(at for at in overrides if at.path not in shown))
 
 
 def is_assumed(model: Model, read: EnvRead) -> bool:

@@ -47,7 +47,8 @@ def _between_files(model: Model, start: Start, need: Need) -> Finding | None:
     if not instead or read.required or gaps.is_ambient(read.name, process) or gaps.is_assumed(model, read):
         return None
     no_database = gaps.has_no_database(model, start, read)
-    if not same_thing(read.name, instead) or (
+    is_database = gaps.is_only_database(model, start, read, instead)
+    if not (same_thing(read.name, instead) or is_database) or (
         no_database and gaps.migrates(model, start) and gaps.is_for_real(model, start)
     ):
         return None
@@ -57,14 +58,17 @@ def _between_files(model: Model, start: Start, need: Need) -> Finding | None:
     if not is_stray and (start.env.open or any(other.name == read.name and other.required for other in start.reads)):
         return None
     is_pinned = read.name in gaps.pinned_names(model.spec)
+    # SQLite may be what a second database is meant to be, but a server on `localhost` hardly is.
+    no_database |= is_database and bool(read.default and "localhost" in read.default.text)
     sure = is_stray and (no_database or is_pinned) and not start.env.open and gaps.is_for_real(model, start)
     given = gaps.given_at(process, instead, start.command.env.values[instead].at)
     sides = (given, read.at.labelled(f"reads `{read.name}`"))
+    renames = is_stray and instead not in gaps.pinned_names(model.spec)
     return Finding(
         f"{gaps.receiver(process)} receives `{instead}`, but its code reads `{read.name}`, and so {_outcome(read)}",
-        f"Rename `{instead}` to `{read.name}`." if is_stray else f"Read `{instead}` here too.",
+        f"Rename `{instead}` to `{read.name}`." if renames else f"Read `{instead}` here{'' if is_stray else ' too'}.",
         gaps.subject_of(start),
-        sides if is_stray else sides[::-1],
+        sides if renames else sides[::-1],
         "error" if sure else "warning",
     )
 

@@ -56,7 +56,8 @@ def _judge(model: Model, start: Start, need: Need) -> Finding | None:
         f"Rename `{instead}` to `{read.name}`." if is_stray else f"Add `{read.name}` to its `env`.",
         gaps.subject_of(start),
         gaps.distinct(
-            (*given[:is_stray], *gaps.receiver_at(start, read.name), read.at.labelled(f"reads `{read.name}`"), *given)
+            (*given[:is_stray], *gaps.receiver_at(start, read.name), read.at.labelled(f"reads `{read.name}`"), *given),
+            process,
         ),
         "error" if sure else "warning",
     )

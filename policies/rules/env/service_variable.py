@@ -38,15 +38,16 @@ def check(model: Model) -> Iterator[Finding]:
             reads.sort(key=lambda read: not read.required)
             but = f"receives `{instead}` but not" if instead else "does not receive"
             outcome = " and its code fails without" if reads and reads[0].required else ""
+            sides = (
+                *(given or [process.at.labelled(f"receives no `{name.text}`")]),
+                name.at.labelled("required here"),
+                *(read.at.labelled(f"reads `{name.text}`") for read in reads[:1]),
+            )
             yield Finding(
                 f"{gaps.receiver(process)} {but} `{name.text}`, which gate.yaml requires{outcome}",
                 f"Rename `{instead}` to `{name.text}`." if instead else f"Add `{name.text}` to its `env`.",
                 process.subject,
-                (
-                    *(given or [process.at.labelled(f"receives no `{name.text}`")]),
-                    name.at.labelled("required here"),
-                    *(read.at.labelled(f"reads `{name.text}`") for read in reads[:1]),
-                ),
+                gaps.distinct(sides, process),
                 # An image that is built elsewhere may set the variable itself.
                 "error" if instead or process.dockerfile else "warning",
             )

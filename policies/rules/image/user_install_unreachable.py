@@ -28,10 +28,11 @@ def check(model: Model) -> Iterator[Finding]:
         if kind == "absent":
             continue
         folder = top(piece.path)
+        by_user = kind not in ("off-path", "moved")
         places = (
             piece.moved and piece.moved.labelled(f"put in {folder}"),
             piece.install.command.at.labelled("installed here" if piece.moved else f"installed in {folder}"),
-            (at := failure.user_at) and at.labelled(f"runs as {failure.account.name}") if kind != "off-path" else None,
+            (at := failure.user_at) and at.labelled(f"runs as {failure.account.name}") if by_user else None,
         )
         yield finding(failure, _cause(failure, folder), _fix(failure, folder), places)
 
@@ -43,6 +44,7 @@ def _cause(failure: "Failure", folder: str) -> str:
         "closed": f"the install is in `{folder}`, but the container runs as {user}, who may not enter `/root`",
         "other-home": f"the install is in `{folder}`, but {user} looks under its own home{home}",
         "off-path": f"the program is in `{path.replace(UNKNOWN, '…')}`, which is not where the command looks for it",
+        "moved": f"the virtual environment is moved to `{folder}`, but its scripts name the Python in its old place",
         "not-searched": f"the install is in `{folder}`, where the Python that the container starts does not look",
     }[failure.obstacle.kind]
 
@@ -50,6 +52,8 @@ def _cause(failure: "Failure", folder: str) -> str:
 def _fix(failure: "Failure", folder: str) -> str:
     kind, piece = failure.obstacle
     install, home = piece.install, failure.home
+    if kind == "moved":
+        return "Make the virtual environment at the path that it has in the final stage, or start with `python -m`."
     lands_at = piece.leans_on or piece.path
     if advice := next((advice for part, advice in _MOVE_IT.items() if part in lands_at), None):
         return advice

@@ -9,6 +9,8 @@ from policies.model.source import Location, Value
 from policies.model.version import DATABASES, VersionMention, choices
 
 _ANY = ">=0"
+# `latest`, `lts` and `oldstable` have all passed these, and never go back.
+_NEWEST_AT_LEAST = {"python": "3.13", "node": "22", "go": "1.23", "postgres": "17", "mysql": "8.4", "mariadb": "11"}
 
 
 @cache
@@ -23,7 +25,7 @@ def served(mention: VersionMention, text: str) -> Versions:
     if mention.use == "kubectl" and mention.is_exact:
         minor = int(mention.line.partition(".")[2] or 0)
         return allowed(f">=1.{max(minor - 1, 0)},<1.{minor + 2}")
-    return allowed(text)
+    return allowed(text or ">=" + _NEWEST_AT_LEAST.get(mention.tool, "0"))
 
 
 def judged(mentions: Iterable[VersionMention]) -> Iterator[list[VersionMention]]:

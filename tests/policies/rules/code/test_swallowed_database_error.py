@@ -104,3 +104,17 @@ def test_django_view():
 def test_applications_handler_of_the_error(answer, count):
     source = f"@app.errorhandler(IntegrityError)\ndef duplicate(error):\n    return {answer}\n"
     assert len(findings("code/swallowed-database-error", {"app.py": source})) == count
+
+
+@pytest.mark.parametrize(
+    ("between", "answer", "count"),
+    [
+        ("", "{'ok': True}", 1),
+        ("except IntegrityError:\n    raise HTTPException(409)\n", "{'ok': True}", 1),
+        ("except IntegrityError:\n    return {}, 409\n", "{}", 1),
+        ("except IntegrityError:\n    status = 409\n", "{}, status", 0),
+        ("    stored = True\n", "{'stored': stored}", 0),
+    ],
+)
+def test_return_in_finally(between, answer, count):
+    assert len(found(f"try:\n    db.commit()\n{between}finally:\n    db.close()\n    return {answer}\n")) == count

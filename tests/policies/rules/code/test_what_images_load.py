@@ -103,3 +103,30 @@ def test_own_wheel_brings_the_projects_dependencies():
     build = "pip wheel -r requirements.txt -w dist && python -m build && pip install dist/*.whl"
     files["Dockerfile"] = files["Dockerfile"].replace("pip install -r requirements.txt", build)
     assert reported("undeclared-import", files) == []
+
+
+def test_factory_that_only_the_command_calls():
+    files = {
+        "Dockerfile": 'FROM python:3.12\nCOPY . .\nCMD ["gunicorn", "shop:build()"]\n',
+        "shop/__init__.py": "def build():\n    from shop.store import cache\n",
+        "shop/store.py": "",
+    }
+    assert [found.severity for found in findings("code/missing-name", files)] == ["error"]
+
+
+def test_locked_package_that_nothing_is_recorded_to_need():
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["django"]\n',
+        "uv.lock": "".join(f'\n[[package]]\nname = "{name}"\nversion = "5"\n' for name in ("django", "asgiref")),
+        "Dockerfile": 'FROM python:3.12\nCOPY . .\nRUN uv sync --no-dev\nCMD ["python", "main.py"]\n',
+        "main.py": "import asgiref\n",
+    }
+    assert findings("code/undeclared-import", files) == []
+
+
+@pytest.mark.parametrize(
+    ("decorator", "severity"), [("app.task", "error"), ("shared_task()", "error"), ("task", "warning")]
+)
+def test_import_in_a_workers_task(decorator, severity):
+    files = {"requirements.txt": "celery\n", "tasks.py": f"@{decorator}\ndef send():\n    import aiohttp\n"}
+    assert [found.severity for found in findings("code/undeclared-import", files)] == [severity]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.policies.rules.env.support import DSN, PRISMA, READ, deployed, pod, verdicts
-from tests.support import workflow
+from tests.policies.rules.env.support import ALEMBIC, DSN, PRISMA, READ, deployed, pod, verdicts
+from tests.support import checked, program, workflow
 
 ERROR = "error missing-variable"
 
@@ -69,3 +69,92 @@ def test_annotated_setting(field, expected):
 def test_value_that_does_not_reach_the_deployed_system(command, expected):
     spec = {"gate.yaml": "env: {PG_DSN: {type: url}, AWS_REGION: {equals: eu-west-1}}"}
     assert verdicts(workflow(command, "kubectl apply -f k8s") | spec) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "stage", "expected"),
+    [
+        ('if os.getenv("STAGE") == "prod":\n    NEED', "prod", ERROR),
+        ('if os.getenv("STAGE") == "prod":\n    NEED', "dev", ""),
+        ('if os.getenv("STAGE") != "dev":\n    NEED', "prod", ERROR),
+        ('if os.getenv("STAGE") != "dev":\n    NEED', "${STAGE}", ""),
+        ('if os.getenv("STAGE", "").lower() != "dev":\n    NEED', "dEV", ""),
+        ('if os.getenv("OTHER") != "dev":\n    NEED', "prod", ""),
+        ('S = os.environ["STAGE"]\nif S == "a":\n    pass\nelif S == "b":\n    pass\nelse:\n    NEED', "c", ERROR),
+        ('S = os.environ["STAGE"]\nif S == "a":\n    pass\nelif S == "b":\n    pass\nelse:\n    NEED', "b", ""),
+        ('S = "a" if os.getenv("STAGE") else "b"\nif S != "a":\n    NEED', "prod", ""),
+        ('S = os.environ["STAGE"]\nif odd():\n    S = "dev"\nif S == "prod":\n    NEED', "prod", ""),
+        ('os.environ["STAGE"] = "dev"\nif os.getenv("STAGE") == "prod":\n    NEED', "prod", ""),
+        ('if os.getenv("STAGE") == "prod" and odd():\n    NEED', "prod", ""),
+        ('try:\n    if os.getenv("STAGE") == "prod":\n        NEED\nexcept KeyError:\n    pass', "prod", ""),
+    ],
+)
+def test_condition_on_a_value_that_the_container_has(source, stage, expected):
+    source = "import os\n" + source.replace("NEED", 'os.environ["PG_DSN"]')
+    assert verdicts(deployed({"main.py": source}, env={"STAGE": stage})) == expected
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("production", ERROR), ("test", "")])
+def test_check_that_is_made_in_production_only(mode, expected):
+    source = 'const live = process.env.NODE_ENV === "production";\nif (live && !process.env.PG_DSN) throw new Error();'
+    assert verdicts(deployed({"main.js": source}, "node main.js", build=f"ENV NODE_ENV={mode}")) == expected
+
+
+@pytest.mark.parametrize(("use", "expected"), [("C()", ERROR), ("C(n=1)", ERROR), ('C(dsn="x")', ""), ("", "")])
+def test_default_factory(use, expected):
+    source = "import os\nfrom dataclasses import dataclass, field\n@dataclass\nclass C:\n    n: int = 0\n"
+    source += f'    dsn: str = field(default_factory=lambda: os.environ["PG_DSN"])\n{use}'
+    assert verdicts(deployed({"main.py": source})) == expected
+
+
+def test_go_struct_as_a_type_argument():
+    source = 'package main\nimport "github.com/caarlos0/env/v11"\ntype C struct {\n D string `env:"PG_DSN,required"`\n}'
+    files = {"go.mod": "module shop\n", "main.go": source + "\nfunc main() {\n env.Must(env.ParseAs[C]())\n}\n"}
+    assert verdicts(deployed(files, "/shop", build="RUN go build -o /shop .")) == ERROR
+
+
+@pytest.mark.parametrize("needs", ["", ", env: [PG_DSN]"])
+def test_overlay_that_takes_a_variable_away_is_shown(needs):
+    program("kustomize")
+    files = deployed({"main.py": READ}, env={"PG_DSN": DSN}) | {
+        "gate.yaml": f"services: {{shop: {{image: example.com/shop, dockerfile: Dockerfile{needs}}}}}\n"
+        "environments: {production: {kustomize: prod}}",
+        "k8s/kustomization.yaml": "resources: [pod.yaml]",
+        "prod/kustomization.yaml": "resources: [../k8s]\npatches:\n- target: {kind: Pod}\n"
+        "  patch: '- {op: remove, path: /spec/containers/0/env}'",
+    }
+    (finding,) = checked(files).findings
+    assert finding.locations[-1].path == "prod/kustomization.yaml"
+
+
+@pytest.mark.parametrize(
+    ("given", "other", "expected"),
+    [
+        ("SHOP_DB_URL", "", "error assumed-name"),
+        ("SHOP_DSN", "", "error assumed-name"),
+        ("SHOP_DB_URL", 'os.getenv("SHOP_DB_URL")', ""),
+        ("SENTRY_DSN", "", ""),
+    ],
+)
+def test_usual_name_where_the_deployment_has_its_own(given, other, expected):
+    files = {"main.py": 'import os\nos.getenv("DATABASE_URL", "sqlite://")', "report.py": f"import os\n{other}"}
+    assert verdicts(deployed(files, env={given: DSN})) == expected
+
+
+@pytest.mark.parametrize(("service", "expected"), [("s3", "error region"), ("cloudfront", "")])
+def test_region_of_a_go_client(service, expected):
+    imports = "".join(f'import "github.com/aws/aws-sdk-go-v2/{name}"\n' for name in ("config", f"service/{service}"))
+    source = f'package main\n{imports}func main() {{\n config.WithRegion("us-east-1")\n}}\n'
+    assert verdicts({"main.go": source, "gate.yaml": "env: {AWS_REGION: {equals: eu-west-1}}"}) == expected
+
+
+def test_database_that_only_the_migration_knows_by_its_name():
+    files = {**ALEMBIC, "migrations/env.py": READ.replace("PG_DSN", "SHOP_DB_URL")}
+    files["main.py"] = 'import os\nos.getenv("DATABASE_URL", "postgres://localhost/shop")'
+    files |= workflow("- run: alembic upgrade head\n  env: {SHOP_DB_URL: x}")
+    assert verdicts(deployed(files, env={"SHOP_DB_URL": DSN})) == "error assumed-name"
+
+
+def test_own_name_on_localhost_where_the_deployment_has_the_usual_one():
+    files = {"main.py": 'import os\nos.getenv("SHOP_DSN", "postgres://localhost/shop")'}
+    assert verdicts(deployed(files, env={"DATABASE_URL": DSN})) == "error assumed-name"

@@ -16,9 +16,12 @@ PIPENV_RUN = 'CMD ["pipenv", "run", "python", "shop.py"]'
 GOSU = 'ENTRYPOINT ["sh", "drop.sh"]'
 UV = "FROM debian:bookworm-slim | COPY --from=ghcr.io/astral-sh/uv:0.9 /uv /bin/ | WORKDIR /srv | COPY . . | ADDUSER"
 IN_VENV = "ENV PATH=/srv/.venv/bin:$PATH"
+MAKE_VENV = f"{VENV} && /opt/venv/bin/{REQUIRE}"
+MOVE_VENV = f"COPY --from=build /opt/venv /srv/.venv | {IN_VENV}"
 
 # An outline, part of the line to change, and part of the message.
 BROKEN = {
+    "venv-moved": (f"BUILD | {MAKE_VENV} | START | {MOVE_VENV} | SERVE", "--from", "its old place"),
     "root-then-user": (f"START | ADDUSER | RUN {FOR_USER} | USER app | PYTHON", "--user", "may not enter"),
     "numeric-user": (f"START | RUN {FOR_USER} | {ROOT_PATH} | USER 1234:1234 | SERVE", "--user", "`1234`"),
     "module": (f"START | RUN python3 -m {FOR_USER} | USER nobody | CMD python -m flask --version", "--user", "`flask`"),
@@ -166,6 +169,10 @@ BROKEN = {
 }
 
 WORKING = {
+    "venv-moved-module": f"BUILD | {MAKE_VENV} | START | {MOVE_VENV} | CMD python -m gunicorn --check-config shop:app",
+    "venv-moved-mended": f"BUILD | {MAKE_VENV} | RUN sed -i '1s,/opt/venv,/srv/.venv,' /opt/venv/bin/gunicorn | START "
+    f"| {MOVE_VENV} | SERVE",
+    "venv-moved-linked": f"BUILD | {MAKE_VENV} | START | {MOVE_VENV} | RUN ln -s /srv/.venv /opt/venv | SERVE",
     "shared": f"START | ADDUSER | RUN {REQUIRE} | USER app | SERVE",
     "root-throughout": f"START | RUN {FOR_USER} | {ROOT_PATH} | SERVE",
     "root-by-number": f"START | RUN {FOR_USER} | USER 0:0 | PYTHON",

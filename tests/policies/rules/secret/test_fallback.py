@@ -95,3 +95,14 @@ def test_gate_yaml_makes_any_name_a_secret():
 def test_default_for_a_workflow_secret(job, count):
     ((path, text),) = workflow("- run: ./run\n  env:\n    T: ${{ secrets.JWT_SECRET || 'changeme' }}").items()
     assert reported({path: text.replace("deploy", job)}) == [("fallback", "error", f"{path}:8")] * count
+
+
+def test_workflow_default_under_the_variables_name():
+    files = workflow("- run: ./run\n  env:\n    JWT_SECRET: ${{ secrets.JWT || 'changeme' }}")
+    assert [found[:2] for found in reported(files)] == [("fallback", "error")]
+
+
+@pytest.mark.parametrize(("step", "severity"), [("sh scripts/keys.sh", "error"), ("true", "warning")])
+def test_script_that_a_deploy_job_runs(step, severity):
+    script = '#!/bin/sh\nkubectl create secret generic a --from-literal=k="${JWT_SECRET:-changeme}"\n'
+    assert reported(workflow(step) | {"scripts/keys.sh": script}) == [("fallback", severity, "scripts/keys.sh:2")]

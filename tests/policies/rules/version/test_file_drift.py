@@ -73,3 +73,11 @@ def test_folder_of_requirements_marks_a_project():
         "mail/Dockerfile": "FROM python:3.13\n",
     }
     assert reported(files | workflow(set_up("python", '"3.11"'), "cd api && pytest")) == []
+
+
+def test_project_folder_that_brings_its_virtual_environment():
+    stages = "FROM python:3.13 AS build\nWORKDIR /app\nRUN uv sync\nFROM python:3.12\nCOPY --from=build /app /app\n"
+    on_path = "ENV PATH=/app/.venv/bin:$PATH\n"
+    assert reported({"Dockerfile": stages + on_path})[0][:2] == ("file-drift", "error")
+    for rest in ("", on_path + "RUN uv sync\n"):
+        assert "error" not in [found[1] for found in reported({"Dockerfile": stages + rest})]

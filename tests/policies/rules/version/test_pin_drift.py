@@ -25,6 +25,8 @@ def test_the_argument_is_the_line_to_change():
 def test_a_build_argument_takes_the_place_of_the_default():
     files = {**PINS, "Dockerfile": "ARG V=3.12\nFROM python:$V\n"}
     assert reported(files | workflow("docker build --build-arg V=3.11 -t shop .")) == []
+    ((_, _, *where),) = reported(files | workflow("docker build --build-arg V=3.9 -t shop ."))
+    assert [place.partition(":")[0] for place in where] == [".github/workflows/deploy.yml", "Dockerfile", "gate.yaml"]
 
 
 def test_a_stage_that_builds_the_project_counts_and_one_that_builds_a_tool_does_not():
@@ -140,9 +142,10 @@ def test_a_client_may_be_newer(files):
     assert reported(PINS | files) == []
 
 
-def test_a_tag_that_floats_is_a_warning():
-    expected = [("pin-drift", "warning", "k8s/db.yaml:7", "gate.yaml:1")]
-    assert reported({**PINS, "k8s/db.yaml": pod("postgres:latest")}) == expected
+@pytest.mark.parametrize(("pin", "severity"), [("14", "error"), ("17", "warning")])
+def test_a_tag_that_floats_is_an_error_once_it_has_passed_the_pin(pin, severity):
+    files = {"gate.yaml": f'versions: {{postgres: "{pin}"}}', "k8s/db.yaml": pod("postgres:latest")}
+    assert reported(files) == [("pin-drift", severity, "k8s/db.yaml:7", "gate.yaml:1")]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from typing import Any
 from policies.model.node import Node, Path
 from policies.model.source import Location, Text
 
+_NEARBY = 200  # characters
+
 
 class InTemplate:
     """Searches a template's text for the keys on the way to a value. A value that is not there may be in `values`."""
@@ -19,10 +21,11 @@ class InTemplate:
         return Text(found.value, found.at._replace(doubtful=self._doubtful))
 
     def _search(self, path: Path, key: bool) -> Text:
-        source, value, offset = self._template.value, self._value, 0
+        source, value, offset, item = self._template.value, self._value, 0, ""
         for step in path:
             value = Node(value, self)[step].value
             name = value.get("name") if isinstance(value, dict) and isinstance(step, int) else None
+            item = str(name or item)
             sought = rf"\b{re.escape(step)}[\"']?[:=]" if isinstance(step, str) else name and _as_scalar(str(name))
             if found := sought and re.compile(sought).search(source, offset):
                 offset = found.start() if isinstance(step, str) else source.rfind("\n", 0, found.start()) + 1
@@ -34,7 +37,7 @@ class InTemplate:
         sought = str(path[-1]) if key and path else text
         if sought and not (key and source.startswith(sought, offset)):
             for values in self._values:
-                if place := _only_place(values, sought, "" if key or not path else str(path[-1])):
+                if place := _place_in(values, sought, "" if key or not path else str(path[-1]), item):
                     return Text(text, place)
         return Text(text, self._template.locate(offset))
 
@@ -71,11 +74,15 @@ def _as_scalar(text: str) -> str:
     return rf"(?m)[:=-] *[\"']?({re.escape(text)})[\"']? *(?:[,}}#]|$)"
 
 
-def _only_place(values: Text, text: str, key: str) -> Location | None:
-    """Where the text stands after its key, or else alone as a value or a key."""
+def _place_in(values: Text, text: str, key: str, item: str) -> Location | None:
+    """Where the text stands after its key, or else as a value or a key: once, or just below the name of its `item`."""
     after_key = rf"(?m)\b{re.escape(key)}[\"']?[:=] *[\"']?({re.escape(text)})[\"']? *(?:[,}}#]|$)"
     as_key = rf"(?m)^[ -]*({re.escape(text)})[:=]"
+    named = re.search(rf"\b{re.escape(item)}\b", values.value) if item else None
     for pattern in (after_key, _as_scalar(text), as_key) if len(text) > 3 else (after_key,):
-        if len(found := list(re.finditer(pattern, values.value))) == 1:
+        found = list(re.finditer(pattern, values.value))
+        if len(found) > 1:
+            found = [one for one in found if named and 0 <= one.start() - named.start() < _NEARBY][:1]
+        if found:
             return values.locate(found[0].start(1), len(text))
     return None

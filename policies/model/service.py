@@ -17,7 +17,7 @@ _MAIN = (
 )
 _TOOL = (
     r"(?:^|/)(?:\.\w+|_?scripts?(?:[-_]\w+)?|tools?|tooling|bin|hack|contrib|dev|devtools|ci|notebooks?|experiments?|demos?"
-    r"|bench\w*|load[-_]?test\w*|perf\w*)/|(?:^|/)(?:setup|noxfile|fabfile|\w*locust\w*|dodo|hatch_build)\.py$"
+    r"|archived?|bench\w*|load[-_]?test\w*|perf\w*)/|(?:^|/)(?:setup|noxfile|fabfile|\w*locust\w*|dodo|hatch_build)\.py$"
 )
 
 

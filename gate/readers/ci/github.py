@@ -8,7 +8,7 @@ from gate.readers.ci.documents import ACTION, WORKFLOW, Kind, load_pipeline_file
 from gate.readers.ci.expressions import Result, Scope, as_value, condition, context, evaluate, value_of
 from gate.readers.ci.github_steps import Frame, github_context, inputs_of, read_steps, tolerance, variables
 from gate.readers.ci.matrix import github_combinations, representative
-from gate.readers.ci.references import refuse_unknown
+from gate.readers.ci.references import refuse_misfit_call, refuse_unknown
 from gate.readers.ci.runner import Runner
 from gate.readers.reading import Reading
 from policies.model.base_image import base_image
@@ -110,7 +110,10 @@ class _Reader:
             yield caller
             return
         self.called.add(path)
-        declared = (self.load(path, WORKFLOW) or node)["on"]["workflow_call"]["inputs"]
+        if not (workflow := self.load(path, WORKFLOW)):
+            return
+        refuse_misfit_call(self._reading, node, workflow["on"]["workflow_call"])
+        declared = workflow["on"]["workflow_call"]["inputs"]
         for job in self.jobs(path, inputs_of(declared, variables(node["with"], scope), scope), callers):
             yield job._replace(
                 id=f"{caller.id}/{job.id}",

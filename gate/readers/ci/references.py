@@ -16,6 +16,23 @@ def refuse_unknown(reading: Reading, platform: str, what: str, names: Iterable[N
             reading.refuse("workflow", f"{platform} refuses this file: there is no {what} `{name.text}`", fix, name.at)
 
 
+def refuse_misfit_call(reading: Reading, call: Node, declared: Node) -> None:
+    """A job that calls a reusable workflow must give what that requires, and nothing that it does not declare."""
+    for key, section, what in (("with", "inputs", "input"), ("secrets", "secrets", "secret")):
+        if call[key].text:  # `inherit`
+            continue
+        given = {name.lower(): node for name, node in call[key].items()}
+        known = {name.lower(): node for name, node in declared[section].items()}
+        for name in given.keys() - known.keys():
+            fix = f"Did you mean `{near}`?" if (near := nearest(name, known)) else "Declare it there, or remove it."
+            message = f"GitHub refuses this file: the called workflow has no {what} `{name}`"
+            reading.refuse("workflow", message, fix, given[name].key_at)
+        for name in known.keys() - given.keys() if given.keys() <= known.keys() else ():
+            if known[name]["required"].value is True and "default" not in known[name]:
+                message = f"GitHub refuses this file: the called workflow requires the {what} `{name}`"
+                reading.refuse("workflow", message, f"Give it under `{key}`.", call["uses"].at)
+
+
 def refuse_unclosed(reading: Reading, root: Node) -> None:
     for node in _strings_with_expressions(root):
         if unclosed := re.search(r"\$\{\{(?!.*\}\})", node.value, re.S):

@@ -57,6 +57,8 @@ def in_code(text: Text, names: Names, around: Surroundings, reach: Reach) -> Ite
     source, is_go = text.value, text.at.path.endswith(".go")
     for start, end in names.spans_in(source):
         name = source[start:end]
+        if name in ("SecretStr", "SecretBytes"):  # pydantic's types
+            continue
         if found := _given_to(source, start, end, names):
             form, literal = found
             first, last = literal.span("literal")

@@ -48,7 +48,7 @@ _WRAPPERS = {
     "watch": _Wrapper("-n --interval"),
     "xargs": _Wrapper("-I -n -P -L -d -a -s -E --max-args --max-procs --delimiter"),
     "poetry run": _Wrapper("-C --directory -P --project", chdir="-C --directory"),
-    "pipenv run": _Wrapper(loads_env=True),
+    "pipenv run": _Wrapper(),
     "pipx run": _Wrapper("--spec --python"),
     "direnv exec": _Wrapper(operands=1, loads_env=True),
     "opentelemetry-instrument": _Wrapper("--service_name --traces_exporter --metrics_exporter --logs_exporter"),

@@ -11,6 +11,10 @@ from policies.model.service import Service
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule
 
+_PYTHON_2_BUILTINS = (
+    "apply basestring buffer cmp execfile file intern long raw_input reduce reload unichr unicode xrange"
+)
+
 
 class _Miss(NamedTuple):
     name: str
@@ -48,6 +52,7 @@ class _Names:
     def __init__(self, model: Model) -> None:
         self._files, self._modules, self._roots = model.files, model.code.modules, model.code.roots
         self._entrances = model.entrances
+        self._has_python_2 = any(one.tool == "python" and one.line.startswith("2") for one in model.versions)
         self._known: dict[str, frozenset[str] | None] = {}
 
     def missing_in(self, module: Module) -> Iterator[_Miss]:
@@ -149,7 +154,8 @@ class _Names:
     @cached_property
     def _injected(self) -> set[str]:
         """A loader may hand its plugins a name, as in `plugin.logger = ...`."""
-        return {name for module in self._modules.values() for name in module.injected}
+        injected = {name for module in self._modules.values() for name in module.injected}
+        return injected.union(_PYTHON_2_BUILTINS.split() if self._has_python_2 else ())
 
     @cached_property
     def _wanted(self) -> set[str]:

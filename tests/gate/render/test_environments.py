@@ -147,3 +147,10 @@ def test_a_generated_value_points_at_its_env_file():
 def test_all_that_kubectl_is_given_must_be_a_manifest():
     files = {**workflow("kubectl apply -f k8s"), "k8s/a.yaml": service("a"), "k8s/values.yaml": "replicas: 2\n"}
     assert first_places(checked(files)) == [("k8s/values.yaml", 1)]
+
+
+def test_a_value_that_stands_twice_is_found_by_its_variable():
+    program("helm")
+    chart = {**CHART, "chart/templates/pod.yaml": POD.format("{{ .Values.LEVEL.value }}")}
+    files = {"a.yaml": "OTHER:\n  value: loud\nLEVEL:\n  value: loud\n", **workflow("helm upgrade a chart -f a.yaml")}
+    assert first_places(checked({**chart, **files, "gate.yaml": SHAPE})) == [("a.yaml", 4)]

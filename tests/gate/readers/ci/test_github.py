@@ -188,3 +188,21 @@ def test_an_action_needs_only_its_runs():
     action = "inputs: {a: {type: string}}\nruns: {using: composite, steps: [{run: app, shell: bash}]}\n"
     assert checked({".github/actions/a/action.yml": action}).findings == []
     assert checked({".github/actions/a/action.yml": action.replace(", shell: bash", "")}).verdict == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ("secrets: {db: a}", None),
+        ("secrets: inherit", None),
+        ("secrets: {other: a}", "has no secret `other`"),
+        ("with: {tag: a}", "requires the secret `db`"),
+    ],
+)
+def test_a_call_must_fit_the_workflow_that_it_calls(given, said):
+    declared = "on: {workflow_call: {inputs: {tag: {type: string}}, secrets: {DB: {required: true}}}}"
+    files = {
+        PATH: f"on: push\njobs:\n  a: {{uses: ./.github/workflows/b.yml, {given}}}\n",
+        ".github/workflows/b.yml": workflow("app")[PATH].replace("on: push", declared),
+    }
+    assert [said in finding.message for finding in checked(files).findings] == [True] * bool(said)

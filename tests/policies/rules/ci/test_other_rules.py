@@ -88,3 +88,26 @@ def test_untrusted_text_in_an_actions_script():
     assert [places(found) for found in findings("ci/untrusted-text", workflow(step))] == [
         [".github/workflows/deploy.yml:8"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "fires"),
+    [
+        ("always()", True),
+        ("${{ !cancelled() && github.ref == 'refs/heads/main' }}", True),
+        ("always() && needs.migrate.result != 'failure'", False),
+        ("${{ !cancelled() && !failure() }}", False),
+        ("github.ref == 'refs/heads/main'", False),
+    ],
+)
+def test_deploys_regardless(condition, fires):
+    migrate = f"  migrate: {{runs-on: ubuntu-latest, steps: [{{run: {M}}}]}}\n"
+    files = {path: text + migrate for path, text in workflow(DEPLOY, job=f"needs: migrate\nif: {condition}").items()}
+    assert bool(findings("ci/deploys-regardless", files)) == fires
+
+
+def test_deploys_regardless_on_gitlab():
+    text = f"a: {{stage: build, script: {M}}}\nb: {{stage: deploy, when: always, script: {DEPLOY}}}\n"
+    assert [places(found)[0] for found in findings("ci/deploys-regardless", {".gitlab-ci.yml": text})] == [
+        ".gitlab-ci.yml:2"
+    ]

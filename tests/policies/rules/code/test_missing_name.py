@@ -120,3 +120,14 @@ def test_src_layout_and_one_finding_for_two_users():
     use = "from shop.store import upsert"
     (finding,) = findings(RULE, {"src/shop/main.py": use, "src/shop/tasks.py": use, "src/shop/store.py": ""})
     assert places(finding) == ["src/shop/main.py:1", "src/shop/store.py:1", "src/shop/tasks.py:1"]
+
+
+@pytest.mark.parametrize(("version", "count"), [("2.7", 0), ("3.12", 1)])
+def test_python_2s_builtins(version, count):
+    files = {"Dockerfile": f"FROM python:{version}\n", "app/main.py": "name = unicode(1)\n"}
+    assert len(findings("code/missing-name", files)) == count
+
+
+def test_an_archived_migration_is_not_run():
+    files = {"app/store.py": "", "alembic/versions/archive/a.py": "from app.store import gone\n"}
+    assert findings("code/missing-name", files) == []

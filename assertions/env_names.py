@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from functools import lru_cache
 from typing import Iterable
@@ -88,7 +87,11 @@ def _is_slip(word: str, other: str) -> bool:
         return False  # `S3` and `S4`, `SECURE` and `INSECURE`
     if len(word) > 2 and sorted(word) == sorted(other):
         return True
-    return word[:1] == other[:1] and difflib.SequenceMatcher(None, word, other).ratio() > 0.85
+    if word[:1] != other[:1]:
+        return False
+    import difflib
+
+    return difflib.SequenceMatcher(None, word, other).ratio() > 0.85
 
 
 def _letters(name: str) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 from typing import Iterable
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The known name that is spelt most like `name`, whatever its case, if any is close."""
+    import difflib
+
     by_folded = {candidate.lower(): candidate for candidate in sorted(known)}
     close = difflib.get_close_matches(name.lower(), by_folded, 1, cutoff)
     return by_folded[close[0]] if close else None

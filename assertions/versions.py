@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, Tuple
 
 Point = Tuple[int, ...]
@@ -28,6 +29,7 @@ class Versions(NamedTuple):
         return all(any(low <= start and end <= high for low, high in other.spans) for start, end in self.spans)
 
 
+@lru_cache(maxsize=1024)
 def parse_versions(text: str) -> Versions | None:
     """The versions that `text` allows, or None if it is neither a version nor a range."""
     spans: list[Span] = []

@@ -1,12 +1,20 @@
 """Lists the rules and runs them. The rule `group/some-name` is `RULE` in `policies/rules/group/some_name.py`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from policies.model.repository import Model
 from policies.rule import Finding, Gap, Rule
 
 GROUPS = ("syntax", "policy", "image", "kubectl", "ci", "code", "env", "version", "secret")
+
+# What a group, or a rule by the start of its name, needs in order to find anything. Without that it is not imported.
+_NEEDS: dict[str, Callable[[Model], object]] = {
+    "syntax/": lambda model: model.faults,
+    "policy/waiver-": lambda model: model.waivers,
+    "image/": lambda model: model.dockerfiles,
+    "secret/": lambda model: model.secrets,
+}
 
 
 def rule_ids() -> list[str]:
@@ -16,6 +24,10 @@ def rule_ids() -> list[str]:
 def load_rule(rule_id: str) -> Rule:
     rule: Rule = import_module("policies.rules." + rule_id.replace("/", ".").replace("-", "_")).RULE
     return rule
+
+
+def may_apply(rule_id: str, model: Model) -> bool:
+    return all(has_input(model) for start, has_input in _NEEDS.items() if rule_id.startswith(start))
 
 
 def names_rule(name: str, rule_id: str) -> bool:

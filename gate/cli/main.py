@@ -4,6 +4,8 @@ import argparse
 import gc
 import os
 import sys
+from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from gate import __version__
@@ -24,8 +26,8 @@ def main() -> NoReturn:
         code = run(sys.argv[1:])
     except KeyboardInterrupt:
         code = _INTERRUPTED
-    gc.freeze()
-    sys.exit(code)
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def run(words: list[str]) -> int:
@@ -45,11 +47,15 @@ def run(words: list[str]) -> int:
     return code
 
 
+# Left to find the terminal's width, argparse imports shutil and three compression libraries on every run.
+_Parser = partial(argparse.ArgumentParser, formatter_class=partial(argparse.HelpFormatter, width=100))
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="gate", description="A deploy-time gate for infrastructure changes.")
+    parser = _Parser(prog="gate", description="A deploy-time gate for infrastructure changes.")
     parser.add_argument("--version", action="version", version=f"gate {__version__}")
     parser.set_defaults(format=None)
-    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND", parser_class=_Parser)  # type: ignore[call-overload]
 
     check = commands.add_parser(
         "check",
@@ -125,8 +131,6 @@ def _print_report(report: Report, format: str | None) -> int:
 
 
 def _write(text: str) -> None:
-    try:
+    with suppress(BrokenPipeError):  # as under `| head`: the verdict stands
         sys.stdout.write(text)
         sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`: the verdict stands, and the flush at exit must not fail
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,12 +10,13 @@ from gate.readers.yaml.load import YamlError, load_documents, load_json_document
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
 from policies.model.source import UNKNOWN, Location, Text
+from policies.patterns import lazy_pattern
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
-_API_VERSION = re.compile(r"""^ *(?:--- +)?(?:\{.*?)?["']?apiVersion["']? *:""", re.M)
-_KIND = re.compile(r"""\bkind["']? *:""")
-_TEMPLATE = re.compile(rf"\{{\{{|\{{%|<%|^\s*#@|^\s*(?:\$[{{A-Z]|%\{{|{UNKNOWN})|[\[{{,] *\$\{{", re.M)
+_API_VERSION = lazy_pattern(r"""^ *(?:--- +)?(?:\{.*?)?["']?apiVersion["']? *:""", re.M)
+_KIND = lazy_pattern(r"""\bkind["']? *:""")
+_TEMPLATE = lazy_pattern(rf"\{{\{{|\{{%|<%|^\s*#@|^\s*(?:\$[{{A-Z]|%\{{|{UNKNOWN})|[\[{{,] *\$\{{", re.M)
 
 
 def looks_like_manifest(text: Text) -> bool:

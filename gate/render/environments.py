@@ -9,7 +9,6 @@ from gate.clients.programs import MissingProgram
 from gate.errors import CannotCheck
 from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest, read_manifests
 from gate.readers.reading import Reading
-from gate.render.helm import helm_objects, helm_rendering
 from gate.render.kustomize import KUSTOMIZATION_NAMES, Overlay
 from gate.render.scratch import Rendering, render_all
 from gate.render.sources import from_commands, from_spec
@@ -156,6 +155,8 @@ class _Reader:
             yield overlay.rendering(sources.mentioned), overlay.objects
         pins = {**reading.spec.versions, **(sources.spec.versions if sources.spec else {})}
         for chart in sources.charts:
+            from gate.render.helm import helm_objects, helm_rendering
+
             rendering = helm_rendering(reading, chart, sources.namespace, pins.get("kubernetes"))
             yield rendering, partial(helm_objects, reading, chart)
 

@@ -11,8 +11,6 @@ from gate.readers.files import Files
 from gate.readers.reading import Reading
 from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
-from gate.workflows.moves import with_moves
-from gate.workflows.pasting import Pasting, Whereabouts, first_named
 from gate.workflows.projects import answers_for, draws_on, project_of, projects_under, spec_in, spec_of, spec_path
 from gate.workflows.quoting import Quoter
 from gate.workflows.request import Request, Target, locate, selected_rules
@@ -37,7 +35,11 @@ def check(request: Request) -> Report:
 
 
 def check_files(request: Request, target: Target, base: Files | None = None) -> Report:
-    run = _Run(request, target, base and with_moves(base, target.files))
+    if base:
+        from gate.workflows.moves import with_moves
+
+        base = with_moves(base, target.files)
+    run = _Run(request, target, base)
     if target.paths or not target.pasted:
         run.check_repository()
     if target.pasted:
@@ -80,6 +82,8 @@ class _Run:
 
     def check_pasted(self) -> None:
         """It is for the project where the user stands, or for one within it that keeps the reply or that it names."""
+        from gate.workflows.pasting import Pasting, Whereabouts, first_named
+
         target = self._target
         folder, top = target.folder, self._project_of(target.folder)
         if (holder := self._project_of(target.pasted[0].at.path)) != top and is_inside(holder, top):

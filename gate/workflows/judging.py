@@ -9,7 +9,7 @@ from gate.workflows.model import read_model
 from policies.model.repository import Model
 from policies.model.spec import Spec, Waiver
 from policies.model.waivers import is_valid, reaches
-from policies.registry import load_rule, names_rule, rule_ids, run_rule
+from policies.registry import load_rule, may_apply, names_rule, rule_ids, run_rule
 from policies.rule import Finding, Gap
 
 SPEC_LOOSENED, WAIVER_UNUSED = "policy/spec-loosened", "policy/waiver-unused"
@@ -50,7 +50,7 @@ def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
 
 def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Finding]:
     findings = []
-    for rule in rules:
+    for rule in (one for one in rules if may_apply(one, model)):
         with reading.guard(f"rule {rule}", path=""):
             for result in run_rule(load_rule(rule), model):
                 if isinstance(result, Gap):

@@ -10,13 +10,13 @@ from gate.readers.dockerfile import has_dockerfile_name
 from gate.readers.files import Files
 from gate.readers.pasted import NO_BASE, Block, blocks_of
 from gate.readers.reading import Reading, decode
+from gate.workflows.request import COMMAND
 from policies.model.files import FileIndex, join
 from policies.model.shell import CHECKOUT, Place
 from policies.model.source import Location, Text
 from policies.model.spec import Spec
 from policies.rule import Finding, Gap
 
-COMMAND, STDIN = "<command>", "<stdin>"
 _DEPLOYS = r"(?s)\b(?:apply|create|replace)\b.* -(?:-file|-kust|R?[fk])|\bhelm\b.*\b(?:install|upgrade)\b"
 # What a file lacks, when it is only a part of one.
 _OF_PARTS = ("syntax/", "image/", "env/missing-variable", "env/service-variable")

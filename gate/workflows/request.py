@@ -9,10 +9,10 @@ from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES, find_root, work_tree
 from gate.readers.files import MAX_FILE_BYTES, Files, refuse_oversized
 from gate.readers.reading import decode
-from gate.workflows.pasting import COMMAND, STDIN
 from policies.model.source import Location, Text
 from policies.registry import GROUPS, names_rule, rule_ids
 
+COMMAND, STDIN = "<command>", "<stdin>"
 _REPLIES = (".md", ".markdown")
 
 

@@ -1,24 +1,25 @@
 """Which files the repository has, and what each is for."""
 
 import posixpath
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
+from policies.patterns import lazy_pattern
+
 Purpose = Literal["deployed", "test", "example", "vendored"]
 
-_VENDORED = re.compile(r"(?:^|/)(?:node_modules|vendor|_vendor|third[_-]party|site-packages|\.?venv)/")
+_VENDORED = lazy_pattern(r"(?:^|/)(?:node_modules|vendor|_vendor|third[_-]party|site-packages|\.?venv)/")
 # `overlays/test` is an environment, and `.github/workflows/test.yml` a pipeline; neither is a test.
-_ENVIRONMENT = re.compile(r"(?:^|/)(?:overlays|envs?|environments|clusters|k8s|kubernetes|deploy|\.github/\w+)/[^/]+")
-_TEST = re.compile(
+_ENVIRONMENT = lazy_pattern(r"(?:^|/)(?:overlays|envs?|environments|clusters|k8s|kubernetes|deploy|\.github/\w+)/[^/]+")
+_TEST = lazy_pattern(
     r"(?:^|/)(?:tests?|testing|__tests__|__mocks__|spec|e2e|cypress|test[-_]?(?:data|files)[^/]*|_*fixtures_*"
     r"|[^/]+[-_.]tests?)/"
     r"|(?:^|/)(?:test_[^/]+\.\w+|tests?\.py|conftest\.py|[^/]+(?:_test|\.test|\.spec|_spec)\.\w+|[^/]+Tests?\.\w+)$"
 )
-_EXAMPLE = re.compile(
+_EXAMPLE = lazy_pattern(
     r"(?:^|/)_?(?:examples?|samples?|docs?|docs_src|tutorials?)/"
     r"|[./_-](?:example|sample|template|dist|tmpl)(?:\.\w+)?$"
 )

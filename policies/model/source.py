@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from policies.patterns import lazy_pattern
+
 # Stands for the part of a value that static reading cannot know.
 UNKNOWN = "\ufffc"
 
@@ -134,4 +136,4 @@ class JoinedText(Text):
 
 
 # Past blanks, continuations and comment lines to the end of the next line that holds something.
-_NEXT_WRITTEN_LINE = re.compile(r"(?:[^\S\n]|[\\`][^\S\n]*(?=\n)|\n[^\S\n]*#.*|\n)*+(.{0,400})")
+_NEXT_WRITTEN_LINE = lazy_pattern(r"(?:[^\S\n]|[\\`][^\S\n]*(?=\n)|\n[^\S\n]*#.*|\n)*+(.{0,400})")

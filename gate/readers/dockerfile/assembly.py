@@ -15,9 +15,10 @@ from gate.readers.reading import Reading
 from policies.model.files import FileIndex, parents
 from policies.model.image import Dockerfile
 from policies.model.source import UNKNOWN, Text, Value
+from policies.patterns import lazy_pattern
 
-_TEMPLATE = re.compile(r"\{\{|\{%|<%|%%\w+%%|@\w+@|^\s*#(?:include|ifdef)\b|^\s*\$[{A-Z]|\b__[A-Z_]+__\b", re.M)
-_NOT_DEPLOYED = re.compile(r"(?:^|[-_.])(?:test\w*|lint\w*|dev\w*|debug|ci|check|docs|coverage)(?:$|[-_.])")
+_TEMPLATE = lazy_pattern(r"\{\{|\{%|<%|%%\w+%%|@\w+@|^\s*#(?:include|ifdef)\b|^\s*\$[{A-Z]|\b__[A-Z_]+__\b", re.M)
+_NOT_DEPLOYED = lazy_pattern(r"(?:^|[-_.])(?:test\w*|lint\w*|dev\w*|debug|ci|check|docs|coverage)(?:$|[-_.])")
 
 
 def read_dockerfile(reading: Reading, text: Text, builds: Sequence[Build] = ()) -> Dockerfile | None:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from gate.readers.dockerfile.expansion import BadWord, expand
 from policies.model.source import Location, Text, Value
+from policies.patterns import lazy_pattern
 
-_BLANKS = re.compile(r"[\t\v\f\r ]+")
-_DIRECTIVE = re.compile(r"#\s*(syntax|escape|check)\s*=\s*(\S.*)", re.I)
-_HEREDOC = re.compile(r"\d*<<(-?+)\s*([^<]+)")
-_SHELL_WORD = re.compile(r"""(?:<<[ \t\r]*|\\.?|'[^']*'|"(?:\\.|[^"\\])*"|\$\{[^}]*\}|\S)+""")
+_BLANKS = lazy_pattern(r"[\t\v\f\r ]+")
+_DIRECTIVE = lazy_pattern(r"#\s*(syntax|escape|check)\s*=\s*(\S.*)", re.I)
+_HEREDOC = lazy_pattern(r"\d*<<(-?+)\s*([^<]+)")
+_SHELL_WORD = lazy_pattern(r"""(?:<<[ \t\r]*|\\.?|'[^']*'|"(?:\\.|[^"\\])*"|\$\{[^}]*\}|\S)+""")
 
 
 class Refused(Exception):

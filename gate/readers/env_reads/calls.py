@@ -27,8 +27,9 @@ from gate.readers.env_reads.values import (
     text_of,
     truth,
 )
+from policies.patterns import lazy_pattern
 
-_LOOKS_LIKE_VARIABLE = re.compile(r"[A-Z][A-Z\d_]+")
+_LOOKS_LIKE_VARIABLE = lazy_pattern(r"[A-Z][A-Z\d_]+")
 EXITS = re.compile(r"_?[Ee]xit|quit|abort|panic|(?:Fatal|Panic)(?:f|ln|w)?")
 ROUTES = re.compile(r"route|get|post|put|patch|delete|websocket|api_route|Handle(?:Func)?", re.I)
 DEEPEST_WRAPPER = 3

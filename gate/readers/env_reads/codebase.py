@@ -12,8 +12,9 @@ from gate.readers.env_reads.values import Class, Function, Imported, Outside, Sc
 from gate.readers.env_reads.walker import Walker
 from gate.readers.reading import Reading
 from policies.model.code import Code
+from policies.patterns import lazy_pattern
 
-_MAY_NAME_VARIABLE = re.compile(r"""["'`][A-Z][A-Z\d_]+["'`]|[Ee]nv\b""")
+_MAY_NAME_VARIABLE = lazy_pattern(r"""["'`][A-Z][A-Z\d_]+["'`]|[Ee]nv\b""")
 
 
 class Codebase:

@@ -10,8 +10,9 @@ from gate.readers.reading import Reading
 from policies.model.image import Dockerfile
 from policies.model.shell import Command, Script
 from policies.model.source import UNKNOWN, Env, Value
+from policies.patterns import lazy_pattern
 
-_SWITCHES = re.compile(
+_SWITCHES = lazy_pattern(
     r"-[ditPq]+|--(?:rm|detach|interactive|tty|init|privileged|read-only|quiet|publish-all)|-.*=.*", re.S
 )
 

@@ -6,8 +6,9 @@ import re
 from gate.readers.env_reads.launches import Site
 from policies.model.files import is_inside, parents
 from policies.model.source import UNKNOWN, Env, Text, Value
+from policies.patterns import lazy_pattern
 
-_ASSIGNMENT = re.compile(r"^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(?:[=:][ \t]*(.*))?$", re.M)
+_ASSIGNMENT = lazy_pattern(r"^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(?:[=:][ \t]*(.*))?$", re.M)
 
 
 def variables_in(text: Text | None) -> dict[str, Value]:

@@ -1,7 +1,6 @@
 """One run through a body of code: how surely each point is reached, and what has been read on the way."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
@@ -10,12 +9,13 @@ from gate.readers.env_reads.source import Codebase, EnvFile, Source
 from gate.readers.env_reads.values import Constant, Got, Imported, Names, Read, Scope, Test, Thing, text_of
 from gate.readers.python.syntax import locate
 from policies.model.source import UNKNOWN, Location, Value
+from policies.patterns import lazy_pattern
 
 # None where the code surely gets to. Else the reads whose variable's absence surely brings it here, often none.
 Flow: TypeAlias = frozenset[Read] | None
 PERHAPS: frozenset[Read] = frozenset()
 
-_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_NAME = lazy_pattern(r"[A-Za-z_][\w.-]*")
 
 
 class Frame:

@@ -9,10 +9,11 @@ from functools import cached_property
 from gate.readers.env_reads.values import Imported, Outside, Thing
 from gate.readers.reading import Reading
 from policies.model.files import is_inside, join
+from policies.patterns import lazy_pattern
 
-_IMPORT = re.compile(r'^[ \t]*(?:import[ \t]+)?(?:[\w.]+[ \t]+)?"([\w./~-]+)"', re.M)
+_IMPORT = lazy_pattern(r'^[ \t]*(?:import[ \t]+)?(?:[\w.]+[ \t]+)?"([\w./~-]+)"', re.M)
 # A file that only some builds take.
-_CONSTRAINED = re.compile(r"^//go:build (?!linux|unix|!windows|go1)", re.M)
+_CONSTRAINED = lazy_pattern(r"^//go:build (?!linux|unix|!windows|go1)", re.M)
 
 
 class Go:

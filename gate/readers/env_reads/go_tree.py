@@ -19,9 +19,10 @@ from gate.readers.env_reads.lowering import (
     require,
     text,
 )
+from policies.patterns import lazy_pattern
 
-_ERROR = re.compile(r"(?:\w+\.)?[Ee]rr(?:[A-Z]\w*)?|(?:errors\.\w+|\w+\.Errorf)\(.*|&?\w*Error\{.*", re.S)
-_ERROR_CHECK = re.compile(r"\w*[Ee]rr\w* != nil")
+_ERROR = lazy_pattern(r"(?:\w+\.)?[Ee]rr(?:[A-Z]\w*)?|(?:errors\.\w+|\w+\.Errorf)\(.*|&?\w*Error\{.*", re.S)
+_ERROR_CHECK = lazy_pattern(r"\w*[Ee]rr\w* != nil")
 _CONSTANTS = {"true": True, "false": False, "nil": None}
 # At the top of a file, order does not matter. Variables, which may call functions, come last.
 _ORDER = ("import_declaration", "const_declaration", "type_declaration", "function_declaration", "method_declaration")

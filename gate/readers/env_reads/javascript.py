@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator
 from gate.readers.env_reads.values import Imported, Outside, Thing
 from gate.readers.reading import Reading
 from policies.model.files import FileIndex, join, parents
+from policies.patterns import lazy_pattern
 
 _SUFFIXES = (".ts", ".js", ".mts", ".mjs", ".cts", ".cjs", ".tsx", ".jsx")
-_IMPORT = re.compile(r"""(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""")
-_EXPORT_ALL = re.compile(r"""export\s*\*\s*from\s*["']([^"'\n]+)["']""")
+_IMPORT = lazy_pattern(r"""(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""")
+_EXPORT_ALL = lazy_pattern(r"""export\s*\*\s*from\s*["']([^"'\n]+)["']""")
 _LOADS_ON_IMPORT = ("dotenv/config", "dotenv-flow/config", "dotenv-safe/config", "@dotenvx/dotenvx/config")
-_PRISMA_URL = re.compile(r'^[ \t]*(?:url|directUrl)[ \t]*=[ \t]*(env\("(\w+)"\))', re.M)
+_PRISMA_URL = lazy_pattern(r'^[ \t]*(?:url|directUrl)[ \t]*=[ \t]*(env\("(\w+)"\))', re.M)
 
 
 class JavaScript:

@@ -25,6 +25,7 @@ from gate.readers.env_reads.values import (
 )
 from policies.model.regions import is_global_service
 from policies.model.source import Location, Value
+from policies.patterns import lazy_pattern
 
 ENVIRON = ("os.environ", "process.env")
 
@@ -49,7 +50,7 @@ _LOOKUPS = (
     Lookup(rf"{_DJANGO}\.email(?:_url)?", True, name="EMAIL_URL"),
     Lookup(rf"{_DJANGO}\.\w+|{_ENVIRONS}(?:\.(?!prefixed|parser_for|add_)\w+)?|prisma/config\.env", True),
 )
-_LOADERS = re.compile(
+_LOADERS = lazy_pattern(
     r"dotenv\.(?:load_dotenv|read_dotenv|config)|.*\.read_env|.*/godotenv\.(?:Load|Overload)|process\.loadEnvFile"
     r"|dotenv[-\w]*\.(?:config|load)|@dotenvx/dotenvx\.config|@nestjs/config\.ConfigModule\.forRoot"
     r"|@next/env\.loadEnvConfig|starlette\.config\.Config"

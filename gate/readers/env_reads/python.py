@@ -3,15 +3,15 @@
 import ast
 import builtins
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 
 from gate.readers.env_reads.values import Imported, Outside, Thing
 from gate.readers.python.syntax import parse
 from gate.readers.reading import Reading
 from policies.model.code import Code, Import
+from policies.patterns import lazy_pattern
 
-_NAMED_IN_TEXT = re.compile(r"""(?:from_object|import_module|uvicorn\.run)\(\s*["']([\w.]+)""")
+_NAMED_IN_TEXT = lazy_pattern(r"""(?:from_object|import_module|uvicorn\.run)\(\s*["']([\w.]+)""")
 
 
 class Python:

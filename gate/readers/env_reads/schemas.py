@@ -18,12 +18,15 @@ from gate.readers.env_reads.values import (
     text_of,
 )
 from gate.readers.python.syntax import locate
+from policies.patterns import lazy_pattern
 
 _PROCESS_ENV = Outside("process.env")
-_GO_PARSER = re.compile(r".*/(?:env(?:/v\d+)?\.Parse(?:As)?|(?:go-)?envconfig\.(?:Must)?Process|cleanenv\.ReadEnv)\(\)")
+_GO_PARSER = lazy_pattern(
+    r".*/(?:env(?:/v\d+)?\.Parse(?:As)?|(?:go-)?envconfig\.(?:Must)?Process|cleanenv\.ReadEnv)\(\)"
+)
 # A Zod type that fails on `undefined`, and what lets it pass after all.
-_ZOD_TYPE = re.compile(r"\.(?:string|enum|nativeEnum|number|url|email|literal|stringbool)\(\)")
-_ZOD_LENIENT = re.compile(r"\.(?:optional|nullish|default|prefault|catch|or|coerce\.string)\(\)")
+_ZOD_TYPE = lazy_pattern(r"\.(?:string|enum|nativeEnum|number|url|email|literal|stringbool)\(\)")
+_ZOD_LENIENT = lazy_pattern(r"\.(?:optional|nullish|default|prefault|catch|or|coerce\.string)\(\)")
 
 
 def read_schema(frame: Frame, made: Outside) -> Thing:

@@ -1,7 +1,6 @@
 """Walks statements, to learn which variables code fails without."""
 
 import ast
-import re
 from collections.abc import Sequence
 
 from gate.readers.env_reads.calls import DEEPEST_WRAPPER, ROUTES, Calls, last_word, only_fails
@@ -24,8 +23,9 @@ from gate.readers.env_reads.values import (
     text_of,
     truth,
 )
+from policies.patterns import lazy_pattern
 
-_CATCHES = re.compile(
+_CATCHES = lazy_pattern(
     r"(?:Base)?Exception|(?:Key|Lookup|Value|Type|Runtime|Validation|Env\w*|OS)Error|.*(?:Config|Undefined|Setting).*"
 )
 

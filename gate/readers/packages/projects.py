@@ -10,9 +10,12 @@ from gate.readers.packages.requirements_file import read_requirements
 from gate.readers.reading import Reading
 from policies.model.packages import UNREADABLE, PackageSet
 from policies.model.source import Location
+from policies.patterns import lazy_pattern
 
-_REQUIREMENTS = re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|(?:requirements|reqs)/[^/]+)\.(?:txt|in|pip|lock)$")
-_NOT_FOR_PIP = re.compile(r"constraint|override|readme|(?<![a-z])(?:apt|apk|deb|rpm|yum|os|system|galaxy|npm)(?![a-z])")
+_REQUIREMENTS = lazy_pattern(r"(?:^|/)(?:[^/]*requirements[^/]*|(?:requirements|reqs)/[^/]+)\.(?:txt|in|pip|lock)$")
+_NOT_FOR_PIP = lazy_pattern(
+    r"constraint|override|readme|(?<![a-z])(?:apt|apk|deb|rpm|yum|os|system|galaxy|npm)(?![a-z])"
+)
 # In the order of reading: a lock file needs the lists before it.
 _PROJECT_FILES = (
     "pyproject.toml",

@@ -4,12 +4,15 @@ import re
 
 from policies.model.packages import Requirement, normalise
 from policies.model.source import Location
+from policies.patterns import lazy_pattern
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _CLAUSE = r"(?:[=!<>]=|[<>])\s*\d+(?:\.\d+)*"
-_ORDINARY = re.compile(rf"({_NAME})\s*(?:\[({_NAME}(?:\s*,\s*{_NAME})*)\])?\s*({_CLAUSE}(?:\s*,\s*{_CLAUSE})*)?", re.A)
+_ORDINARY = lazy_pattern(
+    rf"({_NAME})\s*(?:\[({_NAME}(?:\s*,\s*{_NAME})*)\])?\s*({_CLAUSE}(?:\s*,\s*{_CLAUSE})*)?", re.A
+)
 _ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2")
-_DEVELOPMENT = re.compile(
+_DEVELOPMENT = lazy_pattern(
     r"(?:^|[^a-z])(?:dev|devel|develop|development|local|tests?|testing|lint|linters?|linting|docs?|documentation|ci"
     r"|typing|types|mypy|format|formatting|style|qa|debug|coverage|e2e|benchmarks?|devcontainer)(?![a-z])"
 )

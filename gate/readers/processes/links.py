@@ -10,9 +10,10 @@ from policies.model.image import Dockerfile
 from policies.model.image_name import ImageName
 from policies.model.repository import Model
 from policies.model.spec import ServiceSpec
+from policies.patterns import lazy_pattern
 
 # Images that run beside an application, and that its repository does not build.
-_PUBLIC = re.compile(
+_PUBLIC = lazy_pattern(
     r"(?:bitnami\w*|curlimages|grafana|prom|hashicorp|envoyproxy|istio|fluent|otel|datadog|amazon|minio|nginxinc"
     r"|confluentinc|jaegertracing|registry\.k8s\.io|k8s\.gcr\.io|docker\.elastic\.co|mcr\.microsoft\.com)/.*"
     r"|(?:.*/)?(?:alpine|busybox|debian|ubuntu|bash|python|node|golang|ruby|php|openjdk|nginx|httpd|haproxy|traefik"

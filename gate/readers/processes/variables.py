@@ -9,11 +9,12 @@ from policies.model.kubernetes import Environment, KubeObject
 from policies.model.node import Node
 from policies.model.process import Deployed
 from policies.model.source import UNKNOWN, Location, Value
+from policies.patterns import lazy_pattern
 
 # Annotations and labels that ask a webhook to add variables, or to wrap the command in something that does.
-_INJECTOR = re.compile(r"vault|inject|doppler|infisical|1password|akeyless|berglas|secrets?-init|podpreset")
-_MESH = re.compile(r"istio\.io/|linkerd\.io/|kuma\.io/")
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
+_INJECTOR = lazy_pattern(r"vault|inject|doppler|infisical|1password|akeyless|berglas|secrets?-init|podpreset")
+_MESH = lazy_pattern(r"istio\.io/|linkerd\.io/|kuma\.io/")
+_REFERENCE = lazy_pattern(r"\$\$|\$\(([^)]*)\)")
 
 
 class _Unlocated(Value):

@@ -3,9 +3,11 @@
 import ast
 import re
 
-_STRING_OR_COMMENT = re.compile(r"""#.*|(?:\b([A-Za-z]{1,2}))?('''|\"\"\"|'|")""")
-_IN_A_FIELD = re.compile(_STRING_OR_COMMENT.pattern + r"|!=|[()\[\]{}:!]")
-_GENERIC = re.compile(r"(?m)(?:^|[:;])[ \t]*(?:(?:async[ \t]+)?def|class|type)[ \t]+\w+[ \t]*\[")
+from policies.patterns import lazy_pattern
+
+_STRING_OR_COMMENT = lazy_pattern(r"""#.*|(?:\b([A-Za-z]{1,2}))?('''|\"\"\"|'|")""")
+_IN_A_FIELD = lazy_pattern(_STRING_OR_COMMENT.pattern + r"|!=|[()\[\]{}:!]")
+_GENERIC = lazy_pattern(r"(?m)(?:^|[:;])[ \t]*(?:(?:async[ \t]+)?def|class|type)[ \t]+\w+[ \t]*\[")
 
 
 def in_older_syntax(source: str) -> str:

@@ -1,6 +1,5 @@
 """A value that may be a secret, and the names that make it one."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -11,9 +10,10 @@ from policies.model.secret import Form, Kind, Reach
 from policies.model.secret_names import HINTS, secret_kind
 from policies.model.source import Location
 from policies.model.spec import Spec
+from policies.patterns import lazy_pattern
 
 _LONGEST_NAME = 80
-_NAME_PART = re.compile(r"[\w-]*")
+_NAME_PART = lazy_pattern(r"[\w-]*")
 _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 
 

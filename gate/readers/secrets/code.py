@@ -8,10 +8,11 @@ from gate.readers.secrets.surroundings import Surroundings
 from gate.readers.secrets.values import is_label
 from policies.model.secret import Form, Reach
 from policies.model.source import Text
+from policies.patterns import lazy_pattern
 
 _STATEMENT = 500
 _LITERAL = r"""(?P<literal>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`)"""
-_TOKEN = re.compile(_LITERAL + r"|[\[\](){},;\n]")
+_TOKEN = lazy_pattern(_LITERAL + r"|[\[\](){},;\n]")
 _WRAPPER = (
     r"(?:(?:Secret\w*|\[\]byte|String::from|\w+\.from|new TextEncoder\(\)\.encode|Some|str|bytes|\w*\.?new)?\(\s*)?"
 )
@@ -49,8 +50,8 @@ _LOOKS_FOR = r"(?i)insecure|weak|forbid|known|placeholder|contains|includes|with
 _SIGNING = r"(?i)session|jwt|cookie|\bsign|hmac"
 _SIGNING_HINTS = ("jwt.", "cookieParser(", "NewCookieStore(", "SignedString(", "from_secret(", ".HMAC", "hmacSha")
 # A literal that is only a part of the value, or that is compared.
-_GOES_ON = re.compile(r"""\s*(?:[+%]|\.(?:format|join|concat)\b|[=!]=|in\b|\.\s*\$|\|\s*["'])""")
-_FROM_OUTSIDE = re.compile(r"(?i)env|conf|setting|propert|\bField\(|\.string\(\)|\bstr\(\{")
+_GOES_ON = lazy_pattern(r"""\s*(?:[+%]|\.(?:format|join|concat)\b|[=!]=|in\b|\.\s*\$|\|\s*["'])""")
+_FROM_OUTSIDE = lazy_pattern(r"(?i)env|conf|setting|propert|\bField\(|\.string\(\)|\bstr\(\{")
 
 
 def in_code(text: Text, names: Names, around: Surroundings, reach: Reach) -> Iterator[Candidate]:

@@ -12,11 +12,12 @@ from policies.model.kubernetes import KubeObject
 from policies.model.node import Node, Path
 from policies.model.secret import Reach
 from policies.model.source import Location
+from policies.patterns import lazy_pattern
 
 # With one of these beside it, a key such as `secretKey` says where the secret is.
 _POINTERS = frozenset({"remoteRef", "secretName", "existingSecret", "secretRef", "secretKeyRef", "valueFrom"})
 _DESCRIBES = frozenset({"labels", "matchLabels", "selector", "annotations", "openAPIV3Schema", "encryptedData", "sops"})
-_ASSIGNMENT = re.compile(r"^[ \t]*(?:export )?-{0,2}([\w.-]{1,80})(?:=| = |: )[\"']?([^\s\"']+)[\"']?$", re.M)
+_ASSIGNMENT = lazy_pattern(r"^[ \t]*(?:export )?-{0,2}([\w.-]{1,80})(?:=| = |: )[\"']?([^\s\"']+)[\"']?$", re.M)
 
 
 def in_document(root: Node, names: Names, reach: Reach) -> Iterator[Candidate]:

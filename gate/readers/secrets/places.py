@@ -6,6 +6,7 @@ from typing import Literal
 
 from assertions.placeholders import words_of
 from policies.model.secret import Reach
+from policies.patterns import lazy_pattern
 
 # `other` is searched only for credentials that show what they are.
 Syntax = Literal["code", "yaml", "settings", "terraform", "shell", "other"]
@@ -19,14 +20,14 @@ _SUFFIXES: dict[Syntax, str] = {
     "other": "json xml config pem key npmrc pypirc netrc gradle ps1 sql vue svelte html dockerfile",
 }
 _SYNTAX = {suffix: syntax for syntax, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_UNREAD = re.compile(
+_UNREAD = lazy_pattern(
     r"[.-](?:min|bundle|chunk|lock|pb|generated|gen|stories|d)\.\w+$|_pb2\w*\.py$|(?:^|/)(?:LICENSE|README|CHANGELOG)"
     r"|(?:^|/)(?:locales?|i18n|l10n|langs?|translations?|messages|mocks?|dist|\.yarn)/|(?:openapi|swagger)[^/]*$"
     r"|(?:^|/)(?:messages|strings|labels)[\w-]*\.properties$"
 )
-_JSON_SETTINGS = re.compile(r"(?i)(?:settings|config|secret|credential|task-?def|parameters|production)[^/]*\.json$")
-_SERVED_SETTINGS = re.compile(r"(?:^|/)(?:application|bootstrap|appsettings|serverless|app|fly)\.\w+$")
-_STARTS_OR_DEPLOYS = re.compile(r"entrypoint|deploy|(?:^|/)(?:(?:pre)?start|release|rollout)\.sh$")
+_JSON_SETTINGS = lazy_pattern(r"(?i)(?:settings|config|secret|credential|task-?def|parameters|production)[^/]*\.json$")
+_SERVED_SETTINGS = lazy_pattern(r"(?:^|/)(?:application|bootstrap|appsettings|serverless|app|fly)\.\w+$")
+_STARTS_OR_DEPLOYS = lazy_pattern(r"entrypoint|deploy|(?:^|/)(?:(?:pre)?start|release|rollout)\.sh$")
 _DEVELOPMENT = (
     r"dev|devel|develop|development|devcontainer|local|localhost|test|tests|testing|tester|smoke|smoketest|e2e|ci|"
     r"debug|demo|mock|fake|example|examples|sample|samples|minikube|vscode|seed|seeds|seeder|seeders|factories|"
@@ -36,7 +37,7 @@ _DEVELOPMENT_FOLDER = (
     r"(?:^|/)(?:test[-_](?:util|helper)|tests[-_]|local[-_](?:data|dev)|dev[-_](?:env|tools))|[-_]fixtures(?:/|$)"
 )
 _PRODUCTION = frozenset({"prod", "production", "prd", "live", "staging"})
-_CI_FILE = re.compile(
+_CI_FILE = lazy_pattern(
     r"(?:^|/)(?:\.github/|\.gitlab|\.circleci/|\.travis|\.drone|\.woodpecker|\.buildkite/)|-pipelines?\."
 )
 

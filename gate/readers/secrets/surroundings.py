@@ -6,6 +6,7 @@ from functools import cached_property
 
 from assertions.placeholders import words_of
 from policies.model.source import Text
+from policies.patterns import lazy_pattern
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _LONG_STRING = r'''"""[\s\S]*?(?:"""|\Z)|\'\'\'[\s\S]*?(?:\'\'\'|\Z)'''
@@ -28,12 +29,12 @@ _DEVELOPMENT = frozenset(
     {"debug", "dev", "develop", "development", "local", "test", "tests", "testing", "pytest", "ci", "mock", "fake"}
 )
 _SIDES = _DEVELOPMENT | {"prod", "production"}
-_CONDITION = re.compile(r"[}\s]*(?:if|elif|elsif|else if|unless|when|case)\b")
-_OTHERWISE = re.compile(r"[}\s]*else\b")
-_NAMED_BLOCK = re.compile(
+_CONDITION = lazy_pattern(r"[}\s]*(?:if|elif|elsif|else if|unless|when|case)\b")
+_OTHERWISE = lazy_pattern(r"[}\s]*else\b")
+_NAMED_BLOCK = lazy_pattern(
     r"""\s*(?:(?:\w+ )*(?:class|def|func|function|fn|mod|const) (?:self\.)?(\w+)|["']?(\w+)["']?\s*[:)])"""
 )
-_NEGATION = re.compile(r"!=|-ne\b|\bnot\b|\bunless\b|!(?=[\w( ])")
+_NEGATION = lazy_pattern(r"!=|-ne\b|\bnot\b|\bunless\b|!(?=[\w( ])")
 _LOOK_BACK = 400
 
 

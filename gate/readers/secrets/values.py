@@ -7,16 +7,17 @@ from policies.model.credentials import Login
 from policies.model.secret import Kind, Looks
 from policies.model.secret_names import secret_kind
 from policies.model.source import UNKNOWN
+from policies.patterns import lazy_pattern
 
 # A variable, a template's hole, a marker for a substitution, or a pointer into a secret store.
-_REFERENCE = re.compile(
+_REFERENCE = lazy_pattern(
     rf"{UNKNOWN}|\$[{{(]|^\$\w+$|(?:^|[\s:/=_-])\$[A-Z_]{{2}}|\{{\{{|\{{%|<%|[#%]\{{|\{{[\w.\[\]'\"]*\}}|%\(\w+\)|^%[sv]$"
     r"|^(?:__\w+__|@[\w.]+@|%+[\w()]+%+|\{\w+\}.*)$|^\$\$|^ENC[\[(]|^\$ANSIBLE_VAULT|^<(?:path|secret):"
     r"|^(?:vault|arn|ssm|kms|file|env|secret|secrets|classpath|secretsmanager|encrypted|ref\+\w+):|^projects/"
     r"|^@Microsoft\.|^[a-z][a-z_-]*(?:/[a-z][a-z_-]*)+$"
 )
-_HASH = re.compile(r"\$(?:2[aby]|argon2\w*|apr1|[156y]|pbkdf2[\w-]*)\$|pbkdf2[_:]|scrypt:|SCRAM-SHA|sha\d+:")
-_NO_SECRET = re.compile(
+_HASH = lazy_pattern(r"\$(?:2[aby]|argon2\w*|apr1|[156y]|pbkdf2[\w-]*)\$|pbkdf2[_:]|scrypt:|SCRAM-SHA|sha\d+:")
+_NO_SECRET = lazy_pattern(
     r"(?i:true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|unused|unknown|n/?a|auto|disabled|required"
     r"|optional|string|bearer|basic|not[-_ ]?(?:needed|required|used|set|configured)"
     r"|\W?(?:redacted|hidden|masked|filtered)\W?)"
@@ -35,8 +36,8 @@ _STOCK = (
 )
 # Given on purpose to a client that demands a token for a service that needs none.
 _STANDS_IN = r"(?:sk[-_])?(?:demo|dummy|fake|placeholder|test)(?:[-_]?(?:key|123))?"
-_THIS_MACHINE = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[.*|host\.docker\.internal|.*\.localhost")
-_MADE_UP_HOST = re.compile(r"(?:db[-_]?)?host(?:name)?|server|(?:www\.)?(?:example|domain)\.\w+|.*your.*|[<\[].*")
+_THIS_MACHINE = lazy_pattern(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[.*|host\.docker\.internal|.*\.localhost")
+_MADE_UP_HOST = lazy_pattern(r"(?:db[-_]?)?host(?:name)?|server|(?:www\.)?(?:example|domain)\.\w+|.*your.*|[<\[].*")
 
 
 def looks_of(value: str, kind: Kind = "key") -> Looks | None:

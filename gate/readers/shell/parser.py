@@ -9,17 +9,18 @@ import re
 from gate.readers.shell import syntax as sh
 from gate.readers.shell.scanner import Scanner, ShellSyntaxError
 from policies.model.source import Location, Text
+from policies.patterns import lazy_pattern
 
-_BLANK = re.compile(r"(?:[ \t]|\\\n)*+(?:#.*)?")
-_OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
-_KEYWORD = re.compile(
+_BLANK = lazy_pattern(r"(?:[ \t]|\\\n)*+(?:#.*)?")
+_OPERATOR = lazy_pattern(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
+_KEYWORD = lazy_pattern(
     r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|in|function|time|coproc|[{}]|!(?!\()|\[\[|\]\])"
     r"(?=[ \t\n;&|()<>]|\\\n|\Z)"
 )
 _CLOSERS = {"", "then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&"}
-_REDIRECT = re.compile(r"(\d*|\{\w+\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[(?:[^][\n]|\[[^]\n]*\])*\])?(\+?)=", re.ASCII)
-_FUNCTION = re.compile(r"""([^\s;&|()<>'"`$=\\]+)[ \t]*\([ \t]*\)""")
+_REDIRECT = lazy_pattern(r"(\d*|\{\w+\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
+_ASSIGNMENT = lazy_pattern(r"([A-Za-z_]\w*)(\[(?:[^][\n]|\[[^]\n]*\])*\])?(\+?)=", re.ASCII)
+_FUNCTION = lazy_pattern(r"""([^\s;&|()<>'"`$=\\]+)[ \t]*\([ \t]*\)""")
 DECLARATIONS = {"export", "local", "declare", "typeset", "readonly"}
 
 

@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 
 from gate.readers.shell.syntax import Arithmetic, Block, Literal, Parameter, Part, Substitution, Word
 from policies.model.source import UNKNOWN, Location, Text
+from policies.patterns import lazy_pattern
 
-_ORDINARY = re.compile(r"""[^\s;&|()<>{}\[\]\\'"`$]+""", re.ASCII)
-_NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
-_BRACED = re.compile(r"([#!](?=[\w@*]))?(\w+|[@*#?$!-])(?:\[([^]}]*)\])?(:?[-=?+]|##?|%%?|//?)?", re.ASCII)
+_ORDINARY = lazy_pattern(r"""[^\s;&|()<>{}\[\]\\'"`$]+""", re.ASCII)
+_NAME = lazy_pattern(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
+_BRACED = lazy_pattern(r"([#!](?=[\w@*]))?(\w+|[@*#?$!-])(?:\[([^]}]*)\])?(:?[-=?+]|##?|%%?|//?)?", re.ASCII)
 _WORD_ENDS = " \t\n;&|()<>"
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 

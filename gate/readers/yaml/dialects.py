@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from policies.patterns import lazy_pattern
+
 Scalar = str | int | float | bool | None
 
 
@@ -24,7 +26,7 @@ def _spellings(meaning: bool | None, *words: str) -> dict[str, bool | None]:
     return {spelling: meaning for word in words for spelling in (word, word.title(), word.upper())}
 
 
-_FLOAT = re.compile(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
+_FLOAT = lazy_pattern(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
 
 
 def _core_number(plain: str) -> Scalar:

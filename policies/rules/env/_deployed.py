@@ -1,6 +1,5 @@
 """The values that deployed processes and deploy steps receive, and the shapes that gate.yaml gives them."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -11,9 +10,10 @@ from policies.model.repository import Model
 from policies.model.roles import role_of
 from policies.model.source import Value
 from policies.model.spec import Spec, Variable
+from policies.patterns import lazy_pattern
 
 # A value that a later `envsubst`, `sed` or template engine fills in.
-_TO_BE_FILLED = re.compile(r"\$\{|\$[A-Z_]{2}|\{\{|^__\w+__$|^<[^>]+>$|^[%@]\w+[%@]$|^(?:ENC\[|vault:|ref\+)")
+_TO_BE_FILLED = lazy_pattern(r"\$\{|\$[A-Z_]{2}|\{\{|^__\w+__$|^<[^>]+>$|^[%@]\w+[%@]$|^(?:ENC\[|vault:|ref\+)")
 
 
 class Setting(NamedTuple):

@@ -1,3 +1,26 @@
-from gate.cli.main import main
+"""The process around the command. Its model is large, lives to the end and has few cycles."""
 
-main()
+import gc
+import os
+import sys
+from typing import NoReturn
+
+_INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    gc.set_threshold(500_000, 50, 100)  # before the imports, which make most of a small check's objects
+    from gate.cli.main import run
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    sys.stderr.flush()
+    os._exit(code)  # all is written, and tearing the model down would only take time
+
+
+if __name__ == "__main__":
+    main()

@@ -1,33 +1,15 @@
 """The `gate` command: arguments in, a report and an exit code out."""
 
 import argparse
-import gc
-import os
 import sys
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
 
 from gate import __version__
 from gate.errors import CannotCheck, UsageError
 from gate.report.formats import FORMATS, formatted
 from gate.report.report import EXIT_CODES, USAGE_EXIT_CODE, Report
 from policies.rule import Gap
-
-_INTERRUPTED = 130
-
-
-def main() -> NoReturn:
-    # The model is large, lives to the end and has few cycles, so neither collecting it nor tearing it down pays.
-    gc.set_threshold(200_000, 50, 100)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        code = run(sys.argv[1:])
-    except KeyboardInterrupt:
-        code = _INTERRUPTED
-    sys.stderr.flush()
-    os._exit(code)
 
 
 def run(words: list[str]) -> int:

@@ -10,8 +10,6 @@ from gate.readers.reading import Reading
 from policies.model.shell import Place
 from policies.model.source import UNKNOWN, Env, Text, Value
 
-MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
-
 _LINE = r"(?m)^(?:[^\\\n]|\\[\s\S]?)*+"
 _ASSIGNMENT = r"(?s)((?:(?:export|override)\s+)*)([\w.-]+)\s*(:{0,3}=|[?+!]=)\s*(.*)"
 _MAX_NESTING = 30

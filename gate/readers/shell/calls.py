@@ -77,12 +77,14 @@ def evaluate(interpreter: "Interpreter", words: Sequence[Value], state: State, c
 
 def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
     """How to run the command, if it is shell code that the repository holds."""
-    from gate.readers.shell import make, package_scripts
-
     reading, words = interpreter.reading, command.words
     if command.program in ("make", "gmake"):
+        from gate.readers.shell import make
+
         return make.follow(interpreter, command)
-    if command.program in package_scripts.MANAGERS:
+    if command.program in ("npm", "yarn", "pnpm", "bun"):
+        from gate.readers.shell import package_scripts
+
         return package_scripts.follow(interpreter, command)
     if command.program == "su":
         rest = split_flags([word for word in words[1:] if word.text != "-"], "-c -s")[1]

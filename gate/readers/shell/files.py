@@ -4,20 +4,17 @@ import posixpath
 import re
 from functools import partial
 
-from gate.readers.makefile import MAKEFILE_NAMES, Makefile, read_makefile
 from gate.readers.reading import Reading
 from gate.readers.shell import read_script
 from gate.readers.shell import syntax as sh
 from gate.readers.shell.analysis import analyse
 from gate.readers.shell.calls import call_function, new_shell
 from gate.readers.shell.interpreter import Interpreter
-from gate.readers.shell.make import target_actions
-from gate.readers.shell.package_scripts import run_in_turn
-from gate.readers.shell.sources import SHELLS, parsed, shebang
+from gate.readers.shell.sources import MAKEFILE_NAMES, SHELLS, parsed, shebang
 from gate.readers.shell.state import Context, State, any_words, join
 from policies.model.repository import Model
-from policies.model.shell import CHECKOUT, Command, Place, Script
-from policies.model.source import UNKNOWN, Env, Location, Text, Value
+from policies.model.shell import CHECKOUT, Place, Script
+from policies.model.source import UNKNOWN, Env, Text, Value
 
 
 def read_script_files(reading: Reading, model: Model) -> Model:
@@ -26,7 +23,9 @@ def read_script_files(reading: Reading, model: Model) -> Model:
         name = posixpath.basename(path)
         with reading.guard(path):
             if name in MAKEFILE_NAMES or (name.endswith(".mk") and path in reading.named):
-                scripts += _make_targets(reading, path)
+                from gate.readers.shell.make_targets import read_make_targets
+
+                scripts += read_make_targets(reading, path)
             elif name.endswith((".sh", ".bash")) or ("." not in name and _starts_with_shebang(reading, path)):
                 scripts += _script_file(reading, path)
     for text, place in reading.typed:
@@ -76,21 +75,3 @@ def _with_uncalled_functions(tree: sh.Block, interpreter: Interpreter, state: St
             anywhere = last.opened(function.at)._replace(functions={**last.functions, function.name: function.body})
             call_function(interpreter, words, {}, anywhere, Context(exits=[], conditional=True))
     return end
-
-
-def _make_targets(reading: Reading, path: str) -> list[Script]:
-    place = Place(posixpath.join(CHECKOUT, posixpath.dirname(path)).rstrip("/"))
-    makefile = read_makefile(reading, path, Env(), {}, place)
-    start = State(Env(), place)
-    return [
-        analyse(reading, Location(path), start, partial(_make_target, makefile, name))
-        for name, target in makefile.targets.items()
-        if target.recipe
-    ]
-
-
-def _make_target(
-    makefile: Makefile, name: str, interpreter: Interpreter, state: State, context: Context
-) -> State | None:
-    command = Command((Value("make", makefile.targets[name].recipe[0].at),), state.env, state.place)
-    return run_in_turn(list(target_actions(interpreter, command, makefile, name, set(), None)), state, context)

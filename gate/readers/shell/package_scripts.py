@@ -13,7 +13,6 @@ from policies.model.source import Value
 if TYPE_CHECKING:
     from gate.readers.shell.interpreter import Action, Interpreter
 
-MANAGERS = ("npm", "yarn", "pnpm", "bun")
 _FOLDER_FLAGS = ("--prefix", "--cwd", "--dir", "-C")
 _OTHER_PACKAGES = {"-w", "--workspace", "--workspaces", "--filter", "-F", "-r", "--recursive"}
 _OWN_COMMANDS = {"install", "add", "remove", "publish", "pack", "version", "link", "audit", "deploy", "ci"}

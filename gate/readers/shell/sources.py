@@ -10,6 +10,7 @@ from gate.readers.shell.scanner import ShellSyntaxError
 from policies.model.source import UNKNOWN, Text, Value
 
 SHELLS = ("sh", "bash", "dash", "ash")
+MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
 
 
 def parsed(reading: Reading, text: Text, exact: bool = True) -> sh.Block | None:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from glob import glob
 
 from policies.registry import load_rule, rule_ids, run_rule
 from policies.rule import Finding
@@ -67,7 +68,7 @@ def kubectl_refusals(server, folder, lines, seconds=20):
         number, line = numbered
         kubeconfig = shutil.copy(server.kubeconfig, folder / f"kubeconfig-{number}")
         try:
-            done = server.kubectl(*shlex.split(line)[1:], kubeconfig=kubeconfig, cwd=folder, timeout=seconds)
+            done = server.kubectl(*_words(line, folder)[1:], kubeconfig=kubeconfig, cwd=folder, timeout=seconds)
         except subprocess.TimeoutExpired:
             return line, None  # it is waiting or watching
         answers_no = done.returncode == 1 and (
@@ -96,3 +97,12 @@ def gate_refusal(line):
     return next(
         (result.message for result in results if isinstance(result, Finding) and result.severity == "error"), None
     )
+
+
+def _words(line, folder):
+    """As a shell gives them: a pattern with no quotes becomes the files that it matches."""
+    unquoted = {word for word in line.split() if "*" in word}
+    expanded = (
+        sorted(glob(word, root_dir=folder)) or [word] if word in unquoted else [word] for word in shlex.split(line)
+    )
+    return [word for words in expanded for word in words]

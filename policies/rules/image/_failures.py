@@ -1,25 +1,13 @@
 """The words and the lines that the rules on installed packages share."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from policies.model.repository import Model
+from policies.model.contents.failures import Failure
 from policies.model.source import Location
 from policies.rule import Finding
 
-if TYPE_CHECKING:
-    from policies.model.contents.failures import Failure
 
-
-def failures_of(model: Model) -> Iterable["Failure"]:
-    if not model.dockerfiles:
-        return ()
-    from policies.model.contents.failures import failures
-
-    return failures(model)
-
-
-def finding(failure: "Failure", cause: str, fix: str, places: Iterable[Location | None]) -> Finding:
+def finding(failure: Failure, cause: str, fix: str, places: Iterable[Location | None]) -> Finding:
     """`places` come before the line of the command that fails."""
     need, dockerfile = failure.need, failure.dockerfile
     if need.kind == "program":

@@ -1,14 +1,15 @@
 from collections.abc import Iterator
 
+from policies.model.contents.failures import failures
 from policies.model.contents.paths import top
 from policies.model.image import Copy
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule
-from policies.rules.image._failures import failures_of, finding
+from policies.rules.image._failures import finding
 
 
 def check(model: Model) -> Iterator[Finding]:
-    for failure in failures_of(model):
+    for failure in failures(model):
         kind, piece = failure.obstacle
         if kind != "absent":
             continue

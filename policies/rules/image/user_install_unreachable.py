@@ -1,14 +1,11 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from policies.model.contents.failures import Failure, failures
 from policies.model.contents.paths import top
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.rule import Example, Finding, Rule
-from policies.rules.image._failures import failures_of, finding
-
-if TYPE_CHECKING:
-    from policies.model.contents.failures import Failure
+from policies.rules.image._failures import finding
 
 # By a part of the folder's name: how to put that kind of install where every user can reach it.
 _MOVE_IT = {
@@ -23,7 +20,7 @@ _MOVE_IT = {
 
 
 def check(model: Model) -> Iterator[Finding]:
-    for failure in failures_of(model):
+    for failure in failures(model):
         kind, piece = failure.obstacle
         if kind == "absent":
             continue
@@ -37,7 +34,7 @@ def check(model: Model) -> Iterator[Finding]:
         yield finding(failure, _cause(failure, folder), _fix(failure, folder), places)
 
 
-def _cause(failure: "Failure", folder: str) -> str:
+def _cause(failure: Failure, folder: str) -> str:
     user, path = f"user `{failure.account.name}`", failure.obstacle.piece.path
     home = "" if UNKNOWN in failure.home else f", `{failure.home}`"
     return {
@@ -49,7 +46,7 @@ def _cause(failure: "Failure", folder: str) -> str:
     }[failure.obstacle.kind]
 
 
-def _fix(failure: "Failure", folder: str) -> str:
+def _fix(failure: Failure, folder: str) -> str:
     kind, piece = failure.obstacle
     install, home = piece.install, failure.home
     if kind == "moved":

@@ -47,8 +47,8 @@ class Codebase:
             with self.reading.guard(path):
                 if tree := source.language.tree(path):
                     Walker(self, source, source.names, source.scope).block(tree.body)
-            _mark_required(source.scope)
-            _mark_required(source.as_main)
+            source.scope.mark_required()
+            source.as_main.mark_required()
         return self.sources[path]
 
     def scope_of(self, function: Function) -> Scope:
@@ -56,7 +56,7 @@ class Codebase:
             function.scope = Scope()  # what a call from within itself sees
             with self.reading.guard(function.path):
                 function.scope = Walker(self, self.source(function.path), function.names, Scope()).enter(function)
-            _mark_required(function.scope)
+            function.scope.mark_required()
         return function.scope
 
     def follow(self, thing: Thing) -> Thing:
@@ -76,7 +76,7 @@ class Codebase:
     def touches_env(self, thing: Imported | Function) -> bool:
         if isinstance(thing, Imported):
             return any(map(self._mentions, self._sharing(thing.path)))
-        text = "\n".join(self._lines(thing.path)[thing.node.lineno - 1 : thing.node.end_lineno])
+        text = self._written(thing)
         return any(word in text for word in self._language(thing.path).mentions) or bool(
             _MAY_NAME_VARIABLE.search(text)
         )
@@ -85,13 +85,13 @@ class Codebase:
         text = self.reading.text(path)
         return text.value if text else ""
 
+    def _written(self, function: Function) -> str:
+        return "\n".join(self._lines(function.path)[function.node.lineno - 1 : function.node.end_lineno])
+
     def _defined(self, path: str, name: str) -> Thing:
         for file in (files := [path]):
-            files += (
-                [other for other in self._sharing(file) if other not in files]
-                if file == path or not path.endswith(".go")
-                else []
-            )
+            if file == path or not path.endswith(".go"):
+                files += [other for other in self._sharing(file) if other not in files]
             if (name == "default" or name in self.text(file)) and name in self.source(file).names:
                 return self.source(file).names[name]
         exported = self.sources[path].names.get("default") if path in self.sources else None
@@ -107,8 +107,7 @@ class Codebase:
 
     def _is_helper(self, thing: Thing) -> bool:
         if isinstance(thing, Function):
-            text = "\n".join(self._lines(thing.path)[thing.node.lineno - 1 : thing.node.end_lineno])
-            return bool(thing.node.args.args) and "env" in text.lower()
+            return bool(thing.node.args.args) and "env" in self._written(thing).lower()
         if isinstance(thing, Class):
             return any("BaseSettings" in str(found.bases) for found in thing.lineage())
         return isinstance(thing, Outside) and bool(re.fullmatch(r".*(?:Env|Config)\(\)", thing.name))
@@ -123,8 +122,3 @@ def _member(owner: Thing, name: str) -> Thing:
     if isinstance(owner, Outside):
         return Outside(f"{owner.name}.{name}", owner.calls)
     return owner.member(name) if isinstance(owner, Class) else entry(owner, name)
-
-
-def _mark_required(scope: Scope) -> None:
-    for read, _ in scope.demands:
-        read.required = True

@@ -32,6 +32,10 @@ class Site(NamedTuple):
     def option(self, *names: str) -> str:
         return next((value.text for value in reversed(self.command.options(*names))), "")
 
+    def env_files(self, *flags: str) -> tuple[str | None, ...]:
+        """Those that these flags name, as `Launched` takes them."""
+        return tuple(value.text if value.known else None for value in self.command.options(*flags))
+
     def variable(self, name: str) -> str:
         value = self.command.env.values.get(name)
         return value.text if value else ""

@@ -54,9 +54,7 @@ def launch_node(site: Site, program: str, args: Sequence[str]) -> Launched | Non
         return None
     preloads = [value.text for value in site.command.options(*_PRELOADS)]
     operands = [arg for arg in args if not arg.startswith("-") and arg not in (*preloads, "run", "watch", "start")]
-    loaded = [
-        value.text if value.known else None for value in site.command.options("--env-file", "--env-file-if-exists")
-    ]
+    loaded = list(site.env_files("--env-file", "--env-file-if-exists"))
     loaded += [".env"] if program == "bun" or "dotenv" in " ".join((*preloads, site.variable("NODE_OPTIONS"))) else []
     found = next((_script(site, operand) for operand in operands if operand not in loaded), None)
     first = (_script(site, preload) for preload in preloads if preload.startswith("."))

@@ -39,7 +39,7 @@ def launch_python(site: Site, program: str, args: Sequence[str]) -> Launched | N
     if program == "flask":
         named = site.option("--app", "-A") or site.variable("FLASK_APP")
         found = (_target(site, name, ("create_app", "make_app")) for name in ([named] if named else _FLASK_FILES))
-        return Launched(next(filter(None, found), ()), (".env", ".flaskenv", *_given(site, "--env-file", "-e")))
+        return Launched(next(filter(None, found), ()), (".env", ".flaskenv", *site.env_files("--env-file", "-e")))
     if program == "celery":
         name = site.option("-A", "--app") or site.variable("CELERY_APP")
         return Launched(with_settings(site, (*_target(site, name), *_target(site, name + ".celery"))))
@@ -102,7 +102,7 @@ def _server(site: Site, program: str, args: Sequence[str]) -> Launched:
         entries = (Entry(config), *entries) if config.endswith(".py") else entries
     sets_more = site.option("-e", "--env", "--ini") or any("raw_env" in site.code.text(entry.path) for entry in entries)
     return Launched(
-        with_settings(site, entries) if entries else (), (None,) if sets_more else _given(site, "--env-file")
+        with_settings(site, entries) if entries else (), (None,) if sets_more else site.env_files("--env-file")
     )
 
 
@@ -156,7 +156,3 @@ def _module(site: Site, name: str, near: str | None = None, calls: tuple[str, ..
     above = parents(found.removesuffix("/__init__.py"))[: name.count(".")]
     packages = filter(site.model.files.is_file, (folder + "/__init__.py" for folder in reversed(above)))
     return (*map(Entry, packages), Entry(found, calls=calls))
-
-
-def _given(site: Site, *flags: str) -> tuple[str | None, ...]:
-    return tuple(value.text if value.known else None for value in site.command.options(*flags))

@@ -42,8 +42,7 @@ def read_settings(frame: Frame, made: Class) -> None:
         settings = _Settings(frame, version, config, only_env and not any(map(_fills_fields_in, lineage)))
         for owner, field in _fields(made):
             settings.read_field(owner, field, text_of(config.get("env_prefix")) or "", [])
-    for read, _ in made.scope.demands:
-        read.required = True
+    made.scope.mark_required()
 
 
 class _Settings:
@@ -94,11 +93,9 @@ class _Settings:
         for key in ("env",) if self.version == 1 else ("validation_alias", "alias"):
             if options.has(None, key):
                 given = options.get(None, key)
-                is_choice = isinstance(given, Outside) and given.name.endswith("AliasChoices()")
-                return [
-                    text_of(alias)
-                    for alias in (given.calls[-1].args if is_choice and isinstance(given, Outside) else items_of(given))
-                ]
+                if isinstance(given, Outside) and given.name.endswith("AliasChoices()"):
+                    return [text_of(alias) for alias in given.calls[-1].args]
+                return [text_of(alias) for alias in items_of(given)]
         return []
 
 

@@ -13,9 +13,9 @@ from policies.model.source import Location, Value
 class Read:
     """A read of a variable, about which more is learnt as the code goes on."""
 
-    def __init__(self, at: Location, name: str, any_case: bool = False) -> None:
-        self.at, self.name, self.any_case = at, name, any_case
-        self.required = self.falls_back = self.number = False
+    def __init__(self, at: Location, name: str) -> None:
+        self.at, self.name = at, name
+        self.required = self.falls_back = self.any_case = self.number = False
         self.default: Value | None = None
         self.aliases: list[str] = []
 
@@ -108,6 +108,10 @@ class Scope:
         self.handlers: list[Thing] = []  # the functions that it hands to a server
         self.branches: list[tuple[Comparison, Scope]] = []  # what else it does when a comparison holds
         self.result: Thing = None
+
+    def mark_required(self) -> None:
+        for read, _ in self.demands:
+            read.required = True
 
 
 Names: TypeAlias = ChainMap[str, "Thing"]

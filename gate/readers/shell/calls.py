@@ -143,6 +143,16 @@ def shell_action(
     return run
 
 
+def run_in_turn(actions: "list[Action]", state: State, context: Context) -> State | None:
+    """Until one fails."""
+    current: State | None = state.ended(0)
+    for action in actions:
+        if current is None or current.status or (current.status is None and current.failure):
+            break
+        current = action(current, context)
+    return current
+
+
 def new_shell(state: State, flags: Sequence[Value], arguments: Sequence[Value]) -> State:
     if inherited := state.env.values.get("SHELLOPTS"):
         state = state._replace(options=frozenset(inherited.text.split(":")))

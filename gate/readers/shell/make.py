@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gate.readers.makefile import Makefile, read_makefile
-from gate.readers.shell.calls import shell_action
-from gate.readers.shell.package_scripts import run_in_turn
+from gate.readers.shell.calls import run_in_turn, shell_action
 from gate.readers.shell.sources import MAKEFILE_NAMES, SHELLS
 from gate.readers.shell.state import Context, State
 from policies.model.shell import Command

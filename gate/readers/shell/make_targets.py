@@ -6,9 +6,9 @@ from functools import partial
 from gate.readers.makefile import Makefile, read_makefile
 from gate.readers.reading import Reading
 from gate.readers.shell.analysis import analyse
+from gate.readers.shell.calls import run_in_turn
 from gate.readers.shell.interpreter import Interpreter
 from gate.readers.shell.make import target_actions
-from gate.readers.shell.package_scripts import run_in_turn
 from gate.readers.shell.state import Context, State
 from policies.model.shell import CHECKOUT, Command, Place, Script
 from policies.model.source import Env, Location, Value

@@ -1,10 +1,10 @@
 """Follows `npm run NAME` and its like into package.json."""
 
 import posixpath
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from gate.readers.shell.calls import shell_action
-from gate.readers.shell.state import Context, State
+from gate.readers.shell.calls import run_in_turn, shell_action
 from gate.readers.shell.wrappers import split_flags
 from gate.readers.yaml.load import YamlError, load_json_documents
 from policies.model.shell import Command
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _FOLDER_FLAGS = ("--prefix", "--cwd", "--dir", "-C")
 _OTHER_PACKAGES = {"-w", "--workspace", "--workspaces", "--filter", "-F", "-r", "--recursive"}
 _OWN_COMMANDS = {"install", "add", "remove", "publish", "pack", "version", "link", "audit", "deploy", "ci"}
+# Each call, in each trial of a script, comes to the same file, and finding a script's line means reading all of it.
+_load = lru_cache(maxsize=64)(load_json_documents)
 
 
 def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
@@ -34,7 +36,7 @@ def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
     folder = next((given.text for given in command.options(*_FOLDER_FLAGS)), ".")
     path = command.place.find(posixpath.join(folder, "package.json"), reading.index)
     try:
-        documents = load_json_documents(text) if path and (text := reading.text(path)) else []
+        documents = _load(text) if path and (text := reading.text(path)) else []
     except YamlError as error:
         reading.refuse(
             "requirements", f"{command.program} cannot read this: {error.message}", "Correct the JSON.", error.at
@@ -54,13 +56,3 @@ def follow(interpreter: "Interpreter", command: Command) -> "Action | None":
             script = node.written.rewritten(node.text + (' "$@"' if node.path[-1] == name and passed else ""))
             actions.append(shell_action(interpreter, own, script, (), arguments, exact=False))
     return lambda state, context: run_in_turn(actions, state, context)
-
-
-def run_in_turn(actions: "list[Action]", state: State, context: Context) -> State | None:
-    """Until one fails."""
-    current: State | None = state.ended(0)
-    for action in actions:
-        if current is None or current.status or (current.status is None and current.failure):
-            break
-        current = action(current, context)
-    return current

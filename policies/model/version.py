@@ -56,6 +56,11 @@ class VersionMention(NamedTuple):
         return "kubectl" if self.use == "kubectl" else TOOLS[self.tool]
 
     @property
+    def plain_subject(self) -> str:
+        """For a finding's subject."""
+        return self.subject.replace("`", "")
+
+    @property
     def line(self) -> str:
         """The release line, within which versions replace each other: Python `3.11`, Postgres `14`. A range stays."""
         if not re.fullmatch(r"[\d.]+", text := self.value.text):

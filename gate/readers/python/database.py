@@ -14,18 +14,11 @@ _LIBRARIES = (
 # These are answers to a question, and no failure of the database.
 _NOT_FAILURES = r"NoResult|DoesNotExist|Multiple|NotFound|ObjectDeleted|NoInspection|Unmapped|Detached|NoSuch|Warning"
 _ERRORS = r"(?:Integrity|SQLAlchemy|Operational|Database|DBAPI|DuplicateKey)Error|UniqueViolation(?:Error)?"
-_WRITES = (
-    frozenset(
-        ("commit", "executemany", "execute_many", "bulk_create", "bulk_update", "bulk_write", "bulk_save_objects")
-    )
-    | {"bulk_insert_mappings", "insert_one", "insert_many", "update_one", "update_many", "replace_one", "delete_one"}
-    | {
-        "delete_many",
-        "update_or_create",
-        "get_or_create",
-        "delete_instance",
-    }
-)
+_WRITES = {
+    *("commit", "executemany", "execute_many", "bulk_create", "bulk_update", "bulk_write", "bulk_save_objects"),
+    *("bulk_insert_mappings", "insert_one", "insert_many", "update_one", "update_many", "replace_one", "delete_one"),
+    *("delete_many", "update_or_create", "get_or_create", "delete_instance"),
+}
 _CHANGES = ("create", "acreate", "update", "aupdate", "delete", "adelete", "save", "asave", "flush", "execute", "exec")
 _READS = r"query|get|aget|filter(_by)?|select|first|one|scalars?\w*|find\w*|fetch\w*|execute|exec|get_\w+|load\w*|merge"
 

@@ -10,20 +10,15 @@ from policies.model.code import Import, Use
 from policies.model.source import Value
 
 # gettext installs `_` and its like. The others belong to some versions, platforms or hosts only.
-_BUILTINS = {*vars(builtins), "_", "__import__", "__build_class__", "exit", "quit", "help", "reveal_type"}
-_BUILTINS |= {
-    "WindowsError",
-    "PythonFinalizationError",
-    "ImportCycleError",
-    "frozendict",
-    "sentinel",
-    "get_ipython",
-    "__class__",
+_BUILTINS = {
+    *vars(builtins),
+    *("_", "gettext", "ngettext", "pgettext"),
+    *("__import__", "__build_class__", "__class__", "exit", "quit", "help", "reveal_type", "get_ipython"),
+    *("WindowsError", "PythonFinalizationError", "ImportCycleError", "frozendict", "sentinel"),
 }
-_BUILTINS |= {"gettext", "ngettext", "pgettext"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _PROBES = r"AttributeError|NameError|hasattr|getattr|version_info|PY[23]"
-_DYNAMIC: tuple[str, ...] = (
+_DYNAMIC = (
     "globals()",
     "sys.modules",
     "__path__",
@@ -31,8 +26,8 @@ _DYNAMIC: tuple[str, ...] = (
     "split_settings",
     "DjangoDynaconf",
     "lazy_loader",
+    "pghistory",
 )
-_DYNAMIC += ("pghistory",)
 
 
 class Names:

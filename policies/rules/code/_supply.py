@@ -75,12 +75,11 @@ class Supplies:
         return [image for above in (path, *parents(path)) for image in self._holding.get(above, ())]
 
     def project(self, path: str) -> PackageSet | None:
-        return next((self._projects[above] for above in parents(path) if above in self._projects), None)
+        return next(iter(self._above(path)), None)
 
     def anywhere(self, path: str, with_dev: bool) -> Supply:
         """All that the module may find, wherever it is run."""
-        above = [self._projects[folder] for folder in parents(path) if folder in self._projects]
-        images = self.images(path)
+        above, images = self._above(path), self.images(path)
         sets = [*above, *images] if above or any(image.declared for image in images) else []
         loose = (found for folder in parents(path) for found in self._loose.get(folder, ()))
         has_own = any(not each.dev for found in above for each in found.declared)
@@ -90,9 +89,11 @@ class Supplies:
         """What this image installs, or None when its commands do not show that."""
         if image.takes == "nothing":
             return self._supply([image], True) if image.declared or image.locked else None
-        above = (self._projects[folder] for folder in parents(path) if folder in self._projects)
         held = (found for found in self._projects.values() if any(is_inside(found.at.path, h) for h in image.holds))
-        return self._supply([image, *above, *held], image.takes == "all")
+        return self._supply([image, *self._above(path), *held], image.takes == "all")
+
+    def _above(self, path: str) -> list[PackageSet]:
+        return [self._projects[folder] for folder in parents(path) if folder in self._projects]
 
     @cached_property
     def _loose(self) -> dict[str, list[PackageSet]]:

@@ -10,9 +10,11 @@ from policies.rules.code._supply import Supply
 
 def check(model: Model) -> Iterator[Finding]:
     sets = [found for found in model.packages if found.kind != "commands"]
-    for name, pin in model.spec.required_packages.items() if sets else ():
+    if not sets or not model.spec.required_packages:
+        return
+    supply = Supply(sets, with_dev=True)
+    for name, pin in model.spec.required_packages.items():
         yield from _wrong_versions(sets, name, pin)
-        supply = Supply(sets, with_dev=True)
         if normalise(name) not in supply.names:
             lists = (found.at.labelled("not in this list") for found in sets[:3])
             yield Finding(

@@ -1,7 +1,6 @@
 """What the version rules share: the pins that bind a mention, and what a mention allows."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 from assertions.versions import Versions, parse_versions
 from policies.model.repository import Model
@@ -13,7 +12,6 @@ _ANY = ">=0"
 _NEWEST_AT_LEAST = {"python": "3.13", "node": "22", "go": "1.23", "postgres": "17", "mysql": "8.4", "mariadb": "11"}
 
 
-@cache
 def allowed(text: str) -> Versions:
     versions = parse_versions(text) or parse_versions(_ANY)
     assert versions
@@ -87,3 +85,8 @@ class Pins:
         if not any(pins) and not environment:
             pins = [other.versions.get(tool) for other in spec.environments.values()]
         return [pin for pin in pins if pin]
+
+    def admit(self, mention: VersionMention, *versions: str) -> bool:
+        """Whether one of these versions fits a pin of the mention, or it has no pin."""
+        binding = self.of(mention)
+        return not binding or any(allowed(text).overlaps(allowed(pin.text)) for text in versions for pin in binding)

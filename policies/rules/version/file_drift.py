@@ -11,7 +11,7 @@ from policies.rules.version.unsupported import violations
 
 def check(model: Model) -> Iterator[Finding]:
     pins = Pins(model)
-    reported = {mention for choice, _ in violations(model) for mention in choice}
+    reported = {mention for choice, _ in violations(model, pins) for mention in choice}
     free = [mention for mention in model.versions if mention not in reported]
     for finding, stage in _broken_images(free, pins):
         reported.add(stage)
@@ -31,7 +31,7 @@ def check(model: Model) -> Iterator[Finding]:
         yield Finding(
             f"{told(mentions)}, but {told(lead)}: what works on one may fail on the other",
             f"Use one version in both, and pin it in gate.yaml as `versions.{lead[0].tool}`.",
-            mentions[0].subject.replace("`", ""),
+            mentions[0].plain_subject,
             (*sides(mentions), *sides(lead)),
             "warning",
         )
@@ -55,14 +55,13 @@ def _broken_images(mentions: list[VersionMention], pins: Pins) -> Iterator[tuple
         final = finals.get(stage.dockerfile)
         if not (stage.packages_from and final and final.line != stage.line):
             continue
-        binding = [allowed(pin.text) for pin in pins.of(final)]
-        if not binding or all(any(allowed(one.line).overlaps(pin) for pin in binding) for one in (stage, final)):
+        if pins.admit(final, stage.line) and pins.admit(final, final.line):
             copy = Location(stage.dockerfile, stage.packages_from, label="copied here")
             message = (
                 f"packages are installed for Python {stage.line} and copied into a stage with Python {final.line}, "
                 "which will not find them"
             )
-            fix, subject = "Use the same Python in both stages.", final.subject.replace("`", "")
+            fix, subject = "Use the same Python in both stages.", final.plain_subject
             yield Finding(message, fix, subject, (*final.sides, *stage.sides, copy)), stage
 
 
@@ -76,7 +75,7 @@ def _clients_apart(mentions: list[VersionMention]) -> Iterator[Finding]:
             yield Finding(
                 f"{told([one])}, but {told([lead])}: no cluster is within one minor version of both",
                 "Use the cluster's version in both, and pin it in gate.yaml as `versions.kubernetes`.",
-                one.subject.replace("`", ""),
+                one.plain_subject,
                 (*one.sides, *lead.sides),
                 "warning",
             )

@@ -26,7 +26,7 @@ def check(model: Model) -> Iterator[Finding]:
         yield Finding(
             f"{told(mentions)}, but gate.yaml pins {TOOLS[first.tool]} {pin.text}: {_harm(first)}",
             f"Use {first.name} {pin.text} here. If this is meant to differ, pin it under its service or environment.",
-            first.subject.replace("`", ""),
+            first.plain_subject,
             (*sides(mentions), pin.at.labelled("pinned here")),
             "warning" if first.use == "unsure" else "error",
         )
@@ -35,7 +35,7 @@ def check(model: Model) -> Iterator[Finding]:
         yield Finding(
             f"{told(mentions)}, which moves with new releases, but gate.yaml pins {TOOLS[first.tool]} {pin.text}",
             f"Name {first.name} {pin.text} here.",
-            first.subject.replace("`", ""),
+            first.plain_subject,
             (*sides(mentions), pin.at.labelled("pinned here")),
             "warning",
         )

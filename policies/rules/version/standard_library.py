@@ -7,7 +7,7 @@ from policies.model.service import Service
 from policies.model.source import Location
 from policies.model.version import VersionMention
 from policies.rule import Example, Finding, Rule
-from policies.rules.version._drift import Pins, allowed, told
+from policies.rules.version._drift import Pins, told
 from policies.rules.version.unsupported import violations
 
 # By minor version of Python 3. From 3.11 on, the tests hold both tables against typeshed.
@@ -30,13 +30,12 @@ REMOVED = {
 
 def check(model: Model) -> Iterator[Finding]:
     service, pins = Service(model), Pins(model)
-    outside = {mention for choice, _ in violations(model) for mention in choice}
+    outside = {mention for choice, _ in violations(model, pins) for mention in choice}
     for image in model.versions:
         if not (image.tool == "python" and image.use == "deployed" and image.dockerfile and image.is_exact):
             continue
-        binding = pins.of(image)
         # An image that contradicts its pin or its project's range is reported as that.
-        if image in outside or (binding and not any(allowed(image.line).overlaps(allowed(p.text)) for p in binding)):
+        if image in outside or not pins.admit(image, image.line):
             continue
         lacks = list(_lacks(model, service, image))
         if lacks and not _has_another_python(model, image):
@@ -44,7 +43,7 @@ def check(model: Model) -> Iterator[Finding]:
             yield Finding(
                 f"`{name}` {change}, but {told([image])}, so the import fails at start",
                 f"Do without `{name}`, or use a version of Python that has it.",
-                image.subject.replace("`", ""),
+                image.plain_subject,
                 (at, *image.sides, *(at.labelled(f"also imports `{name}`") for name, _, at in lacks[1:])),
             )
 

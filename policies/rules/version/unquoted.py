@@ -12,7 +12,7 @@ def check(model: Model) -> Iterator[Finding]:
             yield Finding(
                 f"YAML reads an unquoted {mention.typed} as the number {read}, so this asks for {name} {read}",
                 f'Write "{mention.typed}", with the quotes.',
-                mention.subject.replace("`", ""),
+                mention.plain_subject,
                 mention.sides,
                 "error" if mention.tool in ("python", "go", "kubernetes") else "warning",
             )

@@ -7,7 +7,7 @@ from policies.rules.version._drift import Pins, allowed, by_cause, judged, sides
 
 
 def check(model: Model) -> Iterator[Finding]:
-    found = list(violations(model))
+    found = list(violations(model, Pins(model)))
     requirements = {requirement.value: requirement for _, requirement in found}
     for mentions, value in by_cause((choice, requirement.value) for choice, requirement in found):
         first, requirement = mentions[0], requirements[value]
@@ -16,19 +16,17 @@ def check(model: Model) -> Iterator[Finding]:
             f"{told(mentions)}, but {told([requirement])}, so the project {'will' if breaks else 'may'} not install "
             "or run there",
             f"Use a version of {first.name} in that range, or widen the range if the project does run on this one.",
-            first.subject.replace("`", ""),
+            first.plain_subject,
             (*sides(mentions), value.at.labelled("required here")),
             "error" if breaks else "warning",
         )
 
 
-def violations(model: Model) -> Iterator[tuple[list[VersionMention], VersionMention]]:
+def violations(model: Model, pins: Pins) -> Iterator[tuple[list[VersionMention], VersionMention]]:
     """Mentions outside their project's range, with that range. What also contradicts a pin is reported as that."""
-    pins = Pins(model)
 
     def fits_pin(choice: list[VersionMention]) -> bool:
-        binding = pins.of(choice[0])
-        return not binding or any(allowed(o.value.text).overlaps(allowed(p.text)) for o in choice for p in binding)
+        return pins.admit(choice[0], *(one.value.text for one in choice))
 
     required = {(one.tool, one.folder): one for one in model.versions if one.use == "requirement" and fits_pin([one])}
     for choice in judged(one for one in model.versions if one.use in WITNESSES):

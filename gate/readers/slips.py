@@ -16,8 +16,10 @@ _IN_YAML = ((r"^ *\t", "{} is indented with a tab: YAML takes only spaces."),)
 
 def slip_near(text: Text | None, at: Location, is_yaml: bool) -> str | None:
     """A parser often stops on the line after the slip."""
-    for number in (at.line, at.line - 1) if text else ():
-        line = text.line(number) if text and number else ""
+    if not text:
+        return None
+    for number in filter(None, (at.line, at.line - 1)):
+        line = text.line(number)
         for pattern, fix in _SLIPS + _IN_YAML * is_yaml:
             if re.search(pattern, line):
                 return fix.format("This line" if number == at.line else "The line above")

@@ -28,8 +28,9 @@ def read_environments(reading: Reading, model: Model) -> Model:
     named = [from_spec(reading, spec) for spec in reading.spec.environments.values()]
     commanded = from_commands(reading, model)
     for one in (*named, *commanded):
-        reading.index.deployed.update(reader.files_of(one) if one.is_real else ())
-        reading.applied.update(reader.files_of(one) if one.is_typed else ())
+        files = reader.files_of(one) if one.is_real else ()
+        reading.index.deployed.update(files)
+        reading.applied.update(files if one.is_typed else ())
     deployed = [one for found in commanded if not (one := reader.without(found, named)).is_empty]
     listed = reading.environments = [*named, *deployed, *reader.others([*named, *deployed])]
     if reading.environment is not None:

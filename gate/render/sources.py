@@ -37,8 +37,6 @@ def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
 
 def from_commands(reading: Reading, model: Model) -> list[Sources]:
     """What one run surely deploys to one place belongs together. Each of its branches stands alone."""
-    if not any(command.program in ("kubectl", "helm") for run in model.runs() for command in run.commands):
-        return []
     grouped: dict[object, Sources] = {}
     for call in cluster_calls(model):
         job, aim, at = call.run.job, call.aim, call.command.at

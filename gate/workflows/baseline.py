@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
 
 from gate.errors import CannotCheck, UsageError
 from gate.readers.files import Files
 from gate.readers.reading import Reading, decode
 from gate.readers.waivers import waivers_in
-from gate.workflows.judging import SPEC_LOOSENED, Judgement, judge, run_rules
+from gate.workflows.judging import SPEC_LOOSENED, Judgement, is_about_waiver, judge, run_rules
 from gate.workflows.projects import project_of, projects_under, spec_of, spec_path
 from policies.model.files import is_inside, join, owner
 from policies.model.repository import Base
@@ -23,16 +24,16 @@ class Baseline:
         self._project = head.reading.index.project
         self._spec = self._spec_at(config or spec_path(files, project_of(files, self._project)))
 
-    def split(self, findings: list[Finding], selected: Sequence[str]) -> tuple[list[Finding], list[Finding]]:
+    def split(self, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
         """Those that are new, and those that the base has too."""
-        candidates = [finding for finding in findings if not finding.rule.startswith("policy/waiver-")]
-        old = {id(finding) for finding in candidates} - set(map(id, self._new(candidates, selected, waived_too=False)))
+        candidates = [finding for finding in findings if not is_about_waiver(finding)]
+        old = {id(finding) for finding in candidates} - set(map(id, self._new(candidates, waived_too=False)))
         return [f for f in findings if id(f) not in old], [f for f in findings if id(f) in old]
 
-    def newly_waived(self, waived: list[Finding], selected: Sequence[str]) -> list[Finding]:
+    def newly_waived(self, waived: list[Finding]) -> list[Finding]:
         """A comment was reviewed for the findings that stood under it then, and waives no later one."""
         by_comment = [finding for finding in waived if finding in self._head.waived_by_comment]
-        return self._new(by_comment, selected, waived_too=True)
+        return self._new(by_comment, waived_too=True)
 
     def loosened(self) -> list[Finding]:
         reading, model = self._head.reading, self._head.model
@@ -58,19 +59,25 @@ class Baseline:
                 reading.skipped.remove(gap)
                 reading.unverified.append(gap._replace(why=f"the change touches it, and {gap.why}"))
 
-    def _new(self, findings: list[Finding], selected: Sequence[str], waived_too: bool) -> list[Finding]:
+    def _new(self, findings: list[Finding], waived_too: bool) -> list[Finding]:
         if not findings:
             return []
+        base = self._judged
+        old = base.findings + (base.waived if waived_too else [])
+        for identity in (_same_line, _renamed_subject, _moved_file, _edited_line):
+            old, findings = _unmatched(old, findings, identity, base.reading, self._head.reading)
+        return findings
+
+    @cached_property
+    def _judged(self) -> Judgement:
+        """The base, by the rules that found something in the change."""
         head = self._head.reading
         # A repository that adopts the gate is not blamed for what its first gate.yaml shows.
         spec = self._spec if self._spec.path else head.spec._replace(waivers=())
         reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
         reading.environment, reading.projects = head.environment, head.projects
-        base = judge(reading, [rule for rule in selected if any(finding.rule == rule for finding in findings)])
-        old = base.findings + (base.waived if waived_too else [])
-        for identity in (_same_line, _renamed_subject, _moved_file, _edited_line):
-            old, findings = _unmatched(old, findings, identity, reading, head)
-        return findings
+        found = (*self._head.findings, *self._head.waived_by_comment)
+        return judge(reading, sorted({finding.rule for finding in found if not is_about_waiver(finding)}))
 
     def _spec_at(self, path: str | None) -> Spec:
         try:

@@ -13,7 +13,7 @@ from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
 from gate.workflows.projects import answers_for, draws_on, project_of, projects_under, spec_in, spec_of, spec_path
 from gate.workflows.quoting import Quoter
-from gate.workflows.request import Request, Target, locate, selected_rules
+from gate.workflows.request import COMMAND, Request, Target, locate, selected_rules
 from policies.model.files import FileIndex, is_inside
 from policies.model.source import Location
 from policies.model.spec import Spec
@@ -82,14 +82,16 @@ class _Run:
 
     def check_pasted(self) -> None:
         """It is for the project where the user stands, or for one within it that keeps the reply or that it names."""
+        from gate.readers.pasted import blocks_of
         from gate.workflows.pasting import Pasting, Whereabouts, first_named
 
         target = self._target
         folder, top = target.folder, self._project_of(target.folder)
         if (holder := self._project_of(target.pasted[0].at.path)) != top and is_inside(holder, top):
             folder = top = holder
-        project = self._project_of(first_named(target.pasted, top) or top)
-        pasting = Pasting(target.pasted, target.files, self._spec(project), Whereabouts(project, top, folder))
+        blocks = {text: blocks_of(text) for text in target.pasted if text.at.path != COMMAND}
+        project = self._project_of(first_named(blocks, top) or top)
+        pasting = Pasting(target.pasted, blocks, target.files, self._spec(project), Whereabouts(project, top, folder))
         reading = pasting.reading
         reading.environment = self._request.environment
         judgement = judge(reading, self._rules)
@@ -162,11 +164,11 @@ class _Run:
 
             config = self._target.config
             baseline = Baseline(self._base, judgement, config.at.path if config else None)
-            findings, old = baseline.split(findings, self._rules)
+            findings, old = baseline.split(findings)
             self._preexisting += old
             if not self._request.accept_spec_change:
                 findings += (found for found in baseline.loosened() if answers_for(reading, found.locations))
-                findings += (unwaived := baseline.newly_waived(waived, self._rules))
+                findings += (unwaived := baseline.newly_waived(waived))
                 waived = [finding for finding in waived if finding not in unwaived]
             baseline.insist_on_changed_files()
         self._findings += findings

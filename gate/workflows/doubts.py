@@ -9,7 +9,7 @@ from policies.model.source import UNKNOWN
 from policies.rule import Finding, Gap
 
 _ABOUT_VALUES = ("env/", "version/")
-_ABOUT_ABSENCE = ("env/missing-variable", "env/service-variable")
+ABOUT_ABSENCE = ("env/missing-variable", "env/service-variable")
 _SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1"
 
 
@@ -17,7 +17,7 @@ def without_unknowns(reading: Reading, model: Model, findings: list[Finding]) ->
     patterns = _replaced_texts(model) if findings else []
     for finding in findings:
         doubtful = next((at for at in finding.locations if at.doubtful), None)
-        if doubtful and finding.rule in _ABOUT_ABSENCE:
+        if doubtful and finding.rule in ABOUT_ABSENCE:
             why = "whether its containers lack variables depends on values that are not known; give them in gate.yaml"
             reading.skipped.append(Gap(doubtful.path, why, doubtful.path))
         elif not _is_replaced(reading, finding, patterns):

@@ -60,6 +60,10 @@ def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Find
     return findings
 
 
+def is_about_waiver(finding: Finding) -> bool:
+    return finding.rule.startswith("policy/waiver-")
+
+
 def _unenforced(spec: Spec) -> list[Gap]:
     """Keys that gate.yaml may hold and that no rule reads: their owner must not think them checked."""
     if not (root := spec.document):
@@ -75,7 +79,7 @@ def _is_waived(model: Model, rule: str) -> bool:
 
 
 def _waives(waiver: Waiver, finding: Finding) -> bool:
-    is_named = names_rule(waiver.rule, finding.rule) and not finding.rule.startswith("policy/waiver-")
+    is_named = names_rule(waiver.rule, finding.rule) and not is_about_waiver(finding)
     return is_named and reaches(waiver, finding.subject, finding.locations)
 
 

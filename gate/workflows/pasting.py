@@ -3,14 +3,15 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gate.readers.dockerfile import has_dockerfile_name
 from gate.readers.files import Files
-from gate.readers.pasted import NO_BASE, Block, blocks_of
+from gate.readers.manifests import MANIFEST_SUFFIXES
+from gate.readers.pasted import NO_BASE, Block
 from gate.readers.reading import Reading, decode
-from gate.workflows.request import COMMAND
+from gate.workflows.doubts import ABOUT_ABSENCE
 from policies.model.files import FileIndex, join
 from policies.model.shell import CHECKOUT, Place
 from policies.model.source import Location, Text
@@ -19,7 +20,9 @@ from policies.rule import Finding, Gap
 
 _DEPLOYS = r"(?s)\b(?:apply|create|replace)\b.* -(?:-file|-kust|R?[fk])|\bhelm\b.*\b(?:install|upgrade)\b"
 # What a file lacks, when it is only a part of one.
-_OF_PARTS = ("syntax/", "image/", "env/missing-variable", "env/service-variable")
+_OF_PARTS = ("syntax/", "image/", *ABOUT_ABSENCE)
+
+Blocks = Mapping[Text, Sequence[Block]]  # of each pasted text but a command
 
 
 class Whereabouts(NamedTuple):
@@ -28,13 +31,14 @@ class Whereabouts(NamedTuple):
     folder: str  # where its commands run
 
 
-def first_named(texts: Sequence[Text], top: str) -> str | None:
-    blocks = (block for text in texts if text.at.path != COMMAND for block in blocks_of(text))
-    return next((join(top, block.named) for block in blocks if block.named), None)
+def first_named(blocks: Blocks, top: str) -> str | None:
+    return next((join(top, block.named) for found in blocks.values() for block in found if block.named), None)
 
 
 class Pasting:
-    def __init__(self, texts: Sequence[Text], files: Files, spec: Spec, whereabouts: Whereabouts) -> None:
+    def __init__(
+        self, texts: Sequence[Text], blocks: Blocks, files: Files, spec: Spec, whereabouts: Whereabouts
+    ) -> None:
         project, self._top, folder = whereabouts
         self._spec, self._project, self._files = spec, project, files
         self._index = FileIndex(files.paths, project)
@@ -42,10 +46,10 @@ class Pasting:
         self._laid: dict[str, Block] = {}
         self._unread: list[Gap] = []
         for text in texts:
-            if text.at.path == COMMAND:
-                self._commands.append(text)
+            if text in blocks:
+                self._take(text, blocks[text])
             else:
-                self._take(text)
+                self._commands.append(text)
         overlay = {path: block.text.value.encode(errors="replace") for path, block in self._laid.items()}
         # A command that deploys nothing is judged without reading the repository.
         deploys = any(re.search(_DEPLOYS, text.value) for text in self._commands)
@@ -92,8 +96,8 @@ class Pasting:
             or (block.is_part and "there is no job" in finding.message)
         )
 
-    def _take(self, text: Text) -> None:
-        for block in blocks_of(text):
+    def _take(self, text: Text, blocks: Sequence[Block]) -> None:
+        for block in blocks:
             start = Location(text.at.path, block.line_shift + 1, block.column_shift + 1)
             if block.kind == "shell":
                 indented = block.text.value.replace("\n", "\n" + " " * block.column_shift)
@@ -139,10 +143,8 @@ class Pasting:
                 and not re.search(rf"-f[ =]{re.escape(block.named)}", reply.value)
             ):
                 named = join(self._project, f"{folder}/{block.named}")
-            named, name = (
-                named if named and named.endswith((".yaml", ".yml", ".json")) else None,
-                f"{folder}/{name}.yaml",
-            )
+            named = named if named and named.endswith(MANIFEST_SUFFIXES) else None
+            name = f"{folder}/{name}.yaml"
         elif block.kind == "workflow":
             named = named if named and ".github/workflows/" in named else None
             name = f".github/workflows/{name}.yml"

@@ -31,6 +31,11 @@ class Step(NamedTuple):
     interpolations: tuple[Interpolation, ...] = ()
     reads: str = ""  # its `if`, `run`, `env` and `with` as written, where it may ask how another step went
 
+    @property
+    def action(self) -> str:
+        """What it `uses`, in lower case and without the version; empty for a script."""
+        return self.uses.text.partition("@")[0].lower() if self.uses else ""
+
 
 class Container(NamedTuple):
     """A job's own container, or a service beside it."""

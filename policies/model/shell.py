@@ -81,6 +81,11 @@ class Command(NamedTuple):
         return tuple(word.text for word in self.words[1:])
 
     @property
+    def operands(self) -> list[str]:
+        """Its words but for the flags, by which a second try is known."""
+        return [word.text for word in self.words if not word.text.startswith("-")]
+
+    @property
     def at(self) -> Location:
         first, last = self.words[0].at, self.words[-1].at
         on_one_line = (first.path, first.line) == (last.path, last.line) and last.column > first.column

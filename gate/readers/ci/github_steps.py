@@ -84,8 +84,8 @@ def read_steps(steps: Node, frame: Frame) -> Iterator[Step]:
         elif step.uses and (action := _composite(step.uses, inner)):
             yield from _action_steps(action, node, step.uses, inner)
         elif step.uses:
-            yield _with_script_input(step, step.uses, node["with"], inner)
-            runner.after_action(step.uses, step.inputs, frame.root)
+            yield _with_script_input(step, node["with"], inner)
+            runner.after_action(step, frame.root)
 
 
 def _step(node: Node, env: Mapping[str, Result], frame: Frame) -> Step:
@@ -124,8 +124,8 @@ def _run(step: Step, node: Node, frame: Frame) -> Step:
     return step._replace(script=script, interpolations=tuple(pasted))
 
 
-def _with_script_input(step: Step, uses: Value, inputs: Node, frame: Frame) -> Step:
-    action = uses.text.partition("@")[0].lower()
+def _with_script_input(step: Step, inputs: Node, frame: Frame) -> Step:
+    action = step.action
     if action not in _SCRIPT_INPUTS or not (node := inputs[_SCRIPT_INPUTS[action]]).text:
         return step
     text, pasted = fill(node.written, frame.scope)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from gate.readers.ci.expressions import Result, context
 from gate.readers.reading import Reading
+from policies.model.pipeline import Step
 from policies.model.shell import CHECKOUT, Command, Place, Script
 from policies.model.source import UNKNOWN, Location, Value
 
@@ -34,13 +35,14 @@ class Runner:
     def own_variables(self, at: Location) -> dict[str, Value]:
         return {name: Value(path, at) for name, path in {**_FILES, "GITHUB_WORKSPACE": CHECKOUT}.items()}
 
-    def after_action(self, uses: Value, inputs: Mapping[str, Value], root: str) -> None:
-        action = uses.text.partition("@")[0].lower()
+    def after_action(self, step: Step, root: str) -> None:
+        assert step.uses
+        action, inputs = step.action, step.inputs
         self._tools.update(word.upper() for word in re.findall(r"[a-z]{2,}", action))
         if action == "actions/checkout":
             self._check_out(inputs, root)
         elif action in _EXPORTS:
-            self.exported |= {name: Value(UNKNOWN, uses.at) for name in _EXPORTS[action].split()}
+            self.exported |= {name: Value(UNKNOWN, step.uses.at) for name in _EXPORTS[action].split()}
         elif not re.search(_QUIET, action) or re.search(_EXPORTING, action) or action.startswith("./"):
             self.open = True
         self.open |= any("exportVariable" in value.text for value in inputs.values())

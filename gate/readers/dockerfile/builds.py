@@ -100,10 +100,9 @@ def _of_service(reading: Reading, service: ServiceSpec) -> Build | None:
 
 
 def _of_action(reading: Reading, step: Step, steps: Iterable[Step]) -> Build | None:
-    action = step.uses.text.partition("@")[0].lower() if step.uses else ""
-    if action not in _ACTIONS:
+    if step.action not in _ACTIONS:
         return None
-    file, tags = (_items(step.inputs.get(name)) for name in _ACTIONS[action])
+    file, tags = (_items(step.inputs.get(name)) for name in _ACTIONS[step.action])
     folder = "".join(_items(step.inputs.get("context"))).removeprefix("{{defaultContext}}").lstrip(":")
     place = step.script.place
     context = place.find(folder or ".", reading.index)

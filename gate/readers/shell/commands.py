@@ -123,11 +123,7 @@ def _fails(interpreter: "Interpreter", command: Command, state: State, context: 
         return True
     if not state.failure or role_of(command, interpreter.reading.spec) != trial.role:
         return False
-    return context.handling or _operands(command) == _operands(trial.command)
-
-
-def _operands(command: Command) -> list[str]:
-    return [word.text for word in command.words if not word.text.startswith("-")]
+    return context.handling or command.operands == trial.command.operands
 
 
 def _status(interpreter: "Interpreter", command: Command, state: State, context: Context) -> int | None:

@@ -86,7 +86,7 @@ def _of_image(image: Value) -> Iterator[tuple[str, Value]]:
 
 
 def _set_up(reading: Reading, step: Step) -> Iterator[tuple[str, Value]]:
-    action = step.uses.text.partition("@")[0].rpartition("/")[2].lower() if step.uses else ""
+    action = step.action.rpartition("/")[2]
     if action not in _ACTIONS:
         return
     tool, name = _ACTIONS[action]

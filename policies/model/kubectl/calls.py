@@ -53,7 +53,7 @@ def cluster_calls(model: Model) -> Iterator[Call]:
 
 
 def calls_of(run: Run) -> Iterator[Call]:
-    actions = [step.uses.text.partition("@")[0].lower() for step in (run.job.steps if run.job else ()) if step.uses]
+    actions = [step.action for step in (run.job.steps if run.job else ())]
     current = Aim(throwaway=any(name in action for action in actions for name in _CLUSTER_ACTIONS))
     by_kubeconfig: dict[str | None, Aim] = {}
     kubeconfig = None

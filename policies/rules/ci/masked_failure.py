@@ -51,18 +51,17 @@ def check(model: Model) -> Iterator[Finding]:
                 yield _finding("migrate", command, command.mask, process.subject, _is_relied_on(process, command.mask))
     for run in model.runs():
         for index, command in enumerate(run.commands if run.kind == "script" else ()):
-            role = command.mask and role_of(command, model.spec)
-            if command.mask and role and _is_meant(model, command, run.commands[index + 1 :]):
-                yield from (
-                    [] if makes_cluster(run.commands) else [_finding(role, command, command.mask, command.at.path)]
-                )
+            if not command.mask or not (role := role_of(command, model.spec)):
+                continue
+            if _is_meant(model, command, role, run.commands[index + 1 :]) and not makes_cluster(run.commands):
+                yield _finding(role, command, command.mask, command.at.path)
 
 
 def _of_step(model: Model, job: Job, step: Step) -> Iterator[Finding]:
     at = step.tolerated or job.tolerated
     kind: MaskKind = "after_script" if step.tolerated and job.platform == "gitlab" else job.platform
     setting = Mask(kind, at) if at else None
-    action = step.uses.text.partition("@")[0].lower() if setting and step.uses else ""
+    action = step.action
     if setting and re.search(_DEPLOY_ACTIONS, action) and not acts_on(job, steps_after(job, step), [outcome_of(step)]):
         failing = Command((Value(action, step.at),), step.env, Place(), via=step.via)
         yield _finding("deploy", failing, setting, f"job {job.id}", not is_throwaway(job))
@@ -80,7 +79,7 @@ def _of_step(model: Model, job: Job, step: Step) -> Iterator[Finding]:
 def _of_masked(model: Model, job: Job, step: Step, command: Command, role: Role, mask: Mask) -> Iterator[Finding]:
     later = [] if job.tolerated else steps_after(job, step, command)
     signs = names_written(mask.written) + ([] if command.mask else [outcome_of(step)])
-    if acts_on(job, later, signs) or _is_checked_again(model, command, later):
+    if acts_on(job, later, signs) or _is_checked_again(model, command, role, later):
         return
     if role == "await" and _only_looks(model, job, command):
         return
@@ -99,23 +98,18 @@ def _only_looks(model: Model, job: Job, command: Command) -> bool:
     return next(changes) is command and any(changes)
 
 
-def _is_checked_again(model: Model, command: Command, later: list[Step]) -> bool:
-    role = role_of(command, model.spec)
+def _is_checked_again(model: Model, command: Command, role: Role, later: list[Step]) -> bool:
     if role == "await":
         # After a rollback, a wait is for the old revision.
         is_undone = any({"undo", "rollback"} & set(other.args) for step in later for other in step.script.commands)
         waits = () if is_undone else unmasked(model, later, "await", "verify")
-        return any("wait" in command.args or _operands(other) == _operands(command) for other in waits)
-    repeats = (other for other in unmasked(model, later, "migrate", "deploy") if _operands(other) == _operands(command))
+        return any("wait" in command.args or other.operands == command.operands for other in waits)
+    repeats = (other for other in unmasked(model, later, "migrate", "deploy") if other.operands == command.operands)
     return any(unmasked(model, later, "verify")) or any(repeats)
 
 
 def _is_create_if_absent(command: Command) -> bool:
     return command.program == "kubectl" and "create" in command.args and bool(command.mask)
-
-
-def _operands(command: Command) -> list[str]:
-    return [word.text for word in command.words if not word.text.startswith("-")]
 
 
 def _is_relied_on(process: Process, mask: Mask) -> bool:
@@ -125,10 +119,9 @@ def _is_relied_on(process: Process, mask: Mask) -> bool:
     return bool(only_migrates or (deployed and mask.kind == "or"))
 
 
-def _is_meant(model: Model, command: Command, later: Sequence[Command]) -> bool:
+def _is_meant(model: Model, command: Command, role: Role, later: Sequence[Command]) -> bool:
     """With no caller in sight, a person may be watching the script, or be running it with `bash -e`."""
     assert command.mask
-    role = role_of(command, model.spec)
     if command.mask.kind in ("no-errexit", "condition"):
         return role == "migrate" and any(role_of(other, model.spec) == "deploy" for other in later)
     return "status" in command.args if role == "await" else not _is_create_if_absent(command)

@@ -76,7 +76,7 @@ def may_be_generated(call: Call) -> bool:
     for step in job.steps if job else ():
         if any(command is call.command for command in step.script.commands):
             break
-        action = step.uses.text.partition("@")[0].lower() if step.uses else ""
+        action = step.action
         plain_checkout = action == "actions/checkout" and not step.inputs.keys() & {"repository", "path", "ref"}
         if action and not plain_checkout and not any(word in action for word in _TIDY_ACTIONS):
             return True

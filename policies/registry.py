@@ -6,12 +6,13 @@ from importlib import import_module
 from policies.model.repository import Model
 from policies.rule import Finding, Gap, Rule
 
-GROUPS = ("syntax", "policy", "image", "kubectl", "ci", "code", "env", "version", "secret")
+GROUPS = ("syntax", "admission", "policy", "wiring", "image", "kubectl", "ci", "code", "env", "version", "secret")
 
 # What a group, or a rule by the start of its name, needs in order to find anything. Without that it is not imported.
 _NEEDS: dict[str, Callable[[Model], object]] = {
     "syntax/": lambda model: model.faults,
     "policy/waiver-": lambda model: model.waivers,
+    "admission/": lambda model: model.destinations,
     "image/": lambda model: model.dockerfiles,
     "secret/": lambda model: model.secrets,
 }

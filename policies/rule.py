@@ -27,6 +27,7 @@ class Gap(NamedTuple):
     why: str
     path: str = ""
     unread: tuple[str, ...] = ()  # the files that were skipped whole
+    is_needed: bool = False  # from a rule: it had to be checked, so this is `unverified`
 
 
 class Example(NamedTuple):

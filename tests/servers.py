@@ -35,7 +35,7 @@ class ApiServer(NamedTuple):
 
 
 @contextmanager
-def api_server(folder):
+def api_server(folder, binary="kube-apiserver"):
     """etcd and kube-apiserver, ready for requests. Use it in a module's or session's fixture: it takes seconds."""
     etcd, peer, secure = _free_ports(3)
     token = secrets.token_hex(16)
@@ -68,7 +68,7 @@ def api_server(folder):
     }
     with ExitStack() as stack:
         stack.enter_context(_running("etcd", etcd_flags, folder))
-        process = stack.enter_context(_running("kube-apiserver", server_flags, folder))
+        process = stack.enter_context(_running(binary, server_flags, folder))
         deadline = time.monotonic() + 120
         while server.kubectl("get", "--raw", "/readyz").returncode:
             assert process.poll() is None and time.monotonic() < deadline, f"no API server; see the logs in {folder}"

@@ -34,6 +34,7 @@ class Reading:
         self.texts: dict[str, Text | None] = {}
         self.typed: list[tuple[Text, Place]] = []  # commands that were given, and stand in no file of the repository
         self.pasted: set[str] = set()  # the paths of text that was given, and is not the repository's
+        self.fragments: set[str] = set()  # of those, the ones with parts left out
         self.environment: str | None = None  # the only one to read
         self.environments: list[Sources] = []  # all that there are
         self.faults: list[Fault] = []

@@ -35,7 +35,7 @@ def load_spec(text: Text) -> Node:
 
 
 def read_spec(root: Node) -> Spec:
-    database = root["database"]
+    database, policy = root["database"], root["policy"]
     return Spec(
         path=root.at.path,
         versions=_versions(root["versions"]),
@@ -50,7 +50,10 @@ def read_spec(root: Node) -> Spec:
         ),
         forbidden_packages=_values(root["packages"]["forbid"]),
         required_packages=_versions(root["packages"]["require"], or_any=True),
-        forbidden_kubectl=_values(root["policy"]["kubectl"]["forbid"]),
+        forbidden_kubectl=_values(policy["kubectl"]["forbid"]),
+        registries=_values(policy["registries"]) if policy["registries"] else None,
+        admission=tuple(map(_path, policy["admission"])),
+        hardening=_values(policy["hardening"]),
         ci_variables={name.text: name.at for name in root["ci"]["variables"]} if "variables" in root["ci"] else None,
         severities={name: node.text for name, node in root["rules"].items()},
         waivers=tuple(_waiver(node) for node in root["waivers"]),
@@ -143,6 +146,8 @@ def _environment(name: str, node: Node) -> EnvironmentSpec:
         _variables(node["env"]),
         _versions(node["versions"]),
         existing if "existing" in node else None,
+        node["pod_security"].optional(),
+        _optional_path(node["snapshot"]),
     )
 
 

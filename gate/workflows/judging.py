@@ -54,7 +54,7 @@ def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Find
         with reading.guard(f"rule {rule}", path=""):
             for result in run_rule(load_rule(rule), model):
                 if isinstance(result, Gap):
-                    reading.skipped.append(result)
+                    (reading.unverified if result.is_needed else reading.skipped).append(result)
                 elif not (result.locations and reading.is_excluded(result.locations[0].path)):
                     findings.append(result)
     return findings

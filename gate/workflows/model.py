@@ -1,6 +1,7 @@
 """Runs the readers in their order. Each is given the model so far, and adds its part."""
 
 from gate.readers.ci import read_pipelines
+from gate.readers.destinations import read_destinations
 from gate.readers.dockerfile import read_dockerfiles
 from gate.readers.env_reads import read_env_reads
 from gate.readers.packages import read_packages
@@ -19,6 +20,7 @@ _READERS = (
     read_script_files,
     read_dockerfiles,
     read_environments,
+    read_destinations,
     read_processes,
     read_packages,
     read_python,

@@ -56,6 +56,7 @@ class Pasting:
         self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay) or deploys)
         self.reading.texts |= {text.at.path: text for text in texts}
         self.reading.pasted = {*overlay, *(text.at.path for text in texts)}
+        self.reading.fragments = {path for path, block in self._laid.items() if block.is_elided}
         self.reading.typed = [(text, Place(f"{CHECKOUT}/{folder}".rstrip("/"))) for text in self._commands]
         for path in (path for path, block in self._laid.items() if block.kind in ("js", "ts", "go")):
             self.reading.count("modules", path)

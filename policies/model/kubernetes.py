@@ -8,7 +8,7 @@ from policies.model.source import Location, Text
 from policies.model.spec import EnvironmentSpec, HelmSpec
 
 _TEMPLATE = ("spec", "template", "spec")
-_POD_SPEC_AT = {
+POD_SPEC_AT = {
     "Pod": ("spec",),
     "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
     **dict.fromkeys(
@@ -29,11 +29,15 @@ class KubeObject(NamedTuple):
         return f"{self.kind}/{self.name}"
 
     @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
     def pod_spec(self) -> Node | None:
-        if self.kind not in _POD_SPEC_AT:
+        if self.kind not in POD_SPEC_AT:
             return None
         node = self.node
-        for key in _POD_SPEC_AT[self.kind]:
+        for key in POD_SPEC_AT[self.kind]:
             node = node[key]
         return node
 

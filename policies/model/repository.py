@@ -15,6 +15,7 @@ from policies.model.secret import SecretLiteral
 from policies.model.shell import Command, Script
 from policies.model.source import Location, Value
 from policies.model.spec import Spec, Waiver
+from policies.model.submission import Destination
 from policies.model.version import VersionMention
 
 Format = Literal["yaml", "manifest", "dockerfile", "shell", "workflow", "python", "requirements", "unreadable"]
@@ -44,6 +45,7 @@ class Base(NamedTuple):
     spec: Spec
     waivers: Sequence[Waiver] = ()  # those written as comments
     changed_policies: Sequence[str] = ()  # files that its gate.yaml relies on, and that now differ or are gone
+    destinations: Sequence[Destination] = ()
 
 
 class Model(NamedTuple):
@@ -51,6 +53,7 @@ class Model(NamedTuple):
     spec: Spec
     faults: Sequence[Fault] = ()
     environments: Sequence[Environment] = ()
+    destinations: Sequence[Destination] = ()  # each environment again, as its cluster would see it
     pipelines: Sequence[Pipeline] = ()
     scripts: Sequence[Script] = ()  # script files, make targets and pasted commands, each read by itself
     dockerfiles: Sequence[Dockerfile] = ()

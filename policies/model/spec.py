@@ -43,6 +43,8 @@ class EnvironmentSpec(NamedTuple):
     env: Mapping[str, Variable] = {}  # these take the place of the project's, in this environment
     versions: Mapping[str, Value] = {}
     existing: Mapping[str, tuple[str, ...]] | None = None  # `Kind/name` to its keys
+    pod_security: Value | None = None
+    snapshot: Value | None = None
 
 
 class DatabaseSpec(NamedTuple):
@@ -72,6 +74,9 @@ class Spec(NamedTuple):
     forbidden_packages: tuple[Value, ...] = ()
     required_packages: Mapping[str, Value] = {}
     forbidden_kubectl: tuple[Value, ...] = ()
+    registries: tuple[Value, ...] | None = None
+    admission: tuple[Value, ...] = ()  # files and folders of what the cluster holds
+    hardening: tuple[Value, ...] = ()  # the bundled policies that are asked for
     ci_variables: Mapping[str, Location] | None = None  # None: the CI platform may hold any variable
     severities: Mapping[str, str] = {}
     waivers: tuple[Waiver, ...] = ()

@@ -1,0 +1,17 @@
+"""Each environment as its cluster would see it."""
+
+from gate.readers.reading import Reading
+from policies.model.repository import Model
+
+
+def read_destinations(reading: Reading, model: Model) -> Model:
+    if not any(environment.objects for environment in model.environments):
+        return model
+    from gate.readers.clusters import Clusters
+    from policies.apiserver.submitting import submit
+
+    clusters, destinations = Clusters(reading, model), []
+    for environment in (one for one in model.environments if one.objects):
+        with reading.guard(f"environment {environment.name}", path=""):
+            destinations.append(submit(environment, clusters.of(environment), reading.fragments))
+    return model._replace(destinations=destinations)

@@ -1,0 +1,33 @@
+"""Resource quantities, such as `500m` and `1.5Gi`."""
+
+from functools import lru_cache
+
+from policies.patterns import lazy_pattern
+
+_QUANTITY = lazy_pattern(r"([-+]?)([0-9]*)(?:\.([0-9]*))?(?:([KMGTPE]i|[numkMGTPE]?)|[eE]([-+]?[0-9]{1,4}))")
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+NANOS = 10**9
+
+
+@lru_cache(maxsize=4096)
+def nanos(quantity: str | float) -> int | None:
+    """The amount in billionths, rounded away from zero as the server does. None if it is no quantity."""
+    text = str(quantity).strip()
+    if not text or len(text) > 400 or not (found := _QUANTITY.fullmatch(text)):
+        return None
+    sign, whole, fraction, suffix, exponent = found.groups("")
+    power = 9 - len(fraction) + (int(exponent) if exponent else _DECIMAL.get(suffix, 0))
+    amount = int(whole + fraction or "0") << _BINARY.get(suffix, 0)
+    amount = amount * 10**power if power >= 0 else -(-amount // 10**-power)
+    return -amount if sign == "-" else amount
+
+
+def spelt(amount: int, binary: bool = False) -> str:
+    """The shortest exact text for an amount in billionths."""
+    if binary and amount and not amount % NANOS:
+        for suffix, bits in reversed(_BINARY.items()):
+            if not amount // NANOS % (1 << bits):
+                return f"{amount // NANOS >> bits}{suffix}"
+    suffix = next(name for name, power in reversed(_DECIMAL.items()) if not amount % 10 ** (power + 9))
+    return f"{amount // 10 ** (_DECIMAL[suffix] + 9)}{suffix}" if amount else "0"

@@ -1,0 +1,21 @@
+"""The cluster that an environment deploys to, as far as it is known."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from policies.model.kubernetes import KubeObject
+from policies.model.source import Location
+
+# A version is its minor number: 34 is 1.34.
+SUPPORTED = tuple(range(29, 38))
+
+
+class Cluster(NamedTuple):
+    minors: tuple[int, ...] = SUPPORTED  # it runs one of these
+    version_at: Location | None = None  # the pin or the snapshot that says so
+    origin: Literal["files", "snapshot", "live"] = "files"
+    # What decides on other objects: CRDs, Namespaces, admission policies, bindings, params, quotas and webhooks.
+    objects: tuple[KubeObject, ...] = ()
+    served: frozenset[tuple[str, str]] | None = None  # each apiVersion and kind, if they were listed
+    # By namespace and kind, each name with its keys. A pair that is absent was not listed, so anything may exist.
+    existing: Mapping[tuple[str, str], Mapping[str, tuple[str, ...]]] = {}

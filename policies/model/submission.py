@@ -1,0 +1,79 @@
+"""Objects on their way into a cluster, as its API server would hold them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from policies.model.cluster import Cluster
+from policies.model.kubernetes import Environment, KubeObject
+from policies.model.node import Node, Path
+
+Object = dict[str, Any]
+
+
+class Problem(NamedTuple):
+    """Why the server refuses one field. Neither text holds a secret's value or the object's name."""
+
+    path: Path
+    message: str  # goes on from the field's name: "must be 1 to 65535, and is 70000"
+    fix: str
+    kind: Literal["api-version", "unknown-field", "wrong-type", "invalid-value"] = "invalid-value"
+    others: tuple[Path, ...] = ()  # the other sides of the conflict, in the same object
+    rests_on_absence: bool = False  # more fields could mend it, so a part of an object is not blamed for it
+    minors: Sequence[int] | None = None  # the versions that refuse it, if not all do
+    is_warning: bool = False  # the server takes it, and warns or drops it
+
+
+class Submission(NamedTuple):
+    source: KubeObject  # as written; for the Pod of a workload, the workload
+    api_version: str
+    kind: str
+    name: str
+    namespace: str  # where it lands; empty for a cluster-wide kind, or where nothing says
+    value: Object  # decoded and with defaults; without what was unknown or did not decode
+    schema: Literal["builtin", "custom", "none"]
+    misfits: Sequence[Problem] = ()  # what decoding refused or warned of
+    unknown: Sequence[Path] = ()  # values that only the deploy fills in, and that were left out
+    is_fragment: bool = False  # a patch, or a pasted block with parts left out
+    template: Path = ()  # for the Pod of a workload: where its template stands in `source`
+    pod: "Submission | None" = None  # what a workload would make
+
+    @property
+    def subject(self) -> str:
+        return self.source.subject
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def is_decoded(self) -> bool:
+        return all(misfit.is_warning for misfit in self.misfits)
+
+    def written(self, path: Path = ()) -> Node:
+        """What stands in the file for a path in `value`. One that is not written has the place of its parent."""
+        node = self.source.node
+        for step in (*self.template, *path):
+            node = node[step]
+        return node
+
+
+class Destination(NamedTuple):
+    """One environment's objects, and the cluster that is to take them."""
+
+    environment: Environment
+    cluster: Cluster
+    submissions: Sequence[Submission] = ()
+    # By kind, what decides on other objects once this environment is applied: its own, over the cluster's.
+    standing: Mapping[str, Sequence[KubeObject]] = {}
+    replaced: Sequence[str] = ()  # patterns for text that the deploy replaces on its way out
+
+    def judged(self) -> Iterator[Submission]:
+        """What reaches the policies: each whole object that decodes, and after a workload its Pod."""
+        for submission in self.submissions:
+            if submission.is_decoded and not submission.is_fragment:
+                yield submission
+                yield from [submission.pod] if submission.pod else ()
+
+
+def field_name(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

@@ -1,0 +1,3 @@
+"""What the API server's own validation refuses, with no policy installed."""
+
+RULES: tuple[str, ...] = ()

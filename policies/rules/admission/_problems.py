@@ -1,0 +1,78 @@
+"""Turns the server's problems into findings, leaving out those that rest on what is not known."""
+
+from collections.abc import Iterable, Iterator
+
+from policies.apiserver.unknowns import holds_unknown, is_unknown
+from policies.model.node import Path
+from policies.model.source import UNKNOWN
+from policies.model.submission import Destination, Problem, Submission, field_name
+from policies.rule import Finding, Gap
+
+
+def findings(destination: Destination, submission: Submission, problems: Iterable[Problem]) -> Iterator[Finding | Gap]:
+    cluster = destination.cluster
+    for problem in problems:
+        refusing = [minor for minor in cluster.minors if problem.minors is None or minor in problem.minors]
+        if not refusing or _follows_from_another(submission, problem):
+            continue
+        node = submission.written(problem.path)
+        at = node.key_at if problem.kind == "unknown-field" else node.at
+        name = f"`{field_name((*submission.template, *problem.path))}`" if problem.path else "it"
+        if why := _unknown_cause(destination, submission, problem):
+            yield Gap(f"{at.path}:{at.line}", f"{name} of {submission.subject} {why}".replace(UNKNOWN, "…"), at.path)
+            continue
+        is_sure = len(refusing) == len(cluster.minors)
+        others = [submission.written(path).at.labelled(field_name(path[-2:])) for path in problem.others]
+        pinned = [cluster.version_at.labelled("the cluster's version")] if cluster.version_at and problem.minors else []
+        yield Finding(
+            f"{submission.subject}: {name} {problem.message}{'' if is_sure else _only(refusing)}".replace(UNKNOWN, "…"),
+            problem.fix,
+            submission.subject,
+            tuple(dict.fromkeys((at, *others, *pinned))),
+            "error" if is_sure and not problem.is_warning else "warning",
+        )
+
+
+def _only(minors: list[int]) -> str:
+    return f" (on Kubernetes 1.{minors[0]}" + (f" to 1.{minors[-1]})" if len(minors) > 1 else ")")
+
+
+def _follows_from_another(submission: Submission, problem: Problem) -> bool:
+    """What did not decode was left out, and is not also missing."""
+    if problem in submission.misfits:
+        return False
+    if problem.rests_on_absence and (submission.is_fragment or not submission.is_decoded):
+        return True
+    left_out = (misfit.path for misfit in submission.misfits if not misfit.is_warning)
+    return any(_overlap(path, own) for path in left_out for own in (problem.path, *problem.others))
+
+
+def _unknown_cause(destination: Destination, submission: Submission, problem: Problem) -> str:
+    paths, replaced = (problem.path, *problem.others), destination.replaced
+    keys = (step for path in paths for step in path if isinstance(step, str))
+    if any(is_unknown(key, replaced) for key in keys):
+        return "is filled in by the deploy"
+    if problem.kind == "unknown-field":
+        return ""
+    values = [submission.written(path).value for path in paths]
+    # A list or a mapping takes part with all that it holds only when it is the other side.
+    scalars = (value for index, value in enumerate(values) if index or isinstance(value, str))
+    was_left_out = any(_overlap(left, path) for left in submission.unknown for path in paths)
+    if was_left_out or any(holds_unknown(value, replaced) for value in scalars):
+        return "is filled in by the deploy"
+    if submission.source.node.at.doubtful and _looks_unfilled(values[0]):
+        return "depends on chart values that are not known; give them in gate.yaml"
+    return ""
+
+
+def _looks_unfilled(value: object) -> bool:
+    """As a template leaves it when a value is empty."""
+    if isinstance(value, str):
+        return (
+            not value or value != value.strip("-.:/ ") or any(mark in value for mark in ("<nil>", "<no value>", "%!"))
+        )
+    return not value
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one[: len(other)] == other[: len(one)]

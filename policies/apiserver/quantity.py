@@ -18,7 +18,7 @@ def nanos(quantity: str | float) -> int | None:
         return None
     sign, whole, fraction, suffix, exponent = found.groups("")
     power = 9 - len(fraction) + (int(exponent) if exponent else _DECIMAL.get(suffix, 0))
-    amount = int(whole + fraction or "0") << _BINARY.get(suffix, 0)
+    amount: int = int(whole + fraction or "0") << _BINARY.get(suffix, 0)
     amount = amount * 10**power if power >= 0 else -(-amount // 10**-power)
     return -amount if sign == "-" else amount
 

@@ -3,33 +3,80 @@
 from collections.abc import Collection
 from functools import partial
 
+from policies.apiserver.pods import pod_manifest, template_path
 from policies.apiserver.schemas import Schemas
 from policies.apiserver.unknowns import is_unknown
 from policies.model.cluster import Cluster
-from policies.model.kubernetes import POD_SPEC_AT, Environment, KubeObject
-from policies.model.submission import Destination, Submission
+from policies.model.kubernetes import Environment, KubeObject
+from policies.model.submission import Destination, Object, Submission
 
 
 def submit(
     environment: Environment, cluster: Cluster, fragments: Collection[str] = (), replaced: tuple[str, ...] = ()
 ) -> Destination:
-    latest = {(one.kind, one.namespace, one.name): one for one in (*cluster.objects, *environment.objects)}
-    standing: dict[str, list[KubeObject]] = {}
-    for one in latest.values():
-        standing.setdefault(one.kind, []).append(one)
-    schemas = Schemas(cluster, standing.get("CustomResourceDefinition", ()))
-    submissions = []
-    for one in environment.objects:
-        decoded = schemas.decode(one.node.value, partial(is_unknown, replaced=replaced))
-        resource = schemas.resource(one.api_version, one.kind)
-        namespace = "" if resource and not resource.namespaced else one.namespace or environment.namespace
-        submission = Submission(one, one.api_version, one.kind, one.name, namespace, *decoded)
-        submission = submission._replace(is_fragment=bool(fragments) and one.node.at.path in fragments)
-        template = POD_SPEC_AT.get(one.kind, ())[:-1]
-        if template and isinstance(written := submission.written(template).value, dict):
-            pod = {**written, "apiVersion": "v1", "kind": "Pod"}
-            pod = schemas.decode(pod, partial(is_unknown, replaced=replaced)).value
-            made = Submission(one, "v1", "Pod", one.name, namespace, pod, "builtin", template=template)
-            submission = submission._replace(pod=made)
-        submissions.append(submission)
-    return Destination(environment, cluster, submissions, standing, replaced)
+    """`fragments` are the files that hold only parts of objects."""
+    server = _Server(environment, cluster, replaced)
+    submissions = [server.take(one, bool(fragments) and one.node.at.path in fragments) for one in environment.objects]
+    kinds = {("v1", "Pod"), *((one.api_version, one.kind) for one in submissions)}
+    resources = {kind: resource for kind in kinds if (resource := server.schemas.resource(*kind))}
+    return Destination(environment, cluster, server, submissions, replaced, resources)
+
+
+class _Server:
+    def __init__(self, environment: Environment, cluster: Cluster, replaced: tuple[str, ...]) -> None:
+        everything = (*cluster.objects, *environment.objects)
+        definitions = {one.name: one for one in everything if one.kind == "CustomResourceDefinition"}
+        self.schemas = Schemas(cluster, list(definitions.values()))
+        self._is_unknown = partial(is_unknown, replaced=replaced)
+        self._namespace = environment.namespace
+        self._stored: dict[int, Object] = {}
+        self.standing: dict[str, list[KubeObject]] = {}
+        self.by_namespace: dict[tuple[str, str], dict[str, KubeObject]] = {}
+        # A policy file that names no namespace is meant for the one that the environment deploys to.
+        landings = {self._landing(one, self._namespace) for one in environment.objects if one.pod_spec}
+        meant = self._namespace or (landings.pop() if len(landings) == 1 else "")
+        for objects, namespace in ((cluster.objects, meant), (environment.objects, self._namespace)):
+            for one in objects:
+                landed = one._replace(namespace=self._landing(one, namespace))
+                self.by_namespace.setdefault((one.kind, landed.namespace), {})[one.name] = landed
+        for (kind, _), named in self.by_namespace.items():
+            self.standing.setdefault(kind, []).extend(named.values())
+
+    def take(self, one: KubeObject, is_fragment: bool) -> Submission:
+        decoded = self.schemas.decode(one.node.value, self._is_unknown)
+        self._stored[id(one.node.value)] = decoded.value
+        identity = (one.api_version, one.kind, one.name, self._landing(one, self._namespace))
+        submission = Submission(
+            one, *identity, decoded.value, decoded.schema, decoded.misfits, decoded.unknown, is_fragment
+        )
+        return submission._replace(pod=self._pod_of(submission)) if template_path(submission) else submission
+
+    def stored(self, one: KubeObject) -> Object:
+        if id(one.node.value) not in self._stored:
+            self._stored[id(one.node.value)] = self.schemas.decode(one.node.value, self._is_unknown).value
+        return self._stored[id(one.node.value)]
+
+    def mutated(self, destination: Destination, submission: Submission) -> Submission:
+        from policies.apiserver.mutation import mutated
+
+        return mutated(destination, submission)
+
+    def _pod_of(self, workload: Submission) -> Submission | None:
+        if not workload.is_decoded or not (manifest := pod_manifest(workload)):
+            return None
+        decoded, template = self.schemas.decode(manifest, self._is_unknown), template_path(workload)
+        inherited = (path[len(template) :] for path in workload.unknown if path[: len(template)] == template)
+        return workload._replace(
+            api_version="v1",
+            kind="Pod",
+            name=manifest["metadata"]["name"],
+            value=decoded.value,
+            schema="builtin",
+            misfits=() if workload.schema == "builtin" else decoded.misfits,
+            unknown=(*inherited, *decoded.unknown),
+            template=template,
+        )
+
+    def _landing(self, one: KubeObject, namespace: str) -> str:
+        resource = self.schemas.resource(one.api_version, one.kind)
+        return "" if resource and not resource.namespaced else one.namespace or namespace

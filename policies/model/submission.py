@@ -1,7 +1,7 @@
 """Objects on their way into a cluster, as its API server would hold them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
 
 from policies.model.cluster import Cluster
 from policies.model.kubernetes import Environment, KubeObject
@@ -57,22 +57,54 @@ class Submission(NamedTuple):
         return node
 
 
+class Server(Protocol):
+    """What the cluster holds once an environment is applied: its own objects, over those that were there."""
+
+    standing: dict[str, list[KubeObject]]  # by kind, each with the namespace where it lands
+    by_namespace: dict[tuple[str, str], dict[str, KubeObject]]  # by kind and namespace, then by name
+
+    def stored(self, one: KubeObject) -> Object: ...
+
+    def mutated(self, destination: "Destination", submission: Submission) -> Submission: ...
+
+
 class Destination(NamedTuple):
     """One environment's objects, and the cluster that is to take them."""
 
     environment: Environment
     cluster: Cluster
+    server: Server
     submissions: Sequence[Submission] = ()
-    # By kind, what decides on other objects once this environment is applied: its own, over the cluster's.
-    standing: Mapping[str, Sequence[KubeObject]] = {}
     replaced: Sequence[str] = ()  # patterns for text that the deploy replaces on its way out
+    resources: Mapping[tuple[str, str], tuple[str, bool]] = {}  # by apiVersion and kind: the plural, and if namespaced
+
+    @property
+    def standing(self) -> Mapping[str, Sequence[KubeObject]]:
+        return self.server.standing
+
+    def standing_in(self, kind: str, namespace: str) -> Iterable[KubeObject]:
+        return self.server.by_namespace.get((kind, namespace), {}).values()
+
+    def standing_named(self, kind: str, namespace: str, name: str) -> KubeObject | None:
+        return self.server.by_namespace.get((kind, namespace), {}).get(name)
+
+    def stored(self, one: KubeObject) -> Object:
+        """Decoded, and with defaults."""
+        return self.server.stored(one)
+
+    def admitted(self, submission: Submission) -> Submission:
+        """With what the server's own plugins add: a Pod's token volume, a LimitRange's defaults."""
+        return self.server.mutated(self, submission)
 
     def judged(self) -> Iterator[Submission]:
         """What reaches the policies: each whole object that decodes, and after a workload its Pod."""
         for submission in self.submissions:
             if submission.is_decoded and not submission.is_fragment:
-                yield submission
-                yield from [submission.pod] if submission.pod else ()
+                yield self.admitted(submission)
+                yield from [self.admitted(submission.pod)] if submission.pod and submission.pod.is_decoded else ()
+
+    def pods(self) -> Iterator[Submission]:
+        return (one for one in self.judged() if (one.api_version, one.kind) == ("v1", "Pod"))
 
 
 def field_name(path: Path) -> str:

@@ -35,7 +35,7 @@ class ApiServer(NamedTuple):
 
 
 @contextmanager
-def api_server(folder, binary="kube-apiserver"):
+def api_server(folder, binary="kube-apiserver", flags=None):
     """etcd and kube-apiserver, ready for requests. Use it in a module's or session's fixture: it takes seconds."""
     etcd, peer, secure = _free_ports(3)
     token = secrets.token_hex(16)
@@ -65,6 +65,7 @@ def api_server(folder, binary="kube-apiserver"):
         "service-cluster-ip-range": "10.96.0.0/16",
         "allow-privileged": "true",
         "watch-cache": "false",  # the packaged etcd is too old for the watch cache
+        **(flags or {}),
     }
     with ExitStack() as stack:
         stack.enter_context(_running("etcd", etcd_flags, folder))

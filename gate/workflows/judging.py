@@ -66,12 +66,8 @@ def is_about_waiver(finding: Finding) -> bool:
 
 def _unenforced(spec: Spec) -> list[Gap]:
     """Keys that gate.yaml may hold and that no rule reads: their owner must not think them checked."""
-    if not (root := spec.document):
-        return []
-    levels = (environment["pod_security"] for _, environment in root["environments"].items())
-    nodes = (*levels, root["policy"]["registries"], root["policy"]["admission"], root["flags"])
-    why = "this version of the gate has no rule for it"
-    return [Gap(".".join(map(str, node.path)), why, spec.path or "") for node in nodes if node]
+    is_set = spec.document and spec.document["flags"]
+    return [Gap("flags", "this version of the gate has no rule for it", spec.path or "")] if is_set else []
 
 
 def _is_waived(model: Model, rule: str) -> bool:

@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--env", metavar="NAME", help="read only this environment's manifests")
     check.add_argument("--base", metavar="REF", help="block only on what is new since this git revision")
     check.add_argument("--accept-spec-change", action="store_true", help="let the change loosen gate.yaml or waive")
+    check.add_argument("--fetch", action="store_true", help="download remote charts and Kustomize bases")
     check.add_argument("--select", action="append", default=[], metavar="RULES", help="only these groups or rules")
     check.add_argument("--strict", action="store_true", help="count whatever is skipped as unverified")
     check.add_argument("--format", choices=FORMATS, help="default: excerpts on a terminal, text in a pipe")
@@ -79,6 +80,7 @@ def _check(arguments: argparse.Namespace) -> int:
         [name.strip() for names in arguments.select for name in names.split(",")],
         arguments.strict,
         arguments.accept_spec_change,
+        fetch=arguments.fetch,
     )
     return _print_report(check(request), arguments.format)
 

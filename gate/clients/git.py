@@ -30,6 +30,14 @@ def work_tree_files(root: str) -> set[str]:
     return {line[2:].rstrip("/") for line in lines} - {line[2:] for line in lines if line[0] in "RS"}
 
 
+def remote_urls(root: str) -> list[str]:
+    """As they are configured. None are known where git is missing, or this is no work tree."""
+    with suppress(CannotCheck):
+        if root and os.path.exists(os.path.join(root, ".git")):
+            return _git(root, "config", "--local", "--get-regexp", r"^remote\..*\.(push)?url$").split()[1::2]
+    return []
+
+
 def base_commit(root: str, reference: str) -> str:
     """Where HEAD branched off `reference`, so that what has landed there since is not taken for this change."""
     is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"

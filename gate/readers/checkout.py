@@ -46,11 +46,18 @@ def at_revision(revision: Revision) -> Files:
         entry = revision.entries.get(path)
         if not entry or entry.mode == _SUBMODULE or links > 8:
             raise CannotCheck("it is not a file, or is a link to nothing")
+        if entry.mode == _LINK:
+            return read(target(path) or "", links + 1)
         data = revision.read(entry)
         refuse_oversized(len(data))
-        return read(join(posixpath.dirname(path), os.fsdecode(data)) or "", links + 1) if entry.mode == _LINK else data
+        return data
 
-    return Files(revision.entries, read)
+    def target(path: str) -> str | None:
+        entry = revision.entries.get(path)
+        is_link = entry and entry.mode == _LINK
+        return join(posixpath.dirname(path), os.fsdecode(revision.read(entry))) if entry and is_link else None
+
+    return Files(revision.entries, read, target)
 
 
 def _not_ignored(root: str) -> set[str]:

@@ -6,20 +6,27 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
 from gate.errors import CannotCheck
-from policies.model.files import parents
+from policies.model.files import join, parents
 
 MAX_FILE_BYTES = 256 * 2**20
 _NEVER_SOURCE = {".git", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache", ".terraform"}
 
 
 class Files:
-    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, paths: Iterable[str], read: Callable[[str], bytes], target: Callable[[str], str | None] = lambda _: None
+    ) -> None:
         self.paths = frozenset(paths)
         self.read = read  # raises CannotCheck
+        self.target = target  # of a link that stays within the repository
         self._ignore_patterns = cache(self._read_ignore_patterns)
 
     def overlaid(self, contents: Mapping[str, bytes]) -> "Files":
-        return Files(self.paths | contents.keys(), lambda path: contents[path] if path in contents else self.read(path))
+        return Files(
+            self.paths | contents.keys(),
+            lambda path: contents[path] if path in contents else self.read(path),
+            self.target,
+        )
 
     def ignores(self, path: str) -> bool:
         """Whether a .gitignore names `path`: such a file is made by a build, or kept by hand."""
@@ -58,7 +65,11 @@ def on_disk(root: str, paths: Iterable[str]) -> Files:
         except OSError as error:
             raise CannotCheck(error.strerror) from error
 
-    return Files(paths, read)
+    def target(path: str) -> str | None:
+        link = os.path.join(root, path)
+        return join("", os.path.relpath(os.path.realpath(link), root)) if os.path.islink(link) else None
+
+    return Files(paths, read, target)
 
 
 def refuse_oversized(size: int) -> None:

@@ -36,6 +36,8 @@ class Reading:
         self.pasted: set[str] = set()  # the paths of text that was given, and is not the repository's
         self.fragments: set[str] = set()  # of those, the ones with parts left out
         self.environment: str | None = None  # the only one to read
+        self.root = ""  # the work tree's folder, for its git remotes and the chart archives that git ignores
+        self.fetch = False  # whether remote charts and Kustomize bases may be downloaded
         self.environments: list[Sources] = []  # all that there are
         self.faults: list[Fault] = []
         self.skipped: list[Gap] = []

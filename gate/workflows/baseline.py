@@ -76,6 +76,7 @@ class Baseline:
         spec = self._spec if self._spec.path else head.spec._replace(waivers=())
         reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
         reading.environment, reading.projects = head.environment, head.projects
+        reading.root, reading.fetch = head.root, head.fetch
         found = (*self._head.findings, *self._head.waived_by_comment)
         return judge(reading, sorted({finding.rule for finding in found if not is_about_waiver(finding)}))
 

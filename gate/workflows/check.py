@@ -77,6 +77,7 @@ class _Run:
             scope = [project if path == spec.path or is_inside(project, path) else path for path in asked]
             reading = Reading(files, spec, project, self._named([p for p in asked if is_inside(p, project)], project))
             reading.environment, reading.projects = self._request.environment, everyone
+            reading.root, reading.fetch = self._target.root, self._request.fetch
             self._take_project(judge(reading, self._rules), scope)
         self._note_unread(asked)
 
@@ -94,6 +95,7 @@ class _Run:
         pasting = Pasting(target.pasted, blocks, target.files, self._spec(project), Whereabouts(project, top, folder))
         reading = pasting.reading
         reading.environment = self._request.environment
+        reading.root, reading.fetch = target.root, self._request.fetch
         judgement = judge(reading, self._rules)
 
         def concerns(path: str) -> bool:

@@ -22,6 +22,7 @@ def init(write: bool) -> tuple[str, Report]:
     if write and os.path.lexists(os.path.join(target.root, path)):
         raise UsageError(f"{path} is there already; `gate init --print` shows a new one and leaves it alone")
     reading = Reading(target.files, Spec(), target.folder)
+    reading.root = target.root
     model = read_model(reading)
     text = first_spec(model, reading.environments)
     # Where several things are built, a version that they disagree on may be right for each.

@@ -25,6 +25,7 @@ class Request(NamedTuple):
     select: Sequence[str] = ()
     strict: bool = False
     accept_spec_change: bool = False
+    fetch: bool = False
 
 
 class Target(NamedTuple):

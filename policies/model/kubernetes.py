@@ -48,6 +48,15 @@ class KubeObject(NamedTuple):
             yield from pod["containers"]
 
 
+class Amendment(NamedTuple):
+    """What Argo CD or Flux adds to the kustomization in a folder, which Flux writes if there is none."""
+
+    folder: str
+    fields: Node  # in the layout of a kustomization
+    variables: tuple[tuple[str, str], ...] | None = None  # for `${NAME}` in the output; None if nothing is substituted
+    has_more_variables: bool = False
+
+
 class Sources(NamedTuple):
     """What an environment is made from."""
 
@@ -62,6 +71,8 @@ class Sources(NamedTuple):
     is_real: bool = False  # gate.yaml, a CI job or a typed command deploys it, and not to a throwaway cluster
     is_typed: bool = False
     mentioned: frozenset[str] = frozenset()  # the names of files that its run may write
+    amendments: tuple[Amendment, ...] = ()
+    is_restricted: bool | None = None  # whether its deploy has Kustomize's load restrictor on, if that is known
 
     @property
     def is_empty(self) -> bool:
@@ -76,3 +87,4 @@ class Environment(NamedTuple):
     namespace: str = ""  # for the objects that name none
     spec: EnvironmentSpec | None = None
     overrides: tuple[Location, ...] = ()  # its own values files or overlay, which may have taken something away
+    beside: tuple[KubeObject, ...] = ()  # what the same GitOps tree puts in the same cluster, but for workloads

@@ -18,7 +18,18 @@ from policies.model.spec import Spec, Waiver
 from policies.model.submission import Destination
 from policies.model.version import VersionMention
 
-Format = Literal["yaml", "manifest", "dockerfile", "shell", "workflow", "python", "requirements", "unreadable"]
+Format = Literal[
+    "yaml",
+    "manifest",
+    "chart",
+    "kustomization",
+    "dockerfile",
+    "shell",
+    "workflow",
+    "python",
+    "requirements",
+    "unreadable",
+]
 
 
 class Fault(NamedTuple):

@@ -1,7 +1,7 @@
 """gate.yaml. Paths in it have been made relative to the repository's root."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from assertions.shapes import Shape
 from policies.model.node import Node
@@ -24,12 +24,23 @@ class ServiceSpec(NamedTuple):
     versions: Mapping[str, Value] = {}  # these take the place of the project's, for this service
 
 
+# `template-only`: another program applies the output, so Helm adds none of its own labels.
+HelmSwitch = Literal["skip-crds", "skip-schema", "no-hooks", "no-default-values", "template-only"]
+
+
 class HelmSpec(NamedTuple):
     chart: Value
     release: str
     values: tuple[Value, ...] = ()
     set: tuple[tuple[str, str], ...] = ()  # a flag, such as `--set-string`, and its `key=value`
     complete: bool = True  # false when its real deploy may have further values
+    inline: tuple[Node, ...] = ()  # values that a GitOps object holds, which come after the files
+    repository: str = ""  # the URL that serves the chart; `chart` is then its name there, and no folder
+    version: str = ""
+    own_values: tuple[str, ...] = ()  # values files within a served chart, which come before the others
+    namespace: str = ""  # in the place of its environment's
+    switches: frozenset[HelmSwitch] = frozenset()
+    post_renderers: tuple[Node, ...] = ()  # each holds the `patches` and `images` of a kustomization
 
 
 class EnvironmentSpec(NamedTuple):

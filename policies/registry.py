@@ -13,6 +13,14 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "syntax/": lambda model: model.faults,
     "policy/waiver-": lambda model: model.waivers,
     "admission/": lambda model: model.destinations,
+    "policy/pod-security": lambda model: any(
+        (one.environment.spec and one.environment.spec.pod_security) or "Namespace" in one.standing
+        for one in model.destinations
+    ),
+    "policy/quota": lambda model: any("ResourceQuota" in one.standing for one in model.destinations),
+    "policy/limit-range": lambda model: any("LimitRange" in one.standing for one in model.destinations),
+    "policy/registry": lambda model: model.spec.registries is not None,
+    "wiring/": lambda model: model.destinations,
     "image/": lambda model: model.dockerfiles,
     "secret/": lambda model: model.secrets,
 }

@@ -77,6 +77,14 @@ def api_server(folder, binary="kube-apiserver", flags=None):
         yield server
 
 
+def controller_manager(server):
+    """The controllers that turn workloads into Pods and count them against quotas. No Pod is ever scheduled."""
+    controllers = "deployment,replicaset,statefulset,daemonset,job,resourcequota,serviceaccount"
+    flags = {"kubeconfig": server.kubeconfig, "controllers": controllers, "leader-elect": "false", "secure-port": 0}
+    flags |= {"kube-api-qps": 500, "kube-api-burst": 500}
+    return _running("kube-controller-manager", flags, server.kubeconfig.parent)
+
+
 @contextmanager
 def _running(name, flags, folder):
     command = [program(name), *(f"--{flag}={value}" for flag, value in flags.items())]

@@ -2,6 +2,7 @@
 
 from gate.readers.reading import Reading
 from policies.model.repository import Model
+from policies.model.substitutions import replaced_texts
 
 
 def read_destinations(reading: Reading, model: Model) -> Model:
@@ -11,7 +12,8 @@ def read_destinations(reading: Reading, model: Model) -> Model:
     from policies.apiserver.submitting import submit
 
     clusters, destinations = Clusters(reading, model), []
+    replaced = replaced_texts(model)
     for environment in (one for one in model.environments if one.objects):
         with reading.guard(f"environment {environment.name}", path=""):
-            destinations.append(submit(environment, clusters.of(environment), reading.fragments))
+            destinations.append(submit(environment, clusters.of(environment), reading.fragments, replaced))
     return model._replace(destinations=destinations)

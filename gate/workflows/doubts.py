@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from gate.readers.reading import Reading
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN
+from policies.model.substitutions import replaced_texts
 from policies.rule import Finding, Gap
 
 _ABOUT_VALUES = ("env/", "version/")
+_ABOUT_POLICY = ("policy/", "wiring/")
 ABOUT_ABSENCE = ("env/missing-variable", "env/service-variable")
-_SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1"
 
 
 def without_unknowns(reading: Reading, model: Model, findings: list[Finding]) -> Iterator[Finding]:
-    patterns = _replaced_texts(model) if findings else []
+    patterns = replaced_texts(model) if findings else ()
     for finding in findings:
         doubtful = next((at for at in finding.locations if at.doubtful), None)
         if doubtful and finding.rule in ABOUT_ABSENCE:
@@ -24,14 +24,7 @@ def without_unknowns(reading: Reading, model: Model, findings: list[Finding]) ->
             yield finding
 
 
-def _replaced_texts(model: Model) -> list[str]:
-    """Patterns for what `sed` replaces in the runs that deploy."""
-    runs = (run for run in model.runs() if any(command.program in ("kubectl", "helm") for command in run.commands))
-    scripts = (arg for run in runs for command in run.commands if command.program == "sed" for arg in command.args)
-    return sorted({pattern for script in scripts for pattern in _patterns(script)})
-
-
-def _is_replaced(reading: Reading, finding: Finding, patterns: list[str]) -> bool:
+def _is_replaced(reading: Reading, finding: Finding, patterns: tuple[str, ...]) -> bool:
     if not patterns or not finding.locations or not finding.rule.startswith(_ABOUT_VALUES):
         return False
     at = finding.locations[0]
@@ -42,12 +35,4 @@ def _is_replaced(reading: Reading, finding: Finding, patterns: list[str]) -> boo
 
 
 def may_be_overridden(finding: Finding) -> bool:
-    return finding.rule.startswith(_ABOUT_VALUES) and any(at.doubtful for at in finding.locations)
-
-
-def _patterns(script: str) -> Iterator[str]:
-    """Plain text and one trailing `.*` are understood, and no other regular expression is run."""
-    for found in re.finditer(_SUBSTITUTION, script):
-        plain = re.sub(r"\\(.)", r"\1", found[2].removesuffix(".*"))
-        if UNKNOWN not in plain and len(plain) > 3:
-            yield re.escape(plain) + ".*" * found[2].endswith(".*")
+    return finding.rule.startswith((*_ABOUT_VALUES, *_ABOUT_POLICY)) and any(at.doubtful for at in finding.locations)

@@ -49,7 +49,7 @@ def pod_manifest(workload: Submission) -> Object | None:
     pod_name = f"{owner['name']}-"[:_LONGEST_PREFIX] + _SUFFIX
     if kind == "StatefulSet":
         pod_name = _as_member(workload.value["spec"], name, spec, labels)
-    metadata = {key: written[key] for key in ("annotations", "finalizers") if key in written}
+    metadata: Object = {key: written[key] for key in ("annotations", "finalizers") if key in written}
     metadata |= {"name": pod_name, "generateName": f"{owner['name']}-", "labels": labels, "ownerReferences": [owner]}
     metadata |= {"namespace": workload.namespace} if workload.namespace else {}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

@@ -19,7 +19,8 @@ def nanos(quantity: str | float) -> int | None:
     sign, whole, fraction, suffix, exponent = found.groups("")
     power = 9 - len(fraction) + (int(exponent) if exponent else _DECIMAL.get(suffix, 0))
     amount: int = int(whole + fraction or "0") << _BINARY.get(suffix, 0)
-    amount = amount * 10**power if power >= 0 else -(-amount // 10**-power)
+    scale: int = 10 ** abs(power)
+    amount = amount * scale if power >= 0 else -(-amount // scale)
     return -amount if sign == "-" else amount
 
 
@@ -31,3 +32,8 @@ def spelt(amount: int, binary: bool = False) -> str:
                 return f"{amount // NANOS >> bits}{suffix}"
     suffix = next(name for name, power in reversed(_DECIMAL.items()) if not amount % 10 ** (power + 9))
     return f"{amount // 10 ** (_DECIMAL[suffix] + 9)}{suffix}" if amount else "0"
+
+
+def shown(amount: int, like: str) -> str:
+    """For a message, in the kind of unit that it is compared with."""
+    return spelt(amount, binary=like.endswith("i"))

@@ -42,7 +42,7 @@ class _Server:
         for (kind, _), named in self.by_namespace.items():
             self.standing.setdefault(kind, []).extend(named.values())
 
-    def take(self, one: KubeObject, is_fragment: bool) -> Submission:
+    def take(self, one: KubeObject, is_fragment: bool = False) -> Submission:
         decoded = self.schemas.decode(one.node.value, self._is_unknown)
         self._stored[id(one.node.value)] = decoded.value
         identity = (one.api_version, one.kind, one.name, self._landing(one, self._namespace))

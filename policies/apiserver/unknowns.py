@@ -14,23 +14,38 @@ _MARKER = lazy_pattern(
     rf"{UNKNOWN}|\$\{{.+?\}}|\$[A-Z_][A-Z0-9_]+|\{{\{{.*?\}}\}}|<%.*?%>|#\{{.+?\}}|__[A-Z][A-Z0-9_]*__"
     r"|%[A-Z][A-Z0-9_]+%|@[A-Z][A-Z0-9_]+@|<[A-Za-z][\w -]*>|\{[A-Z][A-Z0-9_]+\}|^\$\([\w.]+\)$"
 )
+_LONGEST = 2000
 # Here such text is a script's or a setting's own.
 _FREE_TEXT = frozenset(("command", "args", "data", "stringData", "value", "annotations"))
 
 
-def is_unknown(text: str, replaced: Sequence[str] = ()) -> bool:
-    """`replaced` holds patterns for what the deploy's `sed` commands replace."""
-    text = text[:2000]
-    return bool(_MARKER.search(text)) or any(re.search(pattern, text) for pattern in replaced)
+def known_start(text: str, replaced: Sequence[str] = (), key: object = "") -> str:
+    """`text` up to its first unknown part. `replaced` holds patterns for what the deploy replaces in its line."""
+    found = _MARKER.search(text, 0, _LONGEST)
+    starts = [found.start()] if found else []
+    for pattern in replaced:
+        found = re.search(pattern, f"{key}: {text[:_LONGEST]}")
+        if found and found.end() > (offset := len(f"{key}: ")):
+            starts.append(max(found.start() - offset, 0))
+    return text[: min(starts)] if starts else text
 
 
-def holds_unknown(value: Any, replaced: Sequence[str] = ()) -> bool:
+def is_unknown(text: str, replaced: Sequence[str] = (), key: object = "") -> bool:
+    return known_start(text, replaced, key) != text
+
+
+def holds_unknown(value: Any, replaced: Sequence[str] = (), key: object = "") -> bool:
     """Whether any text or key in `value` is unknown."""
     if isinstance(value, dict):
-        return any(is_unknown(key, replaced) or holds_unknown(child, replaced) for key, child in value.items())
+        return any(is_unknown(name, replaced) or holds_unknown(one, replaced, name) for name, one in value.items())
     if isinstance(value, list):
         return any(holds_unknown(child, replaced) for child in value)
-    return isinstance(value, str) and is_unknown(value, replaced)
+    return isinstance(value, str) and is_unknown(value, replaced, key)
+
+
+def overlaps(one: Path, other: Path) -> bool:
+    """Whether one field is the other, or holds it."""
+    return one[: len(other)] == other[: len(one)]
 
 
 def unknown_paths(destination: Destination, submission: Submission) -> list[Path]:
@@ -40,7 +55,7 @@ def unknown_paths(destination: Destination, submission: Submission) -> list[Path
 
 def _marked(value: Any, path: Path, replaced: Sequence[str], is_free: bool) -> Iterator[Path]:
     if isinstance(value, str):
-        if UNKNOWN in value or (not is_free and is_unknown(value, replaced)):
+        if UNKNOWN in value or (not is_free and is_unknown(value, replaced, path[-1])):
             yield path
     elif isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):

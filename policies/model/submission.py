@@ -1,6 +1,6 @@
 """Objects on their way into a cluster, as its API server would hold them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from policies.model.cluster import Cluster
@@ -63,6 +63,8 @@ class Server(Protocol):
     standing: dict[str, list[KubeObject]]  # by kind, each with the namespace where it lands
     by_namespace: dict[tuple[str, str], dict[str, KubeObject]]  # by kind and namespace, then by name
 
+    def take(self, one: KubeObject) -> Submission: ...
+
     def stored(self, one: KubeObject) -> Object: ...
 
     def mutated(self, destination: "Destination", submission: Submission) -> Submission: ...
@@ -82,7 +84,7 @@ class Destination(NamedTuple):
     def standing(self) -> Mapping[str, Sequence[KubeObject]]:
         return self.server.standing
 
-    def standing_in(self, kind: str, namespace: str) -> Iterable[KubeObject]:
+    def standing_in(self, kind: str, namespace: str) -> Collection[KubeObject]:
         return self.server.by_namespace.get((kind, namespace), {}).values()
 
     def standing_named(self, kind: str, namespace: str, name: str) -> KubeObject | None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from policies.apiserver.unknowns import holds_unknown, is_unknown
-from policies.model.node import Path
+from policies.apiserver.unknowns import holds_unknown, is_unknown, overlaps
 from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Problem, Submission, field_name
 from policies.rule import Finding, Gap
@@ -44,7 +43,7 @@ def _follows_from_another(submission: Submission, problem: Problem) -> bool:
     if problem.rests_on_absence and (submission.is_fragment or not submission.is_decoded):
         return True
     left_out = (misfit.path for misfit in submission.misfits if not misfit.is_warning)
-    return any(_overlap(path, own) for path in left_out for own in (problem.path, *problem.others))
+    return any(overlaps(path, own) for path in left_out for own in (problem.path, *problem.others))
 
 
 def _unknown_cause(destination: Destination, submission: Submission, problem: Problem) -> str:
@@ -54,13 +53,13 @@ def _unknown_cause(destination: Destination, submission: Submission, problem: Pr
         return "is filled in by the deploy"
     if problem.kind == "unknown-field":
         return ""
-    values = [submission.written(path).value for path in paths]
+    nodes = [submission.written(path) for path in paths]
     # A list or a mapping takes part with all that it holds only when it is the other side.
-    scalars = (value for index, value in enumerate(values) if index or isinstance(value, str))
-    was_left_out = any(_overlap(left, path) for left in submission.unknown for path in paths)
-    if was_left_out or any(holds_unknown(value, replaced) for value in scalars):
+    scalars = (node for index, node in enumerate(nodes) if index or isinstance(node.value, str))
+    was_left_out = any(overlaps(left, path) for left in submission.unknown for path in paths)
+    if was_left_out or any(holds_unknown(node.value, replaced, *node.path[-1:]) for node in scalars):
         return "is filled in by the deploy"
-    if submission.source.node.at.doubtful and _looks_unfilled(values[0]):
+    if submission.source.node.at.doubtful and _looks_unfilled(nodes[0].value):
         return "depends on chart values that are not known; give them in gate.yaml"
     return ""
 
@@ -72,7 +71,3 @@ def _looks_unfilled(value: object) -> bool:
             not value or value != value.strip("-.:/ ") or any(mark in value for mark in ("<nil>", "<no value>", "%!"))
         )
     return not value
-
-
-def _overlap(one: Path, other: Path) -> bool:
-    return one[: len(other)] == other[: len(one)]

@@ -1,3 +1,13 @@
 """What gate.yaml's policy refuses."""
 
-RULES = ("kubectl-forbidden", "spec-loosened", "waiver-invalid", "waiver-expired", "waiver-unused")
+RULES = (
+    "pod-security",
+    "quota",
+    "limit-range",
+    "registry",
+    "kubectl-forbidden",
+    "spec-loosened",
+    "waiver-invalid",
+    "waiver-expired",
+    "waiver-unused",
+)

@@ -1,3 +1,3 @@
 """Objects that do not fit each other."""
 
-RULES: tuple[str, ...] = ()
+RULES = ("missing-reference",)

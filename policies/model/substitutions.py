@@ -1,0 +1,38 @@
+"""Text in manifests that a deploy replaces on its way out."""
+
+import re
+from collections.abc import Iterator
+
+from policies.model.image_name import ImageName
+from policies.model.repository import Model
+from policies.model.shell import Command
+from policies.model.source import UNKNOWN
+
+_SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1"
+
+
+def replaced_texts(model: Model) -> tuple[str, ...]:
+    """Patterns for what `sed` replaces in the runs that deploy, and for the images that Kustomize is told to."""
+    patterns: set[str] = set()
+    for run in model.runs():
+        deploys = any(command.program in ("kubectl", "helm") for command in run.commands)
+        for command in run.commands:
+            if command.program == "sed" and deploys:
+                patterns.update(pattern for script in command.args for pattern in _sed_patterns(script))
+            elif command.program == "kustomize":
+                patterns.update(_edited_images(command))
+    return tuple(sorted(patterns))
+
+
+def _sed_patterns(script: str) -> Iterator[str]:
+    """Plain text and one trailing `.*` are understood, and no other regular expression is run."""
+    for found in re.finditer(_SUBSTITUTION, script):
+        plain = re.sub(r"\\(.)", r"\1", found[2].removesuffix(".*"))
+        if UNKNOWN not in plain and len(plain) > 3:
+            yield re.escape(plain) + ".*" * found[2].endswith(".*")
+
+
+def _edited_images(command: Command) -> Iterator[str]:
+    for word in command.args[3:] if tuple(command.args[:3]) == ("edit", "set", "image") else ():
+        if UNKNOWN not in (name := ImageName.parse(word.partition("=")[0]).repository):
+            yield rf"\bimage: (?:\S+/)?{re.escape(name)}(?:[:@]\S*)?$"

@@ -1,0 +1,158 @@
+"""The objects that will be there once an environment is deployed, and whether that list is complete."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from policies.apiserver.unknowns import is_unknown
+from policies.model.kubectl.calls import cluster_calls
+from policies.model.kubectl.resources import builtin_kind
+from policies.model.kubernetes import KubeObject
+from policies.model.node import Node
+from policies.model.repository import Model
+from policies.model.source import Location
+from policies.model.submission import Destination
+
+CLUSTER_WIDE = ("Namespace", "ClusterRole", "StorageClass", "PriorityClass", "RuntimeClass", "IngressClass")
+_ALWAYS_THERE = {
+    "ServiceAccount": ("default",),
+    "ConfigMap": ("kube-root-ca.crt",),
+    "PriorityClass": ("system-cluster-critical", "system-node-critical"),
+}
+
+
+class Supplied(NamedTuple):
+    kind: str
+    name: str
+    keys: Collection[str] | None = None  # None if they are not all known
+    node: Node | None = None  # what makes or lists it
+
+
+class Supply:
+    def __init__(self, destination: Destination, commanded: list[Supplied]) -> None:
+        self._destination = destination
+        # What has no namespace here may be in any.
+        self._own: dict[tuple[str, str], list[tuple[str, Supplied]]] = {}
+        self._vague = {one.kind for one in commanded if is_unknown(one.name)}
+        self._operated: set[str] = set()
+        for submission in destination.submissions:
+            for one in _made_by(submission.source):
+                known = one._replace(keys=None) if submission.is_fragment else one
+                self._own.setdefault((one.kind, one.name), []).append((submission.namespace, known))
+                if is_unknown(one.name, destination.replaced):
+                    self._vague.add(one.kind)
+            if submission.schema != "builtin" and submission.kind not in _SECRET_MAKERS and submission.name:
+                self._operated.add(submission.name)
+        for one in commanded:
+            self._own.setdefault((one.kind, one.name), []).append(("", one))
+        spec = destination.environment.spec
+        self._listed = spec.existing if spec else None
+
+    def find(self, kind: str, namespace: str, name: str, listing: Node | None) -> Supplied | None:
+        """This environment's own stands before the cluster's. `listing` is gate.yaml's `existing`."""
+        own = [one for at, one in self._own.get((kind, name), ()) if not namespace or at in ("", namespace)]
+        if own:
+            is_known = all(one.keys is not None for one in own)
+            return own[0]._replace(keys={key for one in own for key in one.keys or ()} if is_known else None)
+        if name in (present := self._present(kind, namespace) or {}):
+            return Supplied(kind, name, present[name] or None)
+        if listing and (subject := f"{kind}/{name}") in listing:
+            return Supplied(kind, name, [key.text for key in listing[subject]] or None, listing[subject])
+        return Supplied(kind, name) if name in _ALWAYS_THERE.get(kind, ()) else None
+
+    def is_complete(self, kind: str, namespace: str) -> bool:
+        is_listed = self._listed is not None and kind not in CLUSTER_WIDE
+        return kind not in self._vague and (is_listed or self.is_seen(kind, namespace))
+
+    def is_seen(self, kind: str, namespace: str) -> bool:
+        return self._present(kind, namespace) is not None
+
+    def may_be_operated(self, name: str) -> bool:
+        """An operator names what it makes after its custom resource: `db-app` for the Cluster `db`."""
+        return any(f"-{own}-" in f"-{name.replace('.', '-')}-" for own in self._operated)
+
+    def names(self, kind: str, namespace: str) -> list[str]:
+        listed = (subject.partition("/") for subject in self._listed or ())
+        own = (name for own_kind, name in self._own if own_kind == kind)
+        return [*own, *(self._present(kind, namespace) or ()), *(name for one, _, name in listed if one == kind)]
+
+    def elsewhere(self, kind: str, name: str) -> tuple[str, Location] | None:
+        """The namespace in which this environment makes an object of that name."""
+        return next(((at, one.node.at) for at, one in self._own.get((kind, name), ()) if one.node), None)
+
+    def _present(self, kind: str, namespace: str) -> Mapping[str, tuple[str, ...]] | None:
+        return self._destination.cluster.existing.get((namespace, kind))
+
+
+def made_by_commands(model: Model) -> Iterator[Supplied]:
+    """`kubectl create secret` and its like. A dry run counts, since it is piped to `kubectl apply`."""
+    for call in cluster_calls(model):
+        if (line := call.invocation) and line.args and not call.aim.throwaway and line.name.startswith("create "):
+            if kind := builtin_kind(line.name.split()[1]):
+                yield Supplied(kind.name, line.args[0].text)
+        elif not line and "--create-namespace" in call.command.args and call.aim.namespace:
+            yield Supplied("Namespace", call.aim.namespace.text)
+
+
+def _made_by(found: KubeObject) -> Iterator[Supplied]:
+    node, name = found.node, found.node["metadata"]["name"]
+    if found.api_version == "v1" and found.kind in ("ConfigMap", "Secret"):
+        # One with no keys, or a token, is filled in by something else.
+        is_token = node["type"].text == "kubernetes.io/service-account-token"
+        keys = _keys(node["data"], node["stringData"], node["binaryData"])
+        yield Supplied(found.kind, found.name, None if is_token else keys or None, name)
+        return
+    yield Supplied(found.kind, found.name, None, name)
+    if found.kind in _SECRET_MAKERS and found.group:
+        yield from _SECRET_MAKERS[found.kind](found.node["spec"], name)
+    for claim in node["spec"]["volumeClaimTemplates"] if found.kind == "StatefulSet" else ():
+        yield Supplied("PersistentVolumeClaim", f"{claim['metadata']['name'].text}-{found.name}-0", None, name)
+
+
+def _external_secret(spec: Node, name: Node) -> Iterator[Supplied]:
+    target, template = spec["target"], spec["target"]["template"]
+    fetched = {entry["secretKey"].text for entry in spec["data"]}
+    # A template's data takes the place of what was fetched, unless it is merged with it.
+    is_replaced = bool(template["data"].value) and template["mergePolicy"].text != "Merge"
+    is_open = template["templateFrom"] or (spec["dataFrom"] and not is_replaced)
+    is_whole = not is_open and target["creationPolicy"].text not in ("Merge", "None")
+    keys = _keys(template["data"]) | (set() if is_replaced else fetched)
+    yield Supplied("Secret", (target["name"] or name).text, keys if is_whole and keys else None, target["name"] or name)
+
+
+def _sealed_secret(spec: Node, name: Node) -> Iterator[Supplied]:
+    yield Supplied("Secret", name.text, _keys(spec["encryptedData"], spec["template"]["data"]) or None, name)
+
+
+def _certificate(spec: Node, name: Node) -> Iterator[Supplied]:
+    has_more = spec["keystores"] or spec["additionalOutputFormats"]
+    yield Supplied("Secret", spec["secretName"].text, None if has_more else _TLS_KEYS, spec["secretName"] or name)
+
+
+def _named_secrets(spec: Node, name: Node) -> Iterator[Supplied]:
+    """For operators whose keys come from a vault."""
+    named = (
+        *(spec[key]["name"] for key in ("destination", "managedSecret", "target")),
+        spec["managedSecretReference"]["secretName"],
+        spec["externalSecretName"],
+        spec["writeConnectionSecretToRef"]["name"],
+        *(entry["secretName"] for entry in spec["secretObjects"]),
+        *(entry["name"] for entry in spec["secretTemplates"]),
+    )
+    yield from (Supplied("Secret", one.text, None, one) for one in (*named, name) if one.text)
+
+
+def _keys(*mappings: Node) -> set[str]:
+    return {key for mapping in mappings for key, _ in mapping.items()}
+
+
+_TLS_KEYS = ("tls.crt", "tls.key", "ca.crt")
+_FROM_A_VAULT = (
+    *("ClusterExternalSecret", "SecretProviderClass", "VaultStaticSecret", "VaultDynamicSecret", "VaultPKISecret"),
+    *("OnePasswordItem", "DopplerSecret", "InfisicalSecret", "SopsSecret"),
+)
+_SECRET_MAKERS = {
+    "ExternalSecret": _external_secret,
+    "SealedSecret": _sealed_secret,
+    "Certificate": _certificate,
+    **dict.fromkeys(_FROM_A_VAULT, _named_secrets),
+}

@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+
+from assertions.names import nearest
+from policies.apiserver.unknowns import is_unknown
+from policies.model.node import Node
+from policies.model.repository import Model
+from policies.model.source import Location
+from policies.model.submission import Destination, Submission
+from policies.rule import Example, Finding, Gap, Rule
+from policies.rules.wiring._references import Reference, references
+from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, made_by_commands
+
+
+def check(model: Model) -> Iterator[Finding | Gap]:
+    commanded = list(made_by_commands(model))
+    for destination in model.destinations:
+        resolver = _Resolver(destination, Supply(destination, commanded), model.spec.document)
+        for submission in destination.submissions:
+            for reference in references(submission) if submission.is_decoded else ():
+                if reference.name.text:
+                    yield from resolver.resolve(submission, reference)
+
+
+class _Resolver:
+    def __init__(self, destination: Destination, supply: Supply, spec: Node | None) -> None:
+        self._destination, self._supply = destination, supply
+        environment = destination.environment
+        self._listing = spec["environments"][environment.name]["existing"] if spec and environment.spec else None
+
+    def resolve(self, user: Submission, reference: Reference) -> Iterator[Finding | Gap]:
+        kind, name, supply = reference.kind, reference.name.text, self._supply
+        namespace = "" if kind in CLUSTER_WIDE else user.namespace
+        found = supply.find(kind, namespace, name, self._listing)
+        if found:
+            for key in reference.keys if found.keys is not None else ():
+                if key.text not in (found.keys or ()) and not self._is_unknown(key.text, *found.keys or ()):
+                    yield self._lacks_key(user, reference, found, key)
+        elif supply.is_complete(kind, namespace):
+            at = reference.name.at
+            if self._is_unknown(name):
+                yield Gap(f"{at.path}:{at.line}", f"the name of this {kind} is filled in by the deploy", at.path)
+            elif supply.may_be_operated(name) and supply.is_seen(kind, namespace):
+                yield Gap(f"{at.path}:{at.line}", f"{kind}/{name} is not there yet; an operator may make it", at.path)
+            else:
+                yield self._absent(user, reference, namespace)
+
+    def _absent(self, user: Submission, reference: Reference, namespace: str) -> Finding:
+        kind, name = reference.kind, reference.name.text
+        is_seen = self._supply.is_seen(kind, namespace)
+        origin = "the cluster" if self._destination.cluster.origin == "live" else "the snapshot"
+        fix = "Add it to the manifests, or " + ("create it in the cluster." if is_seen else "list it under `existing`.")
+        others: list[Location] = [self._listing.key_at.labelled("what is made elsewhere")] if self._listing else []
+        if elsewhere := self._supply.elsewhere(kind, name):
+            fix = f"It is made in the namespace `{elsewhere[0]}`, and is needed in `{namespace}`."
+            others = [elsewhere[1].labelled("in another namespace")]
+        elif near := nearest(name, self._supply.names(kind, namespace)):
+            fix = f"Did you mean `{near}`? If not: {fix[0].lower()}{fix[1:]}"
+        return Finding(
+            f"{user.subject} needs {kind}/{name}, which is neither deployed with it nor in "
+            f"{origin if is_seen else '`existing`'}, so {reference.effect}",
+            fix,
+            user.subject,
+            (reference.name.at, *others),
+            "error" if reference.is_fatal else "warning",
+        )
+
+    def _lacks_key(self, user: Submission, reference: Reference, found: Supplied, key: Node) -> Finding:
+        keys = sorted(found.keys or ())
+        near = nearest(key.text.replace("_", "-"), keys, cutoff=0.6)
+        return Finding(
+            f"{user.subject} needs the key `{key.text}`, which {found.kind}/{found.name} lacks, so {reference.effect}",
+            f"Did you mean `{near}`?" if near else f"Add the key, or use one of {', '.join(keys[:10])}.",
+            user.subject,
+            (key.at, *([found.node.at.labelled(f"the {found.kind}")] if found.node is not None else ())),
+            "warning" if key.at.doubtful else "error",
+        )
+
+    def _is_unknown(self, *texts: str) -> bool:
+        return any(is_unknown(text, self._destination.replaced) for text in texts)
+
+
+_POD = """\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  containers: [{name: web, image: "web:1", envFrom: [{secretRef: {name: %s}}]}]
+"""
+
+RULE = Rule(
+    id="wiring/missing-reference",
+    severity="error",
+    summary="A Secret, a key or another object that is named and will not be there",
+    explanation="A missing key shows wherever the object's keys are known. A missing object shows only when all that "
+    "exists is known: from the environment's `existing`, its snapshot, or `--live`. ExternalSecrets, SealedSecrets, "
+    "Certificates and `kubectl create` commands provide what they make.",
+    example=Example(
+        "k8s/web.yaml",
+        _POD % "web-secret",
+        _POD % "web-secrets",
+        {"gate.yaml": "environments:\n  production:\n    manifests: [k8s]\n    existing: {Secret/web-secrets: []}\n"},
+    ),
+    check=check,
+)

@@ -113,7 +113,7 @@ class _Reader:
                     reading.count("manifests", path, reading.checked["manifests", path])
                 reading.count("manifests", rendering.needs[0], len(made))
         return [
-            Environment(one.name, tuple(found), one.namespace, one.spec, self._overrides(one))
+            Environment(one.name, tuple(found), one.namespace, one.spec, self._overrides(one), sources=one)
             for one, found in zip(listed, objects, strict=True)
         ]
 

@@ -87,4 +87,5 @@ class Environment(NamedTuple):
     namespace: str = ""  # for the objects that name none
     spec: EnvironmentSpec | None = None
     overrides: tuple[Location, ...] = ()  # its own values files or overlay, which may have taken something away
+    sources: Sources | None = None
     beside: tuple[KubeObject, ...] = ()  # what the same GitOps tree puts in the same cluster, but for workloads

@@ -19,6 +19,4 @@ class Cluster(NamedTuple):
     served: frozenset[tuple[str, str]] | None = None  # each apiVersion and kind, if they were listed
     # By namespace and kind, each name with its keys. A pair that is absent was not listed, so anything may exist.
     existing: Mapping[tuple[str, str], Mapping[str, tuple[str, ...]]] = {}
-    # Live only, and only under a quota: the present copy of each submitted object that already exists.
-    current: tuple[KubeObject, ...] = ()
     current: tuple[KubeObject, ...] = ()  # live only: the present copies of what is deployed under a quota

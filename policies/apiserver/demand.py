@@ -17,7 +17,7 @@ class Demand(NamedTuple):
     replicas: int = 0  # the least that run all the time
     extra: int = 0  # Pods that come on top for a while
     occasion: Literal["rollout", "run"] = "run"
-    can_make_room: bool = False  # a rollout that may stop an old Pod first
+    needed: int = 1  # of those, how many must fit at once; none, if a rollout may stop an old Pod first
 
     @property
     def pod_spec(self) -> Object:
@@ -37,7 +37,7 @@ def demand_of(destination: Destination, submission: Submission, autoscaled: dict
     objects = counted(resource[0], submission.group) if resource and not is_pod and not is_hook else Counter()
     if submission.api_version == "v1" and kind in ("Service", "PersistentVolumeClaim"):
         objects += service_usage(value) if kind == "Service" else claim_usage(value)
-    made = submission if is_pod else submission.pod
+    made = submission if is_pod else submission.pod or _referenced_pod(destination, submission, spec)
     if not made or not made.is_decoded or "spec" not in made.value:
         return Demand(submission, objects)
     pod = destination.admitted(made)
@@ -49,7 +49,15 @@ def demand_of(destination: Destination, submission: Submission, autoscaled: dict
     for claim in spec.get("volumeClaimTemplates", ()) if kind == "StatefulSet" else ():
         objects += times(counted("persistentvolumeclaims", "") + claim_usage(claim), replicas)
     surge, unavailable = _pace(kind, spec, replicas)
-    return Demand(submission, objects, pod, replicas, min(surge, replicas), "rollout", unavailable > 0)
+    surge = min(surge, replicas)
+    needed = surge if "blueGreen" in mapping(spec.get("strategy")) else int(not unavailable)
+    return Demand(submission, objects, pod, replicas, surge, "rollout", needed)
+
+
+def _referenced_pod(destination: Destination, rollout: Submission, spec: Object) -> Submission | None:
+    named = mapping(spec.get("workloadRef"))
+    found = destination.standing_named(str(named.get("kind")), rollout.namespace, str(named.get("name")))
+    return destination.server.take(found).pod if found else None
 
 
 def autoscaled_in(submissions: list[Submission]) -> dict[tuple[str, str], int]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 from policies.apiserver.pods import pod_manifest, template_path
-from policies.apiserver.schemas import Schemas
+from policies.apiserver.schemas import Decoded, Schemas, with_pod_defaults
 from policies.apiserver.unknowns import is_unknown
 from policies.model.cluster import Cluster
 from policies.model.kubernetes import Environment, KubeObject
@@ -64,7 +64,11 @@ class _Server:
     def _pod_of(self, workload: Submission) -> Submission | None:
         if not workload.is_decoded or not (manifest := pod_manifest(workload)):
             return None
-        decoded, template = self.schemas.decode(manifest, self._is_unknown), template_path(workload)
+        template = template_path(workload)
+        if workload.schema == "builtin":  # its template is decoded already
+            decoded = Decoded(with_pod_defaults(manifest), "builtin")
+        else:
+            decoded = self.schemas.decode(manifest, self._is_unknown)
         inherited = (path[len(template) :] for path in workload.unknown if path[: len(template)] == template)
         return workload._replace(
             api_version="v1",
@@ -72,7 +76,7 @@ class _Server:
             name=manifest["metadata"]["name"],
             value=decoded.value,
             schema="builtin",
-            misfits=() if workload.schema == "builtin" else decoded.misfits,
+            misfits=decoded.misfits,
             unknown=(*inherited, *decoded.unknown),
             template=template,
         )

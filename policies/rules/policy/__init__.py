@@ -2,6 +2,8 @@
 
 RULES = (
     "pod-security",
+    "admission-policy",
+    "hardening",
     "quota",
     "limit-range",
     "registry",

@@ -101,12 +101,12 @@ class _Quota:
         )
 
     def _no_room(self, demand: Demand, total: Amounts) -> Iterator[Finding]:
-        for count in dict.fromkeys((1, demand.extra)):
+        for count in dict.fromkeys((demand.needed, demand.extra)):
             added = demand.of_pods(count)
             peak = total + added
             if not (over := [name for name in self._hard if added[name] and peak[name] > self._hard[name]]):
                 continue
-            subject, is_stuck = demand.submission.subject, count == 1 and not demand.can_make_room
+            subject, is_stuck = demand.submission.subject, count == demand.needed
             effect, fix = (
                 f"{subject} cannot start beside the other workloads",
                 "Have the quota raised, or ask for less.",

@@ -18,10 +18,12 @@ def check(model: Model) -> Iterator[Finding | Gap]:
     if (registries := model.spec.registries) is None or not model.spec.document:
         return
     allowed = [_steps(re.sub(r"^\w+://|/\*{0,2}$", "", one.text), is_image=False) for one in registries]
+    allowed += [[_HUB, "library", one[1]] for one in allowed if one[0] == _HUB and len(one) == 2]
     listed = model.spec.document["policy"]["registries"].at.labelled("the registries")
     for subject, image, replaced in _images(model):
         start = known_start(image.text, replaced, key="image")
-        is_whole = start == image.text or bool(re.search(r"@|:[^/]*$(?<!:)|/[^/]*:$", start))
+        # Past a colon comes a tag, unless what is before it may be a host.
+        is_whole = start == image.text or bool(re.search(r"@|(^[^./]*|/[^/]*):[^/]*$", start))
         steps = _steps(re.sub(r"(@.*|:[^/]*)$", "", start), True) if is_whole else _known_steps(start)
         if any(len(steps) >= len(one) and _agree(steps, one) for one in allowed):
             continue

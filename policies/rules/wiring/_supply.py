@@ -42,6 +42,9 @@ class Supply:
                     self._vague.add(one.kind)
             if submission.schema != "builtin" and submission.kind not in _SECRET_MAKERS and submission.name:
                 self._operated.add(submission.name)
+        for found in destination.environment.beside:
+            for one in _made_by(found):
+                self._own.setdefault((one.kind, one.name), []).append((found.namespace, one))
         for one in commanded:
             self._own.setdefault((one.kind, one.name), []).append(("", one))
         spec = destination.environment.spec

@@ -84,7 +84,7 @@ def is_in_scope(quota: Object, pod: Object | None) -> bool:
 
 
 def _is_in(term: Object, pod: Object) -> bool:
-    scope = term.get("scopeName", "")
+    scope: str = term.get("scopeName", "")
     if scope == "PriorityClass":
         labels = {scope: pod["priorityClassName"]} if "priorityClassName" in pod else {}
         return selects({"matchExpressions": [{**term, "key": scope}]}, labels)

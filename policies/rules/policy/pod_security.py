@@ -6,7 +6,7 @@ from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Rule, Severity
 from policies.rules.policy._refusals import is_undecided, refused, undecided
 
 _LABEL = "pod-security.kubernetes.io/"
@@ -78,7 +78,7 @@ def _finding(pod: Submission, standard: _Standard, alike: list[Violation], is_su
         cause = f"it needs `{settings}` for the container{'s' * (len(containers) > 1)} {', '.join(containers)}"
         fix = f"Add them to the container: `securityContext: {{{settings}}}`."
     places = (*(pod.written(one.path).at for one in alike), standard.at.labelled("the level"))
-    severity = "error" if is_sure and not standard.only_warns else "warning"
+    severity: Severity = "error" if is_sure and not standard.only_warns else "warning"
     return Finding(f"{start} {name}: {cause}", fix, pod.subject, tuple(dict.fromkeys(places)), severity)
 
 

@@ -12,6 +12,7 @@ from policies.apiserver.schemas.walk import Walk, without_nulls
 from policies.model.node import Path
 from policies.model.submission import Object
 
+OBJECT_META = "meta.v1.ObjectMeta"
 _SCHEMA = "apiextensions.v1.JSONSchemaProps"
 _EMPTY = {"string": "", "bytes": "", "bool": False, "int32": 0, "int64": 0}
 
@@ -42,10 +43,11 @@ class BuiltinDecoder:
             return self._map(written, type_name[2:], path)
         return self._struct(written, type_name, path)
 
-    def _struct(self, written: Object, type_name: str, path: Path) -> Object:
+    def _struct(self, written: Object, type_name: str, path: Path) -> Object | None:
         fields, defaults, nested_defaults, defaulter = self._shapes[type_name]
         value: Object = {}
         left_out: tuple[str, ...] = ()
+        has_dropped = False
         for key, child in written.items():
             if (field := fields.get(key)) is None:
                 self._refuse_field((*path, key), written)
@@ -57,13 +59,16 @@ class BuiltinDecoder:
                     self._walk.misfits.append(field.objection._replace(path=(*path, key)))
                     if field.is_dropped and not field.objection.is_warning:
                         continue
-                if (child := self._value(child, field.type, (*path, key))) is None:
+                if (child := self._value(child, field.type_name, (*path, key))) is None:
                     left_out += (key,)
                     continue
                 if field.is_dropped:
+                    has_dropped = True
                     continue
             if child or field.keeps_empty:
                 value[key] = child
+        if has_dropped and not value:
+            return None  # such as a hook whose only action is gated, which is not to be blamed for having none
         for key, default in defaults:
             if key not in value and key not in left_out:
                 value[key] = default
@@ -113,7 +118,9 @@ class BuiltinDecoder:
         return value
 
     def _empty(self, type_name: str, path: Path) -> Any:
-        return self._struct({}, type_name, path) if "." in type_name else _EMPTY.get(type_name, "")
+        if "." in type_name:
+            return self._struct({}, type_name, path)
+        return None if type_name == "any" else _EMPTY.get(type_name, "")
 
     def _refuse_field(self, path: Path, parent: Object) -> None:
         def fix() -> str:

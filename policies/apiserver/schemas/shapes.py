@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from policies.apiserver.schemas import table
 from policies.apiserver.schemas.defaults import DEFAULTERS
-from policies.apiserver.schemas.feature_gates import gate_of
+from policies.apiserver.schemas.feature_gates import gates
 from policies.model.submission import Object, Problem
 
 _PLAIN = {"string": str, "bool": bool}
 
 
 class Field(NamedTuple):
-    type: str
+    type_name: str
     plain: type | None  # a value of this class is stored as it is
     keeps_empty: bool
     objection: Problem | None  # to using it at all, on these versions; without its path
@@ -38,7 +38,7 @@ class Shapes(dict[str, Shape]):
         self[name] = shape = Shape(
             fields,
             [(key, value) for key, value in defaults if not isinstance(value, dict | list)],
-            [(key, fields[key].type, value) for key, value in defaults if isinstance(value, dict | list)],
+            [(key, fields[key].type_name, value) for key, value in defaults if isinstance(value, dict | list)],
             DEFAULTERS.get(name),
         )
         return shape
@@ -47,8 +47,9 @@ class Shapes(dict[str, Shape]):
         type_name = struct.fields[key]
         if type_name == "{}quantity" and name.startswith("core."):
             type_name = "{}resourceQuantity"
-        objection = self._absence(struct.minors.get(key)) or self._gating(name, key)
-        is_dropped = bool(objection and len(objection.minors or ()) == len(self.minors))
+        objections = [found for found in (self._absence(struct.minors.get(key)), self._gating(name, key)) if found]
+        objection = objections[0] if objections else None
+        is_dropped = any(len(found.minors or ()) == len(self.minors) for found in objections)
         plain = None if objection else _PLAIN.get(type_name)
         is_struct = "." in type_name and type_name[0] not in "[{"
         keeps_empty = is_struct or key in struct.keeps or type_name in ("intOrString", "any", "schemaOrBool")
@@ -66,8 +67,8 @@ class Shapes(dict[str, Shape]):
         return Problem((), message, fix, "unknown-field", minors=lacking, is_warning=len(lacking) < len(self.minors))
 
     def _gating(self, name: str, key: str) -> Problem | None:
-        gate = gate_of(name, key)
-        dropping = [minor for minor in self.minors if minor < gate.on_from] if gate else []
+        gate = gates().get(f"{name.rpartition('.')[2]}.{key}")
+        dropping = [minor for minor in self.minors if minor <= gate.off_until] if gate else []
         if not gate or not self._is_worth_saying(dropping):
             return None
         message = f"has no effect: the server drops it unless the feature gate {gate.name} is turned on"

@@ -20,6 +20,11 @@ class Walk:
             value = f"{{{next(iter(value))}}}"  # YAML reads `{NAME}` as a mapping
         return type(value) is str and self.is_unknown(value)
 
+    def holds_placeholder(self, value: Any) -> bool:
+        if isinstance(value, dict | list):
+            return any(map(self.holds_placeholder, value.values() if isinstance(value, dict) else value))
+        return self.is_placeholder(value)
+
     def refuse_type(self, path: Path, wanted: str, value: Any) -> None:
         if self.is_placeholder(value):
             self.unknown.append(path)

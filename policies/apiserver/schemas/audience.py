@@ -1,0 +1,30 @@
+"""Tells the files of other tools, which also have an `apiVersion` and a `kind`, from objects for a cluster."""
+
+from policies.apiserver.schemas import table
+from policies.model.submission import Object
+
+# These groups, and those under them, are read from files and never served.
+_FILE_GROUPS = """config.k8s.io config.kubernetes.io apiserver.k8s.io audit.k8s.io admission.k8s.io kubeadm.k8s.io
+client.authentication.k8s.io eventratelimit.admission.k8s.io kops.k8s.io kind.x-k8s.io kind.sigs.k8s.io
+controller-runtime.sigs.k8s.io config.kueue.x-k8s.io config.jobset.x-k8s.io krew.googlecontainertools.github.com
+eksctl.io node.eks.aws k3d.io k0sctl.k0sproject.io ctlptl.dev backstage.io kpt.dev deploy.cloud.google.com
+meta.pkg.crossplane.io cli.kyverno.io chainsaw.kyverno.io kuttl.dev test.gatekeeper.sh kots.io viaduct.ai score.dev"""
+_UNDER_FILE_GROUPS = tuple(f".{group}" for group in _FILE_GROUPS.split())
+_FILE_KINDS = ("Config", "List", "Status", "Policy", "EncryptionConfig", "Template")  # under plain `v1`
+
+
+def is_for_a_cluster(api_version: str, kind: str, value: Object) -> bool:
+    metadata = value.get("metadata")
+    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
+    if isinstance(annotations, dict) and annotations.get("config.kubernetes.io/local-config") in ("true", True):
+        return False
+    if api_version in table.versions_of(kind):
+        return True
+    group = api_version.rpartition("/")[0]
+    if "." in group:
+        return not f".{group}".endswith(_UNDER_FILE_GROUPS)
+    if api_version == "v1" and kind in _FILE_KINDS:
+        return False
+    # The group of a custom resource has a dot. So this is a slip in a built-in one, or `skaffold/v4` and the like.
+    is_builtin = api_version == "v1" or group == "extensions" or (bool(group) and group in table.groups())
+    return (is_builtin and (bool(group) or metadata is not None)) or bool(table.versions_of(kind))

@@ -1,0 +1,89 @@
+"""The CustomResourceDefinitions that a cluster has or is about to get."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from policies.apiserver.schemas.api_versions import problem
+from policies.apiserver.schemas.constraints import violations
+from policies.apiserver.schemas.custom import CustomDecoder
+from policies.apiserver.schemas.near import nearest
+from policies.apiserver.schemas.shapes import Shapes
+from policies.apiserver.schemas.walk import Walk
+from policies.apiserver.unknowns import overlaps
+from policies.model.kubernetes import KubeObject
+from policies.model.submission import Object, Problem
+
+
+class Definitions:
+    def __init__(self, definitions: Sequence[KubeObject], decode: Callable[[KubeObject], Object | None]) -> None:
+        """`decode` gives None for a CRD that the server would not take as it is written."""
+        names = ((one.node["spec"]["group"].text, one.node["spec"]["names"]["kind"].text, one) for one in definitions)
+        self._by_kind = {(group, kind): one for group, kind, one in names}
+        self._decode = decode
+
+    def find(self, api_version: str, kind: str) -> KubeObject | None:
+        return self._by_kind.get((api_version.rpartition("/")[0], kind))
+
+    def version(self, api_version: str, kind: str) -> Object | None:
+        """The decoded entry of `spec.versions`, if it is served and has a schema."""
+        definition = self.find(api_version, kind)
+        decoded = self._decode(definition) if definition else None
+        for version in decoded["spec"].get("versions", ()) if decoded else ():
+            if version.get("name") == api_version.rpartition("/")[2] and version.get("served"):
+                return dict(version) if version.get("schema", {}).get("openAPIV3Schema") else None
+        return None
+
+    def version_problem(self, api_version: str, kind: str) -> Problem | None:
+        """For a kind that has a CRD."""
+        group, _, name = api_version.rpartition("/")
+        decoded = self._decode(self._by_kind[group, kind])
+        served = (
+            {one.get("name"): one for one in decoded["spec"].get("versions", ()) if one.get("served")}
+            if decoded
+            else {}
+        )
+        if not served or (name in served and not served[name].get("deprecated")):
+            return None
+        best = max(served, key=lambda other: (not served[other].get("deprecated"), bool(served[other].get("storage"))))
+        fix = f"Write `{group}/{best}`." if best != name else "Move to the kind that replaces it."
+        if name in served:
+            return problem(f"is `{api_version}`, which the kind's CRD marks as deprecated", fix, is_warning=True)
+        return problem(
+            f"is `{api_version}`, which the kind's CRD does not serve, so kubectl finds no such resource", fix
+        )
+
+    def kind_problem(self, api_version: str, kind: str) -> Problem | None:
+        """For a kind that has none. Its CRD may well be elsewhere, so only a slip of the pen is reported."""
+        group = api_version.rpartition("/")[0]
+        meant = nearest(kind, [other for its_group, other in self._by_kind if its_group == group], 0.9)
+        if not meant or (kind.startswith(meant) and kind != f"{meant}s"):
+            return None
+        message = f"is not one that the CRDs of `{group}` define, so kubectl finds no such resource"
+        return problem(message, f"Write `{meant}`.", "kind", is_warning=meant.lower() != kind.lower())
+
+
+def decode_custom(walk: Walk, shapes: Shapes, version: Object, written: Object) -> Object:
+    schema = version["schema"]["openAPIV3Schema"]
+    value = CustomDecoder(walk, shapes, schema).decode(written, "status" in version.get("subresources", {}))
+    value.setdefault("metadata", {})
+    walk.misfits += list(_certain(walk, value, violations(value, schema)))
+    return value
+
+
+def _certain(walk: Walk, value: Object, problems: Iterator[Problem]) -> Iterator[Problem]:
+    """Without those that follow from what was left out, or that rest on text which the deploy fills in."""
+    refused = [misfit for misfit in walk.misfits if not misfit.is_warning]
+    left_out = [*walk.unknown, *(misfit.path for misfit in refused)]
+    has_stray_field = any(misfit.kind == "unknown-field" for misfit in refused)
+    for found in problems:
+        if (found.rests_on_absence and has_stray_field) or any(overlaps(found.path, path) for path in left_out):
+            continue
+        if walk.holds_placeholder(_at(value, found)):
+            walk.unknown.append(found.path)
+        else:
+            yield found
+
+
+def _at(value: object, found: Problem) -> object:
+    for step in found.path:
+        value = value.get(step) if isinstance(value, dict) else value[int(step)] if isinstance(value, list) else None
+    return value

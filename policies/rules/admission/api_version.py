@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+
+from policies.apiserver.schemas import is_for_a_cluster, table
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN
+from policies.model.submission import Destination, Submission
+from policies.rule import Example, Finding, Gap, Rule
+from policies.rules.admission._problems import findings
+
+# Each of these has a controller install more, which may bring CRDs.
+_INSTALLERS = ("HelmRelease", "HelmChart", "Application", "ApplicationSet", "Kustomization", "Subscription", "Provider")
+
+
+def check(model: Model) -> Iterator[Finding | Gap]:
+    unchecked: dict[tuple[str, str], Gap] = {}
+    for destination in model.destinations:
+        cluster = destination.cluster
+        if table.is_beyond_table(cluster.minors):
+            why = "the gate has schemas for Kubernetes 1.29 to 1.37 and used the nearest, so unknown names only warn"
+            yield Gap("the pinned Kubernetes version", why, cluster.version_at.path if cluster.version_at else "")
+        for submission in destination.submissions:
+            misfits = [misfit for misfit in submission.misfits if misfit.kind == "api-version"]
+            if misfits and _may_be_installed(destination, submission):
+                misfits = [misfit._replace(is_warning=True) for misfit in misfits]
+            if misfits:
+                yield from findings(destination, submission, misfits)
+            elif submission.schema == "none":
+                pair = (submission.api_version, submission.kind)
+                if pair not in unchecked and is_for_a_cluster(*pair, submission.source.node.value):
+                    unchecked[pair] = _gap(destination, submission)
+    yield from unchecked.values()
+
+
+def _may_be_installed(destination: Destination, submission: Submission) -> bool:
+    is_custom = "." in submission.group and submission.group not in table.groups()
+    if (
+        not is_custom
+        or destination.cluster.served is None
+        or (submission.api_version, submission.kind) in destination.resources
+    ):
+        return False
+    served = destination.cluster.served
+    return any(
+        one.kind in _INSTALLERS and (one.api_version, one.kind) in served for one in destination.environment.objects
+    )
+
+
+def _gap(destination: Destination, submission: Submission) -> Gap:
+    if ("apiVersion",) in submission.unknown or ("kind",) in submission.unknown:
+        why = "the deploy fills in what they are"
+    elif (submission.api_version, submission.kind) in destination.resources:
+        why = "their CRD has no schema that the server would take"
+    elif submission.group in table.groups() or "." not in submission.group:
+        why = "the gate has no schema for them"
+    else:
+        why = "no CRD for them was found; name one in `policy.admission`, or take a `gate snapshot`"
+    what = f"the fields of {submission.kind} objects ({submission.api_version})".replace(UNKNOWN, "…")
+    return Gap(what, why, submission.source.node.at.path)
+
+
+_BUDGET = """kind: PodDisruptionBudget
+metadata: {name: orders}
+spec:
+  maxUnavailable: 1
+  selector: {matchLabels: {app: orders}}
+"""
+
+RULE = Rule(
+    id="admission/api-version",
+    severity="error",
+    summary="An apiVersion or kind that the cluster does not serve",
+    explanation="The API version was removed, does not exist yet on the pinned version, or is not one that the kind's "
+    "CRD serves; or the kind is misspelt or in the wrong group. A deprecated version, and an alpha or beta one that is "
+    "off by default, are warnings. With a snapshot or `--live`, what the cluster lists decides.",
+    example=Example("k8s/budget.yaml", f"apiVersion: policy/v1beta1\n{_BUDGET}", f"apiVersion: policy/v1\n{_BUDGET}"),
+    check=check,
+)

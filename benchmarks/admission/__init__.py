@@ -1,0 +1,1 @@
+"""The gate's verdict on one-mistake manifests, held against a real API server's."""

@@ -1,0 +1,50 @@
+"""From all that is wrong with a decoded object to the mistakes in its file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from policies.model.node import Path
+from policies.model.submission import Problem, Submission
+
+# The server fills these mappings with copies of what stands elsewhere.
+_FILLED_IN = ("labels", "requests", "default", "defaultRequest", "selector")
+
+
+def causes(submission: Submission, found: Iterable[Problem], minors: Sequence[int]) -> Iterator[Problem]:
+    """One problem for each field, and none that only follows from another."""
+
+    def weight(problem: Problem) -> int:
+        return 0 if problem.is_warning else sum(problem.minors is None or minor in problem.minors for minor in minors)
+
+    possible = [_in_string_data(submission, problem) for problem in found if problem.is_warning or weight(problem)]
+    own = [problem for problem in possible if not _is_of_copy(submission, problem)] or possible
+    wrong = {problem.path for problem in own if not problem.others and weight(problem) == len(minors)}
+    told = set()
+    for problem in sorted(own, key=lambda problem: (-weight(problem), bool(problem.others))):
+        place = _first_unwritten(submission, problem.path)
+        if place not in told and wrong.isdisjoint(set(problem.others) - {problem.path}):
+            told.add(place)
+            yield _as_written(submission, problem)
+
+
+def _in_string_data(submission: Submission, problem: Problem) -> Problem:
+    """A Secret's `stringData` is merged into its `data`."""
+    if len(problem.path) == 2 and problem.path[0] == "data" and submission.written(("stringData", problem.path[1])):
+        return problem._replace(path=("stringData", problem.path[1]))
+    return problem
+
+
+def _is_of_copy(submission: Submission, problem: Problem) -> bool:
+    path = problem.path
+    return len(path) > 1 and path[-2] in _FILLED_IN and not problem.rests_on_absence and not submission.written(path)
+
+
+def _first_unwritten(submission: Submission, path: Path) -> Path:
+    return next((path[:depth] for depth in range(1, len(path)) if not submission.written(path[:depth])), path)
+
+
+def _as_written(submission: Submission, problem: Problem) -> Problem:
+    """A default is no side of a conflict that a patch could be blamed for."""
+    if not submission.written(problem.path) and problem.message.endswith(", and is 0"):
+        problem = problem._replace(message=problem.message.removesuffix("0") + "missing")
+    is_written = all(submission.written(path) for path in (problem.path, *problem.others))
+    return problem if is_written else problem._replace(rests_on_absence=True)

@@ -1,0 +1,78 @@
+"""The names and versions of a CustomResourceDefinition."""
+
+from collections.abc import Iterator
+
+from policies.apiserver.validation.admission import CLIENT
+from policies.apiserver.validation.checks import (
+    all_of,
+    at,
+    each,
+    entries,
+    fields,
+    missing,
+    needed,
+    needed_with,
+    one_of,
+    shown,
+)
+from policies.apiserver.validation.formats import DNS_LABEL, LETTER_FIRST, SUBDOMAIN, any_case, shaped
+from policies.model.submission import Object, Problem
+
+_APPROVAL = ("metadata", "annotations", "api-approved.kubernetes.io")
+
+
+def _named_for_its_kind(definition: Object) -> Iterator[Problem]:
+    plural, group = at(definition, "spec", "names", "plural"), at(definition, "spec", "group")
+    if plural and group and at(definition, "metadata", "name") != f"{plural}.{group}":
+        others = (("spec", "names", "plural"), ("spec", "group"))
+        yield Problem(
+            ("metadata", "name"),
+            "must be the plural and the group",
+            f"Write {shown(f'{plural}.{group}')}.",
+            others=others,
+        )
+    if f".{group}".endswith((".k8s.io", ".kubernetes.io")) and not at(definition, *_APPROVAL):
+        yield missing(_APPROVAL, "in a group of the Kubernetes project", "Use a group of your own.")
+
+
+def _stores_one_version(spec: Object) -> Iterator[Problem]:
+    stored = [("versions", index, "storage") for index, one in entries(spec, "versions") if one.get("storage")]
+    if spec.get("versions") and len(stored) != 1:
+        message = f"must have one version with `storage: true`, and has {len(stored)}"
+        yield Problem(("versions",), message, "Mark exactly one.", others=tuple(stored), rests_on_absence=not stored)
+
+
+_WORD = all_of(DNS_LABEL, LETTER_FIRST)
+_COLUMN = fields(
+    name=needed(),
+    type=needed(one_of("string integer number boolean date")),
+    jsonPath=needed(shaped(r"\..*", "a path that starts with a dot")),
+)
+_VERSION = fields(
+    name=needed(_WORD),
+    schema=needed(fields(openAPIV3Schema=needed(fields(type=one_of("object"))))),
+    additionalPrinterColumns=each(_COLUMN),
+)
+_SPEC = fields(
+    _stores_one_version,
+    group=needed(all_of(SUBDOMAIN, shaped(r".*\..*", "a domain with a dot in it"))),
+    scope=needed(one_of("Namespaced Cluster")),
+    names=needed(
+        fields(
+            plural=needed(_WORD),
+            singular=_WORD,
+            kind=needed(any_case(_WORD)),
+            listKind=any_case(_WORD),
+            shortNames=each(_WORD),
+            categories=each(_WORD),
+        )
+    ),
+    versions=needed(each(_VERSION, unique="name")),
+    conversion=fields(
+        needed_with("webhook", "strategy", "Webhook"),
+        strategy=needed(one_of("None Webhook")),
+        webhook=fields(clientConfig=CLIENT),
+    ),
+)
+
+KINDS = {"CustomResourceDefinition": fields(_named_for_its_kind, spec=needed(_SPEC))}

@@ -1,0 +1,82 @@
+"""Labels, annotations, and the selectors that pick by them."""
+
+from collections.abc import Iterator, Sequence
+
+from policies.apiserver.selectors import selects
+from policies.apiserver.validation.checks import (
+    all_of,
+    at,
+    each,
+    entries,
+    fields,
+    mapping,
+    needed,
+    needed_with,
+    one_of,
+    only_with,
+    shown,
+)
+from policies.apiserver.validation.formats import LABEL_VALUE, QUALIFIED, any_case
+from policies.model.node import Path
+from policies.model.submission import Object, Problem
+
+_ANNOTATION_BYTES = 256 * 1024
+_TEMPLATE_LABELS = ("template", "metadata", "labels")
+
+
+def size_of(text: object) -> int:
+    return len(str(text).encode(errors="replace"))
+
+
+def _annotations_fit(annotations: object) -> Sequence[Problem]:
+    size = sum(size_of(key) + size_of(text) for key, text in annotations.items()) if type(annotations) is dict else 0
+    if size <= _ANNOTATION_BYTES:
+        return ()
+    return [Problem((), f"may hold 256 KiB in all, and holds {size} bytes", "Move the large values to a ConfigMap.")]
+
+
+LABELS = mapping(QUALIFIED, LABEL_VALUE)
+ANNOTATIONS = all_of(mapping(any_case(QUALIFIED)), _annotations_fit)
+_EXPRESSION = fields(
+    needed_with("values", "operator", "In", "NotIn"),
+    only_with("values", "operator", "In", "NotIn"),
+    key=needed(QUALIFIED),
+    operator=needed(one_of("In NotIn Exists DoesNotExist")),
+    values=each(LABEL_VALUE),
+)
+SELECTOR = fields(matchLabels=LABELS, matchExpressions=each(_EXPRESSION))
+
+
+def selects_something(selector: Object) -> Sequence[Problem]:
+    if selector.get("matchLabels") or selector.get("matchExpressions"):
+        return ()
+    return [Problem((), "may not be empty", "Copy the template's labels into `matchLabels`.", rests_on_absence=True)]
+
+
+def selects_template(spec: Object) -> Iterator[Problem]:
+    selector = spec.get("selector") or {}
+    yield from unmatched(spec, selector.get("matchLabels") or {}, ("selector", "matchLabels"))
+    for index, term in entries(selector, "matchExpressions"):
+        if not _EXPRESSION(term) and not selects({"matchExpressions": [term]}, at(spec, *_TEMPLATE_LABELS)):
+            yield Problem(
+                ("selector", "matchExpressions", index),
+                "does not match the labels of the Pod template",
+                f"Change the expression, or the template's label {shown(term['key'])}.",
+                others=(_TEMPLATE_LABELS, ("selector", "matchExpressions", index)),
+                rests_on_absence=True,
+            )
+
+
+def unmatched(spec: Object, wanted: Object, home: Path) -> Iterator[Problem]:
+    """The first label that the selector at `home` asks for and the template does not have."""
+    labels = at(spec, *_TEMPLATE_LABELS) or {}
+    key = next((key for key, value in wanted.items() if labels.get(key) != value), None)
+    if key is not None and "template" in spec:
+        has = f"has {shown(labels[key])}" if key in labels else "has no such label"
+        yield Problem(
+            (*home, key),
+            f"is {shown(wanted[key])}, but the Pod template {has}",
+            f"Give the template the label {shown(f'{key}: {wanted[key]}')}, or correct the selector.",
+            others=((*_TEMPLATE_LABELS, key) if key in labels else _TEMPLATE_LABELS,),
+            rests_on_absence=key not in labels,
+        )

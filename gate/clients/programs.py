@@ -13,6 +13,12 @@ class MissingProgram(CannotCheck):
     pass
 
 
+class ProgramFailed(CannotCheck):
+    def __init__(self, program: str, said: str, output: bytes = b"") -> None:
+        super().__init__(f"`{program}` failed: {' '.join(said.split())[:400]}")
+        self.program, self.said, self.output = program, said, output
+
+
 def run(words: Sequence[str], folder: str, env: Mapping[str, str] = {}) -> bytes:
     """Its output. When it fails, the error holds what it said."""
     try:
@@ -31,6 +37,6 @@ def run(words: Sequence[str], folder: str, env: Mapping[str, str] = {}) -> bytes
     except subprocess.TimeoutExpired as error:
         raise CannotCheck(f"`{words[0]}` did not finish in {TIMEOUT_SECONDS} seconds") from error
     if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())[:400]
-        raise CannotCheck(f"`{words[0]}` failed: {said or f'exit status {done.returncode}'}")
+        said = done.stderr.decode(errors="replace").strip()
+        raise ProgramFailed(words[0], said or f"exit status {done.returncode}", done.stdout)
     return done.stdout

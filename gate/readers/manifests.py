@@ -67,16 +67,35 @@ def _documents(text: Text) -> Iterator[Node]:
             raise as_json from None
 
 
-def _objects(reading: Reading, node: Node, deployed: bool) -> Iterator[KubeObject]:
+def objects_in(node: Node) -> Iterator[KubeObject]:
+    return (found for found in _items(node) if isinstance(found, KubeObject))
+
+
+def _items(node: Node) -> Iterator[KubeObject | Node]:
+    """Each object, and each document or item that is none."""
+    if "sops" in node:
+        from gate.readers.encrypted import as_decrypted
+
+        node = Node(as_decrypted(node.value), node.document, node.path)
     api_version, kind = node["apiVersion"].text, node["kind"].text
     if kind.endswith("List") and "items" in node:
         for item in node["items"]:
-            yield from _objects(reading, item, deployed)
-    elif api_version and kind:
+            yield from _items(item)
+    elif api_version and kind and UNKNOWN not in (api_version, kind):
         metadata = node["metadata"]
         name = metadata["name"].text or metadata["generateName"].text
         yield KubeObject(node, api_version, kind, name, metadata["namespace"].text)
-    elif deployed and not (isinstance(node.value, str) and _TEMPLATE.search(node.value)):
-        missing = " and ".join(f"`{key}`" for key in ("apiVersion", "kind") if not node[key].text)
-        fix = "Add what is missing, or move the file out of what is deployed."
-        reading.refuse("manifest", f"kubectl refuses this document: it has no {missing}", fix, node.at)
+    else:
+        yield node
+
+
+def _objects(reading: Reading, document: Node, deployed: bool) -> Iterator[KubeObject]:
+    for found in _items(document):
+        if isinstance(found, KubeObject):
+            yield found
+        elif UNKNOWN in (found["apiVersion"].text, found["kind"].text):
+            reading.skip(found.at, "not even the kind of this object can be read")
+        elif deployed and not (isinstance(found.value, str) and _TEMPLATE.search(found.value)):
+            missing = " and ".join(f"`{key}`" for key in ("apiVersion", "kind") if not found[key].text)
+            fix = "Add what is missing, or move the file out of what is deployed."
+            reading.refuse("manifest", f"kubectl refuses this document: it has no {missing}", fix, found.at)

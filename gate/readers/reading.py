@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gate.errors import CannotCheck
 from gate.readers.files import Files
 from gate.readers.slips import slip_near
+from gate.readers.snapshot_mark import is_snapshot
 from policies.model.files import FileIndex, Purpose, matches_path
 from policies.model.kubernetes import Sources
 from policies.model.repository import Fault, Format
@@ -16,6 +18,10 @@ from policies.model.shell import Place
 from policies.model.source import Location, Text
 from policies.model.spec import Spec
 from policies.rule import Gap
+
+if TYPE_CHECKING:
+    from gate.readers.live.session import Visit
+    from gate.readers.snapshots import Snapshot
 
 # kubectl, Helm and pip take UTF-16 with a byte-order mark. Docker, the shell and Python do not.
 _MAY_BE_UTF16 = (".yaml", ".yml", ".json", ".txt", ".md")
@@ -34,10 +40,12 @@ class Reading:
         self.texts: dict[str, Text | None] = {}
         self.typed: list[tuple[Text, Place]] = []  # commands that were given, and stand in no file of the repository
         self.pasted: set[str] = set()  # the paths of text that was given, and is not the repository's
-        self.fragments: set[str] = set()  # of those, the ones with parts left out
+        self.fragments: set[str] = set()  # patches, and pasted text with parts left out
         self.environment: str | None = None  # the only one to read
         self.root = ""  # the work tree's folder, for its git remotes and the chart archives that git ignores
         self.fetch = False  # whether remote charts and Kustomize bases may be downloaded
+        self.live: Visit | None = None  # the way to the clusters, with `--live`
+        self.snapshots: dict[str, Snapshot | None] = {}  # by path; None for one that cannot be read
         self.environments: list[Sources] = []  # all that there are
         self.faults: list[Fault] = []
         self.skipped: list[Gap] = []
@@ -60,14 +68,16 @@ class Reading:
             with self.guard(path):
                 if (data := self.files.read(path)).startswith(b"\0GITCRYPT"):
                     self.skip_file(path, "it is encrypted with git-crypt")
-                else:
+                elif not self._is_snapshot(path, data):
                     self.texts[path] = decode(data, path)
         return self.texts[path]
 
     def peek(self, path: str) -> Text | None:
         """For telling what a file is. One that cannot be read is then of no known kind, and nothing is recorded."""
         try:
-            return self.texts.get(path) or decode(self.files.read(path), path)
+            if text := self.texts.get(path):
+                return text
+            return None if self._is_snapshot(path, data := self.files.read(path)) else decode(data, path)
         except CannotCheck:
             return None
 
@@ -80,9 +90,9 @@ class Reading:
             return None
         return text
 
-    def refuse(self, format: Format, message: str, fix: str, at: Location) -> None:
+    def refuse(self, format: Format, message: str, fix: str, at: Location, sure: bool = True) -> None:
         slip = slip_near(self.texts.get(at.path), at, is_yaml=format == "yaml")
-        self.faults.append(Fault(format, message, slip or fix, at))
+        self.faults.append(Fault(format, message, slip or fix, at, sure))
 
     def skip(self, at: Location, why: str) -> None:
         self.skipped.append(Gap(f"{at.path}:{at.line}", why, at.path))
@@ -108,6 +118,13 @@ class Reading:
             self.unverified.append(Gap(what, "it is nested too deeply to read", path))
         except Exception as error:
             self.unverified.append(Gap(what, describe_crash(error), path))
+
+    def _is_snapshot(self, path: str, data: bytes) -> bool:
+        return is_snapshot(data, path in self._named_snapshots)
+
+    @cached_property
+    def _named_snapshots(self) -> set[str]:
+        return {one.snapshot.text for one in self.spec.environments.values() if one.snapshot}
 
     @cached_property
     def _purposes(self) -> dict[str, Purpose]:

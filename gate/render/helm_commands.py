@@ -8,9 +8,14 @@ from itertools import islice, pairwise, product
 from gate.readers.reading import Reading
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Value
-from policies.model.spec import HelmSpec
+from policies.model.spec import HelmSpec, HelmSwitch
 
 _SETTINGS = ("--set", "--set-string", "--set-literal")
+_SWITCHES: dict[str, HelmSwitch] = {
+    "--skip-schema-validation": "skip-schema",
+    "--no-hooks": "no-hooks",
+    "template": "template-only",
+}
 _MAX_VARIANTS = 16
 
 
@@ -60,6 +65,10 @@ def _with_values(reading: Reading, command: Command, chart: HelmSpec, earlier: S
         word.text for before, word in pairwise(command.words[2:]) if word.splits and not before.text.startswith("-")
     )
     has_more = bool(unread) or any(flag == UNKNOWN for flag in flags) or any("reuse-values" in a for a in command.args)
+    if any(arg.startswith("--post-renderer") for arg in command.args):
+        reading.skip(command.at, "the gate runs no post-renderer, so the chart is judged without it")
+        has_more = True
+    chart = chart._replace(switches=frozenset(switch for word, switch in _SWITCHES.items() if word in command.args))
     for values in islice(product(*filter(None, choices)), _MAX_VARIANTS):
         given_chart = chart._replace(values=values, set=usable)
         yield given_chart._replace(complete=not has_more and not _is_edited(reading, given_chart, earlier))

@@ -2,6 +2,7 @@
 
 import posixpath
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.readers.reading import Reading
@@ -14,6 +15,7 @@ from policies.model.source import UNKNOWN
 from policies.model.spec import EnvironmentSpec
 
 _APPLYING = ("apply", "create", "replace")
+_KUSTOMIZE_OPTIONS = ("--load-restrictor", "--load_restrictor", "--helm-command", "--reorder")
 _HELM_VERBS = ("install", "upgrade", "template", "diff", "plugin", "lint")
 
 
@@ -47,6 +49,7 @@ def from_commands(reading: Reading, model: Model) -> list[Sources]:
         blank = Sources(name or at.path, namespace, context=context, is_real=is_real, is_typed=is_typed)
         given = _given(reading, call, blank)
         if given.overlays:
+            blank = blank._replace(is_restricted=given.is_restricted)
             words = (word for command in call.run.commands for word in (*command.words[1:], *command.writes))
             blank = blank._replace(mentioned=frozenset(posixpath.basename(word.text) for word in words))
         # A values file whose name is only partly known gives several charts, of which one is deployed.
@@ -86,13 +89,17 @@ def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
                 reading.skip(value.at, f"`{path}` is a link that is not followed")
             else:
                 files += _manifest_files(reading, path, bool(line.is_on("recursive")))
+    sources = sources._replace(is_restricted=True)  # `kubectl apply -k` has no flag for it
     piped = command.piped_from if reads_stdin else None
     while piped and piped.piped_from:  # past `envsubst` or `sed`
         piped = piped.piped_from
     if piped and piped.program == "helm":
         sources = sources._replace(charts=tuple(charts_of(reading, piped, earlier)))
     elif piped and "kustomize" in (piped.program, *piped.args[:1]):
-        folders = [arg for arg in piped.args[1:] if not arg.startswith("-")]
+        is_lifted = any(arg.lower().endswith("none") or arg == UNKNOWN for arg in piped.args)
+        sources = sources._replace(is_restricted=not is_lifted)
+        pairs = pairwise(piped.args)
+        folders = [arg for before, arg in pairs if not arg.startswith("-") and before not in _KUSTOMIZE_OPTIONS]
         overlays.append(piped.place.find([*folders, "."][0], index))
         if overlays[-1] is None and piped.place.cwd and UNKNOWN not in "".join(folders):
             reading.skip(piped.at, "this overlay is not in the repository")

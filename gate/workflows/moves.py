@@ -24,4 +24,4 @@ def with_moves(base: Files, head: Files) -> Files:
             if 2 * shared >= len(inner):
                 was_at = {path: source for path, source in was_at.items() if not is_inside(path, folder)}
                 was_at |= {moved + rest: folder + rest for rest in inner}
-    return Files(was_at, lambda path: base.read(was_at.get(path, path)))
+    return Files(was_at, lambda path: base.read(was_at.get(path, path)), base.target)

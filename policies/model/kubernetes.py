@@ -73,6 +73,7 @@ class Sources(NamedTuple):
     mentioned: frozenset[str] = frozenset()  # the names of files that its run may write
     amendments: tuple[Amendment, ...] = ()
     is_restricted: bool | None = None  # whether its deploy has Kustomize's load restrictor on, if that is known
+    declared_at: Location | None = None  # the Argo CD or Flux object that deploys it
 
     @property
     def is_empty(self) -> bool:

@@ -1,3 +1,6 @@
 """A file that its own tool would not read."""
 
-RULES = ("yaml", "manifest", "dockerfile", "shell", "workflow", "python", "requirements", "unreadable")
+RULES = (
+    *("yaml", "manifest", "chart", "kustomization"),
+    *("dockerfile", "shell", "workflow", "python", "requirements", "unreadable"),
+)

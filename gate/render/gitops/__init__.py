@@ -1,0 +1,1 @@
+"""Environments that Argo CD and Flux deploy."""

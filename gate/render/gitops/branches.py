@@ -1,0 +1,94 @@
+"""An environment in a tree of GitOps objects, and what it can see of the others there."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from gate.render.contents import Contents
+from gate.render.gitops.deliveries import Delivery
+from gate.render.names import deploys_something
+from policies.apiserver.schemas.table import versions_of
+from policies.model.kubernetes import POD_SPEC_AT, KubeObject, Sources
+from policies.model.source import UNKNOWN
+
+
+class Branch:
+    """A root is a folder, an overlay or a chart. Any other branch is what an object of its parent deploys."""
+
+    def __init__(self, sources: Sources, parent: "Branch | None" = None, delivery: Delivery | None = None) -> None:
+        self.contents, self.parent, self.delivery = Contents(sources, [], []), parent, delivery
+        self.children: list[Branch] = []
+        self.is_firm = False  # it stands, whatever else deploys its files
+        self.name = sources.name.replace(UNKNOWN, "…")
+
+    @property
+    def sources(self) -> Sources:
+        return self.contents.sources
+
+    def lineage(self) -> list["Branch"]:
+        """From the root down to this one."""
+        return [*(self.parent.lineage() if self.parent else ()), self]
+
+    def with_descendants(self) -> Iterator["Branch"]:
+        yield self
+        for child in self.children:
+            yield from child.with_descendants()
+
+    def landed(self) -> Iterator[KubeObject]:
+        """Its objects, each with the namespace that it ends up in."""
+        for one in self.contents.objects:
+            is_namespaced = all(kind.namespaced for kind in versions_of(one.kind).values())
+            yield one._replace(namespace=one.namespace or self.sources.namespace) if is_namespaced else one
+
+
+def give_names(branches: Sequence[Branch]) -> None:
+    """Where objects share a name, as those of two clusters do, each is told by what stands above it."""
+    for qualify in (_under_root, _under_parents):
+        counts = Counter(one.name for one in branches)
+        for one in (one for one in branches if one.delivery and counts[one.name] > 1):
+            one.name = qualify(one).replace(UNKNOWN, "…")
+    seen: Counter[str] = Counter()
+    for one in branches:
+        seen[one.name] += 1
+        one.name += f"#{seen[one.name]}" if one.delivery and seen[one.name] > 1 else ""
+
+
+def _under_root(branch: Branch) -> str:
+    root = branch.lineage()[0]
+    home = (*root.sources.overlays, root.sources.name)[0] if root.delivery else root.sources.name
+    return f"{home}/{branch.sources.name}"
+
+
+def _under_parents(branch: Branch) -> str:
+    root, *rest = branch.lineage()
+    home = _under_root(root).rpartition("/")[0]
+    return "/".join((home, *(one.sources.name for one in rest or [root])))
+
+
+class Families:
+    """Branches that surely go to one cluster. The files of a folder may each be meant for another."""
+
+    def __init__(self) -> None:
+        self._objects: dict[tuple[Branch, str], tuple[KubeObject, ...]] = {}
+
+    def beside(self, branch: Branch) -> tuple[KubeObject, ...]:
+        root, *rest = branch.lineage()
+        is_loose = not (root.delivery or root.is_firm or root.sources.overlays or root.sources.charts)
+        key = (rest[0] if is_loose and rest else root, branch.sources.context)
+        if not root.children or (is_loose and not rest):
+            return ()
+        if key not in self._objects:
+            heads = _with_dependencies(key[0], root.children) if key[0] is not root else [root]
+            members = dict.fromkeys((root, *(one for head in heads for one in head.with_descendants())))
+            found = (one for member in members if member.sources.context == key[1] for one in member.landed())
+            self._objects[key] = tuple(o for o in found if o.kind not in POD_SPEC_AT and not deploys_something(o))
+        return self._objects[key]
+
+
+def _with_dependencies(head: Branch, siblings: Sequence[Branch]) -> list[Branch]:
+    found = [head]
+    for one in found:
+        names = (
+            {entry["name"].text for entry in one.delivery.declared.node["spec"]["dependsOn"]} if one.delivery else ()
+        )
+        found += [other for other in siblings if other.sources.name in names and other not in found]
+    return found

@@ -1,0 +1,215 @@
+"""Finds where a value that Kustomize rendered was written: in a resource, a patch, or a kustomization."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from gate.readers.manifests import objects_in
+from gate.render.kustomize.overlays import Kustomization, Overlay
+from gate.render.places import embedded, existing, scalar_text
+from policies.model.files import join
+from policies.model.kubernetes import KubeObject
+from policies.model.node import Node, Path
+from policies.model.source import UNKNOWN, Location, Text
+
+_MERGE_KEYS = ("mountPath", "name", "containerPort", "port", "host", "path", "key", "type")
+
+
+class _Patch(NamedTuple):
+    target: Node
+    body: Node  # a part of an object, or a list of operations
+
+
+class Writings:
+    """All that an overlay's files say of objects, read only once a line is asked for."""
+
+    def __init__(self, overlay: Overlay, inflated: Sequence[KubeObject] = ()) -> None:
+        self.overlay, self._inflated = overlay, inflated
+
+    def resource(self, found: KubeObject) -> Node | None:
+        """By the name that prefixes and suffixes make of its own, or else by the longest that the name holds."""
+        alike = self._named.get((found.kind, found.name)) or [
+            one for one in self._resources.get(found.kind, ()) if one.name in found.name
+        ]
+        return max(alike, key=lambda one: (len(one.name), one.namespace == found.namespace)).node if alike else None
+
+    def patches(self, found: KubeObject, resource: Node | None) -> Iterator[Node]:
+        names = {found.name, resource["metadata"]["name"].text if resource else found.name}
+        for target, body in self._patches:
+            kind, name = (target["kind"], target["name"]) if target else (body["kind"], body["metadata"]["name"])
+            is_renamed = not target and name.text in found.name and (not resource or min(names, key=len) in name.text)
+            if _selects(kind.text, {found.kind}) and (_selects(name.text, names) or (is_renamed and len(names) > 1)):
+                yield body
+
+    def generator(self, found: KubeObject) -> list[tuple[Kustomization, Node]]:
+        field = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}.get(found.kind, "")
+        entries = [(one, entry) for one in self.overlay.layers for entry in one.root[field]]
+        alike = [(one, entry) for one, entry in entries if entry["name"].text in found.name]
+        longest = max((len(entry["name"].text) for _, entry in alike), default=0)
+        return [(one, entry) for one, entry in alike if len(entry["name"].text) == longest]
+
+    @cached_property
+    def _written(self) -> list[tuple[KubeObject, tuple[Kustomization, ...]]]:
+        documents = self.overlay.kustomizations.documents
+        files = ((node, above) for path, above in self.overlay.resources for node in documents(path))
+        return [
+            *((one, above) for node, above in files for one in objects_in(node)),
+            *((o, ()) for o in self._inflated),
+        ]
+
+    @cached_property
+    def _resources(self) -> dict[str, list[KubeObject]]:
+        by_kind: dict[str, list[KubeObject]] = {}
+        for one, _ in self._written:
+            by_kind.setdefault(one.kind, []).append(one)
+        return by_kind
+
+    @cached_property
+    def _named(self) -> dict[tuple[str, str], list[KubeObject]]:
+        named: dict[tuple[str, str], list[KubeObject]] = {}
+        for one, above in self._written:
+            name, namespace = one.name, one.namespace
+            for root in (layer.root for layer in above):
+                name = root["namePrefix"].text + name + root["nameSuffix"].text
+                namespace = root["namespace"].text or namespace
+            named.setdefault((one.kind, name), []).append(one._replace(namespace=namespace))
+        return named
+
+    @cached_property
+    def _patches(self) -> list[_Patch]:
+        patches = []
+        for layer in self.overlay.layers:
+            for entry in (
+                e for key in ("patchesStrategicMerge", "patches", "patchesJson6902") for e in layer.root[key]
+            ):
+                path = join(layer.folder, entry["path"].text or entry.text)
+                is_file = path in self.overlay.files
+                bodies = self.overlay.kustomizations.documents(path) if path and is_file else None
+                patches += [_Patch(entry["target"], body) for body in bodies or embedded(entry["patch"] or entry)]
+        return patches
+
+
+class InLayers:
+    """Of a resource and its patches, the one that gives the value."""
+
+    def __init__(self, found: KubeObject, writings: Writings) -> None:
+        self._found, self._writings = found, writings
+
+    def written(self, path: Path, key: bool) -> Text:
+        there, values = existing(self._found.node.value, path)
+        value, key = values[-1], key or there != path
+        reached = [found for layer in self._layers for found in _reach(layer, there, values)]
+        whole = [node for depth, node in reached if depth == len(there)]
+        if key or isinstance(value, dict | list):
+            at = whole[0].key_at if whole else self._set_by_kustomization(there, values)
+        elif whole and (giver := _giver(whole, value)) is not None:
+            return giver.written if giver.value == value else Text(scalar_text(value), giver.at)
+        else:
+            at = self._set_by_kustomization(there, values) or (whole[-1].at if whole else None)
+        at = at or (max(reached, key=lambda found: found[0])[1].key_at if reached else self._last_resort)
+        return Text(scalar_text(value) * (there == path), at)
+
+    @cached_property
+    def _layers(self) -> list[Node]:
+        resource = self._writings.resource(self._found)
+        return [*filter(None, [resource]), *self._writings.patches(self._found, resource)]
+
+    @cached_property
+    def _last_resort(self) -> Location:
+        overlay = self._writings.overlay
+        remote = (reference.node for _, reference in overlay.absent)
+        entries = (entry["name"] for _, entry in self._writings.generator(self._found))
+        top = [overlay.top.root] if overlay.top else []
+        return next(iter((*entries, *remote, *top))).at
+
+    def _set_by_kustomization(self, path: Path, values: Sequence[Any]) -> Location | None:
+        text, last = scalar_text(values[-1]), path[-1] if path else ""
+        if len(path) == 2 and path[0] in ("data", "binaryData", "stringData"):
+            return self._generated(str(last))
+        for root in (layer.root for layer in reversed(self._writings.overlay.layers)):
+            pairs = (root["commonLabels"], root["commonAnnotations"], *(one["pairs"] for one in root["labels"]))
+            images = (one[name] for one in root["images"] if _names_image(one, text) for name in ("newTag", "digest"))
+            candidates = {
+                "image": [*images, *(one["newName"] for one in root["images"] if _names_image(one, text))],
+                "replicas": [one["count"] for one in root["replicas"] if one["name"].text in self._found.name],
+                "namespace": [root["namespace"]],
+                "name": [root["namePrefix"], root["nameSuffix"]] if path == ("metadata", "name") else [],
+            }.get(str(last), [])
+            if found := next((n for n in (*candidates, *(p[last] for p in pairs)) if n.text and n.text in text), None):
+                return found.at
+        return None
+
+    def _generated(self, key: str) -> Location | None:
+        overlay = self._writings.overlay
+        for layer, entry in reversed(self._writings.generator(self._found)):
+            for item in (*entry["literals"], *entry["files"]):
+                if key in (item.text.partition("=")[0], item.text.rpartition("/")[2]):
+                    return item.at
+            for path in (join(layer.folder, item.text) for item in (*entry["envs"], entry["env"])):
+                text = overlay.kustomizations.reading.text(path) if path and path in overlay.files else None
+                if text and (line := re.search(rf"(?m)^\s*{re.escape(key)}=(.*)", text.value)):
+                    return text.locate(line.start(1), len(line[1]))
+        return None
+
+
+def _giver(nodes: list[Node], value: Any) -> Node | None:
+    """The last to have changed the value. A patch that only repeats it, as it must a name, has not."""
+    giver = None
+    for node in reversed(nodes):
+        is_same = node.text == scalar_text(value) or "${" in node.text or (UNKNOWN in scalar_text(value) and not giver)
+        if giver is not None and not is_same:
+            break
+        giver = node if is_same else None
+    return giver
+
+
+def _reach(layer: Node, path: Path, values: Sequence[Any]) -> Iterator[tuple[int, Node]]:
+    """How far along the path a resource, a patch, or each operation of a patch goes."""
+    if not isinstance(layer.value, list):
+        yield _follow(layer, 0, path, values)
+    for operation in (one for one in layer if "value" in one and one["op"].text != "test"):
+        steps = [step.replace("~1", "/").replace("~0", "~") for step in operation["path"].text.split("/")[1:]]
+        if len(steps) <= len(path) and all(
+            step == str(own) or (isinstance(own, int) and number == len(steps) - 1)
+            for number, (step, own) in enumerate(zip(steps, path, strict=False))
+        ):
+            is_item = steps and isinstance(path[len(steps) - 1], int)
+            if not is_item or _is_same_item(operation["value"].value, values[len(steps)]):
+                yield _follow(operation["value"], len(steps), path, values)
+
+
+def _follow(node: Node, start: int, path: Path, values: Sequence[Any]) -> tuple[int, Node]:
+    for depth in range(start, len(path)):
+        step, value = path[depth], values[depth + 1]
+        if isinstance(step, str):
+            child = node[step] if step in node else None
+        else:
+            alike = [item for item in node if _is_same_item(item.value, value)]
+            is_unmoved = isinstance(node.value, list) and len(node.value) == len(values[depth])
+            by_place = (
+                node[step] if is_unmoved and not (isinstance(value, dict) and "name" in value and depth < 7) else None
+            )
+            child = next((item for item in alike if item.path[-1] == step), alike[0] if alike else by_place)
+        if child is None:
+            return depth, node
+        node = child
+    return len(path), node
+
+
+def _is_same_item(written: Any, rendered: Any) -> bool:
+    if not isinstance(written, dict) or not isinstance(rendered, dict):
+        return bool(written == rendered)
+    key = next((key for key in _MERGE_KEYS if key in written and key in rendered), None)
+    return bool(written[key] == rendered[key] or "${" in str(written[key]) if key else written == rendered)
+
+
+def _selects(pattern: str, names: set[str]) -> bool:
+    with suppress(re.error):
+        return not pattern or any(re.fullmatch(pattern, name) for name in names)
+    return False
+
+
+def _names_image(entry: Node, image: str) -> bool:
+    return re.split(r"@|:(?=[^/]*$)", image)[0] in (entry["newName"].text, entry["name"].text)

@@ -1,0 +1,31 @@
+"""Applies the patches and images that a Flux HelmRelease lists under `postRenderers`. They are data, and no program."""
+
+from collections.abc import Sequence
+
+from gate.clients.renderers import kustomize_build
+from gate.render.places import objects_printed
+from gate.render.scratch import as_stream, as_yaml, temporary_copy
+from policies.model.kubernetes import KubeObject
+from policies.model.node import Node
+
+
+def patched(objects: list[KubeObject], post_renderers: Sequence[Node]) -> list[KubeObject]:
+    """Each object keeps the places that it had. Hooks and `crds/` are patched as well."""
+    distinct = {(one.kind, one.namespace, one.name): one for one in objects}
+    patches = [
+        {"patch": entry["patch"].text, "target": entry["target"].value}
+        for renderer in post_renderers
+        for entry in renderer["patches"]
+    ]
+    images = [entry.value for renderer in post_renderers for entry in renderer["images"]]
+    if not objects or not (patches or images):
+        return objects
+    kustomization = as_yaml({"resources": ["chart.yaml"], "patches": patches, "images": images})
+    with temporary_copy({"kustomization.yaml": kustomization, "chart.yaml": as_stream(distinct.values())}) as root:
+        printed = kustomize_build(root, "")
+    return [
+        one._replace(
+            node=Node(one.node.value, distinct.get((one.kind, one.namespace, one.name), objects[0]).node.document)
+        )
+        for one in objects_printed(printed.decode(errors="replace"))
+    ]

@@ -1,0 +1,107 @@
+"""Renders the charts and overlays of many environments at once, and says what a failure means for each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from gate.clients.programs import MissingProgram
+from gate.errors import CannotCheck
+from gate.readers.clusters import capabilities
+from gate.readers.reading import Reading, describe_crash
+from gate.render.contents import Contents
+from gate.render.inventory import Inventory
+from gate.render.scratch import NeedsFetch, Originals, Rendered, Rendering, render_all, without_values
+from policies.model.kubernetes import Sources
+from policies.model.spec import HelmSpec
+from policies.rule import Gap
+
+if TYPE_CHECKING:
+    from gate.render.helm.releases import Helm
+    from gate.render.kustomize.overlays import Overlay
+
+_UNRESTRICTED = r"LoadRestrictionsNone|load[-_]restrictor[= ]+none"
+
+
+class Renderer:
+    def __init__(self, reading: Reading, inventory: Inventory) -> None:
+        self._reading, self._inventory, self._originals = reading, inventory, Originals(reading)
+
+    def fill(self, listed: Sequence[Contents]) -> None:
+        pending = [(contents, rendering) for contents in listed for rendering in self._renderings(contents)]
+        outcomes = render_all([rendering for _, rendering in pending])
+        for (contents, rendering), outcome in zip(pending, outcomes, strict=True):
+            rendered = _result(outcome)
+            contents.objects.extend(rendered.objects)
+            contents.records.append(partial(self._record, contents.sources, rendering, rendered))
+
+    def _renderings(self, contents: Contents) -> Iterator[Rendering]:
+        sources = contents.sources
+        for overlay in self._inventory.overlays_of(sources):
+            from gate.render.kustomize.building import Build
+
+            yield Build(overlay, self._originals, partial(self._chart, sources)).rendering(sources)
+            if overlay.restricted and sources.is_restricted is not False:
+                contents.records.append(partial(self._record_restriction, sources, overlay))
+        yield from (self._chart(sources, chart) for chart in sources.charts)
+
+    def _chart(self, sources: Sources, chart: HelmSpec) -> Rendering:
+        pin = self._reading.spec.kubernetes_of(sources.spec)
+        exact = re.fullmatch(r"v?1\.\d+\.(\d+)", pin.text) if pin else None
+        chart = chart._replace(namespace=chart.namespace or sources.namespace)
+        return self._helm.rendering(chart, capabilities(self._reading, sources), int(exact[1]) if exact else 0)
+
+    @cached_property
+    def _helm(self) -> "Helm":
+        from gate.render.helm.releases import Helm
+
+        return Helm(self._reading, self._originals)
+
+    def _record(self, sources: Sources, rendering: Rendering, rendered: Rendered, name: str, is_asked: bool) -> None:
+        reading = self._reading
+        for remark in rendered.remarks:
+            with reading.guard(rendering.at.path):
+                remark()
+        if not (error := rendered.failure):
+            counted = (*rendering.needs, rendering.at.path)[0]
+            for path in rendering.needs:
+                reading.count("manifests", path, reading.checked["manifests", path])
+            reading.count("manifests", counted, max(len(rendered.objects), reading.checked["manifests", counted]))
+            return
+        is_named = bool(sources.spec or sources.declared_at)
+        what = f"environment {name}" if is_named else rendering.at.path or "."
+        gap = Gap(what, f"it cannot be rendered: {without_values(error)}", rendering.at.path, rendering.needs)
+        # A command's own run may fetch what it lacks, and a chart that others publish is not this repository's.
+        is_elsewhere = isinstance(error, NeedsFetch) and (not is_named or rendering.is_remote)
+        would_fail = rendering.complete or isinstance(error, MissingProgram) or bool(sources.declared_at)
+        is_own = sources.spec and not sources.declared_at
+        is_needed = is_asked or is_own or (sources.is_real and would_fail and not is_elsewhere)
+        (reading.unverified if is_needed or isinstance(error, _Crash) else reading.skipped).append(gap)
+
+    def _record_restriction(self, sources: Sources, overlay: "Overlay", name: str, is_asked: bool) -> None:
+        from gate.render.kustomize.building import refuse_outside_files
+
+        if sources.is_restricted or not self._lifts_restrictor:
+            refuse_outside_files(
+                overlay, is_sure=bool(sources.is_restricted or (sources.spec and not sources.declared_at))
+            )
+
+    @cached_property
+    def _lifts_restrictor(self) -> bool:
+        """Whether a script, a pipeline or Argo CD's settings show that this repository is built without it."""
+        paths = (p for p in self._inventory.found if re.search(r"(?:\.(?:ya?ml|sh|mk|tf)|[Mm]akefile|/[^./]+)$", p))
+        return any((text := self._reading.peek(path)) and re.search(_UNRESTRICTED, text.value) for path in paths)
+
+
+class _Crash(CannotCheck):
+    pass
+
+
+def _result(outcome: Future[Rendered]) -> Rendered:
+    try:
+        return outcome.result()
+    except CannotCheck as error:
+        return Rendered(failure=error)
+    except Exception as error:
+        return Rendered(failure=_Crash(describe_crash(error)))

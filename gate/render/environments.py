@@ -11,7 +11,7 @@ from policies.model.source import Location
 
 
 def read_environments(reading: Reading, model: Model) -> Model:
-    """gate.yaml's come first, then what commands and GitOps deploy, then each chart, overlay and folder that is left."""
+    """gate.yaml's come first, then what commands and GitOps deploy, then each chart, overlay and folder left."""
     inventory = Inventory(reading)
     named = [from_spec(reading, spec) for spec in reading.spec.environments.values()]
     commanded = from_commands(reading, model)

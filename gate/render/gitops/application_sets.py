@@ -82,7 +82,7 @@ class _Generators:
         return parameters | {"values": values} if values else parameters
 
     def _git(self, options: Node) -> Iterator[Parameters]:
-        index, url = self._around.index, options["repoURL"].text
+        index, url = self._around.files, options["repoURL"].text
         is_files = not options["directories"]
         entries = list(options["files" if is_files else "directories"])
         patterns = [(known_path(one["path"].text), one["exclude"].value is True) for one in entries]

@@ -44,7 +44,7 @@ class _Application:
         return Delivery(self._found, sources, tuple(self._unread), tuple(self._own_namespace()), tuple(self._hidden))
 
     def _with(self, sources: Sources, source: Node) -> Sources:
-        url, index = source["repoURL"].text, self._around.index
+        url, index = source["repoURL"].text, self._around.files
         if source["chart"].text or url.startswith("oci://"):
             return sources._replace(charts=(*sources.charts, self._served_chart(source)))
         folder = self._around.path_in(url, source["path"], source["targetRevision"].text)
@@ -62,7 +62,7 @@ class _Application:
 
     def _directory(self, options: Node, folder: str) -> Iterator[str]:
         include, exclude = options["include"].text, options["exclude"].text
-        for path in self._around.index.under(folder):
+        for path in self._around.files.under(folder):
             inner = path[len(folder) :].lstrip("/")
             is_left_out = (include and not _matches(include, inner)) or (exclude and _matches(exclude, inner))
             if is_left_out or ("/" in inner and not options["recurse"].value):
@@ -84,7 +84,7 @@ class _Application:
         return chart._replace(chart=Value(name, at), repository=repository, version=source["targetRevision"].text)
 
     def _chart(self, source: Node, folder: str | None) -> HelmSpec:
-        helm, index = source["helm"], self._around.index
+        helm, index = source["helm"], self._around.files
         files, own, complete = self._value_files(source, folder)
         overrides = (".argocd-source.yaml", f".argocd-source-{self._found.name}.yaml") if folder is not None else ()
         complete &= not any(index.is_file(posixpath.join(folder or "", name)) for name in overrides)
@@ -139,7 +139,7 @@ class _Application:
             pattern = known_path(text, folder)
             return [
                 path
-                for path in self._around.index.paths
+                for path in self._around.files.paths
                 if fnmatchcase(path, pattern) and ("**" in pattern or path.count("/") == pattern.count("/"))
             ]
         given = Node(text, named.document, named.path)

@@ -41,27 +41,25 @@ class Branch:
 
 
 def give_names(branches: Sequence[Branch]) -> None:
-    """Where objects share a name, as those of two clusters do, each is told by what stands above it."""
-    for qualify in (_under_root, _under_parents):
+    """Each gets the first of its names that no other has, as those of two clusters may have the same."""
+    choices = {one: _choices(one) for one in branches if one.delivery}
+    for rank in range(4):
         counts = Counter(one.name for one in branches)
-        for one in (one for one in branches if one.delivery and counts[one.name] > 1):
-            one.name = qualify(one).replace(UNKNOWN, "…")
+        for one, names in choices.items():
+            one.name = names[rank].replace(UNKNOWN, "…") if not rank or counts[one.name] > 1 else one.name
     seen: Counter[str] = Counter()
     for one in branches:
         seen[one.name] += 1
         one.name += f"#{seen[one.name]}" if one.delivery and seen[one.name] > 1 else ""
 
 
-def _under_root(branch: Branch) -> str:
-    root = branch.lineage()[0]
-    home = (*root.sources.overlays, root.sources.name)[0] if root.delivery else root.sources.name
-    return f"{home}/{branch.sources.name}"
-
-
-def _under_parents(branch: Branch) -> str:
+def _choices(branch: Branch) -> tuple[str, ...]:
     root, *rest = branch.lineage()
-    home = _under_root(root).rpartition("/")[0]
-    return "/".join((home, *(one.sources.name for one in rest or [root])))
+    home = (*root.sources.overlays, root.sources.name)[0] if root.delivery else root.sources.name
+    own, parent = branch.sources.name, branch.parent
+    own = f"{own}/{own}" if parent and parent.delivery and parent.sources.name == own else own
+    above = (one.sources.name for one in rest[:-1])
+    return own, f"{home}/{own}", f"{home}/{branch.sources.namespace}/{own}", "/".join((home, *above, own))
 
 
 class Families:

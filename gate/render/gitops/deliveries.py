@@ -32,7 +32,7 @@ class Delivery(NamedTuple):
 class Surroundings(NamedTuple):
     """All that an object's fields may refer to."""
 
-    index: FileIndex
+    files: FileIndex
     repositories: Repositories
     text: Callable[[str], Text | None]
     find: Callable[[str, str, str], KubeObject | None]  # by kind, namespace and name, among what is deployed with it
@@ -47,8 +47,8 @@ class Surroundings(NamedTuple):
         return self.existing(path, revision)
 
     def existing(self, path: str, revision: str) -> str:
-        if not self.index.is_folder(path) and not self.index.is_file(path):
-            is_broken = revision in _MOVING_REVISIONS and not self.index.may_exist(path)
+        if not self.files.is_folder(path) and not self.files.is_file(path):
+            is_broken = revision in _MOVING_REVISIONS and not self.files.may_exist(path)
             raise Unread(f"`{path}` is not in the repository", is_broken=is_broken)
         return path
 

@@ -31,7 +31,7 @@ def from_kustomization(found: KubeObject, around: Surroundings) -> Delivery:
     fields |= {"labels": [{"pairs": labels.value}]} if labels.value else {}
     if spec["ignoreMissingComponents"].value and "components" in fields:
         is_there = (
-            around.index.is_folder(posixpath.normpath(f"{folder or '.'}/{one.text}")) for one in spec["components"]
+            around.files.is_folder(posixpath.normpath(f"{folder or '.'}/{one.text}")) for one in spec["components"]
         )
         fields["components"] = [one for one, keep in zip(fields["components"], is_there, strict=False) if keep]
     if not _has_kustomization(folder, around):
@@ -69,7 +69,7 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
     inner = known_path(path.text)
     if any(is_inside(inner, known_path((one["toPath"] or one["repository"]["name"]).text)) for one in spec["include"]):
         raise Unread(f"GitRepository `{name}` takes `{inner}` from another repository")
-    if name == _BOOTSTRAPPED and (not source or (inner and around.index.is_folder(inner))):
+    if name == _BOOTSTRAPPED and (not source or (inner and around.files.is_folder(inner))):
         return around.existing(inner, revision)
     # One that is defined elsewhere has no URL to go by, so its name stands for that.
     return around.path_in(spec["url"].text or f"<GitRepository {name}>", path, revision)
@@ -90,16 +90,16 @@ def _path_in_artifact(found: KubeObject, name: str, path: Node, around: Surround
 
 
 def _has_kustomization(folder: str, around: Surroundings) -> bool:
-    return any(around.index.is_file(posixpath.join(folder, name)) for name in KUSTOMIZATION_NAMES)
+    return any(around.files.is_file(posixpath.join(folder, name)) for name in KUSTOMIZATION_NAMES)
 
 
 def _resources(folder: str, around: Surroundings) -> Iterator[str]:
     """Flux takes every manifest under the folder, and of a subfolder with a kustomization only that."""
     from pathspec import GitIgnoreSpec
 
-    lists = ((posixpath.dirname(path), around.text(path)) for path in around.index.named(".sourceignore"))
+    lists = ((posixpath.dirname(path), around.text(path)) for path in around.files.named(".sourceignore"))
     ignored = [(home, GitIgnoreSpec.from_lines(text.value.splitlines())) for home, text in lists if text]
-    for path in around.index.under(folder):
+    for path in around.files.under(folder):
         is_ignored = any(
             is_inside(path, home) and names.match_file(path[len(home) :].lstrip("/")) for home, names in ignored
         )

@@ -85,7 +85,8 @@ class Forest:
         ]
         for parent, found in due:  # which repository is this one shows only from all of them
             self._deliveries(parent, found, lookup)
-        children, room = [], _MAX_BRANCHES - sum(1 for _ in self._branches())
+        children: list[Branch] = []
+        room = _MAX_BRANCHES - sum(1 for _ in self._branches())
         for parent, found in due:
             for delivery in self._deliveries(parent, found, lookup) if self._is_standing(parent) else ():
                 if any(_is_same(one.delivery, delivery) for one in parent.lineage()):
@@ -121,7 +122,8 @@ class Forest:
             spec = above.spec and above.spec._replace(namespace=None, manifests=(), kustomize=None, helm=None)
             spec = spec._replace(context=None, snapshot=None) if spec and sources.context else spec
         is_real = above.is_real or (not parent.delivery and self._reading.index.purpose(at.path) == "deployed")
-        is_real = is_real and not at.doubtful
+        if at.doubtful:  # it came out of a chart whose real values are not known
+            is_real, sources = False, sources._replace(charts=tuple(c._replace(complete=False) for c in sources.charts))
         return sources._replace(spec=spec, context=sources.context or above.context, is_real=is_real, declared_at=at)
 
     def _claim(self, branch: Branch, files: Iterable[str]) -> None:

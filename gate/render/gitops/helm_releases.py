@@ -61,7 +61,7 @@ def _chart(found: KubeObject, around: Surroundings) -> HelmSpec:
     folder = path_in_source(found, reference, options["chart"], around)
     paths = [Value(known_path(file.text), file.at) for file in files]
     if options["ignoreMissingValuesFiles"].value:
-        paths = [path for path in paths if around.index.is_file(path.text)]
+        paths = [path for path in paths if around.files.is_file(path.text)]
     values = tuple(path._replace(text=around.existing(path.text, "")) for path in paths)
     return HelmSpec(Value(folder, options["chart"].at), "", values)
 

@@ -51,7 +51,8 @@ def outline_of(text: Text) -> Outline:
     text_deeper_than = None
     for line in _LINE.finditer(masked):
         while pending and pending[-1] <= line.end():
-            root = outline.definitions[starts[start := pending.pop()]] = Entry("", "", text, start, start, start, [])
+            start = pending.pop()
+            root = outline.definitions[starts[start]] = Entry("", "", text, start, start, start, [])
             open_entries, text_deeper_than = [(-1, root)], None
         value = re.sub(rf"{UNKNOWN}+", UNKNOWN, re.sub(r"(?:^| )#.*", "", line["value"]).strip())
         if not (line["key"] or line["dashes"] or value):

@@ -31,7 +31,7 @@ class Writings:
     def resource(self, found: KubeObject) -> Node | None:
         """By the name that prefixes and suffixes make of its own, or else by the longest that the name holds."""
         alike = self._named.get((found.kind, found.name)) or [
-            one for one in self._resources.get(found.kind, ()) if one.name in found.name
+            one for one in self._resources.get(found.kind, ()) if _may_become(one.name, found.name)
         ]
         return max(alike, key=lambda one: (len(one.name), one.namespace == found.namespace)).node if alike else None
 
@@ -131,7 +131,7 @@ class InLayers:
         for root in (layer.root for layer in reversed(self._writings.overlay.layers)):
             pairs = (root["commonLabels"], root["commonAnnotations"], *(one["pairs"] for one in root["labels"]))
             images = (one[name] for one in root["images"] if _names_image(one, text) for name in ("newTag", "digest"))
-            candidates = {
+            candidates: list[Node] = {
                 "image": [*images, *(one["newName"] for one in root["images"] if _names_image(one, text))],
                 "replicas": [one["count"] for one in root["replicas"] if one["name"].text in self._found.name],
                 "namespace": [root["namespace"]],
@@ -184,7 +184,7 @@ def _follow(node: Node, start: int, path: Path, values: Sequence[Any]) -> tuple[
     for depth in range(start, len(path)):
         step, value = path[depth], values[depth + 1]
         if isinstance(step, str):
-            child = node[step] if step in node else None
+            child = next((found for key, found in node.items() if key == step), None)
         else:
             alike = [item for item in node if _is_same_item(item.value, value)]
             is_unmoved = isinstance(node.value, list) and len(node.value) == len(values[depth])
@@ -203,6 +203,10 @@ def _is_same_item(written: Any, rendered: Any) -> bool:
         return bool(written == rendered)
     key = next((key for key in _MERGE_KEYS if key in written and key in rendered), None)
     return bool(written[key] == rendered[key] or "${" in str(written[key]) if key else written == rendered)
+
+
+def _may_become(written: str, name: str) -> bool:
+    return all(part in name for part in re.split(r"\$\{.*?\}", written))
 
 
 def _selects(pattern: str, names: set[str]) -> bool:

@@ -4,7 +4,7 @@ from tests.support import checked, model_of, program, workflow
 
 
 def service(name):
-    return f"apiVersion: v1\nkind: Service\nmetadata:\n  name: {name}\n"
+    return f"apiVersion: v1\nkind: Service\nmetadata:\n  name: {name}\nspec:\n  ports: [{{port: 80}}]\n"
 
 
 POD = """
@@ -71,7 +71,7 @@ def test_branches_of_a_script_are_never_mixed():
 
 def test_a_heredoc_is_a_manifest_with_its_own_lines():
     step = "level=verbose\nkubectl apply -f - <<EOF\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n"
-    step += "  containers: [{name: a, env: [{name: LEVEL, value: $level}]}]\nEOF"
+    step += "  containers: [{name: a, image: a, env: [{name: LEVEL, value: $level}]}]\nEOF"
     assert first_places(checked({"gate.yaml": SHAPE, **workflow(step)})) == [(".github/workflows/deploy.yml", 13)]
 
 
@@ -138,7 +138,7 @@ def test_a_deployed_chart_with_no_helm_is_unverified(monkeypatch):
 def test_a_generated_value_points_at_its_env_file():
     program("kustomize")
     pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n"
-    pod += "  containers: [{name: a, envFrom: [{configMapRef: {name: c}}]}]\n"
+    pod += "  containers: [{name: a, image: a, envFrom: [{configMapRef: {name: c}}]}]\n"
     overlay = "resources: [pod.yaml]\nconfigMapGenerator: [{name: c, envs: [prod.env]}]\n"
     files = {"k/kustomization.yaml": overlay, "k/pod.yaml": pod, "k/prod.env": "OTHER=x\nLEVEL=x\n"}
     assert first_places(checked({"gate.yaml": SHAPE, **files})) == [("k/prod.env", 2)]

@@ -4,9 +4,21 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from policies.model.repository import Model
+from policies.model.submission import Destination
 from policies.rule import Finding, Gap, Rule
 
 GROUPS = ("syntax", "admission", "policy", "wiring", "image", "kubectl", "ci", "code", "env", "version", "secret")
+
+
+def _has_standing(*kinds: str) -> Callable[[Model], bool]:
+    return lambda model: any(kind in one.standing for one in model.destinations for kind in kinds)
+
+
+def _has_hooks(destination: Destination) -> bool:
+    return any(
+        one.kind.endswith(("WebhookConfiguration", "MutatingAdmissionPolicy")) for one in destination.cluster.objects
+    )
+
 
 # What a group, or a rule by the start of its name, needs in order to find anything. Without that it is not imported.
 _NEEDS: dict[str, Callable[[Model], object]] = {
@@ -19,7 +31,16 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     ),
     "policy/quota": lambda model: any("ResourceQuota" in one.standing for one in model.destinations),
     "policy/limit-range": lambda model: any("LimitRange" in one.standing for one in model.destinations),
+    "policy/admission-policy": _has_standing("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+    "admission/invalid-expression": _has_standing("ValidatingAdmissionPolicy"),
+    "admission/crd-rule": _has_standing("CustomResourceDefinition"),
+    "policy/hardening": lambda model: model.hardening,
     "policy/registry": lambda model: model.spec.registries is not None,
+    "admission/refused": lambda model: model.hearings,
+    "policy/refused": lambda model: model.hearings or any(map(_has_hooks, model.destinations)),
+    "policy/permission": lambda model: model.denials,
+    "policy/stale-snapshot": lambda model: any(one.cluster.drift for one in model.destinations),
+    "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
     "wiring/": lambda model: model.destinations,
     "image/": lambda model: model.dockerfiles,
     "secret/": lambda model: model.secrets,

@@ -38,6 +38,7 @@ class Example(NamedTuple):
     good: str
     beside: Mapping[str, str] = {}
     is_change: bool = False  # `bad` is judged with `good` as its base
+    in_cluster: str | None = None  # it takes `--live`, as the user `deployer`, with these manifests in the cluster
 
 
 class Rule(NamedTuple):

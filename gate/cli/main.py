@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from gate import __version__
+from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
 from gate.report.formats import FORMATS, formatted
 from gate.report.report import EXIT_CODES, USAGE_EXIT_CODE, Report
@@ -56,6 +57,16 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--select", action="append", default=[], metavar="RULES", help="only these groups or rules")
     check.add_argument("--strict", action="store_true", help="count whatever is skipped as unverified")
     check.add_argument("--format", choices=FORMATS, help="default: excerpts on a terminal, text in a pipe")
+    check.add_argument("--live", action="store_true", help="ask the cluster too, by dry runs that change nothing")
+    _add_cluster_options(check)
+
+    snapshot = commands.add_parser("snapshot", help="record a cluster's policy in a file", allow_abbrev=False)
+    snapshot.set_defaults(action=_snapshot)
+    snapshot.add_argument("--env", metavar="NAME", help="default: each environment that names a snapshot")
+    snapshot.add_argument("-o", "--output", metavar="FILE", help="default: the environment's snapshot; - prints it")
+    snapshot.add_argument("--config", metavar="FILE", help="use this gate.yaml")
+    snapshot.add_argument("--fetch", action="store_true", help="download remote charts and Kustomize bases")
+    _add_cluster_options(snapshot)
 
     init = commands.add_parser("init", help="write gate.yaml from what the repository shows", allow_abbrev=False)
     init.set_defaults(action=_init)
@@ -64,13 +75,47 @@ def _parser() -> argparse.ArgumentParser:
     explain = commands.add_parser("explain", help="list the rules, or explain one")
     explain.set_defaults(action=_explain)
     explain.add_argument("rule", nargs="?", metavar="RULE", help="a rule or a group")
+
+    hardening = commands.add_parser("hardening", help="print the bundled admission policies, to install in a cluster")
+    hardening.set_defaults(action=_hardening)
+    hardening.add_argument("policies", nargs="*", metavar="NAME", help="as in policy.hardening; default: all")
     return parser
+
+
+def _add_cluster_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--kubeconfig", metavar="FILE", help="default: KUBECONFIG, ~/.kube/config, or the Pod's account"
+    )
+    command.add_argument("--context", metavar="NAME", help="default: the environment's, or else the current one")
+    command.add_argument("-n", "--namespace", metavar="NAME", help="for an environment that names none")
+    seconds = f"for all requests to the cluster; default: {LiveOptions().timeout:g}"
+    command.add_argument("--timeout", type=_seconds, metavar="SECONDS", help=seconds)
+
+
+def _seconds(text: str) -> float:
+    """Also as kubectl writes it: `30s`, `2m`."""
+    with suppress(ValueError):
+        seconds = float(text[:-1]) * 60 if text.endswith("m") else float(text.removesuffix("s"))
+        if 0 < seconds <= 86400:
+            return seconds
+    raise argparse.ArgumentTypeError(f"`{text}` is not a number of seconds between 0 and 86400")
+
+
+def _cluster_options(arguments: argparse.Namespace, is_live: bool = True) -> LiveOptions:
+    given = {name: value for name in LiveOptions._fields if (value := getattr(arguments, name)) is not None}
+    for name, value in given.items():
+        if not is_live:
+            raise UsageError(f"`--{name}` is for `--live`; without that, no cluster is asked")
+        if value == "":  # as from a variable that is not set: the current context must not take its place
+            raise UsageError(f"`--{name}` is empty")
+    return LiveOptions(**given)
 
 
 def _check(arguments: argparse.Namespace) -> int:
     from gate.workflows.check import check
     from gate.workflows.request import Request
 
+    options = _cluster_options(arguments, arguments.live)
     request = Request(
         arguments.paths,
         arguments.command,
@@ -81,8 +126,21 @@ def _check(arguments: argparse.Namespace) -> int:
         arguments.strict,
         arguments.accept_spec_change,
         fetch=arguments.fetch,
+        live=options if arguments.live else None,
     )
     return _print_report(check(request), arguments.format)
+
+
+def _snapshot(arguments: argparse.Namespace) -> int:
+    from gate.report.text import printable
+    from gate.workflows.request import Request
+    from gate.workflows.snapshot import STDOUT, take_snapshots
+
+    request = Request(config=arguments.config, environment=arguments.env, fetch=arguments.fetch)
+    for taken in take_snapshots(request, _cluster_options(arguments), arguments.output):
+        _write(taken.text if taken.path == STDOUT else f"Wrote {printable(taken.path)}.\n")
+        sys.stderr.writelines(f"{printable(note)}\n" for note in taken.notes)
+    return 0
 
 
 def _init(arguments: argparse.Namespace) -> int:
@@ -106,6 +164,15 @@ def _explain(arguments: argparse.Namespace) -> int:
 
     rules = selected_rules([arguments.rule] if arguments.rule else [])
     _write(explanation(load_rule(rules[0])) if rules == [arguments.rule] else listing(rules))
+    return 0
+
+
+def _hardening(arguments: argparse.Namespace) -> int:
+    from gate.readers.hardening import NAMES, policy_text
+
+    if unknown := [name for name in arguments.policies if name not in NAMES]:
+        raise UsageError(f"there is no hardening policy `{unknown[0]}`; there are {', '.join(NAMES)}")
+    _write("---\n".join(map(policy_text, arguments.policies or NAMES)))
     return 0
 
 

@@ -1,28 +1,31 @@
-"""What the repository says of the cluster that each environment deploys to."""
+"""What is known of the cluster that each environment deploys to: from the repository, a snapshot or the cluster."""
 
 from gate.readers.manifests import MANIFEST_SUFFIXES, read_manifests
 from gate.readers.reading import Reading
 from policies.model.cluster import SUPPORTED, Cluster
 from policies.model.kubectl.calls import minors_of
-from policies.model.kubernetes import Environment, KubeObject
+from policies.model.kubernetes import Environment, KubeObject, Sources
 from policies.model.repository import Model
+from policies.model.spec import EnvironmentSpec
 
 DEFINITION = "CustomResourceDefinition"
 
 
 class Clusters:
     def __init__(self, reading: Reading, model: Model) -> None:
-        self._reading = reading
+        self._reading, self._model = reading, model
         everywhere = (found for environment in model.environments for found in environment.objects)
         self._definitions = [found for found in everywhere if found.kind == DEFINITION]
         self._policy = self._read_policy()
 
     def of(self, environment: Environment) -> Cluster:
         """Of two objects with one name, the later stands."""
-        pins = {**self._reading.spec.versions, **(environment.spec.versions if environment.spec else {})}
-        pin = pins.get("kubernetes")
-        minors = minors_of(pin.text) if pin else SUPPORTED
-        return Cluster(minors, pin.at if pin else None, objects=(*self._definitions, *self._policy))
+        cluster = _pinned(self._reading, environment.spec)
+        if self._reading.live or (environment.spec and environment.spec.snapshot):
+            from gate.readers.seen_clusters import seen_cluster
+
+            cluster = seen_cluster(self._reading, self._model, environment) or cluster
+        return cluster._replace(objects=(*self._definitions, *cluster.own, *self._policy, *environment.beside))
 
     def _read_policy(self) -> list[KubeObject]:
         reading, objects = self._reading, []
@@ -35,3 +38,18 @@ class Clusters:
                 reading.cannot_check(named.at, "policy.admission", f"`{named.text}` holds no Kubernetes object")
             objects += found
         return objects
+
+
+def capabilities(reading: Reading, sources: Sources) -> Cluster:
+    """Its version and the APIs that it serves, which a chart may ask for before any object is known."""
+    if reading.live or (sources.spec and sources.spec.snapshot):
+        from gate.readers.seen_clusters import seen_capabilities
+
+        if seen := seen_capabilities(reading, sources):
+            return seen
+    return _pinned(reading, sources.spec)
+
+
+def _pinned(reading: Reading, spec: EnvironmentSpec | None) -> Cluster:
+    pin = reading.spec.kubernetes_of(spec)
+    return Cluster(minors_of(pin.text), pin.at) if pin else Cluster(SUPPORTED)

@@ -15,5 +15,7 @@ def read_destinations(reading: Reading, model: Model) -> Model:
     replaced = replaced_texts(model)
     for environment in (one for one in model.environments if one.objects):
         with reading.guard(f"environment {environment.name}", path=""):
-            destinations.append(submit(environment, clusters.of(environment), reading.fragments, replaced))
+            cluster = clusters.of(environment)
+            landed = environment._replace(namespace=environment.namespace or cluster.namespace)
+            destinations.append(submit(landed, cluster, reading.fragments, replaced))
     return model._replace(destinations=destinations)

@@ -16,6 +16,7 @@ def explanation(rule: Rule) -> str:
     """It is Markdown, and reads as plain text too."""
     example = rule.example
     files = [(f"With `{path}`:", text) for path, text in example.beside.items()]
+    files += [("With `--live`, and in the cluster:", example.in_cluster)] if example.in_cluster else []
     files += [(f"This `{example.path}` is reported:", example.bad)]
     files += [("Its base had:" if example.is_change else "This one passes:", example.good)]
     shown = (f"{title}\n\n{indent(_lines(text), '    ')}" for title, text in files)

@@ -13,6 +13,7 @@ from gate.workflows.judging import SPEC_LOOSENED, Judgement, is_about_waiver, ju
 from gate.workflows.projects import project_of, projects_under, spec_of, spec_path
 from policies.model.files import is_inside, join, owner
 from policies.model.repository import Base
+from policies.model.source import Value
 from policies.model.spec import Spec
 from policies.rule import Finding
 
@@ -42,7 +43,9 @@ class Baseline:
         texts = (decode(data, path) for path in (*commented, *moved) if (data := _contents(self._files, path)))
         waivers = [waiver for text in texts for waiver in waivers_in(text)]
         policies = [path for path in self._policy_files() if self._differs(path)]
-        models = [model._replace(base=Base(self._spec, waivers, policies))]
+        models = [
+            model._replace(base=Base(self._spec, waivers, policies, loosened_snapshots=self._loosened_snapshots()))
+        ]
         for folder in projects_under(self._files, self._project):
             # A project that is gone with its gate.yaml has nothing left to guard.
             is_unguarded = folder not in reading.projects and reading.index.is_folder(folder)
@@ -77,6 +80,7 @@ class Baseline:
         reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
         reading.environment, reading.projects = head.environment, head.projects
         reading.root, reading.fetch = head.root, head.fetch
+        reading.live = head.live and head.live.for_base(reading)
         found = (*self._head.findings, *self._head.waived_by_comment)
         return judge(reading, sorted({finding.rule for finding in found if not is_about_waiver(finding)}))
 
@@ -91,6 +95,14 @@ class Baseline:
         for named in document["policy"]["admission"] if document else ():
             folder = join((self._spec.path or "").rpartition("/")[0], named.text)
             yield from (path for path in sorted(self._files.paths) if folder is not None and is_inside(path, folder))
+
+    def _loosened_snapshots(self) -> list[Value]:
+        head = self._head.reading
+        if not any(environment.snapshot for environment in head.spec.environments.values()):
+            return []
+        from gate.workflows.snapshot_changes import loosened_snapshots
+
+        return list(loosened_snapshots(Reading(self._files, self._spec), Reading(head.files, head.spec)))
 
     def _differs(self, path: str) -> bool:
         return _contents(self._files, path) != _contents(self._head.reading.files, path)

@@ -59,6 +59,11 @@ class _Run:
         self._checked: dict[tuple[str, str], int] = {}
         self._environments: set[str] = set()
         self._quoter = Quoter([*target.pasted, *filter(None, [target.config])])
+        self._session = None
+        if request.live:
+            from gate.readers.live.session import Session
+
+            self._session = Session(request.live)
 
     def check_repository(self) -> None:
         """Each project is read whole, since a file's other side may be anywhere, and reported as far as was asked."""
@@ -69,15 +74,15 @@ class _Run:
         if not self._target.config:
             projects.update(folder for path in asked for folder in projects_under(files, path))
             everyone.update(projects, [""], projects_under(files, ""))
-        for project in sorted(everyone):
-            if project not in projects and not draws_on(files, project, asked):
-                continue
-            spec = self._spec(project)
+        specs = {one: self._spec(one) for one in sorted(everyone) if one in projects or draws_on(files, one, asked)}
+        declared = [environment for spec in specs.values() for environment in spec.environments.values()]
+        for project, spec in specs.items():
             # To ask about gate.yaml is to ask about all that it pins.
             scope = [project if path == spec.path or is_inside(project, path) else path for path in asked]
             reading = Reading(files, spec, project, self._named([p for p in asked if is_inside(p, project)], project))
             reading.environment, reading.projects = self._request.environment, everyone
             reading.root, reading.fetch = self._target.root, self._request.fetch
+            reading.live = self._session.visit(reading, scope, declared) if self._session else None
             self._take_project(judge(reading, self._rules), scope)
         self._note_unread(asked)
 
@@ -96,6 +101,7 @@ class _Run:
         reading = pasting.reading
         reading.environment = self._request.environment
         reading.root, reading.fetch = target.root, self._request.fetch
+        reading.live = self._session.visit(reading) if self._session else None
         judgement = judge(reading, self._rules)
 
         def concerns(path: str) -> bool:
@@ -119,6 +125,8 @@ class _Run:
         if wanted is not None and wanted not in self._environments:
             known = ", ".join(sorted(self._environments))
             raise UsageError(f"there is no environment `{wanted}`" + (f". There are: {known}" if known else ""))
+        if self._session and not self._session.has_target:
+            self._unverified.append(Gap("--live", "nothing was sent to a cluster; name an environment with `--env`"))
         unverified, skipped = list(dict.fromkeys(self._unverified)), list(dict.fromkeys(self._skipped))
         checked: Counter[str] = Counter()
         for (kind, _), number in sorted(self._checked.items()):

@@ -1,6 +1,7 @@
 """Runs the rules over one reading, and applies gate.yaml's severities and waivers."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gate.readers.reading import Reading
@@ -35,7 +36,7 @@ def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
     waived: list[Finding] = []
     by_comment: list[Finding] = []
     used: set[Waiver] = set()
-    for finding in without_unknowns(reading, model, run_rules(reading, model, ran)):
+    for finding in without_unknowns(reading, model, _predicted_or_heard(reading, model, ran)):
         matching = [w for w in current if _waives(w, finding)]
         used.update(matching)
         if finding.rule in enabled:
@@ -49,14 +50,33 @@ def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
 
 
 def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Finding]:
-    findings = []
+    return _taken(reading, _results(reading, model, rules))
+
+
+def _predicted_or_heard(reading: Reading, model: Model, rules: Sequence[str]) -> list[Finding]:
+    if all(one.cluster.origin == "files" for one in model.destinations):
+        return run_rules(reading, model, rules)
+    from gate.workflows.settling import settled
+
+    return _taken(reading, settled(reading, model, rules, partial(_results, reading)))
+
+
+def _results(reading: Reading, model: Model, rules: Iterable[str]) -> list[Finding | Gap]:
+    results: list[Finding | Gap] = []
     for rule in (one for one in rules if may_apply(one, model)):
         with reading.guard(f"rule {rule}", path=""):
-            for result in run_rule(load_rule(rule), model):
-                if isinstance(result, Gap):
-                    (reading.unverified if result.is_needed else reading.skipped).append(result)
-                elif not (result.locations and reading.is_excluded(result.locations[0].path)):
-                    findings.append(result)
+            results += run_rule(load_rule(rule), model)
+    return results
+
+
+def _taken(reading: Reading, results: Iterable[Finding | Gap]) -> list[Finding]:
+    """The findings; the gaps are recorded."""
+    findings = []
+    for result in results:
+        if isinstance(result, Gap):
+            (reading.unverified if result.is_needed else reading.skipped).append(result)
+        elif not (result.locations and reading.is_excluded(result.locations[0].path)):
+            findings.append(result)
     return findings
 
 

@@ -1,9 +1,13 @@
 """Runs the readers in their order. Each is given the model so far, and adds its part."""
 
+from collections.abc import Callable, Iterable
+
 from gate.readers.ci import read_pipelines
 from gate.readers.destinations import read_destinations
 from gate.readers.dockerfile import read_dockerfiles
 from gate.readers.env_reads import read_env_reads
+from gate.readers.hardening import read_hardening
+from gate.readers.live import read_live
 from gate.readers.packages import read_packages
 from gate.readers.processes import read_processes
 from gate.readers.python import read_python
@@ -21,6 +25,8 @@ _READERS = (
     read_dockerfiles,
     read_environments,
     read_destinations,
+    read_live,
+    read_hardening,
     read_processes,
     read_packages,
     read_python,
@@ -30,12 +36,20 @@ _READERS = (
     read_waivers,
 )
 # All that a command needs, when no file is being checked with it.
-_FOR_COMMANDS = (read_script_files, read_environments, read_packages, read_versions, read_waivers)
+_FOR_COMMANDS = (read_script_files, read_environments, read_live, read_packages, read_versions, read_waivers)
 
 
 def read_model(reading: Reading) -> Model:
+    return _read(reading, _READERS if reading.search else _FOR_COMMANDS)
+
+
+def read_until_environments(reading: Reading) -> Model:
+    return _read(reading, _READERS[: _READERS.index(read_environments) + 1])
+
+
+def _read(reading: Reading, readers: Iterable[Callable[[Reading, Model], Model]]) -> Model:
     model = Model(reading.index, reading.spec, reading.faults)
-    for reader in _READERS if reading.search else _FOR_COMMANDS:
+    for reader in readers:
         with reading.guard(reader.__name__.removeprefix("read_").replace("_", " "), path=""):
             model = reader(reading, model)
     return model

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assertions.names import nearest
+from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES, find_root, work_tree
 from gate.readers.files import MAX_FILE_BYTES, Files, refuse_oversized
@@ -26,6 +27,7 @@ class Request(NamedTuple):
     strict: bool = False
     accept_spec_change: bool = False
     fetch: bool = False
+    live: LiveOptions | None = None
 
 
 class Target(NamedTuple):

@@ -8,6 +8,7 @@ from policies.model.source import Location
 
 # A version is its minor number: 34 is 1.34.
 SUPPORTED = tuple(range(29, 38))
+LIVE_PATH = "<cluster>"  # where an object stands that only the live cluster holds
 
 
 class Cluster(NamedTuple):
@@ -20,3 +21,6 @@ class Cluster(NamedTuple):
     # By namespace and kind, each name with its keys. A pair that is absent was not listed, so anything may exist.
     existing: Mapping[tuple[str, str], Mapping[str, tuple[str, ...]]] = {}
     current: tuple[KubeObject, ...] = ()  # live only: the present copies of what is deployed under a quota
+    own: tuple[KubeObject, ...] = ()  # of `objects`, those that it holds itself, and that no file only says it does
+    namespace: str = ""  # where objects land, if their environment names none
+    drift: tuple[str, ...] = ()  # live only: how it differs from the environment's snapshot

@@ -1,13 +1,13 @@
 """The whole model: all that a rule may read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from policies.model.code import Code
 from policies.model.env_read import Entrance, EnvRead, Start
 from policies.model.files import FileIndex
 from policies.model.image import Dockerfile
-from policies.model.kubernetes import Environment
+from policies.model.kubernetes import Environment, KubeObject
 from policies.model.packages import PackageSet
 from policies.model.pipeline import Job, Pipeline
 from policies.model.process import Process
@@ -17,6 +17,9 @@ from policies.model.source import Location, Value
 from policies.model.spec import Spec, Waiver
 from policies.model.submission import Destination
 from policies.model.version import VersionMention
+
+if TYPE_CHECKING:
+    from policies.model.live import Hearing, Need
 
 Format = Literal[
     "yaml",
@@ -57,6 +60,7 @@ class Base(NamedTuple):
     waivers: Sequence[Waiver] = ()  # those written as comments
     changed_policies: Sequence[str] = ()  # files that its gate.yaml relies on, and that now differ or are gone
     destinations: Sequence[Destination] = ()
+    loosened_snapshots: Sequence[Value] = ()  # how each loosens, and where it is named
 
 
 class Model(NamedTuple):
@@ -82,6 +86,9 @@ class Model(NamedTuple):
     idle_waivers: Sequence[Waiver] = ()  # those that met no finding, once the other rules have run
     today: str = ""
     base: Base | None = None
+    hardening: Sequence[KubeObject] = ()  # the bundled policies that gate.yaml asks for, with their bindings
+    hearings: Sequence["Hearing"] = ()  # with `--live`: what each cluster said to the dry runs
+    denials: Sequence["Need"] = ()  # with `--live`: what the deploy needs, and this identity may not do
 
     def jobs(self) -> Iterator[Job]:
         return (job for pipeline in self.pipelines for job in pipeline.jobs)

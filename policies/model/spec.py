@@ -93,3 +93,6 @@ class Spec(NamedTuple):
     waivers: tuple[Waiver, ...] = ()
     exclude: tuple[str, ...] = ()
     document: Node | None = None  # as written, with the keys that no field holds
+
+    def kubernetes_of(self, environment: EnvironmentSpec | None) -> Value | None:
+        return (environment and environment.versions.get("kubernetes")) or self.versions.get("kubernetes")

@@ -77,6 +77,8 @@ def _is_stricter(before: Any, now: Node, path: str, key: str) -> bool:
     if re.fullmatch(_VERSION, path):
         old, new = parse_versions(str(before)), parse_versions(now.text)
         return old is None or bool(new and new.within(old))
+    if re.fullmatch(f"environments\0{_ANY}\0snapshot", path):
+        return True  # what the two files hold is compared elsewhere
     ranks = _RANKS.get(key, ())
     if before in ranks and now.text in ranks:
         return ranks.index(now.text) > ranks.index(before)

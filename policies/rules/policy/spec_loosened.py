@@ -26,6 +26,8 @@ def check(model: Model) -> Iterator[Finding]:
             yield _finding(f"`exclude` gains `{path}`", "exclude", now["exclude"].key_at)
     for path in base.changed_policies:
         yield _finding(f"the policy `{path}` is changed or gone", path, Location(path))
+    for change in base.loosened_snapshots:
+        yield _finding(change.text, "snapshot", change.at)
     for waiver in _new_waivers(model, base):
         yield _finding(f"a waiver of `{waiver.rule}` is new, wider or longer", f"waiver {waiver.rule}", waiver.at)
 
@@ -52,7 +54,8 @@ RULE = Rule(
     "error",
     "A change loosens the gate that judges it",
     "With `--base`, gate.yaml may only get stricter: a pin may narrow but not move, and nothing may be waived, "
-    "excluded or switched off anew. The same holds for waiver comments and for the files under `policy.admission`. "
+    "excluded or switched off anew. The same holds for waiver comments, for the files under `policy.admission`, "
+    "and for the version and policy in a snapshot. "
     "Only `--accept-spec-change` lets such a change through; no waiver, severity or `--select` does.",
     Example("gate.yaml", 'versions: {python: "3"}\n', 'versions: {python: "3.11"}\n', is_change=True),
     check,

@@ -1,3 +1,3 @@
 """One version, told differently in two places."""
 
-RULES = ("pin-drift", "file-drift", "unsupported", "standard-library", "unquoted")
+RULES = ("pin-drift", "file-drift", "cluster-drift", "unsupported", "standard-library", "unquoted")

@@ -1,0 +1,118 @@
+"""The commands that deploy an environment, and what they say of how it is deployed."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from policies.apiserver.recreation import is_recreated
+from policies.model.kubectl.calls import Call, cluster_calls, deployed_environments, job_environment
+from policies.model.kubectl.resources import targets
+from policies.model.kubernetes import Environment, KubeObject
+from policies.model.repository import Model
+from policies.model.source import Value
+from policies.rules.kubectl._applied import Manifests
+
+APPLYING = ("apply", "create", "replace")
+_HOOKS_OF_A_DEPLOY = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
+
+
+class Deploy:
+    def __init__(self, model: Model, environment: Environment, typed: frozenset[str] = frozenset()) -> None:
+        """`typed` holds the paths of pasted text: with any, only its commands count."""
+        self._model, self._environment, self._typed = model, environment, typed
+        self._manifests = Manifests(model, list(environment.objects))
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """A CI job speaks for the deploy. Only where there is none does a script, which a developer may run."""
+        runs: dict[int, list[Call]] = {}
+        for call in cluster_calls(self._model):
+            if (
+                call.run.kind in ("job", "script")
+                and not call.aim.throwaway
+                and is_typed(call, self._typed) == bool(self._typed)
+            ):
+                runs.setdefault(id(call.run.commands[0]), []).append(call)
+        own = [call for calls in runs.values() for call in self._own(calls)]
+        return [call for call in own if call.run.job] or own
+
+    @property
+    def namespace(self) -> Value | None:
+        """The one that its objects are applied to, where all commands agree."""
+        named = [call.aim.namespace for call in self.calls if self._deploys_it(call)]
+        return named[0] if len({one and one.text for one in named}) == 1 else None
+
+    @property
+    def is_server_side(self) -> bool:
+        return any(call.invocation and call.invocation.is_on("server-side") for call in self.calls)
+
+    @cached_property
+    def installs_more(self) -> bool:
+        """Whether it also applies what the repository does not hold, such as an operator with its CRDs."""
+        return any(
+            not any(call.command.place.find(file.text, self._model.files) is not None for file in call.files)
+            for call in self.calls
+            if _is_applying(call) and call.files and not call.command.stdin
+        )
+
+    def given_to(self, call: Call) -> list[KubeObject]:
+        return self._manifests.given_to(call)
+
+    def recreates(self, one: KubeObject) -> bool:
+        """Whether the present one is deleted first, so that no field of it is immutable."""
+        return is_recreated(one) or not self._deleted.isdisjoint([(one.kind, one.name), (one.kind, "")])
+
+    @cached_property
+    def _deleted(self) -> set[tuple[str, str]]:
+        deleted = set()
+        for call in self.calls:
+            line = call.invocation
+            if line and (line.name == "delete" or (line.name in APPLYING and line.is_on("force"))):
+                deleted |= {(one.kind, one.name) for one in self.given_to(call)}
+                deleted |= {(one.kind, one.name.text if one.name and one.name.known else "") for one in targets(line)}
+        return deleted
+
+    def _own(self, calls: list[Call]) -> Iterator[Call]:
+        """Of a run that deploys several environments, only the commands that are plainly for this one."""
+        spec, sources = self._environment.spec, self._environment.sources
+        declared = job_environment(self._model, calls[0])
+        if (declared and declared != spec) or not (declared or any(map(self._deploys_it, calls))):
+            return
+        deployed = {
+            one.name for call in calls if _is_applying(call) for one in deployed_environments(self._model, call)
+        }
+        context = (sources and sources.context) or (spec and spec.context and spec.context.text)
+        is_shared = not declared and len(deployed) > 1
+        for call in calls:
+            aimed, namespace = (one.text if one and one.known else "" for one in (call.aim.context, call.aim.namespace))
+            is_plain = self._deploys_it(call) or aimed == context or namespace == (self._environment.namespace or None)
+            if not (aimed and context and aimed != context) and (is_plain or not is_shared):
+                yield call
+
+    def _deploys_it(self, call: Call) -> bool:
+        spec, sources = self._environment.spec, self._environment.sources
+        if not _is_applying(call):
+            return False
+        if spec:
+            return spec in deployed_environments(self._model, call)
+        folders = {*sources.overlays, *(chart.chart.text for chart in sources.charts)} if sources else set()
+        piped = call.command.piped_from
+        words = (*call.files, *(piped.words[1:] if piped else ()))
+        return bool(self.given_to(call)) or any(
+            call.command.place.find(w.text, self._model.files) in folders for w in words
+        )
+
+
+def is_typed(call: Call, typed: frozenset[str]) -> bool:
+    return any(at.path in typed for at in (call.command.at, *call.command.via))
+
+
+def is_part_of_deploy(one: KubeObject) -> bool:
+    """Helm makes a test's Pod, or a hook for a deletion, on other occasions."""
+    events = one.node["metadata"]["annotations"]["helm.sh/hook"].text
+    return not events or any(event.strip() in _HOOKS_OF_A_DEPLOY for event in events.split(","))
+
+
+def _is_applying(call: Call) -> bool:
+    if call.invocation:
+        return call.invocation.name in APPLYING
+    return not {"install", "upgrade"}.isdisjoint(call.command.args)

@@ -1,0 +1,154 @@
+"""Reads a server's refusal or warning: who makes it, and which field it names."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gate.clients.cluster.connection import Reply
+from policies.apiserver.pods import containers_of, mapping
+from policies.apiserver.quantity import nanos
+from policies.model.live import Objection, Refuser
+from policies.model.node import Path
+
+_OPENING = r'^(?:[\w.-]+(?: "[^"]*")? is (?:forbidden|invalid): |\w+ in version "\w+" cannot be handled as a \w+: )'
+# The first group names the policy, the webhook or the quota.
+_REFUSERS: tuple[tuple[Refuser, str], ...] = (
+    ("webhook", r'^admission webhook "([^"]+)" denied the request'),
+    ("admission-policy", r"^(?:Validation failed for )?ValidatingAdmissionPolicy '([^']+)'"),
+    ("pod-security", r"^(?:would violate|violates) PodSecurity()"),
+    ("quota", r"^(?:exceeded quota|failed quota|status unknown for quota): ([^,: ]+)"),
+    ("quota", r"^insufficient quota to ()"),
+    ("limit-range", r"^\[?(?:m(?:in|ax)imum \S+ usage|\S+ max limit to request ratio) per ()"),
+    ("api", r"^\S+ \w+ is deprecated in ()"),
+)
+_MISSING = {
+    "Namespace": r'^namespaces "([^"]+)" not found',
+    "ServiceAccount": r'^error looking up service account .* serviceaccount "([^"]+)" not found',
+    "PriorityClass": r"^no PriorityClass with name (\S+) was found",
+    "RuntimeClass": r'^pod rejected: RuntimeClass "([^"]+)" not found',
+    "Role": r'^(?:rolebindings?|roles?)\.rbac\.authorization\.k8s\.io "([^"]+)" not found',
+    "ClusterRole": r'^clusterroles?\.rbac\.authorization\.k8s\.io "([^"]+)" not found',
+}
+_REFERENCES: dict[str, Path] = {
+    "Namespace": ("metadata", "namespace"),
+    "ServiceAccount": ("spec", "serviceAccountName"),
+    "PriorityClass": ("spec", "priorityClassName"),
+    "RuntimeClass": ("spec", "runtimeClassName"),
+    **dict.fromkeys(("Role", "ClusterRole"), ("roleRef", "name")),
+}
+_DECODING = (
+    r"cannot be handled as a|strict decoding error|failed to create typed patch|cannot unmarshal|^error decoding"
+)
+_FIELD = (
+    r'unknown field "([^"]+)"',
+    r"Go struct field \w*\.(\S+) of type",
+    r"at path /(\S+)",  # Kyverno
+    r"(?<![\w/.-])\.?((?:spec|metadata|data|stringData)(?:\.[\w-]+|\[[^\]\s]+\])+)",
+)
+
+
+def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
+    """Nothing, if the server failed and did not judge. The messages may still quote a secret."""
+    text = re.sub(_OPENING, "", reply.message)
+    causes = [one for one in mapping(reply.body.get("details")).get("causes") or () if one.get("field") != "patch"]
+    if known := _by_known(text, body):
+        yield known
+    elif reply.status == 422 and causes:
+        for cause in causes:
+            field = cause.get("field", "").replace("<nil>", "")
+            if "some validation rules were not checked" not in (said := cause.get("message", "")):
+                yield Objection("validation", f"{field}: {said}".removeprefix(": "), path_in(body, field))
+    elif reply.status in (400, 413, 422) or re.search(_DECODING, text):
+        unknown = re.findall(r'unknown field "[^"]+"', text.rpartition("strict decoding error: ")[2])
+        # Of a patch, the server first quotes all that it would have stored.
+        for said in unknown or [re.sub(r'^.*?patch: Invalid value: ".*}": ', "", text, flags=re.S)]:
+            yield Objection("validation", said, _path_named(said, body))
+    elif reply.status in (403, 405) and "kind" in reply.body:
+        yield Objection("plugin", text, _path_named(text, body))
+
+
+def warning_in(text: str, body: dict[str, Any]) -> Objection:
+    return (_by_known(text, body) or Objection("validation", text, _path_named(text, body)))._replace(is_warning=True)
+
+
+def denied_verb(reply: Reply) -> str | None:
+    """What the authorizer refused, before any policy saw the object."""
+    found = reply.status == 403 and re.match(r'(?:.*? is )?forbidden: User ".*?" cannot (\w+) resource', reply.message)
+    return found[1] if found else None
+
+
+def is_escalation(reply: Reply) -> bool:
+    return reply.status == 403 and "is attempting to grant RBAC permissions not currently held" in reply.message
+
+
+def is_unanswered(reply: Reply) -> bool:
+    return bool(
+        re.match(
+            r'Internal error occurred: failed calling webhook|admission webhook "[^"]+" does not support', reply.message
+        )
+    )
+
+
+def fits_when_empty(objection: Objection) -> bool:
+    """Whether a quota objects only to what is running already, or has not counted yet."""
+    if not (found := re.search(r"requested: (\S+), used: \S+, limited: (\S+)", objection.message)):
+        return objection.message.startswith("status unknown")
+    requested, limited = (dict(pair.split("=") for pair in side.split(",")) for side in found.groups())
+    return all((nanos(amount) or 0) <= (nanos(limited.get(name, amount)) or 0) for name, amount in requested.items())
+
+
+def _by_known(text: str, body: dict[str, Any]) -> Objection | None:
+    for kind, pattern in _MISSING.items():
+        if found := re.search(pattern, text):
+            return Objection("reference", text, _REFERENCES[kind], f"{kind}/{found[1]}")
+    for refuser, pattern in _REFUSERS:
+        if found := re.search(pattern, text):
+            path = ("apiVersion",) if refuser == "api" else _path_named(text[found.end() :], body)
+            return Objection(refuser, text, path, found[1])
+    return None
+
+
+def _path_named(text: str, body: dict[str, Any]) -> Path:
+    """A field that the text spells out, or else a container that it names."""
+    for pattern in _FIELD:
+        if (found := re.search(pattern, text)) and (path := path_in(body, found[1], "/" if "path" in pattern else ".")):
+            return path
+    containers = containers_of(mapping(body.get("spec"))) if body.get("kind") == "Pod" else ()
+    for path, container in containers:
+        if re.search(rf"""["'<`]{re.escape(str(container.get("name")))}["'>`]""", text):
+            return path
+        if str(container.get("image")) in text:
+            return (*path, "image")
+    return ()
+
+
+def path_in(value: Any, field: str, separator: str = ".") -> Path:
+    """As far as `field` leads in `value`, and one step more if that is a key which is not written."""
+    path: list[str | int] = []
+    rest = field.strip(separator)
+    while rest and isinstance(value, dict | list):
+        bracketed = re.match(r"\[([^\]]*)\]", rest)
+        word = bracketed[1] if bracketed else re.split(rf"[\[{separator}]", rest)[0]
+        used = bracketed.end() if bracketed else len(word)
+        if isinstance(value, dict):
+            # A key may hold dots of its own.
+            word, used = (rest, len(rest)) if rest in value else (word, used)
+            path.append(word)
+            value = value.get(word)
+        elif (index := _index_in(value, word)) is None:
+            break
+        else:
+            used = used if word.isdecimal() or bracketed else 0
+            path.append(index)
+            value = value[index]
+        rest = rest[used:].removeprefix(separator)
+    return tuple(path)
+
+
+def _index_in(items: list[Any], word: str) -> int | None:
+    """For `0`, for `name="web"`, or for the next key where a message gives no index."""
+    if word.isdecimal():
+        return int(word) if int(word) < len(items) else None
+    key, equals, wanted = word.partition(",")[0].partition("=")
+    mappings = ((index, one) for index, one in enumerate(items) if isinstance(one, dict) and key in one)
+    return next((index for index, one in mappings if not equals or str(one[key]) == wanted.strip('"')), None)

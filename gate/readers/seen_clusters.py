@@ -1,0 +1,105 @@
+"""A cluster that was seen, in a snapshot or live."""
+
+from collections.abc import Iterable
+
+from gate.clients.cluster.facts import Facts
+from gate.errors import CannotCheck
+from gate.readers.drift import staleness
+from gate.readers.reading import Reading, decode
+from gate.readers.snapshots import InSnapshot, Snapshot
+from policies.apiserver.unknowns import is_unknown
+from policies.model.cluster import LIVE_PATH, Cluster
+from policies.model.kubernetes import Environment, KubeObject, Sources
+from policies.model.node import Node, Path
+from policies.model.repository import Model
+from policies.model.source import Location, Text
+from policies.model.spec import EnvironmentSpec
+from policies.rule import Gap
+from policies.wording import some_of
+
+
+class _InCluster:
+    def written(self, path: Path, key: bool) -> Text:
+        return Text("", Location(LIVE_PATH))
+
+
+def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cluster | None:
+    snapshot = snapshot_of(reading, environment.spec)
+    then = snapshot.facts if snapshot else None
+    if reading.live and (now := reading.live.facts_of(model, environment, then)):
+        facts = now.over(then) if then else now
+        _note_unknown(reading, environment, facts, "this identity may not list")
+        deployed = {(one.kind, one.name) for one in environment.objects}
+        drift = tuple(staleness(then, now, deployed)) if then and reading.live.may_ask else ()
+        return _cluster(facts, environment, None)._replace(drift=drift)
+    if not snapshot:
+        return None
+    _note_unknown(reading, environment, snapshot.facts, "whoever took its snapshot could not list")
+    landings = {one.namespace or environment.namespace or snapshot.facts.namespace for one in environment.objects}
+    if unseen := sorted(one for one in landings - {*snapshot.facts.namespaces} if not is_unknown(one)):
+        why = f"its snapshot did not look into {some_of(unseen)}; run `gate snapshot` again"
+        reading.skipped.append(Gap(f"the quotas and references of environment {environment.name}", why))
+    return _cluster(snapshot.facts, environment, snapshot)
+
+
+def seen_capabilities(reading: Reading, sources: Sources) -> Cluster | None:
+    if reading.live and (site := reading.live.site_of(sources)):
+        return Cluster((site.discovery.minor,), Location(LIVE_PATH), "live", served=frozenset(site.discovery.apis))
+    if snapshot := snapshot_of(reading, sources.spec):
+        return Cluster((snapshot.facts.minor,), snapshot.version_at, "snapshot", served=_served(snapshot.facts, ()))
+    return None
+
+
+def snapshot_of(reading: Reading, spec: EnvironmentSpec | None) -> Snapshot | None:
+    """None, with the reason recorded, if the one that it names cannot be read."""
+    if not spec or not (named := spec.snapshot):
+        return None
+    if named.text not in reading.snapshots:
+        reading.snapshots[named.text] = None
+        try:
+            if named.text not in reading.files.paths:
+                cause = "git ignores it" if reading.files.ignores(named.text) else "there is no such file"
+                raise CannotCheck(f"{cause}; write it with `gate snapshot --env {spec.name}`, and commit it")
+            reading.snapshots[named.text] = Snapshot(decode(reading.files.read(named.text), named.text))
+        except CannotCheck as error:
+            reading.unverified.append(Gap(f"the snapshot {named.text}", str(error)))
+    return reading.snapshots[named.text]
+
+
+def _cluster(facts: Facts, environment: Environment, snapshot: Snapshot | None) -> Cluster:
+    in_cluster = _InCluster()
+    own = tuple(
+        KubeObject(
+            Node(one, InSnapshot(snapshot, key) if snapshot else in_cluster),
+            one["apiVersion"],
+            one["kind"],
+            one["metadata"]["name"],
+            one["metadata"].get("namespace", ""),
+        )
+        for key, one in facts.objects.items()
+    )
+    return Cluster(
+        (facts.minor,),
+        snapshot.version_at if snapshot else Location(LIVE_PATH),
+        "snapshot" if snapshot else "live",
+        served=_served(facts, environment.objects),
+        existing=facts.existing,
+        own=own,
+        namespace=facts.namespace,
+    )
+
+
+def _served(facts: Facts, objects: Iterable[KubeObject]) -> frozenset[tuple[str, str]]:
+    """An API whose own server was down may have any kind."""
+    listed = ((api_version, kind) for api_version, kinds in facts.served.items() for kind in kinds)
+    return frozenset(
+        (*listed, *((one.api_version, one.kind) for one in objects if one.api_version in facts.unavailable))
+    )
+
+
+def _note_unknown(reading: Reading, environment: Environment, facts: Facts, cause: str) -> None:
+    if facts.unknown:
+        name = environment.spec.name if environment.spec else environment.name
+        reading.skipped.append(
+            Gap(f"what the cluster of environment {name} holds", f"{cause} {facts.unknown_in_words()}")
+        )

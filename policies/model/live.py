@@ -1,0 +1,60 @@
+"""What a real cluster said. No text here holds a secret's value."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from policies.model.node import Path
+from policies.model.source import Location
+from policies.model.submission import Destination, Submission
+
+Refuser = Literal[
+    "api", "validation", "reference", "pod-security", "admission-policy", "webhook", "quota", "limit-range", "plugin"
+]
+
+
+class Objection(NamedTuple):
+    """One reason for a refusal, or one warning."""
+
+    by: Refuser
+    message: str
+    path: Path = ()  # the field that it names, in the submission
+    name: str = ""  # of the policy, webhook or quota; for a reference, `Kind/name` of what is missing
+    is_warning: bool = False
+    is_sure: bool = True  # false if it may be due to a value that stood in for an unknown one
+
+
+class Answer(NamedTuple):
+    """To a dry run of an object, or of the Pod that a workload would make."""
+
+    submission: Submission
+    is_accepted: bool = False  # just as the deploy would send it, and by the policy that will then hold
+    objections: Sequence[Objection] = ()
+    is_heard: bool = False  # the request got as far as the webhooks, or was refused for good
+
+
+class Hearing(NamedTuple):
+    destination: Destination
+    answers: Sequence[Answer]
+
+
+class Access(NamedTuple):
+    verb: str
+    group: str
+    resource: str
+    subresource: str = ""
+    namespace: str = ""
+    name: str = ""
+
+    @property
+    def target(self) -> str:
+        return "/".join(filter(None, (".".join(filter(None, (self.resource, self.group))), self.subresource)))
+
+
+class Need(NamedTuple):
+    """Something that the deploy does, and that the identity must be allowed."""
+
+    access: Access
+    subject: str  # the object or the command
+    places: tuple[Location, ...]
+    is_sure: bool = True  # false if the command may not be reached, may fail freely, or names what is not known
+    detail: str = ""  # the server's own words, where it is more than a missing verb

@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+
+from policies.apiserver.webhooks import hooks_of, met_by
+from policies.model.node import Path
+from policies.model.repository import Model
+from policies.model.submission import Destination
+from policies.rule import Example, Finding, Gap, Rule
+from policies.rules._live import objected
+from policies.wording import some_of
+
+
+def check(model: Model) -> Iterator[Finding | Gap]:
+    yield from objected(model, is_validation=False)
+    answers = (answer for hearing in model.hearings for answer in hearing.answers if answer.is_heard)
+    heard = {(id(one.submission.source), one.submission.template) for one in answers}
+    for destination in model.destinations:
+        yield from _unheard(destination, heard)
+
+
+def _unheard(destination: Destination, heard: set[tuple[int, Path]]) -> Iterator[Gap]:
+    hooks, subjects = list(hooks_of(destination)), dict[str, list[str]]()
+    for one in destination.judged() if hooks else ():
+        for hook in met_by(destination, one, hooks) if (id(one.source), one.template) not in heard else ():
+            subjects.setdefault(hook.subject, []).append(f"the Pods of {one.subject}" if one.template else one.subject)
+    how = "no dry run reached it" if destination.cluster.origin == "live" else "only `--live` can run it"
+    for hook_name, own in subjects.items():
+        yield Gap(f"{hook_name} in {destination.environment.name}", f"{how}; it has a say on {some_of(own)}")
+
+
+_POLICY = """\
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-root-settings}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]
+  validations:
+    - expression: "object.metadata.name != 'root' || request.userInfo.username == 'owner'"
+      message: only the owner may write this
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-root-settings}
+spec: {policyName: no-root-settings, validationActions: [Deny]}
+"""
+_SETTINGS = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\n"
+
+RULE = Rule(
+    id="policy/refused",
+    severity="error",
+    summary="An object, or a workload's Pods, that a webhook or policy of the live cluster refuses",
+    explanation="With `--live`, Kyverno, Gatekeeper and every other webhook have their say on each object, and on "
+    "the Pod that each workload would make. This rule reports what they refuse or warn of and no other rule found. "
+    "A webhook that no dry run reached is listed as skipped.",
+    example=Example("k8s/settings.yaml", _SETTINGS % "root", _SETTINGS % "web", in_cluster=_POLICY),
+    check=check,
+)

@@ -56,6 +56,9 @@ class _Server:
             self._stored[id(one.node.value)] = self.schemas.decode(one.node.value, self._is_unknown).value
         return self._stored[id(one.node.value)]
 
+    def custom_schema(self, submission: Submission) -> Object | None:
+        return self.schemas.custom_schema(submission.api_version, submission.kind)
+
     def mutated(self, destination: Destination, submission: Submission) -> Submission:
         from policies.apiserver.mutation import mutated
 

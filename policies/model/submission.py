@@ -67,6 +67,8 @@ class Server(Protocol):
 
     def stored(self, one: KubeObject) -> Object: ...
 
+    def custom_schema(self, submission: Submission) -> Object | None: ...
+
     def mutated(self, destination: "Destination", submission: Submission) -> Submission: ...
 
 
@@ -93,6 +95,11 @@ class Destination(NamedTuple):
     def stored(self, one: KubeObject) -> Object:
         """Decoded, and with defaults."""
         return self.server.stored(one)
+
+    def holds(self, submission: Submission) -> bool:
+        """Whether the cluster is known to have it already, so that the deploy updates it."""
+        listed = self.cluster.existing.get((submission.namespace, submission.kind), ())
+        return not submission.template and submission.name in listed
 
     def admitted(self, submission: Submission) -> Submission:
         """With what the server's own plugins add: a Pod's token volume, a LimitRange's defaults."""

@@ -1,0 +1,1 @@
+"""ValidatingAdmissionPolicies and their bindings, applied as the API server applies them."""

@@ -1,0 +1,138 @@
+"""One object on its way in, as a policy's selectors and expressions see it."""
+
+from functools import cached_property
+from typing import Any
+
+from policies.apiserver.cel.masking import as_known, replaced
+from policies.apiserver.cel.outcomes import Unknown
+from policies.apiserver.pods import mapping
+from policies.apiserver.unknowns import is_unknown
+from policies.model.submission import Destination, Object, Submission
+
+NAME_LABEL = "kubernetes.io/metadata.name"
+NO_NAMESPACE = Unknown("it depends on the namespace, and none is named; give the environment one in gate.yaml")
+_OLD_OBJECT = "on an update it reads `oldObject`, which only the cluster has"
+_AUTHORIZER = Unknown("it asks the `authorizer`, which only the cluster can answer; use --live", is_needed=True)
+_USER = Unknown("it reads `request.userInfo`, which only the cluster knows; use --live", is_needed=True)
+_SET_BY_SERVER = ("uid", "creationTimestamp", "generation", "managedFields")
+_ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies")
+_IN_EVERY_VERSION = ("scaleTargetRef", "minReplicas", "maxReplicas")  # of an autoscaler
+
+
+class Request:
+    def __init__(self, destination: Destination, submission: Submission) -> None:
+        self.destination, self.submission = destination, submission
+        resource = destination.resources.get((submission.api_version, submission.kind))
+        self.plural, self.is_namespaced = resource or _guessed_resource(submission.kind)
+        is_known = self.is_namespaced and not is_unknown(submission.namespace, destination.replaced, "namespace")
+        self.namespace = submission.namespace if is_known else ""
+        self.exists = destination.holds(submission)
+
+    @property
+    def is_namespace(self) -> bool:
+        return (self.submission.api_version, self.submission.kind) == ("v1", "Namespace")
+
+    @cached_property
+    def object(self) -> Object:
+        submission = self.submission
+        value = as_known(self.destination, submission)
+        metadata = {**mapping(value.get("metadata")), **{key: _by_server(f"metadata.{key}") for key in _SET_BY_SERVER}}
+        metadata.setdefault("name", _by_server("metadata.name"))
+        metadata.pop("namespace", None)
+        if self.is_namespaced:
+            metadata["namespace"] = self.namespace or NO_NAMESPACE
+        value = {**value, "metadata": metadata}
+        if submission.schema == "builtin" and "status" in value:
+            value["status"] = _by_server("status")
+        is_service = (submission.api_version, submission.kind) == ("v1", "Service")
+        return _with_allocations(value) if is_service else value
+
+    @cached_property
+    def namespace_object(self) -> Object | Unknown | None:
+        if not self.is_namespaced:
+            return None
+        if not self.namespace:
+            return NO_NAMESPACE._replace(known={"metadata": NO_NAMESPACE})
+        if found := self.destination.standing_named("Namespace", "", self.namespace):
+            return self.destination.stored(found) | {"status": {"phase": "Active"}}
+        why = f"it depends on the Namespace `{self.namespace}`; add it to `policy.admission`, or take a snapshot"
+        labels = Unknown(why, known={NAME_LABEL: self.namespace})
+        return Unknown(why, known={"metadata": Unknown(why, known={"name": self.namespace, "labels": labels})})
+
+    def names(self, operation: str, version: str) -> dict[str, Any]:
+        """What an expression may name. `version` is the one that the policy asks for."""
+        value: Any = self.object
+        if operation == "UPDATE":
+            value = replaced(value, ("metadata", "resourceVersion"), _by_server("metadata.resourceVersion"))
+            value = value | {"status": _by_server("status")}
+        identity = {key: value["metadata"][key] for key in ("name", "namespace") if key in value["metadata"]}
+        old = Unknown(_OLD_OBJECT, known={"kind": value["kind"], "metadata": Unknown(_OLD_OBJECT, known=identity)})
+        return {
+            "object": value if version == self.version else self._converted(value, version),
+            "oldObject": old if operation == "UPDATE" else None,
+            "request": self._request(operation, version) | identity,
+            "namespaceObject": self.namespace_object,
+            "authorizer": _AUTHORIZER,
+        }
+
+    @property
+    def version(self) -> str:
+        return self.submission.api_version.rpartition("/")[2]
+
+    @property
+    def definition(self) -> Object:
+        """The `spec` of a custom resource's CRD."""
+        name = f"{self.plural}.{self.submission.group}"
+        found = self.destination.standing_named("CustomResourceDefinition", "", name)
+        return mapping(found.node["spec"].value) if found else {}
+
+    def _request(self, operation: str, version: str) -> Object:
+        group, kind = self.submission.group, self.submission.kind
+        return {
+            "kind": {"group": group, "version": version, "kind": kind},
+            "resource": {"group": group, "version": version, "resource": self.plural},
+            "requestKind": {"group": group, "version": self.version, "kind": kind},
+            "requestResource": {"group": group, "version": self.version, "resource": self.plural},
+            "operation": operation,
+            "userInfo": _USER,
+            "dryRun": False,
+            "options": Unknown("it reads `request.options`, which the deploying tool sets"),
+            **({"namespace": self.submission.name} if self.is_namespace else {}),
+        }
+
+    def _converted(self, value: Object, version: str) -> Object | Unknown:
+        api_version = f"{self.submission.group}/{version}"
+        if (
+            self.submission.schema == "custom"
+            and mapping(self.definition.get("conversion")).get("strategy") != "Webhook"
+        ):
+            return value | {"apiVersion": api_version}
+        why = f"it reads the object as `{api_version}`, to which only the cluster can convert it"
+        spec = {key: child for key, child in mapping(value.get("spec")).items() if key in _IN_EVERY_VERSION}
+        known = {"apiVersion": api_version, "kind": value["kind"], "metadata": value["metadata"]}
+        return Unknown(why, known=known | {"spec": Unknown(why, known=spec)})
+
+
+def _by_server(field: str) -> Unknown:
+    return Unknown(f"it reads `{field}`, which the server sets")
+
+
+def _with_allocations(service: Object) -> Object:
+    """A Service is given its addresses and node ports before any policy sees it."""
+    spec = mapping(service.get("spec"))
+    if spec.get("type") == "ExternalName":
+        return service
+    spec = {**{key: _by_server(f"spec.{key}") for key in (*_ALLOCATED, "ipFamilyPolicy")}, **spec}
+    if (spec.get("type") == "NodePort" or spec.get("allocateLoadBalancerNodePorts")) and type(
+        spec.get("ports")
+    ) is list:
+        spec["ports"] = [{"nodePort": _by_server("nodePort"), **mapping(port)} for port in spec["ports"]]
+    return service | {"spec": spec}
+
+
+def _guessed_resource(kind: str) -> tuple[str, bool]:
+    """With no CRD at hand, as kubectl and the generators of CRDs would name it."""
+    name = kind.lower()
+    if name.endswith("y") and name[-2:-1] not in "aeiou":
+        name = f"{name[:-1]}ie"
+    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s"), not kind.startswith("Cluster")

@@ -1,0 +1,69 @@
+"""Puts `Unknown` in an object where an expression may not look: at what is not known yet, and at secrets."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from policies.apiserver.cel.outcomes import Unknown
+from policies.apiserver.unknowns import unknown_paths
+from policies.model.node import Path
+from policies.model.source import UNKNOWN
+from policies.model.submission import Destination, Object, Submission, field_name
+
+SECRET = Unknown("it reads a secret")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_LONGEST_MESSAGE = 5 * 1024
+
+
+def replaced(value: Any, path: Path, new: Any) -> Any:
+    """A copy that shares all that is not on `path`. If the way there is missing, nothing changes."""
+    if not path:
+        return new
+    step, rest = path[0], path[1:]
+    if type(value) is dict and (step in value or not rest):
+        return {**value, step: replaced(value.get(step), rest, new)}
+    if type(value) is list and isinstance(step, int) and step < len(value):
+        return [*value[:step], replaced(value[step], rest, new), *value[step + 1 :]]
+    return value
+
+
+def as_known(destination: Destination, submission: Submission) -> Object:
+    value = submission.value
+    for path in _with_what_follows(submission, unknown_paths(destination, submission)):
+        why = f"it reads `{field_name((*submission.template, *path))}`, which the deploy fills in"
+        value = replaced(value, path, Unknown(why))
+    return value
+
+
+def _with_what_follows(submission: Submission, paths: Iterable[Path]) -> Iterator[Path]:
+    """The server works out some fields from others."""
+    for path in paths:
+        yield path
+        policy = (*path[:-1], "imagePullPolicy")
+        if path[-1:] == ("image",) and submission.schema == "builtin" and not submission.written(policy):
+            yield policy
+    if submission.kind == "Secret":
+        yield from (("data", key) for key, node in submission.written(("stringData",)).items() if UNKNOWN in node.text)
+
+
+def without_secrets(value: Any, key: str = "") -> Any:
+    """For a messageExpression, whose result is printed."""
+    from policies.model.secret_names import secret_kind
+
+    if isinstance(value, list):
+        return type(value)(without_secrets(item, key) for item in value)
+    if type(value) is not dict:
+        is_secret = isinstance(value, str | bytes) and (key == _LAST_APPLIED or secret_kind(key))
+        return SECRET if is_secret else value
+    kept = {name: without_secrets(child, name) for name, child in value.items()}
+    for name in kept.keys() & ("data", "stringData") if value.get("kind") == "Secret" else ():
+        kept[name] = dict.fromkeys(kept[name], SECRET) if type(kept[name]) is dict else SECRET
+    is_variable = key.lower().endswith(("env", "envs", "envvars")) or secret_kind(str(value.get("name", "")))
+    return kept | {"value": SECRET} if "value" in value and is_variable else kept
+
+
+def printable_message(result: Any) -> str:
+    """Empty for a messageExpression's result that the server would not use."""
+    from policies.redaction import redact
+
+    text = result.strip() if type(result) is str else ""
+    return redact(text) if len(text) <= _LONGEST_MESSAGE and "\n" not in text else ""

@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+
+from policies.apiserver.admission_policies.judging import judge
+from policies.apiserver.admission_policies.policy import POLICY, Doubt, Refusal
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN, Location
+from policies.rule import Example, Finding, Gap, Rule
+from policies.rules.policy._admission import gaps, offending
+
+_PREFIX = "infragate-"
+
+
+def check(model: Model) -> Iterator[Finding | Gap]:
+    asked = {_PREFIX + name.text: name.at for name in model.spec.hardening}
+    doubts: list[Doubt] = []
+    for destination in model.destinations:
+        for outcome in judge(destination, list(model.hardening)):
+            if isinstance(outcome, Doubt):
+                doubts.append(outcome)
+            else:
+                yield _finding(outcome, asked[outcome.policy.source.name])
+    yield from gaps(doubts)
+
+
+def _finding(refusal: Refusal, asked_at: Location) -> Finding:
+    policy, subject = refusal.policy.source, refusal.submission.subject
+    return Finding(
+        f"{subject} breaks `{policy.name.removeprefix(_PREFIX)}`: {refusal.message}".replace(UNKNOWN, "…"),
+        policy.node["metadata"]["annotations"]["infragate/fix"].text,
+        subject,
+        (offending(refusal), asked_at.labelled("asked for here")),
+    )
+
+
+_POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  containers:\n    - {name: web, image: '%s'}\n"
+
+RULE = Rule(
+    id="policy/hardening",
+    severity="error",
+    summary="A workload that breaks a hardening policy that gate.yaml asks for",
+    explanation="`policy.hardening` takes `pinned-images`, `limits`, `probes` and `non-root`. Each is a "
+    f"{POLICY} with its binding; `gate hardening` prints them, for a cluster to enforce the same.",
+    example=Example(
+        "k8s/pod.yaml",
+        _POD % "nginx:latest",
+        _POD % "nginx:1.27.3",
+        {"gate.yaml": "policy:\n  hardening: [pinned-images]\n"},
+    ),
+    check=check,
+)

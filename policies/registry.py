@@ -25,6 +25,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "syntax/": lambda model: model.faults,
     "policy/waiver-": lambda model: model.waivers,
     "admission/": lambda model: model.destinations,
+    "admission/immutable-field": lambda model: model.base,
     "policy/pod-security": lambda model: any(
         (one.environment.spec and one.environment.spec.pod_security) or "Namespace" in one.standing
         for one in model.destinations

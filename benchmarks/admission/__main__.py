@@ -19,14 +19,11 @@ def measure(oracle: Oracle, count: int, seed: int, lists: bool) -> None:
     verdicts = [oracle.verdict(manifest) for manifest in manifests]
     refused = {index for index, verdict in enumerate(verdicts) if verdict.outcome == "refused"}
     accepted = {index for index, verdict in enumerate(verdicts) if verdict.outcome == "accepted"}
+    left_out = count - len(refused) - len(accepted)
     errors, validator = gate_errors(manifests, oracle.version), SchemaValidator(oracle)
     by_schema = {index for index, manifest in enumerate(manifests) if validator.refuses(manifest)}
-    print(
-        f"Kubernetes {oracle.version}, seed {seed}, {count} variants: {len(refused)} refused, {len(accepted)} accepted,"
-    )
-    print(
-        f"and {count - len(refused) - len(accepted)} left out because the verdict depends on the cluster or the client.\n"
-    )
+    print(f"Kubernetes {oracle.version}, seed {seed}, {count} variants: {len(refused)} refused,")
+    print(f"{len(accepted)} accepted, and {left_out} left out since the cluster or the client decides.\n")
     print("| Judge | Refusals caught | Accepted, yet refused |\n|---|---|---|")
     for name, own in (("gate check --select syntax,admission", set(errors)), ("strict JSON Schema", by_schema)):
         print(f"| {name} | {len(own & refused)} ({len(own & refused) / len(refused):.2%}) | {len(own & accepted)} |")

@@ -15,9 +15,10 @@ from policies.model.submission import Object
 
 
 def files_of(manifests: Sequence[Object], version: str) -> Files:
-    """Each manifest has a folder, and so an environment, to itself."""
+    """Each manifest is an environment by itself."""
     texts = {f"k8s/{index}/object.yaml": json.dumps(manifest, indent=1) for index, manifest in enumerate(manifests)}
-    texts["gate.yaml"] = f'versions: {{kubernetes: "{version}"}}\n'
+    environments = {f"e{index}": {"manifests": [f"k8s/{index}"]} for index in range(len(manifests))}
+    texts["gate.yaml"] = json.dumps({"versions": {"kubernetes": version}, "environments": environments}, indent=1)
     return Files(texts, lambda path: texts[path].encode())
 
 
@@ -30,10 +31,14 @@ def errors_by_index(report: Report) -> dict[int, list[str]]:
     return errors
 
 
-def gate_errors(manifests: Sequence[Object], version: str, select: str = "syntax,admission") -> dict[int, list[str]]:
+def gate_errors(
+    manifests: Sequence[Object], version: str, select: str = "syntax,admission", base: Sequence[Object] = ()
+) -> dict[int, list[str]]:
     """`gate check --select syntax,admission`, with the version pinned."""
     target = Target("", files_of(manifests, version), "", [], [], None)
-    return errors_by_index(check_files(Request(select=select.split(",")), target))
+    return errors_by_index(
+        check_files(Request(select=select.split(",")), target, files_of(base, version) if base else None)
+    )
 
 
 class SchemaValidator:

@@ -18,10 +18,12 @@ _NAMED = {
     "no PriorityClass with name (.*) was found": {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"},
     'RuntimeClass "(.*)" not found': {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "handler": "runc"},
 }
+_API_VERSION = re.compile(r"(\w[\w.-]*/)?\w+", re.ASCII)
 # Refusals that a cluster with other flags or other objects would not give.
 _OF_THIS_CLUSTER = re.compile(
     "not configured on this cluster|not configured for dual-stack|failed to allocate|provided port is|already allocated"
     "|must not be provided in pod spec|RuntimeClass.* Overhead|Overhead doesn't match|violates PodSecurity"
+    "|only dynamically provisioned pvc can be resized"
 )
 
 
@@ -42,7 +44,10 @@ class Oracle:
         self.version: str = "{major}.{minor}".format(**self.request("GET", "/version")[1])
 
     def request(self, method: str, path: str, body: Any = None) -> tuple[int, Any]:
-        headers = {**self._headers, "Content-Type": "application/json"}
+        headers = {
+            **self._headers,
+            "Content-Type": "application/apply-patch+yaml" if method == "PATCH" else "application/json",
+        }
         self._connection.request(method, path, None if body is None else json.dumps(body), headers)
         response = self._connection.getresponse()
         data = response.read()
@@ -77,6 +82,12 @@ class Oracle:
             return Verdict("depends", "on who sends it")
         return created
 
+    def apply(self, manifest: Object, is_dry: bool) -> Verdict:
+        """By server-side apply, which creates or updates."""
+        path = f"{self.collection(manifest)}/{quote(manifest['metadata']['name'])}?fieldManager=oracle&force=true"
+        status, reply = self.request("PATCH", path + "&dryRun=All" * is_dry, manifest)
+        return Verdict("accepted") if status < 300 else _refusal(reply["message"])
+
     def _dry_run(self, manifest: Object) -> Verdict:
         if not (collection := self.collection(manifest)):
             may_be_custom = re.fullmatch(r"[-a-z0-9]+(\.[-a-z0-9]+)+(?<!k8s\.io)/\w+", str(manifest.get("apiVersion")))
@@ -87,7 +98,7 @@ class Oracle:
                 return Verdict("accepted")
             if not self._provide(reply["message"], _namespace(manifest)):
                 break
-        return Verdict("depends" if _OF_THIS_CLUSTER.search(reply["message"]) else "refused", reply["message"])
+        return _refusal(reply["message"])
 
     def _provide(self, message: str, namespace: str) -> bool:
         for pattern, stand_in in _NAMED.items():
@@ -98,12 +109,16 @@ class Oracle:
 
     def _resource(self, manifest: Object) -> Object | None:
         version, kind = manifest.get("apiVersion"), manifest.get("kind")
-        if not isinstance(version, str) or not isinstance(kind, str) or not re.fullmatch(r"([\w.-]+/)?\w+", version):
+        if not isinstance(version, str) or not isinstance(kind, str) or not _API_VERSION.fullmatch(version):
             return None
         if version not in self._resources:
             listed = self.request("GET", _root(version))[1].get("resources", ())
             self._resources[version] = {one["kind"]: one for one in listed if "/" not in one["name"]}
         return self._resources[version].get(kind)
+
+
+def _refusal(message: str) -> Verdict:
+    return Verdict("depends" if _OF_THIS_CLUSTER.search(message) else "refused", message)
 
 
 def _root(api_version: str) -> str:

@@ -16,9 +16,9 @@ _NUMBERS = (-1, 0, 1, 2, 7, 100, 101, 256, 512, 644, 1801, 3601, 65535, 65536, 1
 _TEXTS = ("x", "None", "0", "10", "-1", "1.5", "0%", "50%", "150%", "*", "/", ".", "..", "a/b", "a.b", "10.0.0.1", "é")
 _EDITS: tuple[Callable[[str], str], ...] = (
     *(str.upper, str.lower, str.capitalize, str.swapcase),
-    *(lambda text, end=end: text + end for end in ("-", ".", "_", " ", "/", "s", "0", ":80", "/..", "\n")),  # type: ignore[misc]
-    *(lambda text, start=start: start + text for start in ("-", "/", " ", "1", "../", "*.", "https://")),  # type: ignore[misc]
-    *(lambda text, size=size: text.ljust(size, "a") for size in (16, 53, 63, 64, 254)),  # type: ignore[misc]
+    *(lambda text, end=end: text + end for end in ("-", ".", "_", " ", "/", "s", "0", ":80", "/..", "\n")),
+    *(lambda text, start=start: start + text for start in ("-", "/", " ", "1", "../", "*.", "https://")),
+    *(lambda text, size=size: text.ljust(size, "a") for size in (16, 53, 63, 64, 254)),
     lambda text: text[:-1],
     lambda text: text[1:],
     lambda text: text[: len(text) // 2] + "_" + text[len(text) // 2 + 1 :],

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
-from gate.errors import CannotCheck, UsageError
-from gate.readers.files import Files
 from gate.readers.reading import Reading, decode
 from gate.readers.waivers import waivers_in
-from gate.workflows.judging import SPEC_LOOSENED, Judgement, is_about_waiver, judge, run_rules
-from gate.workflows.projects import project_of, projects_under, spec_of, spec_path
+from gate.workflows.judging import IMMUTABLE, SPEC_LOOSENED, Judgement, is_about_waiver, judge, run_rules
+from gate.workflows.past import Past, contents
+from gate.workflows.projects import projects_under, spec_path
 from policies.model.files import is_inside, join, owner
 from policies.model.repository import Base
 from policies.model.source import Value
@@ -19,15 +18,13 @@ from policies.rule import Finding
 
 
 class Baseline:
-    def __init__(self, files: Files, head: Judgement, config: str | None) -> None:
-        """`config` is the path of a gate.yaml that was named, and not found by its place."""
-        self._files, self._head = files, head
-        self._project = head.reading.index.project
-        self._spec = self._spec_at(config or spec_path(files, project_of(files, self._project)))
+    def __init__(self, past: Past, head: Judgement) -> None:
+        self._past, self._head = past, head
+        self._files, self._spec, self._project = past.files, past.spec, head.reading.index.project
 
     def split(self, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
         """Those that are new, and those that the base has too."""
-        candidates = [finding for finding in findings if not is_about_waiver(finding)]
+        candidates = [finding for finding in findings if not is_about_waiver(finding) and finding.rule != IMMUTABLE]
         old = {id(finding) for finding in candidates} - set(map(id, self._new(candidates, waived_too=False)))
         return [f for f in findings if id(f) not in old], [f for f in findings if id(f) in old]
 
@@ -40,9 +37,9 @@ class Baseline:
         reading, model = self._head.reading, self._head.model
         commented = {waiver.at.path for waiver in model.waivers if waiver.lines is not None}
         moved = self._files.paths - reading.files.paths if commented - self._files.paths else ()
-        texts = (decode(data, path) for path in (*commented, *moved) if (data := _contents(self._files, path)))
+        texts = (decode(data, path) for path in (*commented, *moved) if (data := contents(self._files, path)))
         waivers = [waiver for text in texts for waiver in waivers_in(text)]
-        policies = [path for path in self._policy_files() if self._differs(path)]
+        policies = [path for path in self._policy_files() if self._past.differs(path)]
         models = [
             model._replace(base=Base(self._spec, waivers, policies, loosened_snapshots=self._loosened_snapshots()))
         ]
@@ -58,7 +55,7 @@ class Baseline:
         """A deployed file that the change touches may not be skipped whole."""
         reading = self._head.reading
         for gap in list(reading.skipped):
-            if any(reading.index.purpose(path) == "deployed" and self._differs(path) for path in gap.unread):
+            if any(reading.index.purpose(path) == "deployed" and self._past.differs(path) for path in gap.unread):
                 reading.skipped.remove(gap)
                 reading.unverified.append(gap._replace(why=f"the change touches it, and {gap.why}"))
 
@@ -74,21 +71,8 @@ class Baseline:
     @cached_property
     def _judged(self) -> Judgement:
         """The base, by the rules that found something in the change."""
-        head = self._head.reading
-        # A repository that adopts the gate is not blamed for what its first gate.yaml shows.
-        spec = self._spec if self._spec.path else head.spec._replace(waivers=())
-        reading = Reading(self._files, spec, self._project, head.named & self._files.paths)
-        reading.environment, reading.projects = head.environment, head.projects
-        reading.root, reading.fetch = head.root, head.fetch
-        reading.live = head.live and head.live.for_base(reading)
         found = (*self._head.findings, *self._head.waived_by_comment)
-        return judge(reading, sorted({finding.rule for finding in found if not is_about_waiver(finding)}))
-
-    def _spec_at(self, path: str | None) -> Spec:
-        try:
-            return spec_of(self._files, path if path in self._files.paths else None)
-        except UsageError:
-            return Spec()  # it guarded nothing, and the change that mends it must be able to land
+        return judge(self._past.reading(), sorted({finding.rule for finding in found if not is_about_waiver(finding)}))
 
     def _policy_files(self) -> Iterator[str]:
         document = self._spec.document
@@ -103,17 +87,6 @@ class Baseline:
         from gate.workflows.snapshot_changes import loosened_snapshots
 
         return list(loosened_snapshots(Reading(self._files, self._spec), Reading(head.files, head.spec)))
-
-    def _differs(self, path: str) -> bool:
-        return _contents(self._files, path) != _contents(self._head.reading.files, path)
-
-
-def _contents(files: Files, path: str) -> bytes | None:
-    """git may have changed line ends on checkout."""
-    try:
-        return files.read(path).replace(b"\r\n", b"\n") if path in files.paths else None
-    except CannotCheck:
-        return None
 
 
 # Each gives what must be equal in two findings for them to be one, or None if this is no way to tell.

@@ -83,7 +83,7 @@ class _Run:
             reading.environment, reading.projects = self._request.environment, everyone
             reading.root, reading.fetch = self._target.root, self._request.fetch
             reading.live = self._session.visit(reading, scope, declared) if self._session else None
-            self._take_project(judge(reading, self._rules), scope)
+            self._take_project(reading, scope)
         self._note_unread(asked)
 
     def check_pasted(self) -> None:
@@ -158,8 +158,13 @@ class _Run:
                 named += (path for path in index.under(folder) if index.purpose(path) == "deployed")
         return named
 
-    def _take_project(self, judgement: Judgement, scope: Sequence[str]) -> None:
-        reading = judgement.reading
+    def _take_project(self, reading: Reading, scope: Sequence[str]) -> None:
+        past = None
+        if self._base:
+            from gate.workflows.past import Past
+
+            past = Past(self._base, reading, self._target.config.at.path if self._target.config else None)
+        judgement = judge(reading, self._rules, past.deployed if past else None)
 
         def is_asked(path: str) -> bool:
             return reading.index.project in scope or any(is_inside(path, one) or is_inside(one, path) for one in scope)
@@ -169,11 +174,10 @@ class _Run:
             return [found for found in own if not found.locations or any(is_asked(at.path) for at in found.locations)]
 
         findings, waived = concern(judgement.findings), concern(judgement.waived)
-        if self._base:
+        if past:
             from gate.workflows.baseline import Baseline
 
-            config = self._target.config
-            baseline = Baseline(self._base, judgement, config.at.path if config else None)
+            baseline = Baseline(past, judgement)
             findings, old = baseline.split(findings)
             self._preexisting += old
             if not self._request.accept_spec_change:

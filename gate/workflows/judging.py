@@ -1,19 +1,20 @@
 """Runs the rules over one reading, and applies gate.yaml's severities and waivers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from gate.readers.reading import Reading
 from gate.workflows.doubts import may_be_overridden, without_unknowns
 from gate.workflows.model import read_model
-from policies.model.repository import Model
+from policies.model.repository import Base, Model
 from policies.model.spec import Spec, Waiver
 from policies.model.waivers import is_valid, reaches
 from policies.registry import load_rule, may_apply, names_rule, rule_ids, run_rule
 from policies.rule import Finding, Gap
 
 SPEC_LOOSENED, WAIVER_UNUSED = "policy/spec-loosened", "policy/waiver-unused"
+IMMUTABLE = "admission/immutable-field"
 
 
 class Judgement(NamedTuple):
@@ -24,10 +25,12 @@ class Judgement(NamedTuple):
     waived_by_comment: list[Finding]  # and by nothing in gate.yaml
 
 
-def judge(reading: Reading, selected: Sequence[str]) -> Judgement:
+def judge(reading: Reading, selected: Sequence[str], past: Callable[[Model], Base | None] | None = None) -> Judgement:
+    """`past` gives what the base revision deployed."""
     model = read_model(reading)
     reading.skipped += _unenforced(model.spec)
     enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
+    model = model._replace(base=past(model)) if past and IMMUTABLE in enabled else model
     # An unused waiver shows only against the findings of its own rule.
     wanted = [rule for rule in rule_ids() if WAIVER_UNUSED in enabled and _is_waived(model, rule)]
     ran = [rule for rule in dict.fromkeys((*enabled, *wanted)) if rule not in (SPEC_LOOSENED, WAIVER_UNUSED)]

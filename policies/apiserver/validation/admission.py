@@ -13,7 +13,14 @@ from policies.apiserver.validation.checks import (
     needed,
     one_of,
 )
-from policies.apiserver.validation.formats import DNS_LABEL, LETTER_FIRST, PATH_SEGMENT, QUALIFIED, SUBDOMAIN, shaped
+from policies.apiserver.validation.formats import (
+    DNS_LABEL,
+    LETTER_FIRST,
+    PATH_SEGMENT,
+    QUALIFIED,
+    SUBDOMAIN,
+    shaped,
+)
 from policies.apiserver.validation.labels import SELECTOR
 from policies.model.submission import Problem
 

@@ -62,7 +62,7 @@ def _keys_are_not_selected(term: Object) -> Iterator[Problem]:
 
 
 def merged_selectors(pod: Object) -> Iterator[Problem]:
-    """The server adds the Pod's own value for each of `matchLabelKeys` to the selector, which then may not repeat it."""
+    """The server adds the Pod's value for each of `matchLabelKeys` to the selector, which may not have it twice."""
     spec, labels = pod.get("spec") or {}, at(pod, "metadata", "labels") or {}
     terms: list[tuple[Path, Object, int]] = [
         (("topologySpreadConstraints", index), term, 34) for index, term in entries(spec, "topologySpreadConstraints")

@@ -36,8 +36,9 @@ _TOPOLOGY = ("service.kubernetes.io/topology-mode", "service.kubernetes.io/topol
 
 
 def _node_port(port: int) -> Sequence[Problem]:
-    if port in _USUAL_NODE_PORTS or not 0 < port < 65536:
-        return list(PORT(port))
+    """The range is a flag of the server's, and a dry run does not look at it."""
+    if port in _USUAL_NODE_PORTS:
+        return ()
     message = f"is {port}, which is refused unless the cluster has a wider range than the usual 30000 to 32767"
     return [Problem((), message, "Use a port in that range, or remove it to be given one.", is_warning=True)]
 

@@ -46,7 +46,7 @@ _VOLUME = fields(
     **_SOURCES,
 )
 _TOPOLOGY = fields(
-    matchLabelExpressions=each(fields(key=needed(QUALIFIED), values=needed(each(unique=""))), unique="key")
+    matchLabelExpressions=needed(each(fields(key=needed(QUALIFIED), values=needed(each(unique=""))), unique="key"))
 )
 
 

@@ -1,6 +1,9 @@
 """Each environment as its cluster would see it."""
 
+import re
+
 from gate.readers.reading import Reading
+from policies.model.kubernetes import Environment
 from policies.model.repository import Model
 from policies.model.substitutions import replaced_texts
 
@@ -17,5 +20,12 @@ def read_destinations(reading: Reading, model: Model) -> Model:
         with reading.guard(f"environment {environment.name}", path=""):
             cluster = clusters.of(environment)
             landed = environment._replace(namespace=environment.namespace or cluster.namespace)
-            destinations.append(submit(landed, cluster, reading.fragments, replaced))
+            destinations.append(submit(landed, cluster, reading.fragments | _patches(environment), replaced))
     return model._replace(destinations=destinations)
+
+
+def _patches(environment: Environment) -> set[str]:
+    """Files that nothing is seen to apply, and that are named as what `kubectl patch` takes."""
+    sources = environment.sources
+    loose = sources.files if sources and not sources.is_real else ()
+    return {path for path in loose if re.search(r"(?i)(?<![a-z])patch(es)?(?![a-z])", path)}

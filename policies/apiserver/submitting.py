@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 from policies.apiserver.pods import pod_manifest, template_path
-from policies.apiserver.schemas import Decoded, Schemas, with_pod_defaults
+from policies.apiserver.schemas import Decoded, Schemas, is_for_a_cluster, with_pod_defaults
 from policies.apiserver.unknowns import is_unknown
 from policies.model.cluster import Cluster
 from policies.model.kubernetes import Environment, KubeObject
@@ -16,7 +16,8 @@ def submit(
 ) -> Destination:
     """`fragments` are the files that hold only parts of objects."""
     server = _Server(environment, cluster, replaced)
-    submissions = [server.take(one, bool(fragments) and one.node.at.path in fragments) for one in environment.objects]
+    meant = (one for one in environment.objects if is_for_a_cluster(one.api_version, one.kind, one.node.value))
+    submissions = [server.take(one, bool(fragments) and one.node.at.path in fragments) for one in meant]
     kinds = {("v1", "Pod"), *((one.api_version, one.kind) for one in submissions)}
     resources = {kind: resource for kind in kinds if (resource := server.schemas.resource(*kind))}
     return Destination(environment, cluster, server, submissions, replaced, resources)

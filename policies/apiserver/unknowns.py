@@ -50,7 +50,10 @@ def overlaps(one: Path, other: Path) -> bool:
 
 def unknown_paths(destination: Destination, submission: Submission) -> list[Path]:
     """The fields that a policy cannot judge yet."""
-    return [*submission.unknown, *_marked(submission.value, (), destination.replaced, False)]
+    marked = list(_marked(submission.value, (), destination.replaced, False))
+    # Its default depends on the tag.
+    pull_policies = ((*path[:-1], "imagePullPolicy") for path in marked if path[-1] == "image")
+    return [*submission.unknown, *marked, *(path for path in pull_policies if not submission.written(path))]
 
 
 def _marked(value: Any, path: Path, replaced: Sequence[str], is_free: bool) -> Iterator[Path]:

@@ -39,7 +39,7 @@ def _only(minors: list[int]) -> str:
 def _follows_from_another(submission: Submission, problem: Problem) -> bool:
     """What did not decode was left out, and is not also missing."""
     if problem in submission.misfits:
-        return False
+        return problem.rests_on_absence and submission.is_fragment
     if problem.rests_on_absence and (submission.is_fragment or not submission.is_decoded):
         return True
     left_out = (misfit.path for misfit in submission.misfits if not misfit.is_warning)

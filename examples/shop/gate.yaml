@@ -10,6 +10,11 @@ services:
 packages: {forbid: [aiohttp]}
 database: {url_env: SHOP_DSN}
 environments:
-  production: {namespace: shop, manifests: [k8s]}
+  production:
+    namespace: shop
+    manifests: [k8s]
+    pod_security: restricted
+    existing: {Secret/shop: [dsn]}
 policy:
+  registries: [registry.example.com]
   kubectl: {forbid: ["delete namespace"]}

@@ -21,6 +21,11 @@ spec:
                 secretKeyRef: {name: shop, key: dsn}
           readinessProbe:
             httpGet: {path: /health, port: http}
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
 ---
 apiVersion: v1
 kind: Service

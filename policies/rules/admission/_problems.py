@@ -59,7 +59,7 @@ def _unknown_cause(destination: Destination, submission: Submission, problem: Pr
     was_left_out = any(overlaps(left, path) for left in submission.unknown for path in paths)
     if was_left_out or any(holds_unknown(node.value, replaced, *node.path[-1:]) for node in scalars):
         return "is filled in by the deploy"
-    if submission.source.node.at.doubtful and _looks_unfilled(nodes[0].value):
+    if submission.source.node.at.doubtful and (problem.rests_on_absence or _looks_unfilled(nodes[0].value)):
         return "depends on chart values that are not known; give them in gate.yaml"
     return ""
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from os.path import commonprefix
 
 from policies.model.image_name import ImageName
 from policies.model.repository import Model
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
 
-_SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1"
+_SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1((?:(?!\1).)*)"
 
 
 def replaced_texts(model: Model) -> tuple[str, ...]:
@@ -29,7 +30,8 @@ def _sed_patterns(script: str) -> Iterator[str]:
     for found in re.finditer(_SUBSTITUTION, script):
         plain = re.sub(r"\\(.)", r"\1", found[2].removesuffix(".*"))
         if UNKNOWN not in plain and len(plain) > 3:
-            yield re.escape(plain) + ".*" * found[2].endswith(".*")
+            kept = commonprefix((plain, found[3].replace("\\", "")))
+            yield f"(?<={re.escape(kept)}){re.escape(plain[len(kept) :])}" + ".*" * found[2].endswith(".*")
 
 
 def _edited_images(command: Command) -> Iterator[str]:

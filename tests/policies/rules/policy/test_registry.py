@@ -59,6 +59,11 @@ def test_an_image_that_the_deploy_replaces_is_not_known(step):
     assert verdict("app:latest", ["registry.example.com"], workflow(step, "kubectl apply -f k8s")) == "skipped"
 
 
+def test_what_a_replacement_keeps_is_known():
+    steps = workflow('sed -i "s|quay.io/app:.*|quay.io/app:$SHA|" k8s/all.yaml', "kubectl apply -f k8s")
+    assert [verdict("quay.io/app:1", [entry], steps) for entry in ("quay.io", "ghcr.io")] == ["allowed", "refused"]
+
+
 def test_init_containers_and_image_volumes_count():
     volumes = [{"name": "model", "image": {"reference": "quay.io/model"}}]
     made = pod(initContainers=[container("wait", image="busybox")], volumes=volumes)

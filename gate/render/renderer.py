@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gate.render.helm.releases import Helm
     from gate.render.kustomize.overlays import Overlay
 
-_UNRESTRICTED = r"LoadRestrictionsNone|load[-_]restrictor[= ]+none"
+_UNRESTRICTED = r"LoadRestrictionsNone|load[-_]restrictor[= ]+none|kustomize\.toolkit\.fluxcd\.io/v"
 
 
 class Renderer:
@@ -89,7 +89,7 @@ class Renderer:
 
     @cached_property
     def _lifts_restrictor(self) -> bool:
-        """Whether a script, a pipeline or Argo CD's settings show that this repository is built without it."""
+        """Whether Flux, a script, a pipeline or Argo CD's settings show that this repository is built without it."""
         paths = (p for p in self._inventory.found if re.search(r"(?:\.(?:ya?ml|sh|mk|tf)|[Mm]akefile|/[^./]+)$", p))
         return any((text := self._reading.peek(path)) and re.search(_UNRESTRICTED, text.value) for path in paths)
 

@@ -48,11 +48,11 @@ class _Application:
         if source["chart"].text or url.startswith("oci://"):
             return sources._replace(charts=(*sources.charts, self._served_chart(source)))
         folder = self._around.path_in(url, source["path"], source["targetRevision"].text)
-        if "plugin" in source:
-            self._hidden += index.under(folder)
-            raise Unread("a config management plugin renders it, and the gate runs none")
         is_overlay = any(index.is_file(posixpath.join(folder, name)) for name in KUSTOMIZATION_NAMES)
         is_chart = index.is_file(posixpath.join(folder, "Chart.yaml"))
+        if "plugin" in source:
+            self._hidden += () if is_overlay or is_chart else index.under(folder)
+            raise Unread("a config management plugin renders it, and the gate runs none")
         if is_chart and not source["directory"] and not (is_overlay and not source["helm"]):
             return sources._replace(charts=(*sources.charts, self._chart(source, folder)))
         if is_overlay and not source["directory"]:

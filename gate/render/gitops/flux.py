@@ -59,6 +59,9 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
     kind, name = reference["kind"].text, reference["name"].text
     if kind == "ExternalArtifact":
         return _path_in_artifact(found, name, path, around)
+    inner = known_path(path.text)
+    if name == _BOOTSTRAPPED and kind == "OCIRepository" and inner and around.files.is_folder(inner):
+        return inner  # an artifact that is pushed from this repository
     if kind != "GitRepository":
         raise Unread(f"it deploys from {kind or 'source'} `{name}`, which is not this repository")
     source = source_of(found, reference, around)
@@ -66,7 +69,6 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
     revision = next(
         (spec["ref"][key].text for key in ("commit", "name", "semver", "tag", "branch") if spec["ref"][key]), ""
     )
-    inner = known_path(path.text)
     if any(is_inside(inner, known_path((one["toPath"] or one["repository"]["name"]).text)) for one in spec["include"]):
         raise Unread(f"GitRepository `{name}` takes `{inner}` from another repository")
     if name == _BOOTSTRAPPED and (not source or (inner and around.files.is_folder(inner))):
@@ -81,7 +83,10 @@ def _path_in_artifact(found: KubeObject, name: str, path: Node, around: Surround
     spec = generator.node["spec"] if generator else path["undefined"]
     copies = (copy for one in spec["artifacts"] if one["name"].text == name for copy in one["copy"])
     for copy in sorted(copies, key=lambda one: -len(one["to"].text)):
-        taken, target = re.fullmatch(r"@([\w-]+)/([^*]*?)/?\*\*", copy["from"].text), copy["to"].text[10:].strip("/")
+        taken, target = (
+            re.fullmatch(r"@([\w-]+)/([^*]*?)/?(?:\*\*)?", copy["from"].text),
+            copy["to"].text[10:].strip("/"),
+        )
         reference = next((one for one in spec["sources"] if taken and one["alias"].text == taken[1]), None)
         if taken and reference and reference["kind"].text == "GitRepository" and is_inside(inner, target):
             named = Node(f"{taken[2]}/{inner[len(target) :]}", path.document, path.path)

@@ -81,11 +81,13 @@ class InTemplate:
             return self._scalar(entry, path, values, hints)
         # The template does not spell it out, so it is in the values, or else something that holds it is.
         for depth in range(len(path), len(trail), -1):
-            if given := self._release.values.copied_to(path[:depth], values[depth], hints, least=1 if entry else 2):
+            if given := self._release.values.copied_to(path[:depth], values[depth], hints):
                 return _as_written(given, values[-1], key or depth < len(path))
         if entry:
             insertions = [child for child in entry.children if child.key == INSERTION]
             return _start_of(insertions[0] if len(insertions) == 1 else entry)
+        if not key and (given := self._release.values.printed_in(scalar_text(values[-1]), None, hints)):
+            return _as_written(given, values[-1], False)
         declared = self._part.declared
         return declared["name"].at if declared else self._release.at
 

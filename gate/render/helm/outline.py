@@ -1,6 +1,7 @@
 """The YAML that a template spells out, by its indentation. It has every branch, and each loop's body once."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.model.source import UNKNOWN, Text
@@ -15,6 +16,7 @@ _LINE = lazy_pattern(
     rf"""(?:["']?(?P<key>[\w{UNKNOWN}][\w./{UNKNOWN}-]*)["']? *:(?: +|$))?(?P<value>.*)$""",
     re.M,
 )
+_BLOCK = lazy_pattern(r'\{\{-?\s*(if|range|with|block|end|define(?=\s+"([^"]+)"))\b')
 _INCLUDE = lazy_pattern(r'\b(?:include|template)\s+"([^"]+)"')
 
 
@@ -43,21 +45,23 @@ class Outline(NamedTuple):
 
 def outline_of(text: Text) -> Outline:
     source = text.value
-    starts = {found.start(): found[1] for found in re.finditer(r'\{\{-?\s*define\s+"([^"]+)"', source)}
     masked = _ACTION.sub(lambda action: (" " if _SILENT.match(action[0]) else UNKNOWN) * len(action[0]), source)
     outline = Outline([], {})
     open_entries: list[tuple[float, Entry]] = []
-    pending = sorted(starts, reverse=True)
+    pending = list(_definition_bounds(source))[::-1]
     text_deeper_than = None
     for line in _LINE.finditer(masked):
-        while pending and pending[-1] <= line.end():
-            start = pending.pop()
-            root = outline.definitions[starts[start]] = Entry("", "", text, start, start, start, [])
-            open_entries, text_deeper_than = [(-1, root)], None
+        while pending and pending[-1][0] <= line.start("value"):
+            start, name = pending.pop()
+            open_entries, text_deeper_than = [], None
+            if name:
+                outline.definitions[name] = Entry("", "", text, start, start, start, [])
+                open_entries.append((-1, outline.definitions[name]))
         value = re.sub(rf"{UNKNOWN}+", UNKNOWN, re.sub(r"(?:^| )#.*", "", line["value"]).strip())
         if not (line["key"] or line["dashes"] or value):
             continue
-        if line[0].lstrip().startswith("---") or not open_entries:
+        is_in_definition = open_entries and any(open_entries[0][1] is one for one in outline.definitions.values())
+        if (line[0].lstrip().startswith("---") and not is_in_definition) or not open_entries:
             outline.documents.append(Entry("", "", text, line.start(), line.start(), line.start(), []))
             open_entries, text_deeper_than = [(-1, outline.documents[-1])], None
         column = _column(source, line)
@@ -65,7 +69,8 @@ def outline_of(text: Text) -> Outline:
             continue
         text_deeper_than = None
         for depth, entry in _entries(text, line, value, column):
-            while open_entries[-1][0] >= depth:
+            # A key that has its value takes no insertion from its own column.
+            while open_entries[-1][0] + bool(open_entries[-1][1].value) / 4 >= depth:
                 open_entries.pop()
             open_entries[-1][1].children.append(entry)
             open_entries += [(depth, entry)] if entry.key != INSERTION else []
@@ -73,14 +78,26 @@ def outline_of(text: Text) -> Outline:
     return outline
 
 
+def _definition_bounds(source: str) -> Iterator[tuple[int, str]]:
+    """Where each named template starts, and with no name where it ends."""
+    blocks = []
+    for action in _ACTION.finditer(source):
+        if found := _BLOCK.match(action[0]):
+            if found[1] != "end":
+                blocks.append(found[2])
+                yield from [(action.start(), found[2])] if found[2] else ()
+            elif blocks and blocks.pop():
+                yield action.end(), ""
+
+
 def _column(source: str, line: re.Match[str]) -> int:
     """Actions that print nothing take no room, and `indent` puts what it is given where it likes."""
     before = source[line.start() : line.end("indent")]
     column = len(before) - len(before.lstrip(" "))
     indented = not (line["key"] or line["dashes"]) and re.search(
-        r"\b(n?)indent +(\d+)", source[line.start() : line.end()]
+        r"\bn?indent +(\d+)", source[line.start() : line.end()]
     )
-    return int(indented[2]) if indented else column
+    return int(indented[1]) if indented else column
 
 
 def _entries(text: Text, line: re.Match[str], value: str, column: int) -> list[tuple[float, Entry]]:

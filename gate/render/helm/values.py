@@ -25,17 +25,18 @@ class Values:
                 return descend(root, rest)
         return None
 
-    def copied_to(self, path: Path, value: Any, hints: Collection[str], least: int = 0) -> Node | None:
+    def copied_to(self, path: Path, value: Any, hints: Collection[str]) -> Node | None:
         """What most likely became `value` at `path`, by the keys above it and the names that the template uses."""
         if not path:
             return None
         found = [node for node in self._by_key.get(_unnumbered(path[-1]), ()) if _is_part_of(node.value, value)]
         scores = [_shared_ending(node.path, path) + 2 * len({*node.path[:-1]} & {*hints}) for node in found]
-        return found[scores.index(max(scores))] if found and max(scores) >= least else None
+        return found[scores.index(max(scores))] if found else None
 
-    def printed_in(self, text: str, names: Sequence[str], hints: Collection[str]) -> Node | None:
-        """A value with one of these names that stands in `text`."""
-        found = [node for name in names for node in self._by_key.get(name, ()) if is_printed_in(node, text)]
+    def printed_in(self, text: str, names: Sequence[str] | None, hints: Collection[str]) -> Node | None:
+        """A value with one of these names that stands in `text`. With no names, any that is not too short to tell by."""
+        named = (node for name in names or self._by_key for node in self._by_key.get(name, ()))
+        found = [node for node in named if (names or len(node.text) > 2) and is_printed_in(node, text)]
         return max(found, key=lambda node: (node.text == text, len({*node.path} & {*hints})), default=None)
 
     @cached_property
@@ -51,7 +52,7 @@ class Values:
 
 
 def is_printed_in(node: Node, text: str) -> bool:
-    if isinstance(node.value, dict | list) or not node.text:
+    if not node.text or node.text not in text:
         return False
     return node.text == text or bool(re.search(rf"(?<![^\W_]){re.escape(node.text)}(?![^\W_])", text[:2000]))
 

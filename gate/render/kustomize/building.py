@@ -111,7 +111,8 @@ class Build:
 
 
 def refuse_outside_files(overlay: Overlay, is_sure: bool) -> None:
-    for layer, reference in overlay.restricted:
+    """One finding for each kustomization."""
+    for layer, reference in {found[0].path: found for found in reversed(overlay.restricted)}.values():
         message = (
             f"`kubectl apply -k` and `kustomize build` refuse this overlay: `{reference.name}` lies outside "
             f"`{layer.folder or '.'}`, and only a folder with a kustomization of its own may"

@@ -14,6 +14,7 @@ from policies.model.kubernetes import KubeObject
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Location, Text
 
+_LISTS_BY_NAME = ("containers", "initContainers", "env", "volumes", "volumeMounts")
 _MERGE_KEYS = ("mountPath", "name", "containerPort", "port", "host", "path", "key", "type")
 
 
@@ -137,8 +138,9 @@ class InLayers:
                 "namespace": [root["namespace"]],
                 "name": [root["namePrefix"], root["nameSuffix"]] if path == ("metadata", "name") else [],
             }.get(str(last), [])
-            if found := next((n for n in (*candidates, *(p[last] for p in pairs)) if n.text and n.text in text), None):
-                return found.at
+            candidates += (given[last] for given in pairs)
+            for node in (node for node in candidates if node.text and node.text in text):
+                return node.at
         return None
 
     def _generated(self, key: str) -> Location | None:
@@ -171,13 +173,13 @@ def _reach(layer: Node, path: Path, values: Sequence[Any]) -> Iterator[tuple[int
         yield _follow(layer, 0, path, values)
     for operation in (one for one in layer if "value" in one and one["op"].text != "test"):
         steps = [step.replace("~1", "/").replace("~0", "~") for step in operation["path"].text.split("/")[1:]]
-        if len(steps) <= len(path) and all(
-            step == str(own) or (isinstance(own, int) and number == len(steps) - 1)
-            for number, (step, own) in enumerate(zip(steps, path, strict=False))
-        ):
-            is_item = steps and isinstance(path[len(steps) - 1], int)
-            if not is_item or _is_same_item(operation["value"].value, values[len(steps)]):
-                yield _follow(operation["value"], len(steps), path, values)
+        if len(steps) > len(path):
+            continue
+        pairs = [(step, own) for step, own in zip(steps, path, strict=False) if step != str(own)]
+        # Other patches may have moved an item since, and `-` is no place at all.
+        is_same = _is_same_item(operation["value"].value, values[len(steps)])
+        if not pairs or (is_same and all(isinstance(own, int) for _, own in pairs)):
+            yield _follow(operation["value"], len(steps), path, values)
 
 
 def _follow(node: Node, start: int, path: Path, values: Sequence[Any]) -> tuple[int, Node]:
@@ -188,9 +190,8 @@ def _follow(node: Node, start: int, path: Path, values: Sequence[Any]) -> tuple[
         else:
             alike = [item for item in node if _is_same_item(item.value, value)]
             is_unmoved = isinstance(node.value, list) and len(node.value) == len(values[depth])
-            by_place = (
-                node[step] if is_unmoved and not (isinstance(value, dict) and "name" in value and depth < 7) else None
-            )
+            is_named = path[depth - 1] in _LISTS_BY_NAME
+            by_place = node[step] if is_unmoved and not is_named else None
             child = next((item for item in alike if item.path[-1] == step), alike[0] if alike else by_place)
         if child is None:
             return depth, node

@@ -1,0 +1,115 @@
+"""Each rendered value is put down to the line that a person would change."""
+
+import pytest
+
+from gate.render.places import descend
+from tests.gate.render.samples import DEPLOYMENT, NAMED, chart, objects, place
+from tests.support import program
+
+TEMPLATE = """
+    apiVersion: v1
+    kind: Service
+    metadata:
+      name: web
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata:
+      name: web
+      labels:
+        {{- include "labels" . | nindent 4 }}
+    spec:
+      {{- if .Values.scales }}
+      replicas: 0
+      {{- else }}
+      replicas: {{ .Values.replicas }}
+      {{- end }}
+      template:
+        spec:
+          containers:
+            - name: proxy
+              image: proxy:1
+            - name: {{ .Chart.Name }}
+              image: "{{ .Values.image.name }}:{{ .Values.image.tag }}"
+              {{- with .Values.resources }}
+              resources:
+                {{- toYaml . | nindent 12 }}
+              {{- end }}
+              env:
+                {{- range $name, $value := .Values.env }}
+                - name: {{ $name }}
+                  value: {{ $value | quote }}
+                {{- end }}
+    """
+CHART = {
+    **NAMED,
+    **chart(web=TEMPLATE, values="replicas: 2\nimage:\n  name: web\n  tag: a\nresources:\n  limits:\n    cpu: 1\n"),
+    "chart/templates/_a.tpl": '{{- define "labels" -}}\nteam: a\n{{ include "more" . }}\n{{- end }}\n'
+    '{{- define "more" -}}\napp: web\n{{- end }}\n',
+    "prod.yaml": "image:\n  tag: b\nresources:\n  limits:\n    memory: 1Gi\nenv:\n  A: same\n  B: same\n",
+}
+CONTAINERS = ("spec", "template", "spec", "containers")
+OVERLAY = {
+    "gate.yaml": "environments: {production: {kustomize: prod}}",
+    "base/kustomization.yaml": "resources: [web.yaml, worker.yaml]\n",
+    "base/web.yaml": DEPLOYMENT,
+    "base/worker.yaml": DEPLOYMENT.replace("name: web", "name: web-worker", 1),
+    "prod/kustomization.yaml": """
+        resources: [../base]
+        nameSuffix: -worker
+        namespace: shop
+        images:
+          - name: web
+            newTag: "2"
+        replicas:
+          - name: web
+            count: 3
+        patches:
+          - path: proxy.yaml
+          - target: {kind: Deployment, name: web}
+            patch: |
+              - op: add
+                path: /spec/template/spec/containers/1/ports/-
+                value:
+                  containerPort: 81
+        """,
+    "prod/proxy.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n"
+    "      containers:\n        - name: proxy\n          image: proxy:1\n",
+}
+
+
+def test_in_a_chart():
+    program("helm")
+    expected = {
+        (): "chart/templates/web.yaml:6",
+        ("metadata", "labels", "app"): "chart/templates/_a.tpl:6",
+        ("spec", "replicas"): "chart/values.yaml:1",
+        ("spec", "selector"): "chart/templates/web.yaml:12",
+        (*CONTAINERS, 0, "image"): "chart/templates/web.yaml:22",
+        (*CONTAINERS, 1, "image"): "prod.yaml:2",
+        (*CONTAINERS, 1, "securityContext", "runAsNonRoot"): "chart/templates/web.yaml:23",
+        (*CONTAINERS, 1, "resources", "limits", "cpu"): "chart/values.yaml:7",
+        (*CONTAINERS, 1, "resources", "limits", "memory"): "prod.yaml:5",
+        (*CONTAINERS, 1, "env", 1, "value"): "prod.yaml:8",
+    }
+    found = objects(CHART)["Deployment/web"]
+    assert {path: place(descend(found, path)) for path in expected} == expected
+
+
+@pytest.mark.parametrize("renderer", ["kustomize", "kubectl"])
+def test_in_an_overlay(renderer, tmp_path, monkeypatch):
+    (tmp_path / renderer).symlink_to(program(renderer))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    expected = {
+        (): "base/web.yaml:1",
+        ("metadata", "namespace"): "prod/kustomization.yaml:3",
+        ("spec", "replicas"): "prod/kustomization.yaml:9",
+        (*CONTAINERS, 0, "image"): "prod/proxy.yaml:9",
+        (*CONTAINERS, 0, "resources"): "prod/proxy.yaml:8",
+        (*CONTAINERS, 1, "image"): "prod/kustomization.yaml:6",
+        (*CONTAINERS, 1, "resources"): "base/web.yaml:13",
+        (*CONTAINERS, 1, "ports", 0, "containerPort"): "base/web.yaml:16",
+        (*CONTAINERS, 1, "ports", 1, "containerPort"): "prod/kustomization.yaml:17",
+    }
+    found = objects(OVERLAY)["Deployment/web-worker"]
+    assert {path: place(descend(found, path)) for path in expected} == expected

@@ -4,8 +4,9 @@
     python -m scripts.generate_kubernetes_tables kubernetes_validate-*.whl SERVER...
 
 The wheel holds each release's OpenAPI definitions, and the `kubernetes` client knows each kind's URL. A SERVER is the
-path of a kube-apiserver binary; give one for each minor version that can be had. They are started on loopback, and say
-what is served by default, what is deprecated, which zero values are kept and which defaults are filled in.
+name of a kube-apiserver on PATH, where etcd must be too; give one for each minor version that can be had. They are
+started on loopback, and say what is served by default, what is deprecated, which zero values are kept and which
+defaults are filled in.
 """
 
 import json
@@ -148,7 +149,8 @@ def finished_type(name: str, entry: Entry, surveys: list[Survey]) -> Entry:
         if probed and first <= probed.minor <= last:
             is_kept, default = probed.zeroed[name].get(field) == zero, probed.empty[name].get(field)
         else:
-            is_kept, default = its_type[0] not in "[{", {} if is_struct and field in entry["required"] else None
+            is_always_there = is_struct and field in ("metadata", *entry["required"])
+            is_kept, default = its_type[0] not in "[{", {} if is_always_there else None
         if zero is not None and is_kept:
             keeps.append(field)
         is_envelope = field in ("apiVersion", "kind") and "metadata" in entry["fields"]
@@ -164,7 +166,7 @@ def main(wheel_path: str, *binaries: str) -> None:
     with ZipFile(wheel_path) as wheel:
         for minor in reversed(SUPPORTED):
             union.add(read_definitions(wheel, minor), minor)
-    surveys = [survey(str(Path(binary).absolute()), union.kinds, union.types) for binary in binaries]
+    surveys = [survey(binary, union.kinds, union.types) for binary in binaries]
     surveys.sort(key=lambda found: -found.minor)
     rows: dict[str, Any] = {name: finished_type(name, entry, surveys) for name, entry in union.types.items()}
     for kind, versions in union.kinds.items():

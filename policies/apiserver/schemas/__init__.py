@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from policies.apiserver.schemas import table
 from policies.apiserver.schemas.audience import is_for_a_cluster
-from policies.apiserver.schemas.builtin import OBJECT_META, BuiltinDecoder
+from policies.apiserver.schemas.builtin import BuiltinDecoder, decode_metadata
 from policies.apiserver.schemas.defaults import on_creation, with_pod_defaults
 from policies.apiserver.schemas.shapes import shapes_for
 from policies.apiserver.schemas.walk import Walk, without_nulls
@@ -93,22 +93,21 @@ class Schemas:
         return Decoded(self._unschooled(walk, value), "none", walk.misfits, walk.unknown)
 
     def _builtin(self, walk: Walk, written: Object, kind: str, builtin: table.BuiltinKind) -> Object:
-        decoder = BuiltinDecoder(walk, self._shapes, builtin.type)
-        value = decoder.decode(written)
+        value = BuiltinDecoder(walk, self._shapes, builtin.type, written).decode()
         if "status" in written and "status" in value and kind != "Node":  # the server starts it afresh
-            value["status"] = decoder.decode({})["status"]
+            value["status"] = BuiltinDecoder(walk, self._shapes, builtin.type, {}).decode()["status"]
         if not builtin.namespaced:
             value["metadata"].pop("namespace", None)
         if kind == _DEFINITION and not walk.unknown and not walk.misfits:
             from policies.apiserver.schemas.structural import schema_mistakes
 
-            walk.misfits += schema_mistakes(value)
+            walk.misfits += schema_mistakes(value, self._shapes)
         return on_creation(kind, value)
 
     def _unschooled(self, walk: Walk, written: Object) -> Object:
         """With no schema. kubectl itself reads the metadata of every kind, and minds its types."""
         own = Walk(walk.is_unknown)
-        metadata = BuiltinDecoder(own, self._shapes, OBJECT_META, ("metadata",)).decode(written.get("metadata") or {})
+        metadata = decode_metadata(own, self._shapes, written.get("metadata") or {})
         walk.misfits += (misfit for misfit in own.misfits if misfit.path[1:2] in (("labels",), ("annotations",)))
         walk.unknown += own.unknown
         return {**without_nulls(written), "metadata": metadata}

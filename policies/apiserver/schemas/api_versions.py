@@ -4,17 +4,16 @@ import re
 from collections.abc import Collection, Sequence
 
 from policies.apiserver.schemas import table
+from policies.apiserver.schemas.audience import OPENSHIFT_KINDS
 from policies.apiserver.schemas.near import nearest
 from policies.apiserver.schemas.retired import MIGRATIONS, SUCCESSORS, removed_in
+from policies.apiserver.validation.checks import shown
 from policies.model.cluster import SUPPORTED, Cluster
 from policies.model.submission import Problem
+from policies.patterns import lazy_pattern
 
 _NO_MATCH = "so kubectl finds no such resource"
-# OpenShift's clients still move these from `v1` into their own groups.
-_OPENSHIFT = """DeploymentConfig BuildConfig Build ImageStream ImageStreamTag ImageStreamImport ImageStreamMapping Image
-Route Project ProjectRequest SecurityContextConstraints OAuthClient User Group Identity PolicyBinding
-ClusterResourceQuota EgressNetworkPolicy RoleBindingRestriction"""
-_OPENSHIFT_TOO = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+_GROUP = lazy_pattern(r"[a-z0-9][-a-z0-9]*(\.[a-z0-9][-a-z0-9]*)+")  # that a CRD may have
 
 
 def problem(message: str, fix: str, field: str = "apiVersion", is_warning: bool = False) -> Problem:
@@ -56,7 +55,7 @@ def unlisted_problem(cluster: Cluster, api_version: str, kind: str) -> Problem |
         fix = SUCCESSORS.get(kind) or f"{_replacement(cluster, kind, api_version)} {MIGRATIONS.get(kind, '')}".strip()
         lacking = [minor for minor in cluster.minors if minor >= removed]
         return _on(cluster.minors, lacking, _removal(api_version, removed), fix or "Remove it.") if lacking else None
-    if api_version == "v1" and kind in _OPENSHIFT.split():
+    if api_version == "v1" and kind in OPENSHIFT_KINDS:
         return None
     if found := _slip(cluster, api_version, kind):
         is_doubtful = cluster.served is None and table.is_beyond_table(cluster.minors)
@@ -78,14 +77,13 @@ def unserved(served: Collection[tuple[str, str]], api_version: str, kind: str) -
 
 def _slip(cluster: Cluster, api_version: str, kind: str) -> Problem | None:
     group = _group(api_version)
-    is_reserved = "." not in group or group in table.groups()  # no CRD can add a kind to it
+    is_reserved = not _GROUP.fullmatch(group) or group in table.groups()  # no CRD can add a kind to it
     if versions := table.versions_of(kind):
         if not (is_reserved or any(_is_slip_for(group, _group(right)) for right in versions)):
             return None
         fix = _replacement(cluster, kind, api_version) or f"Write `{max(versions, key=_maturity)}`."
-        found = problem(f"is `{api_version}`, which has no {kind}, {_NO_MATCH}", fix)
-        return found._replace(is_warning=api_version == "v1" and kind in _OPENSHIFT_TOO and cluster.served is None)
-    if not is_reserved:
+        return problem(f"is {shown(api_version)}, which has no {kind}, {_NO_MATCH}", fix)
+    if "." in group and group not in table.groups():
         return None
     message = f"is not one that `{api_version}` has, {_NO_MATCH}"
     if kind in SUCCESSORS:
@@ -94,9 +92,8 @@ def _slip(cluster: Cluster, api_version: str, kind: str) -> Problem | None:
     if meant := nearest(kind, table.kind_names(), 0.85) or nearest(kind, beside, 0.65):
         moved = "" if meant in beside else f", with the apiVersion `{max(table.versions_of(meant), key=_maturity)}`"
         return problem(message, f"Write `{meant}`{moved}.", "kind")
-    # Several tools put kinds of their own under a bare `v1`.
-    is_doubtful = not group and cluster.served is None
-    return problem(message, "Write the apiVersion that has this kind, with its group.", "kind", is_doubtful)
+    is_doubtful = not group and kind[:1].islower() and cluster.served is None  # as the files of calicoctl have
+    return problem(message, "Write the apiVersion that has this kind, or remove the object.", "kind", is_doubtful)
 
 
 def _is_slip_for(group: str, right: str) -> bool:

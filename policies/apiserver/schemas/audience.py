@@ -11,6 +11,11 @@ eksctl.io node.eks.aws k3d.io k0sctl.k0sproject.io ctlptl.dev backstage.io kpt.d
 meta.pkg.crossplane.io cli.kyverno.io chainsaw.kyverno.io kuttl.dev test.gatekeeper.sh kots.io viaduct.ai score.dev"""
 _UNDER_FILE_GROUPS = tuple(f".{group}" for group in _FILE_GROUPS.split())
 _FILE_KINDS = ("Config", "List", "Status", "Policy", "EncryptionConfig", "Template")  # under plain `v1`
+# OpenShift's client moves these from `v1` into groups of its own, and with them `v1` roles and bindings.
+_OPENSHIFT = """DeploymentConfig BuildConfig Build ImageStream ImageStreamTag ImageStreamImport ImageStreamMapping Image
+Route Project ProjectRequest SecurityContextConstraints OAuthClient User Group Identity PolicyBinding
+ClusterResourceQuota EgressNetworkPolicy RoleBindingRestriction"""
+OPENSHIFT_KINDS = frozenset(_OPENSHIFT.split())
 
 
 def is_for_a_cluster(api_version: str, kind: str, value: Object) -> bool:

@@ -12,20 +12,18 @@ from policies.apiserver.schemas.walk import Walk, without_nulls
 from policies.model.node import Path
 from policies.model.submission import Object
 
-OBJECT_META = "meta.v1.ObjectMeta"
 _SCHEMA = "apiextensions.v1.JSONSchemaProps"
 _EMPTY = {"string": "", "bytes": "", "bool": False, "int32": 0, "int64": 0}
 
 
 class BuiltinDecoder:
-    """Decodes the struct `root`, which stands at `base` in its object. Its methods give None for what is left out."""
+    """Decodes `written`, which stands at `base` in its object, as the type `root`. None stands for what is left out."""
 
-    def __init__(self, walk: Walk, shapes: Shapes, root: str, base: Path = ()) -> None:
-        self._walk, self._shapes, self._root, self._base = walk, shapes, root, base
+    def __init__(self, walk: Walk, shapes: Shapes, root: str, written: Any, base: Path = ()) -> None:
+        self._walk, self._shapes, self._root, self._written, self._base = walk, shapes, root, written, base
 
-    def decode(self, written: Any) -> Object:
-        value: Object | None = self._value(written, self._root, self._base)
-        return value or {}
+    def decode(self) -> Any:
+        return self._value(self._written, self._root, self._base)
 
     def _value(self, written: Any, type_name: str, path: Path) -> Any:
         if reader := READERS.get(type_name):
@@ -50,7 +48,7 @@ class BuiltinDecoder:
         has_dropped = False
         for key, child in written.items():
             if (field := fields.get(key)) is None:
-                self._refuse_field((*path, key), written)
+                self._refuse_field((*path, key), child)
                 continue
             if type(child) is not field.plain:
                 if child is None:
@@ -112,7 +110,7 @@ class BuiltinDecoder:
         # The server decodes these schemas with a reader of their own, which lets unknown fields pass.
         inner = Walk(self._walk.is_unknown)
         as_list = "[]" * (type_name == "schemaOrList" and type(written) is list)
-        value = BuiltinDecoder(inner, self._shapes, _SCHEMA, path)._value(written, as_list + _SCHEMA, path)
+        value = BuiltinDecoder(inner, self._shapes, as_list + _SCHEMA, written, path).decode()
         self._walk.misfits += (misfit for misfit in inner.misfits if misfit.kind != "unknown-field")
         self._walk.unknown += inner.unknown
         return value
@@ -122,14 +120,18 @@ class BuiltinDecoder:
             return self._struct({}, type_name, path)
         return None if type_name == "any" else _EMPTY.get(type_name, "")
 
-    def _refuse_field(self, path: Path, parent: Object) -> None:
+    def _refuse_field(self, path: Path, child: Any) -> None:
         def fix() -> str:
             from policies.apiserver.schemas.near import field_fix
 
-            return field_fix(path, parent, self._root, _fields_of, self._base)
+            return field_fix(path, self._base, self._written, self._root.removeprefix("[]"), _fields_of)
 
         doubt = "the gate has no schema of the pinned version" if table.is_beyond_table(self._shapes.minors) else ""
-        self._walk.refuse_field(path, parent[str(path[-1])], fix, doubt)
+        self._walk.refuse_field(path, child, fix, doubt)
+
+
+def decode_metadata(walk: Walk, shapes: Shapes, written: Any, path: Path = ("metadata",)) -> Object:
+    return BuiltinDecoder(walk, shapes, "meta.v1.ObjectMeta", written, path).decode() or {}
 
 
 @cache

@@ -1,14 +1,14 @@
 """Holds a decoded custom resource against its CRD's limits: enums, patterns, formats, bounds and alternatives."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from policies.apiserver.schemas.custom import EMBEDDED, TYPES
 from policies.apiserver.schemas.formats import lacks_format, matches
 from policies.apiserver.validation.checks import listed, shown
 from policies.model.node import Path
-from policies.model.submission import Object, Problem
+from policies.model.submission import Object, Problem, field_name
 
 _COUNTED: dict[type, tuple[str, str]] = {
     str: ("Length", "characters"),
@@ -16,6 +16,11 @@ _COUNTED: dict[type, tuple[str, str]] = {
     dict: ("Properties", "keys"),
 }
 _MOST_CHOICES = 12
+_MENDS: dict[str, Callable[[str], str]] = {
+    "it without spaces at its ends": str.strip,
+    "it in lower case": str.lower,
+    "it in capitals": str.upper,
+}
 
 
 def violations(value: Any, schema: Object, path: Path = ()) -> Iterator[Problem]:
@@ -82,7 +87,10 @@ def _misshapen(value: Any, schema: Object) -> tuple[str, str] | None:
     if type(value) is not str:
         return None
     if "pattern" in schema and matches(value, schema["pattern"]) is False:
-        return f"does not match its CRD's pattern {shown(schema['pattern'])}", "Write a value that does."
+        pattern = schema["pattern"]
+        mended = next((how for how, mend in _MENDS.items() if matches(mend(value), pattern)), "a value that does")
+        is_short = len(pattern) <= 160 and pattern.isprintable()
+        return f"does not match its CRD's pattern{f' `{pattern}`' * is_short}", f"Write {mended}."
     if "format" in schema and (example := lacks_format(value, schema["format"])):
         return f"is not in the format `{schema['format']}`, which its CRD asks for", f"Write it as `{example}`."
     return None
@@ -112,8 +120,14 @@ def _against_alternatives(value: Any, schema: Object, path: Path) -> Iterator[Pr
         if forms and (not count or (count > 1 and keyword == "oneOf")):
             names = _required_in(forms)
             wanted = f"have {amount} of {listed(names)}" if len(names) > 1 else f"take {amount} of its CRD's forms"
-            fix = "Keep one of them." if count else f"See `{keyword}` for this field in the CRD."
+            fix = "Keep one of them." if count else _ways_to_fit(value, forms, keyword)
             yield Problem(path, f"must {wanted}, and fits {count or 'none'}", fix, rests_on_absence=not count)
+
+
+def _ways_to_fit(value: Any, forms: list[Object], keyword: str) -> str:
+    firsts = (next(violations(value, form), None) for form in forms[:4])
+    ways = [f"{f'`{field_name(one.path)}`' if one.path else 'it'} {one.message}" for one in firsts if one]
+    return f"Mend one of these: {'; '.join(ways)}." if ways else f"See `{keyword}` for this field in the CRD."
 
 
 def _fits(value: Any, form: Object) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from policies.apiserver.schemas.builtin import OBJECT_META, BuiltinDecoder
+from policies.apiserver.schemas.builtin import decode_metadata
 from policies.apiserver.schemas.scalars import whole
 from policies.apiserver.schemas.shapes import Shapes
 from policies.apiserver.schemas.walk import Walk, without_nulls
@@ -26,23 +26,22 @@ _LEFT_OUT = object()
 
 
 class CustomDecoder:
-    def __init__(self, walk: Walk, shapes: Shapes, root: Object) -> None:
-        self._walk, self._shapes, self._root = walk, shapes, root
+    """Decodes `written`, which stands at `base` in its object, by the schema `root`."""
 
-    def decode(self, written: Object, has_status_subresource: bool) -> Object:
-        value = self._mapping(written, self._root, (), bool(self._root.get(PRESERVES)))
-        if has_status_subresource:  # the server drops it once it has looked for unknown fields
-            value.pop("status", None)
-            misfits = self._walk.misfits
-            misfits[:] = (one for one in misfits if one.path[0] != "status" or one.kind == "unknown-field")
-        return value
+    def __init__(self, walk: Walk, shapes: Shapes, root: Object, written: Any, base: Path = ()) -> None:
+        self._walk, self._shapes, self._root, self._written, self._base = walk, shapes, root, written, base
+
+    def decode(self) -> Any:
+        """None if it is not even of the right type."""
+        value = self._value(self._written, self._root, self._base)
+        return None if value is _LEFT_OUT else value
 
     def _value(self, written: Any, schema: Object, path: Path, is_open: bool = False) -> Any:
         """What `is_open` keeps its unknown fields, as the items of a list that does."""
-        if type(written) is float and (number := whole(written)) is not None:
-            written = number
+        written = without_nulls(written) if type(written) is float else written
         wanted = ("intOrString", (int, str)) if schema.get(INT_OR_STRING) else TYPES.get(schema.get("type", ""))
-        if wanted and type(written) not in wanted[1]:
+        is_huge = type(written) is int and whole(written) is None  # the server reads it as a float
+        if wanted and (float if is_huge else type(written)) not in wanted[1]:
             self._walk.refuse_type(path, wanted[0], written)
             return _LEFT_OUT
         is_open = is_open or bool(schema.get(PRESERVES))
@@ -55,10 +54,10 @@ class CustomDecoder:
         return [self._item(item, items, (*path, index), is_open) for index, item in enumerate(written)]
 
     def _item(self, written: Any, schema: Object, path: Path, is_open: bool) -> Any:
-        if written is None and (schema.get("nullable") or (written := schema.get("default")) is None):
-            if not schema.get("nullable"):
-                self._value(None, schema, path)
+        if written is None and schema.get("nullable"):
             return None
+        if written is None and "default" in schema:
+            return self._default(schema, path)
         value = self._value(written, schema, path, is_open)
         return None if value is _LEFT_OUT else value
 
@@ -75,32 +74,33 @@ class CustomDecoder:
                 if child is not None and (child := self._value(child, own, (*path, key))) is not _LEFT_OUT:
                     value[key] = child
             elif not is_open:
-                self._refuse_field((*path, key), written)
+                self._refuse_field((*path, key), child)
             elif child is not None:
                 value[key] = without_nulls(child)
         for key, own in properties.items():
             if "default" in own and written.get(key) is None and not (is_resource and key == "metadata"):
-                # A default that does not fit is the CRD's mistake, and not this object's.
-                quiet = CustomDecoder(Walk(self._walk.is_unknown), self._shapes, self._root)
-                if (default := quiet._value(own["default"], own, (*path, key))) is not _LEFT_OUT:
-                    value[key] = default
+                value[key] = self._default(own, (*path, key))
         return value
+
+    def _default(self, schema: Object, path: Path) -> Any:
+        """One that does not fit is the CRD's mistake, and not this object's."""
+        return CustomDecoder(Walk(self._walk.is_unknown), self._shapes, schema, schema["default"], path).decode()
 
     def _envelope(self, written: Any, path: Path) -> Any:
         if path[-1] == "metadata":
-            return BuiltinDecoder(self._walk, self._shapes, OBJECT_META, path).decode(written)
+            return decode_metadata(self._walk, self._shapes, written, path)
         if type(written) is not str:
             self._walk.refuse_type(path, "string", written)
         return written
 
-    def _refuse_field(self, path: Path, parent: Object) -> None:
+    def _refuse_field(self, path: Path, child: Any) -> None:
         def fix() -> str:
             from policies.apiserver.schemas.near import field_fix
 
             root = {**self._root, "properties": {**self._root.get("properties", {}), "metadata": _METADATA}}
-            return field_fix(path, parent, root, _fields_of)
+            return field_fix(path, self._base, self._written, self._root if self._base else root, _fields_of)
 
-        self._walk.refuse_field(path, parent[str(path[-1])], fix)
+        self._walk.refuse_field(path, child, fix)
 
 
 _METADATA: Object = {"properties": {key: {} for key in ("name", "namespace", "labels", "annotations")}}

@@ -7,9 +7,12 @@ from collections.abc import Callable, Mapping
 
 from policies.apiserver.schemas.scalars import encoded
 from policies.model.submission import Object
+from policies.patterns import lazy_pattern
 
 # Stand-ins, of the real ones' lengths, for what the server makes up.
 GENERATED_UID, GENERATED_SUFFIX = "00000000-0000-4000-8000-000000000000", "x7k2p"
+# A well-formed image name with that tag, or with neither a tag nor a digest.
+_LATEST = lazy_pattern(r"([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:latest(@.+)?)?")
 
 
 def with_pod_defaults(pod: Object) -> Object:
@@ -37,9 +40,7 @@ def _pod_spec(spec: Object, _: Object) -> None:
 
 
 def _pull_policy(image: str) -> str:
-    name, at, _ = image.partition("@")
-    tag = name.rpartition("/")[2].partition(":")[2]
-    return "Always" if tag == "latest" or (image and not tag and not at) else "IfNotPresent"
+    return "Always" if _LATEST.fullmatch(image) else "IfNotPresent"
 
 
 def _container(container: Object, _: Object) -> None:
@@ -130,7 +131,7 @@ def _network_policy(spec: Object, _: Object) -> None:
     spec.setdefault("policyTypes", ["Ingress", "Egress"] if spec.get("egress") else ["Ingress"])
 
 
-def _scaling_behavior(behavior: Object, _: Object) -> None:
+def _scaling_behavior(behavior: Object, written: Object) -> None:
     doubling = {"type": "Percent", "value": 100, "periodSeconds": 15}
     up = {
         "stabilizationWindowSeconds": 0,
@@ -138,6 +139,8 @@ def _scaling_behavior(behavior: Object, _: Object) -> None:
     }
     for key, defaults in (("scaleUp", up), ("scaleDown", {"policies": [doubling]})):
         behavior[key] = {"selectPolicy": "Max", **defaults, **behavior.get(key, {})}
+        if isinstance(written.get(key), dict) and written[key].get("policies") == []:
+            behavior[key]["policies"] = []  # here, an empty list is not the same as none
 
 
 def _secret(secret: Object, _: Object) -> None:

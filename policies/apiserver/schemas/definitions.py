@@ -63,8 +63,10 @@ class Definitions:
 
 def decode_custom(walk: Walk, shapes: Shapes, version: Object, written: Object) -> Object:
     schema = version["schema"]["openAPIV3Schema"]
-    value = CustomDecoder(walk, shapes, schema).decode(written, "status" in version.get("subresources", {}))
-    value.setdefault("metadata", {})
+    value: Object = {"metadata": {}, **(CustomDecoder(walk, shapes, schema, written).decode() or {})}
+    if "status" in version.get("subresources", {}):  # the server drops it once it has looked for unknown fields
+        value.pop("status", None)
+        walk.misfits = [one for one in walk.misfits if one.path[:1] != ("status",) or one.kind == "unknown-field"]
     walk.misfits += list(_certain(walk, value, violations(value, schema)))
     return value
 

@@ -1,30 +1,42 @@
 """What was probably meant by a name that the server does not know."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from difflib import get_close_matches
-from typing import TypeVar
+from typing import Any, NamedTuple
 
 from policies.model.node import Path
 from policies.model.submission import field_name
 
-Schema = TypeVar("Schema")
-# A schema's fields, each with the schema of what it holds and whether it holds a list of that.
-FieldsOf = Callable[[Schema], Mapping[str, tuple[Schema, bool]]]
+# A schema's fields, each with the schema of what it holds and whether it holds a list of that. `*` is any key.
+FieldsOf = Callable[[Any], Mapping[str, tuple[Any, bool]]]
 
 _FARTHEST = 4  # levels up and down, to where a field may belong
+_WIDEST = 2000
+_NEVER_MEANT = ("status", "ephemeralContainers", "managedFields", "ownerReferences", "*")
+
+
+class _Place(NamedTuple):
+    name: str
+    schema: Any
+    written: Any
+    unwritten: int = 0  # how many of the levels on the way would have to be added
 
 
 def nearest(name: str, candidates: Collection[str], likeness: float = 0.75) -> str | None:
-    by_letters = {_letters(candidate): candidate for candidate in sorted(candidates)}
-    found = get_close_matches(_letters(name)[:100], by_letters, 1, likeness)
+    from difflib import get_close_matches
+
+    letters, by_letters = _letters(name)[:100], {_letters(candidate): candidate for candidate in sorted(candidates)}
+    swapped = (f"{letters[:at]}{letters[at + 1]}{letters[at]}{letters[at + 2 :]}" for at in range(len(letters) - 1))
+    found = [one for one in (letters, *swapped) if one in by_letters] or get_close_matches(
+        letters, by_letters, 1, likeness
+    )
     return by_letters[found[0]] if found else None
 
 
-def field_fix(path: Path, beside: Collection[str], root: Schema, fields_of: FieldsOf[Schema], base: Path = ()) -> str:
-    """For the unknown field at `path`, which has the keys `beside` next to it. `root` is the schema of `base`."""
-    name, levels = str(path[-1]), list(_levels(path[:-1], len(base), root, fields_of))
-    own = fields_of(levels[-1][1])
-    unused = [field for field in own if field not in beside]
+def field_fix(path: Path, base: Path, written: Any, schema: Any, fields_of: FieldsOf) -> str:
+    """For the unknown field at `path`. `written` stands at `base`, and has `schema`."""
+    name, levels = str(path[-1]), list(_levels(path[:-1], _Place(field_name(base), schema, written), base, fields_of))
+    own = fields_of(levels[-1].schema)
+    unused = [field for field in own if not _has(levels[-1].written, field)]
     if meant := nearest(name, unused, 0.85):
         return f"Write `{meant}`." + " Case matters." * (meant.lower() == name.lower())
     if (home := _home(name, levels, fields_of)) is not None:
@@ -36,31 +48,46 @@ def field_fix(path: Path, beside: Collection[str], root: Schema, fields_of: Fiel
     return "Remove it." + (f" The fields here are {', '.join(sorted(own))}." if 0 < len(own) <= 8 else "")
 
 
-def _levels(path: Path, start: int, schema: Schema, fields_of: FieldsOf[Schema]) -> Iterator[tuple[str, Schema]]:
+def _levels(path: Path, root: _Place, base: Path, fields_of: FieldsOf) -> Iterator[_Place]:
     """Each mapping from the root down to `path`."""
-    yield field_name(path[:start]), schema
-    for index, step in enumerate(path[start:], start):
-        fields = fields_of(schema)
-        if isinstance(step, str) and (found := fields.get(step) or fields.get("*")):
-            schema, is_list = found
-            yield field_name(path[: index + 1 + is_list]), schema
+    yield root
+    _, schema, written, _ = root
+    for index, step in enumerate(path[len(base) :], len(base)):
+        written = written[step]
+        if isinstance(step, str):
+            fields = fields_of(schema)
+            schema = (fields.get(step) or fields.get("*") or (schema, False))[0]
+        if isinstance(written, dict):
+            yield _Place(field_name(path[: index + 1]), schema, written)
 
 
-def _home(name: str, levels: list[tuple[str, Schema]], fields_of: FieldsOf[Schema]) -> str | None:
-    """The closest other place that has such a field. Too little or too much indentation is likelier than both."""
-    homes = []
+def _home(name: str, levels: list[_Place], fields_of: FieldsOf) -> str | None:
+    """The closest other place that lacks such a field. One that is already written is likelier than one that is not."""
+    homes, parent = [], levels[-1].name.rpartition(".")[2]
     for up, start in enumerate(reversed(levels[-_FARTHEST - 1 :])):
         ring = [start]
         for down in range(_FARTHEST - up + 1):
-            rank = up + down + bool(up and down)
-            homes += [(rank, place) for place, schema in ring if name in fields_of(schema)]
-            ring = [
-                (f"{place}.{field}{'[]' * is_list}".removeprefix("."), child)
-                for place, schema in ring
-                for field, (child, is_list) in fields_of(schema).items()
-                if field not in ("status", "ephemeralContainers", "managedFields", "*")
-            ][:2000]
+            for place in ring:
+                # A Pod's `securityContext` is taken for a container's, but one kind of volume not for another.
+                is_likely = not (up and place.unwritten) or place.name.endswith(f".{parent}")
+                if is_likely and name in fields_of(place.schema) and not _has(place.written, name):
+                    homes.append((up + down + place.unwritten, place.name))
+            ring = [child for place in ring for child in _children(place, fields_of)][:_WIDEST]
     return min(homes, key=lambda home: home[0])[1] if homes else None
+
+
+def _children(place: _Place, fields_of: FieldsOf) -> Iterator[_Place]:
+    for field, (schema, is_list) in fields_of(place.schema).items():
+        if field not in _NEVER_MEANT and fields_of(schema):
+            is_written = _has(place.written, field)
+            written = place.written[field] if is_written else None
+            written = written[0] if isinstance(written, list) and len(written) == 1 else written
+            name = f"{place.name}.{field}{'[]' * is_list}".removeprefix(".")
+            yield _Place(name, schema, written, place.unwritten + (not is_written))
+
+
+def _has(written: Any, field: str) -> bool:
+    return isinstance(written, dict) and field in written
 
 
 def _letters(name: str) -> str:

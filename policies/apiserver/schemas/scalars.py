@@ -26,8 +26,8 @@ def encoded(content: bytes) -> str:
 
 
 def base64(value: Any) -> str | None:
-    if type(value) is list and all(type(byte) is int and 0 <= byte < 256 for byte in value):
-        return encoded(bytes(value))
+    if type(value) is list and all(byte is None or (type(byte) is int and 0 <= byte < 256) for byte in value):
+        return encoded(bytes(byte or 0 for byte in value))
     if type(value) is not str:
         return None
     text = value.replace("\n", "").replace("\r", "")
@@ -56,31 +56,38 @@ def _micro_time(value: Any) -> str | None:
 def _quantity(value: Any, step: int = 1) -> str | None:
     if type(value) is float:
         value = int(value) if value.is_integer() else f"{value:.10f}".rstrip("0")
-    return _canonical(str(value).strip(), step) if type(value) in (str, int) else None
+    return _canonical(str(value).strip(" "), step) if type(value) in (str, int) else None
 
 
 @lru_cache(maxsize=4096)
 def _canonical(text: str, step: int) -> str | None:
     """Rounded up to `step` billionths. The server keeps the writer's family of suffixes."""
     amount, parts = nanos(text), _QUANTITY_PARTS.fullmatch(text)
-    if amount is None or not parts:
+    if amount is None or not parts or text != text.strip():
         return None
     digits, fraction, suffix = parts.groups()
     is_binary, is_scientific = suffix.endswith("i"), len(suffix) > 1 and suffix[0] in "eE" and suffix != "Ei"
     size = min(abs(amount), _LARGEST * NANOS) if is_binary else abs(amount)
     size += -size % step
     sign = "-" if amount < 0 else ""
-    if size == abs(amount) and 0 < len(digits + fraction) <= 18 and digits:
-        # What looks canonical to the server's quick test is stored as it was written.
-        scale = (int(suffix[1:]) if is_scientific else 0) - len(fraction)
-        if not fraction and int(digits) % 8 if is_binary else not (scale % 3 or (digits + fraction).endswith("000")):
-            return text
+    if size == abs(amount) and _looks_canonical(digits, fraction, suffix, is_scientific):
+        return text
     if is_scientific and size:
         power = (len(str(size)) - len(str(size).rstrip("0"))) // 3 * 3
         return f"{sign}{size // 10**power}" + (f"e{power - 9}" if power != 9 else "")
     if is_binary and size >= 1024 * NANOS and not size % NANOS:
         return sign + (str(size // NANOS) if size % (1024 * NANOS) else spelt(size, binary=True))
     return sign + spelt(size)
+
+
+def _looks_canonical(digits: str, fraction: str, suffix: str, is_scientific: bool) -> bool:
+    """The server's quick test. What passes it is stored as it was written, as `+1` and `1.500` are."""
+    if not digits or len(digits + fraction) > 18:
+        return False
+    if suffix.endswith("i"):
+        return not fraction and int(digits) % 8 != 0 and len(digits) + 3 * " KMGTPE".index(suffix[0]) < 15
+    scale = (int(suffix[1:]) if is_scientific else 0) - len(fraction)
+    return scale % 3 == 0 and not (digits + fraction).endswith("000")
 
 
 # Each gives None for a value that does not fit.

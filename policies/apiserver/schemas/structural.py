@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 
-from policies.apiserver.schemas.custom import EMBEDDED, INT_OR_STRING, PRESERVES, TYPES
+from policies.apiserver.schemas.constraints import violations
+from policies.apiserver.schemas.custom import EMBEDDED, INT_OR_STRING, PRESERVES, TYPES, CustomDecoder
+from policies.apiserver.schemas.shapes import Shapes
+from policies.apiserver.schemas.walk import Walk
+from policies.apiserver.validation.checks import listed, shown
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
 
@@ -12,22 +16,27 @@ _UNSUPPORTED = {
     "patternProperties": "Use `additionalProperties`.",
     **dict.fromkeys(("definitions", "dependencies", "additionalItems", "id", "$schema"), "Remove it."),
 }
+_CHOICES = {
+    "type": tuple(TYPES),
+    "x-kubernetes-list-type": ("atomic", "set", "map"),
+    "x-kubernetes-map-type": ("atomic", "granular"),
+}
 _METADATA_MAY_HAVE = {"type", "default", "properties"}
 
 
-def schema_mistakes(definition: Object) -> Iterator[Problem]:
+def schema_mistakes(definition: Object, shapes: Shapes) -> Iterator[Problem]:
     """`definition` is decoded."""
     for index, version in enumerate(definition["spec"].get("versions", ())):
         if root := version.get("schema", {}).get("openAPIV3Schema"):
             path = ("spec", "versions", index, "schema", "openAPIV3Schema")
-            yield from _mistakes(root, path)
+            yield from _mistakes(root, path, shapes)
             metadata = root.get("properties", {}).get("metadata", {})
             if metadata.keys() - _METADATA_MAY_HAVE or metadata.get("properties", {}).keys() - {"name", "generateName"}:
                 message = "may say nothing but what `name` and `generateName` must be"
                 yield Problem((*path, "properties", "metadata"), message, "Leave only `type: object`.")
 
 
-def _mistakes(schema: Object, path: Path) -> Iterator[Problem]:
+def _mistakes(schema: Object, path: Path, shapes: Shapes) -> Iterator[Problem]:
     its_type, properties = schema.get("type"), schema.get("properties", {})
     items, others = schema.get("items"), schema.get("additionalProperties")
     if not schema.keys().isdisjoint(_UNSUPPORTED):
@@ -36,8 +45,11 @@ def _mistakes(schema: Object, path: Path) -> Iterator[Problem]:
     elif not (its_type or schema.get(INT_OR_STRING) or schema.get(PRESERVES)):
         fix = f"Add it, or `{PRESERVES}: true` for a field that may hold anything."
         yield Problem((*path, "type"), "is missing, and every field of a CRD needs one", fix, rests_on_absence=True)
-    if its_type and its_type not in TYPES:
-        yield Problem((*path, "type"), "is no OpenAPI type", f"Write one of {', '.join(TYPES)}.")
+    for key, choices in _CHOICES.items():
+        if key in schema and schema[key] not in choices:
+            yield Problem(
+                (*path, key), f"must be {listed(choices)}, and is {shown(schema[key])}", "Write one of those."
+            )
     if its_type == "array" and not isinstance(items, dict):
         message = "must be one schema for all the items of an array"
         yield Problem((*path, "items"), message, "Write `items: {type: string}`, say.", rests_on_absence=True)
@@ -52,12 +64,12 @@ def _mistakes(schema: Object, path: Path) -> Iterator[Problem]:
     if schema.get("x-kubernetes-list-type") == "map":
         yield from _list_map_mistakes(schema, path)
     if "default" in schema:
-        yield from _default_mistakes(schema, path)
+        yield from _default_mistakes(schema, path, shapes)
     for key, own in properties.items():
-        yield from _mistakes(own, (*path, "properties", key))
+        yield from _mistakes(own, (*path, "properties", key), shapes)
     for key, own in (("items", items), ("additionalProperties", others)):
         if isinstance(own, dict):
-            yield from _mistakes(own, (*path, key))
+            yield from _mistakes(own, (*path, key), shapes)
 
 
 def _list_map_mistakes(schema: Object, path: Path) -> Iterator[Problem]:
@@ -69,11 +81,8 @@ def _list_map_mistakes(schema: Object, path: Path) -> Iterator[Problem]:
             yield Problem((*at, index), "must name a field that is required or has a default", "Require that field.")
 
 
-def _default_mistakes(schema: Object, path: Path) -> Iterator[Problem]:
-    default, its_type = schema["default"], schema.get("type", "")
-    if its_type in TYPES and not schema.get(INT_OR_STRING):
-        is_whole = its_type == "integer" and type(default) is float and default.is_integer()
-        if type(default) not in TYPES[its_type][1] and not is_whole:
-            yield Problem((*path, "default"), f"must be of the field's type, {its_type}", "Correct one of the two.")
-        elif default not in schema.get("enum", [default]) and type(default) is not dict:
-            yield Problem((*path, "default"), "must be one of the field's `enum`", "Correct one of the two.")
+def _default_mistakes(schema: Object, path: Path, shapes: Shapes) -> Iterator[Problem]:
+    """The server holds a default against its schema as it is written, before the defaults within it."""
+    walk, default, at = Walk(lambda _: False), schema["default"], (*path, "default")
+    CustomDecoder(walk, shapes, schema, default, at).decode()
+    yield from walk.misfits or violations(default, schema, at)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from policies.apiserver.schemas.scalars import whole
 from policies.model.node import Path
 from policies.model.submission import Problem
 
@@ -44,12 +45,14 @@ class Walk:
         elif value is None:
             message = "is no known field; as it is empty, only `kubectl apply` from 1.31 on leaves it out"
         else:
-            message = "is no known field, so the server refuses the object"
+            message = "is no known field, so the server refuses the object, or drops the field for a lax client"
         self.misfits.append(Problem(path, message, fix(), "unknown-field", is_warning=bool(doubt) or value is None))
 
 
 def without_nulls(value: Any) -> Any:
-    """A copy, as `kubectl apply` sends it."""
+    """A copy, as `kubectl apply` sends it: no key has a null, and `1.0` is `1`."""
+    if type(value) is float and (number := whole(value)) is not None:
+        return number
     if type(value) is dict:
         return {key: without_nulls(child) for key, child in value.items() if child is not None}
     return [without_nulls(item) for item in value] if type(value) is list else value

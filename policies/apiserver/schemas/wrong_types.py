@@ -52,7 +52,7 @@ def _advice(path: Path, wanted: str, value: Any) -> tuple[str, str] | None:
         return found, "Put it in quotes."
     if wanted == "bytes":
         fix = "Move it to `stringData`, or encode it" if path[0] == "data" else "Encode it"
-        return "not valid base64" if isinstance(value, str) else found, f"{fix}: `printf %s VALUE | base64 -w0`."
+        return "other text" if isinstance(value, str) else found, f"{fix}: `printf %s VALUE | base64 -w0`."
     if isinstance(value, str):
         return _advice_on_text(wanted, value)
     if wanted in ("int32", "int64", "intOrString") and not isinstance(value, bool):
@@ -73,7 +73,7 @@ def _advice_on_text(wanted: str, text: str) -> tuple[str, str] | None:
     if wanted == "quantity" and (amount := re.fullmatch(r"(\d[\d.,]{0,18}) ?([A-Za-z%]{0,10})", text.strip())):
         return f"`{text.strip()}`", _quantity_fix(*amount.groups())
     if wanted in ("quantity", "time", "microTime"):
-        return "not one" if text else "empty", f"Write {_WANTED[wanted]}" + ("." if text else ", or leave it out.")
+        return "other text" if text else "empty", "Write it in that form" + ("." if text else ", or leave it out.")
     return None
 
 

@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
 from policies.apiserver.schemas import is_for_a_cluster, table
+from policies.apiserver.schemas.audience import OPENSHIFT_KINDS
+from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Submission
@@ -20,7 +22,7 @@ def check(model: Model) -> Iterator[Finding | Gap]:
             yield Gap("the pinned Kubernetes version", why, cluster.version_at.path if cluster.version_at else "")
         for submission in destination.submissions:
             misfits = [misfit for misfit in submission.misfits if misfit.kind == "api-version"]
-            if misfits and _may_be_installed(destination, submission):
+            if misfits and _may_be_taken(destination, submission):
                 misfits = [misfit._replace(is_warning=True) for misfit in misfits]
             if misfits:
                 yield from findings(destination, submission, misfits)
@@ -31,18 +33,19 @@ def check(model: Model) -> Iterator[Finding | Gap]:
     yield from unchecked.values()
 
 
-def _may_be_installed(destination: Destination, submission: Submission) -> bool:
+def _may_be_taken(destination: Destination, submission: Submission) -> bool:
+    """For all that the cluster does not serve it now."""
+    objects, served = destination.environment.objects, destination.cluster.served
+    if submission.api_version == "v1" and submission.kind.endswith(("Role", "RoleBinding")):
+        return any(map(_is_openshifts, objects))
     is_custom = "." in submission.group and submission.group not in table.groups()
-    if (
-        not is_custom
-        or destination.cluster.served is None
-        or (submission.api_version, submission.kind) in destination.resources
-    ):
+    if not is_custom or served is None or (submission.api_version, submission.kind) in destination.resources:
         return False
-    served = destination.cluster.served
-    return any(
-        one.kind in _INSTALLERS and (one.api_version, one.kind) in served for one in destination.environment.objects
-    )
+    return any(one.kind in _INSTALLERS and (one.api_version, one.kind) in served for one in objects)
+
+
+def _is_openshifts(one: KubeObject) -> bool:
+    return one.group.endswith(".openshift.io") or (one.api_version == "v1" and one.kind in OPENSHIFT_KINDS)
 
 
 def _gap(destination: Destination, submission: Submission) -> Gap:

@@ -14,7 +14,8 @@ def check(model: Model) -> Iterator[Finding | Gap]:
             if submission.unknown and submission.schema != "none":
                 first, *more = dict.fromkeys(submission.unknown)
                 at, name = submission.written(first).at, f"`{field_name(first)}`" if first else "a part"
-                why = f"{name}{f' and {len(more)} more' * bool(more)} of {submission.subject}: filled in by the deploy"
+                amount = f" and {len(more)} more fields of {submission.subject} are" if more else ""
+                why = f"{name}{amount or f' of {submission.subject} is'} filled in by the deploy"
                 yield Gap(f"{at.path}:{at.line}", why.replace(UNKNOWN, "…"), at.path)
 
 

@@ -10,7 +10,7 @@ _ONLY_TIGHTENS = (DECIDING.keys() - {"LimitRange"}) - {kind for kind in DECIDING
 
 def staleness(then: Facts, now: Facts, deployed: Collection[tuple[str, str]]) -> Iterator[str]:
     """Only in what both could see. `deployed` holds the kinds and names that each deploy changes itself."""
-    if then.identity and now.identity and then.identity != now.identity:
+    if now.is_of_another_cluster(then):
         yield "it was taken from another cluster"
     if then.minor != now.minor:
         yield f"Kubernetes is 1.{now.minor}, not 1.{then.minor}"

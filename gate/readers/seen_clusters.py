@@ -43,7 +43,7 @@ def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cl
 
 
 def seen_capabilities(reading: Reading, sources: Sources) -> Cluster | None:
-    if reading.live and (site := reading.live.site_of(sources)):
+    if reading.live and (site := reading.live.likely_site(sources)):
         return Cluster((site.discovery.minor,), Location(LIVE_PATH), "live", served=frozenset(site.discovery.apis))
     if snapshot := snapshot_of(reading, sources.spec):
         return Cluster((snapshot.facts.minor,), snapshot.version_at, "snapshot", served=_served(snapshot.facts, ()))

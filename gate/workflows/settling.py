@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from gate.readers.reading import Reading
 from policies.apiserver.submitting import submit
@@ -125,18 +126,25 @@ class _Case:
         return {id(one) for one in taken if _wording(one) in by_cluster and self._is_foreseen_verdict(one)}
 
     def _is_taken(self, result: Result, with_pods: bool) -> bool:
-        subjects = (
-            [result.subject]
-            if isinstance(result, Finding)
-            else re.findall(r"\b[A-Z]\w+/[\w.:-]*\w", f"{result.what} {result.why}")
-        )
-        submissions = [
-            one for subject in subjects for one in self._by_subject.get(subject, ()) if with_pods or not one.template
+        about = self._by_subject.get(result.subject, []) if isinstance(result, Finding) else self._behind(result)
+        answers = [
+            self._answer_to.get((id(one.source), one.template)) for one in about if with_pods or not one.template
         ]
-        if isinstance(result, Gap) and not submissions:
-            submissions = [one for own in self._by_subject.values() for one in own if with_pods or not one.template]
-        answers = [self._answer_to.get((id(one.source), one.template)) for one in submissions]
         return bool(answers) and all(answer and answer.is_accepted for answer in answers)
+
+    def _behind(self, gap: Gap) -> list[Submission]:
+        """Those that it names, or all in its file if it names only some."""
+        subjects = re.findall(r"\b[A-Z]\w+/[\w.:-]*\w", f"{gap.what} {gap.why}")
+        named = [one for subject in subjects for one in self._by_subject.get(subject, ())]
+        return named if named and " more" not in gap.what else self._by_file.get(gap.path, [])
+
+    @cached_property
+    def _by_file(self) -> dict[str, list[Submission]]:
+        by_file: dict[str, list[Submission]] = {}
+        for own in self._by_subject.values():
+            for one in own:
+                by_file.setdefault(one.source.node.at.path, []).append(one)
+        return by_file
 
     def _is_foreseen_verdict(self, result: Result) -> bool:
         """One dry run does not show that all replicas fit a quota, nor what a later update or an audit will say."""

@@ -44,7 +44,7 @@ def take_snapshots(request: Request, options: LiveOptions, output: str | None) -
         name = request.environment or (one.name if one and one.context and not options.context else None)
         reading.environment = name if len(sharing) <= 1 else None
         model = read_until_environments(reading)
-        reading.environment, reading.live = name, session.visit(reading, [project])
+        reading.environment, reading.live = name, session.visit(reading, [project], spec.environments.values())
         facts = _facts(reading, reading.live, model, one, sharing)
         path = output or os.path.relpath(os.path.join(target.root, _path(one, project)))
         text = snapshot_text(facts)
@@ -90,10 +90,15 @@ def _facts(
     if not spec and reading.environment is None:
         site = visit.session.site(visit.session.options.context)
         return site.facts(visit.session.options.namespace or site.namespace, objects, True, namespaces)
-    own = next((one for one in environments if one.spec == spec), Environment("", (), sources=Sources("")))
+    described = Sources(spec.name, spec.namespace.text if spec.namespace else "", spec) if spec else Sources("")
+    own = next((one for one in environments if one.spec == spec), None)
+    own = (own or Environment(described.name, (), described.namespace, spec, sources=described))._replace(
+        objects=objects
+    )
     earlier = snapshot_of(reading, spec)
     reading.unverified.clear()
-    if facts := visit.facts_of(model, own._replace(objects=objects), earlier.facts if earlier else None, namespaces):
+    alone = model._replace(environments=[own])
+    if facts := visit.facts_of(alone, own, earlier.facts if earlier else None, [*namespaces, own.namespace]):
         return facts
     raise CannotCheck([*reading.skipped, *reading.unverified][-1].why)
 

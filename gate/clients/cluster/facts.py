@@ -58,6 +58,9 @@ class Facts(NamedTuple):
             objects=objects | self.objects, existing=existing | self.existing, unknown=self.unknown - filled
         )
 
+    def is_of_another_cluster(self, other: "Facts") -> bool:
+        return bool(self.identity and other.identity) and self.identity != other.identity
+
     def unknown_in_words(self) -> str:
         return "; ".join(self._unknown_by_namespace())
 

@@ -8,6 +8,7 @@ from gate.clients.cluster.discovery import Api, Discovery
 from gate.clients.cluster.facts import DECIDING, DEFINITION, POLICY_KINDS, REFERRED_TO, Facts, Object, Scope, key_of
 from gate.clients.cluster.trimming import is_passing, keys_of, trimmed
 from gate.errors import CannotCheck
+from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.selectors import selects
 
 _POLICY, _BINDING = POLICY_KINDS
@@ -24,42 +25,62 @@ class _Query(NamedTuple):
         return self.namespace, self.api.kind
 
 
-def gather(
-    connection: Connection,
-    discovery: Discovery,
-    namespace: str,
-    namespaces: Iterable[str],
-    used: Iterable[tuple[str, str]],
-    every_definition: bool,
-) -> Facts:
-    """`used` holds apiVersions and kinds. A cluster's CRDs run to megabytes, so theirs alone may be asked for."""
-    gatherer = _Gatherer(connection, discovery, sorted(filter(is_segment, set(namespaces))))
-    gatherer.lists(every_definition)
-    gatherer.own_namespaces()
-    if not every_definition or ("", DEFINITION) in gatherer.unknown:
-        gatherer.definitions(used)
-    gatherer.params()
-    served: dict[str, list[str]] = {}
-    for api in sorted(discovery.apis.values()):
-        if "create" in api.verbs:
-            served.setdefault(api.api_version, []).append(api.kind)
-    return Facts(
-        discovery.minor,
-        gatherer.identity,
-        namespace,
-        tuple(gatherer.namespaces),
-        served,
-        dict(sorted(gatherer.objects.items())),
-        gatherer.existing,
-        frozenset(gatherer.unknown),
-        # Metrics come and go, and nothing is deployed to them.
-        tuple(sorted(one for one in discovery.unavailable if "metrics.k8s.io/" not in one)),
-    )
+class Surveyor:
+    """Environments that share a cluster share its replies."""
+
+    def __init__(self, connection: Connection, discovery: Discovery) -> None:
+        self.connection, self.discovery = connection, discovery
+        self._replies: dict[tuple[_Query, bool], list[Object] | None] = {}
+
+    def facts(
+        self, namespace: str, namespaces: Iterable[str], used: Iterable[tuple[str, str]], every_definition: bool
+    ) -> Facts:
+        """`used` holds apiVersions and kinds. A cluster's CRDs run to megabytes, so theirs alone may be asked for."""
+        discovery, gatherer = self.discovery, _Gatherer(self, sorted(filter(is_segment, set(namespaces))))
+        gatherer.lists(every_definition)
+        gatherer.own_namespaces()
+        if not every_definition or ("", DEFINITION) in gatherer.unknown:
+            gatherer.definitions(used)
+        gatherer.params()
+        served: dict[str, list[str]] = {}
+        for api in sorted(discovery.apis.values()):
+            if "create" in api.verbs:
+                served.setdefault(api.api_version, []).append(api.kind)
+        return Facts(
+            discovery.minor,
+            gatherer.identity,
+            namespace,
+            tuple(gatherer.namespaces),
+            served,
+            dict(sorted(gatherer.objects.items())),
+            gatherer.existing,
+            frozenset(gatherer.unknown),
+            # Metrics come and go, and nothing is deployed to them.
+            tuple(sorted(one for one in discovery.unavailable if "metrics.k8s.io/" not in one)),
+        )
+
+    def items(self, query: _Query, names_suffice: bool) -> list[Object] | None:
+        """None if this identity may not have them."""
+        if (query, names_suffice) not in self._replies:
+            self._replies[query, names_suffice] = self._items(query, names_suffice)
+        return self._replies[query, names_suffice]
+
+    def _items(self, query: _Query, names_suffice: bool) -> list[Object] | None:
+        api, path = query.api, query.api.path(query.namespace, query.name)
+        items: Collection[Object] | None
+        if not query.name:
+            only_metadata = names_suffice and api.kind not in (*DECIDING, *_WITH_KEYS)
+            items = self.connection.items(path, "type!=helm.sh/release.v1" * (api.kind == "Secret"), only_metadata)
+        elif (reply := self.connection.get(path)).status in (200, 403, 404):
+            items = {200: [reply.body], 404: []}.get(reply.status)
+        else:
+            raise CannotCheck(f"the cluster answered {path} with status {reply.status}")
+        return None if items is None else [{**one, "apiVersion": api.api_version, "kind": api.kind} for one in items]
 
 
 class _Gatherer:
-    def __init__(self, connection: Connection, discovery: Discovery, namespaces: list[str]) -> None:
-        self._connection, self._discovery, self.namespaces = connection, discovery, namespaces
+    def __init__(self, surveyor: Surveyor, namespaces: list[str]) -> None:
+        self._surveyor, self._discovery, self.namespaces = surveyor, surveyor.discovery, namespaces
         self.identity = ""
         self.objects: dict[str, Object] = {}
         self.existing: dict[Scope, dict[str, tuple[str, ...]]] = {}
@@ -90,8 +111,7 @@ class _Gatherer:
     def definitions(self, used: Iterable[tuple[str, str]]) -> None:
         if definitions := self._discovery.preferred(DECIDING[DEFINITION], DEFINITION):
             apis = filter(None, map(self._discovery.apis.get, used))
-            # A CRD's group has a dot. Those of Kubernetes' own groups that have one are simply not found.
-            names = {f"{api.plural}.{api.group}" for api in apis if "." in api.group and not _is_builtin(api)}
+            names = {f"{api.plural}.{api.group}" for api in apis if api.api_version not in versions_of(api.kind)}
             for _, items in self._ask(_Query(definitions, name=name) for name in names):
                 self._keep(items)
 
@@ -121,31 +141,14 @@ class _Gatherer:
 
     def _ask(self, queries: Iterable[_Query], names_suffice: bool = False) -> list[tuple[_Query, list[Object]]]:
         asked = list(queries)
-        replies = self._connection.deadline.all(lambda query: self._items(query, names_suffice), asked)
+        replies = self._surveyor.connection.deadline.all(
+            lambda query: self._surveyor.items(query, names_suffice), asked
+        )
         self.unknown.update(query.scope for query, items in zip(asked, replies, strict=True) if items is None)
         return [(query, items) for query, items in zip(asked, replies, strict=True) if items is not None]
-
-    def _items(self, query: _Query, names_suffice: bool) -> list[Object] | None:
-        api, path = query.api, query.api.path(query.namespace, query.name)
-        items: Collection[Object] | None
-        if not query.name:
-            only_metadata = names_suffice and api.kind not in (*DECIDING, *_WITH_KEYS)
-            items = self._connection.items(path, "type!=helm.sh/release.v1" * (api.kind == "Secret"), only_metadata)
-        elif (reply := self._connection.get(path)).status in (200, 403, 404):
-            items = {200: [reply.body], 404: []}.get(reply.status)
-        else:
-            raise CannotCheck(f"the cluster answered {path} with status {reply.status}")
-        return None if items is None else [{**one, "apiVersion": api.api_version, "kind": api.kind} for one in items]
 
     def _keep(self, items: Iterable[Object]) -> None:
         for one in items:
             self.objects[key := key_of(one)] = trimmed(one)
             if key == "Namespace/kube-system":
                 self.identity = one["metadata"].get("uid", "")
-
-
-def _is_builtin(api: Api) -> bool:
-    """Of the groups with a dot, those that nearly every deploy uses."""
-    return api.group in ("networking.k8s.io", *DECIDING.values(), *REFERRED_TO.values()) and api.group.endswith(
-        ".k8s.io"
-    )

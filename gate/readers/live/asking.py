@@ -67,8 +67,10 @@ def _for_typed_commands(reading: Reading, visit: Visit, model: Model) -> Iterabl
         if call.aim.context and not call.aim.context.known:
             reading.skip(call.command.at, "its context is not known, so no cluster was asked about it")
             continue
-        site = visit.session.site(visit.targets.of_command(call.aim.context.text if call.aim.context else "").context)
-        namespace = visit.targets.named_namespace or visit.session.options.namespace or site.namespace
+        site = visit.session.site(
+            visit.targets(model).of_command(call.aim.context.text if call.aim.context else "").context
+        )
+        namespace = visit.targets(model).named_namespace or visit.session.options.namespace or site.namespace
         given = (one for environment in model.environments for one in Deploy(model, environment).given_to(call))
         needs.setdefault(site, []).extend(needs_of(call, list(given), site.discovery, namespace))
     return [need for site, own in needs.items() for need in _denied(reading, visit, site, own)]

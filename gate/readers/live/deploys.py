@@ -88,12 +88,24 @@ class Deploy:
             if not (aimed and context and aimed != context) and (is_plain or not is_shared):
                 yield call
 
+    def _is_elsewhere(self, call: Call) -> bool:
+        """Environments may share a chart or a folder, and differ in where it goes or in their values."""
+        spec, aim = self._environment.spec, call.aim
+        if not spec:
+            return False
+        pairs = ((aim.namespace, spec.namespace), (aim.context, spec.context))
+        files = {
+            call.command.place.find(word.text, self._model.files) for word in call.command.options("-f", "--values")
+        }
+        has_other_values = spec.helm and None not in files and not files >= {one.text for one in spec.helm.values}
+        return bool(has_other_values) or any(a and b and a.known and a.text != b.text for a, b in pairs)
+
     def _deploys_it(self, call: Call) -> bool:
         spec, sources = self._environment.spec, self._environment.sources
-        if not _is_applying(call):
+        if not _is_applying(call) or self._is_elsewhere(call):
             return False
-        if spec:
-            return spec in deployed_environments(self._model, call)
+        if spec and spec in deployed_environments(self._model, call):
+            return True
         folders = {*sources.overlays, *(chart.chart.text for chart in sources.charts)} if sources else set()
         piped = call.command.piped_from
         words = (*call.files, *(piped.words[1:] if piped else ()))

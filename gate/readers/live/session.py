@@ -1,6 +1,7 @@
 """The clusters that one command talks to, and each reading's way to them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,7 @@ from gate.clients.cluster.kubeconfig import Kubeconfig
 from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck
 from gate.readers.live.deploys import Deploy
-from gate.readers.live.targets import Target, Targets, name_of
+from gate.readers.live.targets import Scope, Target, Targets, name_of
 from gate.readers.reading import Reading
 from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
@@ -30,7 +31,7 @@ class Session:
 
     def visit(self, reading: Reading, asked: Sequence[str] = (), declared: Collection[EnvironmentSpec] = ()) -> "Visit":
         """`asked` holds paths, and `declared` the environments in the gate.yaml of each project that is checked."""
-        return Visit(self, reading, lambda: Targets(reading, asked, self.options.context, declared))
+        return Visit(self, reading, Scope(asked, declared, self.options.context))
 
     def context_name(self, context: str | None) -> str:
         return self._kubeconfig.context(context).name
@@ -64,58 +65,55 @@ class Reached(NamedTuple):
 class Visit:
     """What one reading may ask. That of a base revision asks nothing, and hears only what its change was told."""
 
-    def __init__(
-        self, session: Session, reading: Reading, targets: Callable[[], Targets], head: "Visit | None" = None
-    ) -> None:
-        self.session, self._reading, self._find_targets, self._head = session, reading, targets, head
+    def __init__(self, session: Session, reading: Reading, scope: Scope, head: "Visit | None" = None) -> None:
+        self.session, self._reading, self._scope, self._head = session, reading, scope, head
         self.may_ask = head is None
+        self._targets: Targets | None = None
         self._reached: dict[str, Reached] = {}
 
-    @cached_property
-    def targets(self) -> Targets:
-        """Known only once the environments are listed."""
-        return self._find_targets()
-
     def for_base(self, reading: Reading) -> "Visit":
-        return Visit(self.session, reading, self._find_targets, self)
+        return Visit(self.session, reading, self._scope, self)
 
-    def site_of(self, sources: Sources) -> "Site | None":
-        """None if it goes nowhere, with the reason recorded."""
+    def targets(self, model: Model) -> Targets:
+        if not self._targets:
+            self._targets = Targets(self._reading, self._scope, [_sources_of(one) for one in model.environments])
+        return self._targets
+
+    def likely_site(self, sources: Sources) -> "Site | None":
+        """For a chart that asks what the cluster serves. Not all environments are known yet, and nothing is sent."""
         if self._head:
-            return found.site if (found := self._head._reached.get(_key(sources))) else None
-        target = self.targets.of(sources)
-        if target is None:
-            return None
-        self.session.has_target |= target.is_needed or not target.why_not
-        try:
-            if not (target := self._unless_claimed(sources, target)).why_not:
-                return self.session.site(target.context)
-        except CannotCheck as error:
-            target = Target(why_not=str(error), is_needed=True)
-        self._note(sources, target.why_not, target.is_needed)
+            return self._head.likely_site(sources)
+        listed = (one for one in self._reading.environments if self._reading.environment in (None, one.name))
+        targets = Targets(self._reading, self._scope, list(listed))
+        with suppress(CannotCheck):
+            target = self._target(targets, sources)
+            return self.session.site(target.context) if target and not target.why_not else None
         return None
 
     def facts_of(
         self, model: Model, environment: Environment, snapshot: Facts | None, for_snapshot: Sequence[str] | None = None
     ) -> Facts | None:
-        """`for_snapshot` holds further namespaces to look into."""
+        """None if it goes nowhere, with the reason recorded. `for_snapshot` holds further namespaces to look into."""
         sources = _sources_of(environment)
         if self._head:
             return found.facts if (found := self._head._reached.get(_key(sources))) else None
-        if not (site := self.site_of(sources)):
-            return None
         try:
+            if not (target := self._target(self.targets(model), sources)):
+                return None
+            if target.why_not:
+                self._note(sources, target.why_not, target.is_needed)
+                return None
+            site = self.session.site(target.context)
             namespace = environment.namespace or self._landing(model, environment, site)
             # To tell whether a snapshot is stale takes all that it holds.
             facts = site.facts(namespace, environment.objects, bool(snapshot or for_snapshot), for_snapshot or ())
-            is_other = snapshot and snapshot.identity and facts.identity and snapshot.identity != facts.identity
-            if is_other and self.targets.of(sources) == Target(None):
-                raise CannotCheck(
-                    f"its snapshot is of another cluster than the current context `{site.context}`; pass `--context`"
-                )
+            if snapshot and target.context is None and facts.is_of_another_cluster(snapshot):
+                why = f"its snapshot is of another cluster than the current context `{site.context}`"
+                raise CannotCheck(f"{why}; pass `--context` if that is now its own")
         except CannotCheck as error:
-            self._note(sources, str(error))
+            self._note(sources, str(error), is_needed=True)
             return None
+        self.session.has_target = True
         self._reached[_key(sources)] = Reached(site, facts)
         return facts
 
@@ -123,29 +121,32 @@ class Visit:
         found = (self._head or self)._reached.get(_key(_sources_of(environment)))
         return found.site if found else None
 
-    def _landing(self, model: Model, environment: Environment, site: "Site") -> str:
-        """Where the objects that name no namespace go."""
-        if given := self.targets.named_namespace or self.session.options.namespace:
-            return given
-        aimed = Deploy(model, environment, frozenset(self._reading.pasted)).namespace
-        if aimed and not aimed.known and site.namespace == "default":
-            raise CannotCheck("its deploy takes the namespace from a variable; pass `--namespace`")
-        return aimed.text if aimed and aimed.known else site.namespace
-
-    def _note(self, sources: Sources, why: str, is_needed: bool = True) -> None:
-        gap = Gap(f"environment {name_of(sources)}, live", why)
-        (self._reading.unverified if is_needed else self._reading.skipped).append(gap)
-
-    def _unless_claimed(self, sources: Sources, target: Target) -> Target:
+    def _target(self, targets: Targets, sources: Sources) -> Target | None:
         """An environment with no context does not go to another's, unless `--env` and `--context` both say so."""
+        target = targets.of(sources)
         is_explicit = self._reading.environment is not None and self.session.options.context
-        if target.why_not or is_explicit or self.targets.is_typed(sources) or self.targets.own_context(sources):
+        if not target or target.why_not or is_explicit or targets.is_typed(sources) or targets.own_context(sources):
             return target
         context = self.session.context_name(target.context)
-        if other := self.targets.claimant(sources, context):
+        if other := targets.claimant(sources, context):
             why = f"it names no context, and `{context}` is that of `{other}`; pass both `--env` and `--context`"
             return Target(why_not=why, is_needed=True)
         return target
+
+    def _landing(self, model: Model, environment: Environment, site: "Site") -> str:
+        """Where the objects that name no namespace go."""
+        if given := self.targets(model).named_namespace or self.session.options.namespace:
+            return given
+        aimed = Deploy(model, environment, frozenset(self._reading.pasted)).namespace
+        is_needed = any(not one.namespace for one in environment.objects)
+        if aimed and not aimed.known and is_needed and site.namespace == "default":
+            raise CannotCheck("its deploy takes the namespace from a variable; pass `--namespace`")
+        return aimed.text if aimed and aimed.known else site.namespace
+
+    def _note(self, sources: Sources, why: str, is_needed: bool) -> None:
+        self.session.has_target |= is_needed
+        gap = Gap(f"environment {name_of(sources)}, live", why)
+        (self._reading.unverified if is_needed else self._reading.skipped).append(gap)
 
 
 def _sources_of(environment: Environment) -> Sources:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gate.clients.cluster.connection import Connection
 from gate.clients.cluster.discovery import Api, Discovery
 from gate.clients.cluster.facts import Facts, Object
-from gate.clients.cluster.gathering import gather
+from gate.clients.cluster.gathering import Surveyor
 from gate.clients.cluster.questions import Trial, identity_of, is_allowed, try_apply, try_create
 from gate.errors import CannotCheck
 from policies.apiserver.unknowns import is_unknown
@@ -35,6 +35,7 @@ class Site:
         self._connection = connection
         self.context, self.namespace = connection.context, connection.namespace
         self.discovery = Discovery(connection)
+        self._surveyor = Surveyor(connection, self.discovery)
         self._trials: dict[str, Trial | CannotCheck] = {}
         self._reviews: dict[Access, bool | CannotCheck] = {}
 
@@ -50,7 +51,7 @@ class Site:
         }
         namespaces = (name for name in named if name and not is_unknown(name))
         used = {(one.api_version, one.kind) for one in objects}
-        return gather(self._connection, self.discovery, namespace, namespaces, used, every_definition)
+        return self._surveyor.facts(namespace, namespaces, used, every_definition)
 
     def trials(self, requests: Iterable[Request], may_ask: bool) -> list[Trial | CannotCheck]:
         keyed = [(request.key, request) for request in requests]

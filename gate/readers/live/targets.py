@@ -16,28 +16,33 @@ class Target(NamedTuple):
     is_needed: bool = False  # it had to be sent
 
 
+class Scope(NamedTuple):
+    """What the command is about."""
+
+    paths: Sequence[str] = ()
+    declared: Collection[EnvironmentSpec] = ()  # by the gate.yaml of each project that is checked
+    context: str | None = None  # `--context`
+
+
 def name_of(sources: Sources) -> str:
     """What a GitOps tree holds goes by the name of the environment that holds the tree."""
     return sources.spec.name if sources.spec else sources.name
 
 
 class Targets:
-    def __init__(
-        self, reading: Reading, asked: Sequence[str], context: str | None, declared: Collection[EnvironmentSpec]
-    ) -> None:
-        """`asked` holds paths, `context` is `--context`, and `declared` the environments of each checked gate.yaml."""
-        self._reading, self._asked, self._given = reading, asked, context
-        self._is_whole = any(is_inside(reading.index.project, path) for path in asked)
-        self._declared = declared if self._is_whole else reading.spec.environments.values()
+    def __init__(self, reading: Reading, scope: Scope, environments: Sequence[Sources]) -> None:
+        self._reading, self._asked, self._given = reading, scope.paths, scope.context
+        self._is_whole = any(is_inside(reading.index.project, path) for path in scope.paths)
+        self._declared = scope.declared
         self._is_named = reading.environment is not None
-        self._concerned = [one for one in reading.environments if self._is_concerned(one) and not one.is_empty]
+        self._concerned = [one for one in environments if self._is_concerned(one) and not one.is_empty]
         self._chosen = self._deployed(self._concerned)
 
     def of(self, sources: Sources) -> Target | None:
         """None if the command is not about it."""
         if not self._is_concerned(sources):
             return None
-        if not (sources.spec or self._is_named or self._reading.pasted or any(one is sources for one in self._chosen)):
+        if not (sources.spec or self._is_named or self._reading.pasted or sources in self._chosen):
             return Target(why_not="nothing is seen to deploy it; name it with `--env` to send it")
         return self._declared_target(sources) if self.own_context(sources) else self._undeclared_target(sources)
 
@@ -78,29 +83,25 @@ class Targets:
         return Target(given)
 
     def _undeclared_target(self, sources: Sources) -> Target:
-        names = {*map(name_of, self._chosen), *(() if self._is_named else (one.name for one in self._rival_specs()))}
+        rivals = (one.name for one in self._declared if self._is_whole)
+        names = {name_of(sources), *(() if self._is_named else (*map(name_of, self._chosen), *rivals))}
         # The branches of one job share its name, and may each be for another cluster.
-        loose = [one for one in self._chosen if not one.spec and not self.own_context(one)]
-        is_alone = len(names) <= 1 and len(loose) <= 1
-        if is_alone or self.is_typed(sources) or all(map(self._is_pointed_at, self._chosen)):
+        loose = [one for one in self._chosen if not (one.spec or one.declared_at or self.own_context(one))]
+        is_alone = len(names) == 1 and len(loose) <= 1
+        if is_alone or self.is_typed(sources) or all(map(self._is_pointed_at, (sources, *self._chosen))):
             return Target(self._given)
         how = "name its folder or chart as a PATH" if len(names) == 1 else f"pass `--env {name_of(sources)}`"
         why = f"it is one of several and names no context; {how}, or give it a `context` in gate.yaml"
         is_narrowed = self._given is not None and any(self.own_context(one) == self._given for one in self._chosen)
         return Target(why_not=why, is_needed=not is_narrowed)
 
-    def _rival_specs(self) -> Collection[EnvironmentSpec]:
-        """Those of the other projects that are being checked."""
-        own = self._reading.spec.environments.values()
-        return [one for one in self._declared if one not in own] if not self._reading.pasted else ()
-
     def _deployed(self, concerned: list[Sources]) -> list[Sources]:
         """The best evidence stands alone: gate.yaml, then a deploy job, then a folder that is no example."""
         if self._is_named or self._reading.pasted:
             return concerned
-        named = [one for one in concerned if one.spec or (one.is_real and one.context) or self._is_pointed_at(one)]
+        named = [one for one in concerned if one.spec or self._is_pointed_at(one)]
         if named or (self._declared and self._is_whole):
-            return named
+            return named + [one for one in concerned if one.is_real and one.context and one not in named]
         real = [one for one in concerned if one.is_real]
         return real or [one for one in concerned if not any(map(self._is_example, _parts(one)))]
 
@@ -112,8 +113,6 @@ class Targets:
         reading = self._reading
         if reading.pasted:
             return sources.is_typed or not (reading.pasted | reading.applied).isdisjoint(sources.files)
-        if self._is_named and reading.environment not in (sources.name, name_of(sources)):
-            return False
         paths = (*_parts(sources), *(text.at.path for text in sources.heredocs))
         return self._is_whole or any(is_inside(a, b) or is_inside(b, a) for a in self._asked for b in paths)
 

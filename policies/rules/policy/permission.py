@@ -44,9 +44,9 @@ RULE = Rule(
     "other kubectl commands of the job that deploys it may run. A command that may not be reached, or whose failure "
     "is ignored, gives a warning.",
     example=Example(
-        "deploy.sh",
-        "kubectl apply -f k8s\nkubectl rollout restart deployment/web\n",
-        "kubectl apply -f k8s\n",
+        ".gitlab-ci.yml",
+        "deploy:\n  script: [kubectl apply -f k8s, kubectl rollout restart deployment/web]\n",
+        "deploy:\n  script: [kubectl apply -f k8s]\n",
         {"k8s/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n"},
         in_cluster=_ROLE,
     ),

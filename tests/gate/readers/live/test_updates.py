@@ -1,0 +1,90 @@
+"""An object that exists is tried as the deploy would change it."""
+
+import pytest
+
+from tests.objects import as_yaml, claim, container, plain, workload
+from tests.support import workflow
+
+FROM_FIELD = {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}
+BEFORE = workload(
+    pod_spec={
+        "containers": [container(env=[{"name": "A", "value": "1"}], readinessProbe={"httpGet": {"port": 80}})],
+        "volumes": [{"name": "data", "emptyDir": {}}],
+    }
+)
+AFTER = workload(
+    pod_spec={
+        "containers": [container(env=[FROM_FIELD], readinessProbe={"tcpSocket": {"port": 80}})],
+        "volumes": [{"name": "data", "downwardAPI": {}}],
+    }
+)
+
+
+@pytest.mark.parametrize("deployed_by", ["apply", "apply --server-side", "create --field-manager=helm"])
+def test_fields_that_the_change_removes_are_gone_whoever_deployed_it(stage, deployed_by):
+    assert not stage.kubectl(*deployed_by.split(), "-f", "-", stdin=as_yaml(BEFORE)).returncode
+    stage.repository(AFTER)
+    done = stage.live()
+    assert (done.code, done.findings) == (0, [])
+
+
+def test_it_agrees_with_kubectl_apply(stage):
+    dns = [{"name": "udp", "port": 53, "protocol": "UDP"}, {"name": "tcp", "port": 53}]
+    service = plain("Service", "web", spec={"type": "NodePort", "ports": dns})
+    job = workload("Job", "migrate")
+    stage.apply(workload(), workload(name="other"), workload(name="third"), service, job, claim())
+    moved = workload(name="other", selector={"matchExpressions": [{"key": "app", "operator": "Exists"}]})
+    changes = [
+        workload(strategy={"type": "Recreate"}),
+        moved,
+        workload(name="third", replica=1),
+        service,
+        job,
+        claim(storage="2Gi"),
+    ]
+    stage.repository(*changes)
+    done = stage.kubectl("apply", "--dry-run=server", "-f", "-", "-o", "name", stdin=as_yaml(*changes))
+    accepted = {name.partition("/")[2] for name in done.stdout.split()}
+    refused = [finding["subject"] for finding in stage.live().findings]
+    assert refused == ["Deployment/other", "Deployment/third", "PersistentVolumeClaim/data"]
+    assert accepted == {"web", "migrate"}
+
+
+def test_another_manager_of_a_field_is_no_block(stage):
+    stage.apply(workload(replicas=1), flags=["--server-side"])
+    stage.kubectl("patch", "deployment/web", "--field-manager=autoscaler", "-p", '{"spec": {"replicas": 4}}')
+    assert (
+        "conflict"
+        in stage.kubectl(
+            "apply", "--server-side", "--dry-run=server", "-f", "-", stdin=as_yaml(workload(replicas=2))
+        ).stderr
+    )
+    stage.repository(workload(replicas=2))
+    assert stage.live().code == 0
+
+
+def test_a_job_is_immutable_unless_the_deploy_makes_it_anew(stage):
+    stage.apply(workload("Job", "migrate"))
+    job = workload("Job", "migrate", {"containers": [container(image="app:2")]})
+    stage.repository(job)
+    done = stage.live()
+    assert done.rules == [("admission/refused", "error")]
+    assert done.findings[0]["message"].endswith("spec.template: Invalid value: field is immutable")
+    stage.repository({**job, "metadata": {"name": "migrate", "annotations": {"helm.sh/hook": "pre-upgrade"}}})
+    assert stage.live().code == 0
+    stage.repository({**job, "metadata": {"generateName": "migrate"}})
+    assert stage.live().report["checked"]["dry runs"] == 2
+    stage.repository(job, files=workflow("kubectl delete job migrate --ignore-not-found\nkubectl apply -f k8s"))
+    assert stage.live().findings == []
+
+
+def test_a_helm_test_is_no_part_of_the_deploy(stage):
+    test = plain(
+        "Service",
+        "probe",
+        metadata={"annotations": {"helm.sh/hook": "test"}},
+        spec={"clusterIP": "192.0.2.1", "ports": [{"port": 1}]},
+    )
+    stage.repository(test, plain("ConfigMap", "settings"))
+    done = stage.live()
+    assert (done.code, done.report["checked"]["dry runs"]) == (0, 1)

@@ -1,0 +1,255 @@
+"""A real API server as the cluster of a repository, and the `gate` command run against it."""
+
+import http.client
+import itertools
+import json
+import ssl
+import subprocess
+import threading
+import time
+from base64 import b64encode
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from gate.cli.main import run
+from tests.objects import as_yaml, plain
+from tests.support import program, write_files
+
+ADMISSION, RBAC = "admissionregistration.k8s.io/v1", "rbac.authorization.k8s.io/v1"
+_NUMBERS = itertools.count()
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def report(self):
+        return json.loads(self.out)
+
+    @property
+    def findings(self):
+        return self.report["findings"]
+
+    @property
+    def rules(self):
+        return [(finding["rule"], finding["severity"]) for finding in self.findings]
+
+    def gaps(self, kind):
+        return "\n".join(f"{gap['what']}: {gap['why']}" for gap in self.report[kind])
+
+
+class Stage:
+    """One test's repository, and a namespace of its own."""
+
+    def __init__(self, server, folder, capsys):
+        self.server, self.folder, self._capsys = server, folder, capsys
+        self.config = json.loads(server.kubeconfig.read_text())
+        self.namespace = f"shop-{next(_NUMBERS)}"
+        self._installed = []
+
+    def prepare(self, **labels):
+        """There is no controller to make the `default` account."""
+        self.apply(plain("Namespace", self.namespace, metadata={"labels": labels}), plain("ServiceAccount", "default"))
+
+    def kubectl(self, *words, **options):
+        return self.server.kubectl("--namespace", self.namespace, *words, **options)
+
+    def apply(self, *objects, flags=()):
+        done = self.kubectl("apply", "--validate=false", *flags, "-f", "-", stdin=as_yaml(*objects))
+        assert done.returncode == 0, done.stderr
+
+    def install(self, *objects, until_refused=None):
+        """For what holds across the cluster, and takes a moment to come into force."""
+        self._installed += objects
+        self.apply(*objects)
+        deadline = time.monotonic() + 20
+        while until_refused and not self.dry_run(until_refused).returncode:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    def clear(self):
+        if self._installed:
+            self.kubectl("delete", "--wait=false", "-f", "-", stdin=as_yaml(*self._installed))
+
+    def dry_run(self, *objects):
+        return self.kubectl("apply", "--validate=false", "--dry-run=server", "-f", "-", stdin=as_yaml(*objects))
+
+    def repository(self, *objects, files=None, spec=None, **environment):
+        environments = {"production": {"namespace": self.namespace, "manifests": ["k8s"], **environment}}
+        own = {"gate.yaml": as_yaml({"environments": environments, **(spec or {})}), "k8s/all.yaml": as_yaml(*objects)}
+        write_files(self.folder, own | (files or {}))
+
+    def line(self, finding):
+        at = finding["locations"][0]
+        return (self.folder / at["path"]).read_text().splitlines()[at["line"] - 1].strip()
+
+    def gate(self, *words):
+        self._capsys.readouterr()
+        return Outcome(run(list(words)), *self._capsys.readouterr())
+
+    def check(self, *words):
+        done = self.gate("check", "--format", "json", *words)
+        assert "bug in Infragate" not in done.out
+        return done
+
+    def live(self, *words):
+        return self.check("--live", *words)
+
+    def kubeconfig(self, user=None, cluster=None, contexts=("test",), name="kubeconfig"):
+        """It takes the place of the one that KUBECONFIG names. The first context is the current one."""
+        context = {"cluster": "test", "user": "admin"}
+        config = self.config | {
+            "clusters": [{"name": "test", "cluster": cluster or self.config["clusters"][0]["cluster"]}],
+            "users": [{"name": "admin", "user": {"token": self.token} if user is None else user}],
+            "contexts": [{"name": one, "context": context} for one in contexts],
+            "current-context": contexts[0],
+        }
+        (path := self.folder.parent / name).write_text(json.dumps(config))
+        return path
+
+    @property
+    def token(self):
+        return self.config["users"][0]["user"]["token"]
+
+    def become(self, *rules, name="deployer"):
+        """A user who may do only this, in the test's namespace. A rule is `"verb,verb group/resource"`."""
+        parts = (rule.replace(" ", " /", "/" not in rule).replace("/", " ", 1).split(" ") for rule in rules)
+        allowed = [
+            {"verbs": verbs.split(","), "apiGroups": [group], "resources": kinds.split(",")}
+            for verbs, group, kinds in parts
+        ]
+        self.apply(plain("Role", name, RBAC, rules=allowed), binding(name, {"kind": "User", "name": name}))
+        return self.kubeconfig({"token": self.token, "as": name})
+
+    def scoped(self):
+        return {"matchLabels": {"kubernetes.io/metadata.name": self.namespace}}
+
+    def policy(self, resource, expression, action="Deny", message="that is not allowed", **spec):
+        constraints = {"resourceRules": [rule_for(resource)], "namespaceSelector": self.scoped()}
+        spec |= {"matchConstraints": constraints, "validations": [{"expression": expression, "message": message}]}
+        bound = {"policyName": self.namespace, "validationActions": [action]}
+        return [
+            plain("ValidatingAdmissionPolicy", self.namespace, ADMISSION, spec=spec),
+            plain("ValidatingAdmissionPolicyBinding", self.namespace, ADMISSION, spec=bound),
+        ]
+
+    def hook(self, client, resource, kind="Validating", name="guard.example.com", **settings):
+        hook = {"name": name, "clientConfig": client, "rules": [rule_for(resource)], "namespaceSelector": self.scoped()}
+        hook |= {"sideEffects": "None", "admissionReviewVersions": ["v1"], **settings}
+        return plain(f"{kind}WebhookConfiguration", self.namespace, ADMISSION, webhooks=[hook])
+
+
+def rule_for(resource):
+    return {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": [resource]}
+
+
+def binding(role, subject, name=None):
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": role}
+    return plain("RoleBinding", name or role, RBAC, roleRef=reference, subjects=[subject])
+
+
+def definition(group, **fields):
+    """A CRD for `Widget`, with these fields in its `spec`."""
+    schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}}
+    return plain(
+        "CustomResourceDefinition", f"widgets.{group}", "apiextensions.k8s.io/v1", spec={**spec, "versions": [version]}
+    )
+
+
+class Asked(NamedTuple):
+    method: str
+    path: str
+    headers: dict
+    body: bytes
+
+
+@contextmanager
+def serving(answer, tls=None):
+    """A server on loopback. `answer` takes an `Asked`, and gives a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def respond(self):
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, body = answer(Asked(self.command, self.path, dict(self.headers), sent))
+            self.send_response(status)
+            for header in (*headers, ("Content-Length", len(body))):
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond
+
+        def log_message(self, *words):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+        def handle_error(self, *words):
+            pass  # a client that gave up
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def webhook(folder, review):
+    """An admission webhook over TLS. `review` takes an object, and gives the fields of the response."""
+    key, certificate = folder / "hook.key", folder / "hook.crt"
+    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hook -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [program("openssl"), *words.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+
+    def answer(asked):
+        sent = json.loads(asked.body)
+        response = {"uid": sent["request"]["uid"], "allowed": True, **review(sent["request"]["object"])}
+        body = {"apiVersion": sent["apiVersion"], "kind": sent["kind"], "response": response}
+        return 200, [("Content-Type", "application/json")], json.dumps(body).encode()
+
+    with serving(answer, tls) as url:
+        yield {"url": f"{url}/token-in-the-path", "caBundle": b64encode(certificate.read_bytes()).decode()}
+
+
+def denial(message):
+    return {"allowed": False, "status": {"message": message}}
+
+
+@contextmanager
+def watched(stage, intercept=lambda asked: None):
+    """Puts a proxy before the API server, and gives the list of what it is asked. `intercept` may answer instead."""
+    cluster, log = stage.config["clusters"][0]["cluster"], []
+    tls = ssl.create_default_context(cafile=cluster["certificate-authority"])
+
+    def answer(asked):
+        log.append(asked)
+        if own := intercept(asked):
+            return own
+        upstream = http.client.HTTPSConnection(urlsplit(cluster["server"]).netloc, context=tls)
+        upstream.request(asked.method, asked.path, asked.body, asked.headers)
+        with upstream.getresponse() as reply:
+            kept = [one for one in reply.getheaders() if one[0] in ("Content-Type", "Content-Encoding", "Warning")]
+            body = reply.read()
+        upstream.close()
+        return reply.status, kept, body
+
+    with serving(answer) as url:
+        stage.kubeconfig(cluster={"server": url})
+        yield log

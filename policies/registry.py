@@ -33,7 +33,12 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "policy/quota": lambda model: any("ResourceQuota" in one.standing for one in model.destinations),
     "policy/limit-range": lambda model: any("LimitRange" in one.standing for one in model.destinations),
     "policy/admission-policy": _has_standing("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
-    "admission/invalid-expression": _has_standing("ValidatingAdmissionPolicy"),
+    "admission/invalid-expression": _has_standing(
+        "ValidatingAdmissionPolicy",
+        "CustomResourceDefinition",
+        "ValidatingWebhookConfiguration",
+        "MutatingWebhookConfiguration",
+    ),
     "admission/crd-rule": _has_standing("CustomResourceDefinition"),
     "policy/hardening": lambda model: model.hardening,
     "policy/registry": lambda model: model.spec.registries is not None,

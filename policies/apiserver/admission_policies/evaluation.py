@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from policies.apiserver.admission_policies.expressions import is_filled_in
 from policies.apiserver.admission_policies.policy import Policy
 from policies.apiserver.cel.access import Code, Scope, Variables, deciding_path
+from policies.apiserver.cel.checking import is_filled_in
 from policies.apiserver.cel.evaluator import outcome, program
 from policies.apiserver.cel.masking import printable_message, without_secrets
 from policies.apiserver.cel.outcomes import Failure, Undecided

@@ -1,18 +1,11 @@
-"""A policy's expressions: where they stand, what each may name, and whether the server would compile them."""
+"""The expressions of a policy or a webhook: where they stand, and what each may name."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import NamedTuple
 
-from policies.apiserver.cel.checking import Flaw, flaw
-from policies.apiserver.cel.engine import Refused
-from policies.apiserver.cel.syntax import parse
+from policies.apiserver.cel.checking import Flawed, flaw_in
 from policies.model.kubernetes import KubeObject
-from policies.model.node import Node
-from policies.model.source import UNKNOWN
-from policies.patterns import lazy_pattern
+from policies.model.submission import Object
 
-_PLACEHOLDER = lazy_pattern(rf"{UNKNOWN}|\$\{{[A-Za-z_]\w*(?::?[-=][^}}]*)?\}}")
 _EVERYWHERE = frozenset(("object", "oldObject", "request", "namespaceObject"))
 # Each list of a policy's `spec`, the key of an expression in its items, the types that it may have, and further names.
 _PLACES = (
@@ -24,38 +17,45 @@ _PLACES = (
 )
 
 
-class Flawed(NamedTuple):
-    node: Node
-    flaw: Flaw
+def _struct(plain: str = "", **nested: Object) -> Object:
+    return {"type": "object", "properties": {**{name: {} for name in plain.split()}, **nested}}
 
 
-@cache
-def is_filled_in(text: str) -> bool:
-    """Whether the deploy puts something in the expression's own text."""
-    return bool(_PLACEHOLDER.search(text))
+_KIND, _RESOURCE = _struct("group version kind"), _struct("group version resource")
+_SCHEMAS = {
+    "request": _struct(
+        "subResource requestSubResource name namespace operation dryRun options",
+        kind=_KIND,
+        requestKind=_KIND,
+        resource=_RESOURCE,
+        requestResource=_RESOURCE,
+        userInfo=_struct("username uid groups extra"),
+    ),
+    "namespaceObject": _struct("metadata spec status"),
+}
 
 
 def flaws(policy: KubeObject, newest: int) -> Iterator[Flawed]:
     """`newest` is the latest minor version that the cluster may run. Raises `Undecided` with no engine."""
     spec = policy.node["spec"]
-    defined = [variable["name"].text for variable in spec["variables"]]
+    variables = {one["name"].text: one["expression"].text for one in spec["variables"]}
     for key, field, results, more in _PLACES:
         names = _EVERYWHERE.union(more, ["params"] if spec["paramKind"] else [])
         for index, item in enumerate(spec[key]):
-            text = item[field].value
-            if not isinstance(text, str) or not text.strip() or is_filled_in(text):
-                continue
-            visible = defined[:index] if key == "variables" else defined
-            if found := flaw(text, names, results, newest) or _undefined_variable(text, visible):
+            visible = list(variables)[:index] if key == "variables" else variables
+            schemas = _SCHEMAS | {"variables": _struct(" ".join(visible))}
+            text = item[field].text.strip()
+            found = flaw_in(text, names, results, newest, schemas)
+            # A variable has the type of its own expression.
+            if not found and (own := variables.get(text.removeprefix("variables."))):
+                is_sound = not flaw_in(own, names, (), newest, schemas)
+                found = flaw_in(own, names, results, newest, schemas) if is_sound else None
+            if found:
                 yield Flawed(item[field], found)
 
 
-def _undefined_variable(text: str, visible: list[str]) -> Flaw | None:
-    try:
-        parts = list(parse(text).walk())
-    except Refused:
-        return None
-    if any(part.kind == "loop" and "variables" in part.value for part in parts):
-        return None
-    read = (part.name for part in parts if part.kind in ("select", "has") and part.parts[0].dotted == "variables")
-    return next((Flaw(f"no variable `{name}` is defined before it") for name in read if name not in visible), None)
+def webhook_flaws(configuration: KubeObject, newest: int) -> Iterator[Flawed]:
+    for webhook in configuration.node["webhooks"]:
+        for node in (condition["expression"] for condition in webhook["matchConditions"]):
+            if found := flaw_in(node.text, _EVERYWHERE | {"authorizer"}, ("bool",), newest, _SCHEMAS):
+                yield Flawed(node, found)

@@ -7,7 +7,7 @@ from typing import Any
 
 from policies.apiserver.admission_policies.evaluation import Evaluator, Failed
 from policies.apiserver.admission_policies.expressions import flaws
-from policies.apiserver.admission_policies.matching import is_exempt, match, may_take
+from policies.apiserver.admission_policies.matching import Matcher, is_exempt, may_take
 from policies.apiserver.admission_policies.params import Params, ParamStore
 from policies.apiserver.admission_policies.policy import ACTIONS, Binding, Doubt, Policy, Refusal, bound_policies
 from policies.apiserver.admission_policies.request import Request
@@ -58,6 +58,8 @@ class _Judge:
     def __init__(self, policy: Policy, params: ParamStore, destination: Destination) -> None:
         self.policy, self._params, self._destination = policy, params, destination
         self._evaluator = Evaluator(policy)
+        self._constraints = Matcher(policy.spec["matchConstraints"])
+        self._bound = {id(one): Matcher(one.spec.get("matchResources", {})) for one in policy.bindings}
         self._runaways = 0
         written = str(policy.spec)
         self._tells_updates = "oldObject" in written or ".operation" in written
@@ -76,8 +78,8 @@ class _Judge:
 
     def _by_binding(self, binding: Binding, request: Request, operation: str) -> list[Outcome] | None:
         """None if it does not match."""
-        matched = match(self.policy.spec["matchConstraints"], request, operation)
-        bound = matched and match(binding.spec.get("matchResources", {}), request, operation)
+        matched = self._constraints.match(request, operation)
+        bound = matched and self._bound[id(binding)].match(request, operation)
         if not matched or not bound:
             return None
         found: list[Outcome]

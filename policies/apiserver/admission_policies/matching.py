@@ -37,6 +37,22 @@ def may_take(criteria: Object, request: Request) -> bool:
     return any(_takes_resource(rule, request) for rule in criteria["resourceRules"])
 
 
+class Matcher:
+    """Most criteria answer alike for all objects of one kind in one namespace, and are asked once."""
+
+    def __init__(self, criteria: Object) -> None:
+        rules = (*criteria.get("resourceRules", ()), *criteria.get("excludeResourceRules", ()))
+        self._is_particular = criteria.get("objectSelector") or any(rule.get("resourceNames") for rule in rules)
+        self._criteria = criteria
+        self._answers: dict[tuple[str, ...], Match | None] = {}
+
+    def match(self, request: Request, operation: str) -> Match | None:
+        key = (request.submission.api_version, request.submission.kind, request.namespace, operation)
+        if self._is_particular or request.is_namespace or key not in self._answers:
+            self._answers[key] = match(self._criteria, request, operation)
+        return self._answers[key]
+
+
 def match(criteria: Object, request: Request, operation: str) -> Match | None:
     excluded = _by_rules(criteria, "excludeResourceRules", request, operation)
     if excluded and not excluded.doubt:

@@ -77,6 +77,9 @@ class ParamStore:
         cluster = self._destination.cluster
         if (listed := cluster.existing.get((namespace, kind))) is not None and name:
             return name not in listed
+        is_local = namespace and not binding.spec["paramRef"].get("namespace")
+        if cluster.origin != "files" and is_local and all(seen != namespace for seen, _ in cluster.existing):
+            return False  # a snapshot looks into some namespaces only
         return kind != "Secret" and any(one.node is binding.source.node for one in cluster.objects)
 
 

@@ -14,8 +14,9 @@ NO_NAMESPACE = Unknown("it depends on the namespace, and none is named; give the
 _OLD_OBJECT = "on an update it reads `oldObject`, which only the cluster has"
 _AUTHORIZER = Unknown("it asks the `authorizer`, which only the cluster can answer; use --live", is_needed=True)
 _USER = Unknown("it reads `request.userInfo`, which only the cluster knows; use --live", is_needed=True)
-_SET_BY_SERVER = ("uid", "creationTimestamp", "generation", "managedFields")
 _ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies")
+# Lists that may be left unset, and that the server does not then leave out.
+_NULL_IF_UNSET = {"Role": ("rules",), "ClusterRole": ("rules",), "EndpointSlice": ("endpoints", "ports")}
 _IN_EVERY_VERSION = ("scaleTargetRef", "minReplicas", "maxReplicas")  # of an autoscaler
 
 
@@ -27,6 +28,8 @@ class Request:
         is_known = self.is_namespaced and not is_unknown(submission.namespace, destination.replaced, "namespace")
         self.namespace = submission.namespace if is_known else ""
         self.exists = destination.holds(submission)
+        self.version = submission.api_version.rpartition("/")[2]
+        self._names: dict[tuple[str, str], dict[str, Any]] = {}
 
     @property
     def is_namespace(self) -> bool:
@@ -36,14 +39,15 @@ class Request:
     def object(self) -> Object:
         submission = self.submission
         value = as_known(self.destination, submission)
-        metadata = {**mapping(value.get("metadata")), **{key: _by_server(f"metadata.{key}") for key in _SET_BY_SERVER}}
+        metadata = {**mapping(value.get("metadata")), **_SET_BY_SERVER}
         metadata.setdefault("name", _by_server("metadata.name"))
         metadata.pop("namespace", None)
         if self.is_namespaced:
             metadata["namespace"] = self.namespace or NO_NAMESPACE
         value = {**value, "metadata": metadata}
-        if submission.schema == "builtin" and "status" in value:
-            value["status"] = _by_server("status")
+        if submission.schema == "builtin":
+            value = {**dict.fromkeys(_NULL_IF_UNSET.get(submission.kind, ())), **value}
+            value |= {"status": _by_server("status")} if "status" in value else {}
         is_service = (submission.api_version, submission.kind) == ("v1", "Service")
         return _with_allocations(value) if is_service else value
 
@@ -61,6 +65,11 @@ class Request:
 
     def names(self, operation: str, version: str) -> dict[str, Any]:
         """What an expression may name. `version` is the one that the policy asks for."""
+        if (operation, version) not in self._names:
+            self._names[operation, version] = self._names_in(operation, version)
+        return self._names[operation, version]
+
+    def _names_in(self, operation: str, version: str) -> dict[str, Any]:
         value: Any = self.object
         if operation == "UPDATE":
             value = replaced(value, ("metadata", "resourceVersion"), _by_server("metadata.resourceVersion"))
@@ -74,10 +83,6 @@ class Request:
             "namespaceObject": self.namespace_object,
             "authorizer": _AUTHORIZER,
         }
-
-    @property
-    def version(self) -> str:
-        return self.submission.api_version.rpartition("/")[2]
 
     @property
     def definition(self) -> Object:
@@ -115,6 +120,11 @@ class Request:
 
 def _by_server(field: str) -> Unknown:
     return Unknown(f"it reads `{field}`, which the server sets")
+
+
+_SET_BY_SERVER = {
+    key: _by_server(f"metadata.{key}") for key in ("uid", "creationTimestamp", "generation", "managedFields")
+}
 
 
 def _with_allocations(service: Object) -> Object:

@@ -31,9 +31,6 @@ class Variables:
         self._code, self._names = code, names
         self._results: dict[str, tuple[Any, list[Read]]] = {}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._code
-
     def read(self, name: str, scope: Scope) -> Any:
         if name not in self._results:
             self._evaluate(name)
@@ -58,6 +55,8 @@ def get(container: Any, key: Any, scope: Scope, is_literal: bool = True) -> Any:
     """An absent key that was computed may be a secret, so it is neither named nor kept among the reads."""
     if type(container) is Optional:
         return find(container, key, scope, is_literal)
+    if type(container) is Variables:
+        return container.read(key, scope)
     if type(container) is Unknown:
         rest = container._replace(known={})
         return container.known.get(key, rest) if type(key) is str else rest

@@ -1,6 +1,6 @@
 """Why the server would not compile an expression. Where cel-go may differ from this engine, nothing is said."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,8 +9,14 @@ from policies.apiserver.cel.evaluator import TYPES
 from policies.apiserver.cel.library import FUNCTIONS, resolved
 from policies.apiserver.cel.outcomes import Failure
 from policies.apiserver.cel.syntax import Expr, parse, primitive_types
+from policies.apiserver.cel.typed import escaped, unescaped
+from policies.model.node import Node
+from policies.model.source import UNKNOWN
+from policies.model.submission import Object
 from policies.patterns import lazy_pattern
 
+EMBEDDED = "x-kubernetes-embedded-resource"
+_PLACEHOLDER = lazy_pattern(rf"{UNKNOWN}|\$\{{[A-Za-z_]\w*(?::?[-=][^}}]*)?\}}")
 # The server has no types for these either. It has for the other names, and so knows more than is declared here.
 _UNTYPED = ("object", "oldObject", "params")
 _FIRST_ERROR = lazy_pattern(r"ERROR: <input>:-?\d+:-?\d+: (.*)")
@@ -28,15 +34,52 @@ class Flaw(NamedTuple):
     is_unknown_function: bool = False  # a later Kubernetes may have it
 
 
+class Flawed(NamedTuple):
+    node: Node
+    flaw: Flaw
+
+
 @cache
-def flaw(text: str, names: frozenset[str], results: tuple[str, ...], newest: int) -> Flaw | None:
-    """`names` are declared, `results` are the types that it may have if any are given, and `newest` is a minor."""
+def is_filled_in(text: str) -> bool:
+    """Whether the deploy puts something in the expression's own text."""
+    return bool(_PLACEHOLDER.search(text))
+
+
+def flaw_in(
+    text: str, names: frozenset[str], results: tuple[str, ...], newest: int, schemas: Mapping[str, Object]
+) -> Flaw | None:
+    """`names` are declared, and some have `schemas`. Any type of result will do if `results` is empty."""
+    if not text.strip() or is_filled_in(text):
+        return None
     try:
         tree = parse(text)
     except engine.Refused as refusal:
         found = _FIRST_ERROR.search(str(refusal))
         return Flaw(found[1]) if found and "limit" not in found[1] else None
-    return next(_undeclared(tree, names, newest), None) or next(_type_errors(text, names, results), None)
+    return _flaw_by_itself(text, names, results, newest) or next(_undefined_fields(tree, schemas), None)
+
+
+@cache
+def _flaw_by_itself(text: str, names: frozenset[str], results: tuple[str, ...], newest: int) -> Flaw | None:
+    return next(_undeclared(parse(text), names, newest), None) or next(_type_errors(text, names, results), None)
+
+
+def _undefined_fields(tree: Expr, schemas: Mapping[str, Object]) -> Iterator[Flaw]:
+    shadowed = {name for part in tree.walk() if part.kind == "loop" for name in part.value}
+    for part in (one for one in tree.walk() if one.kind in ("select", "has")):
+        root, *steps = (operand := part.parts[0].dotted).split(".")
+        schema = {} if root in shadowed else schemas.get(root, {})
+        for step in steps:
+            # Of a resource's metadata, the server declares some fields whatever the schema says.
+            schema = {} if step in _envelope(schema) else schema.get("properties", {}).get(unescaped(step), {})
+        is_closed = "properties" in schema and not schema.get("additionalProperties")
+        if is_closed and unescaped(part.name) not in (*schema["properties"], *_envelope(schema)):
+            defined = ", ".join(f"`{escaped(name)}`" for name in list(schema["properties"])[:15]) or "none"
+            yield Flaw(f"`{operand}` has no field `{part.name}` there", f"Correct the name; it has {defined}.")
+
+
+def _envelope(schema: Object) -> tuple[str, ...]:
+    return ("apiVersion", "kind", "metadata") if schema.get(EMBEDDED) else ()
 
 
 def _undeclared(expr: Expr, names: Collection[str], newest: int) -> Iterator[Flaw]:
@@ -114,10 +157,10 @@ def _literals(expr: Expr) -> Iterator[tuple[Expr, ...]]:
 def _checker(names: frozenset[str]) -> Any:
     declared: dict[str, list[dict[str, str]]] = {}
     for (name, is_method, _), function in FUNCTIONS.items():
-        escaped = name.replace(".", r"\.").replace("<", r"\<").replace(">", r"\>")
+        spelt = name.replace(".", r"\.").replace("<", r"\<").replace(">", r"\>")
         for parameters, result, _ in (overload for overload in function.overloads if overload.result):
             target = f"{parameters[0]}." if is_method else ""
-            signature = f"{target}{escaped}({','.join(parameters[is_method:])})"
+            signature = f"{target}{spelt}({','.join(parameters[is_method:])})"
             declared.setdefault(name, []).append({"id": signature, "signature": signature, "return": result})
     return engine.environment(
         {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from policies.apiserver.cel.access import Scope, deciding_path
+from policies.apiserver.cel.checking import EMBEDDED, Flaw, flaw_in
 from policies.apiserver.cel.evaluator import outcome, reads_name
 from policies.apiserver.cel.masking import SECRET, printable_message, without_secrets
 from policies.apiserver.cel.outcomes import Failure, Undecided, Unknown
@@ -14,6 +15,7 @@ from policies.model.submission import Object
 from policies.patterns import lazy_pattern
 
 RULES = "x-kubernetes-validations"
+_NAMES = frozenset(("self", "oldSelf"))
 _STEP = lazy_pattern(r"\.([^.\[]+)|\['((?:[^'\\]|\\.)*)'\]")
 _OLD_SELF = Unknown("it reads `oldSelf`, which only the cluster has")
 
@@ -22,7 +24,7 @@ class Plan(NamedTuple):
     """The parts of a schema that lead to a rule."""
 
     place: Path  # in the schema
-    rules: list[Object]
+    schema: Object
     properties: dict[str, "Plan"]
     each: "Plan | None"  # for the items of a list, or the values of a map
 
@@ -41,19 +43,31 @@ def plan_of(schema: Any, place: Path = ()) -> Plan | None:
     plans = ((name, plan_of(own, (*place, "properties", name))) for name, own in schema.get("properties", {}).items())
     properties = {name: plan for name, plan in plans if plan}
     key = "items" if "items" in schema else "additionalProperties"
-    each, rules = plan_of(schema.get(key), (*place, key)), schema.get(RULES, [])
-    return Plan(place, rules, properties, each) if rules or properties or each else None
+    each = plan_of(schema.get(key), (*place, key))
+    return Plan(place, schema, properties, each) if schema.get(RULES) or properties or each else None
 
 
-def broken_rules(value: Object, schema: Object, plan: Plan, exists: bool) -> Iterator[Broken | Undecided]:
+def rule_flaws(plan: Plan, newest: int) -> Iterator[tuple[Path, Flaw]]:
+    """The expressions that the server would not compile, by their place in the schema."""
+    schemas = dict.fromkeys(_NAMES, plan.schema if plan.place else plan.schema | {EMBEDDED: True})
+    for index, rule in enumerate(plan.schema.get(RULES, ())):
+        own = {"self": schemas["self"]} if rule.get("optionalOldSelf") else schemas
+        for key, result in (("rule", "bool"), ("messageExpression", "string")):
+            if found := flaw_in(rule.get(key, ""), _NAMES, (result,), newest, own):
+                yield (*plan.place, RULES, index, key), found
+    for inner in filter(None, (*plan.properties.values(), plan.each)):
+        yield from rule_flaws(inner, newest)
+
+
+def broken_rules(value: Object, plan: Plan, exists: bool) -> Iterator[Broken | Undecided]:
     """Of one that `exists` in the cluster, the old value is not known."""
-    return _within(typed(value, schema), plan, (), exists)
+    return _within(typed(value, plan.schema), plan, (), exists)
 
 
 def _within(value: Any, plan: Plan, path: Path, exists: bool) -> Iterator[Broken | Undecided]:
     if value is None:
         return
-    for index, rule in enumerate(plan.rules):
+    for index, rule in enumerate(plan.schema.get(RULES, ())):
         if found := _by_rule(rule, (*plan.place, RULES, index, "rule"), value, path, exists):
             yield found
     if type(value) is dict:

@@ -173,7 +173,7 @@ def _truth(value: Any) -> bool:
 def _fallback(name: str, option: Code, fallback: Code) -> Code:
     def choose(scope: Scope) -> Any:
         if type(first := option(scope)) is not Optional:
-            raise mismatch(name, first)
+            return first  # cel-go lets it through, and published policies rely on that
         if not first.has_value:
             return fallback(scope)
         return first if name == "or" else first.value

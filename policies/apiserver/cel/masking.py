@@ -1,12 +1,11 @@
 """Puts `Unknown` in an object where an expression may not look: at what is not known yet, and at secrets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from policies.apiserver.cel.outcomes import Unknown
-from policies.apiserver.unknowns import unknown_paths
+from policies.apiserver.unknowns import is_unknown, unknown_paths
 from policies.model.node import Path
-from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Object, Submission, field_name
 
 SECRET = Unknown("it reads a secret")
@@ -28,21 +27,16 @@ def replaced(value: Any, path: Path, new: Any) -> Any:
 
 def as_known(destination: Destination, submission: Submission) -> Object:
     value = submission.value
-    for path in _with_what_follows(submission, unknown_paths(destination, submission)):
+    for path in (*unknown_paths(destination, submission), *_encoded_unknowns(submission)):
         why = f"it reads `{field_name((*submission.template, *path))}`, which the deploy fills in"
         value = replaced(value, path, Unknown(why))
     return value
 
 
-def _with_what_follows(submission: Submission, paths: Iterable[Path]) -> Iterator[Path]:
-    """The server works out some fields from others."""
-    for path in paths:
-        yield path
-        policy = (*path[:-1], "imagePullPolicy")
-        if path[-1:] == ("image",) and submission.schema == "builtin" and not submission.written(policy):
-            yield policy
-    if submission.kind == "Secret":
-        yield from (("data", key) for key, node in submission.written(("stringData",)).items() if UNKNOWN in node.text)
+def _encoded_unknowns(submission: Submission) -> Iterator[Path]:
+    """The server turns a Secret's `stringData` into base64, where no mark shows."""
+    written = submission.written(("stringData",)).items() if submission.kind == "Secret" else ()
+    return (("data", key) for key, node in written if is_unknown(node.text))
 
 
 def without_secrets(value: Any, key: str = "") -> Any:

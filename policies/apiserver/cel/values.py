@@ -114,6 +114,8 @@ def compare(left: Any, right: Any) -> int:
     kind = type(left)
     if not (kind in NUMBERS and type(right) in NUMBERS) and not (kind is type(right) and kind in _ORDERED):
         raise mismatch("a comparison", left, right)
+    if float in (kind, type(right)):
+        left, right = float(left), float(right)
     if left != left or right != right:
         raise Failure("NaN values cannot be ordered")
     return int(left > right) - int(left < right)

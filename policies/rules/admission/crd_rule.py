@@ -30,7 +30,7 @@ def _of_resource(
     if not (plan := plans[id(schema)]):
         return
     value = as_known(destination, submission)
-    found = list(broken_rules(value, schema, plan, destination.holds(submission)))
+    found = list(broken_rules(value, plan, destination.holds(submission)))
     broken = [one for one in found if isinstance(one, Broken)]
     # An error often follows from the mistake that another rule names.
     for one in [one for one in broken if not one.is_error] or broken:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from policies.apiserver.admission_policies.expressions import Flawed, flaws
-from policies.apiserver.admission_policies.policy import POLICY, of_kind
+from policies.apiserver.admission_policies.policy import GROUP, POLICY, of_kind
 from policies.apiserver.cel.outcomes import Undecided
 from policies.model.files import is_inside
 from policies.model.kubernetes import KubeObject
@@ -9,32 +9,60 @@ from policies.model.repository import Model
 from policies.model.submission import Destination, field_name
 from policies.rule import Example, Finding, Gap, Rule
 
+if TYPE_CHECKING:
+    from policies.apiserver.cel.checking import Flawed
+
+_KINDS = {
+    ("apiextensions.k8s.io", "CustomResourceDefinition"),
+    *((GROUP, kind) for kind in (POLICY, "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")),
+}
+
 
 def check(model: Model) -> Iterator[Finding | Gap]:
+    def is_copy(one: KubeObject) -> bool:
+        return any(is_inside(one.node.at.path, named.text) for named in model.spec.admission)
+
     for destination in model.destinations:
-        deployed = {id(one.node) for one in of_kind(destination.environment.objects, POLICY)}
-        for policy in of_kind(destination.standing.get(POLICY, ()), POLICY):
-            is_copy = any(is_inside(policy.node.at.path, named.text) for named in model.spec.admission)
-            if is_copy or id(policy.node) in deployed:
-                yield from _of_policy(destination, policy, is_copy)
+        deployed = (one.source for one in destination.submissions if one.is_decoded and (one.group, one.kind) in _KINDS)
+        for one in (*deployed, *filter(is_copy, of_kind(destination.cluster.objects, POLICY))):
+            try:
+                found = list(_flaws(destination, one))
+            except Undecided as undecided:
+                yield Gap(f"the expressions of {one.subject}", undecided.why, one.node.at.path, is_needed=True)
+                continue
+            # A copy of what a cluster holds may well use a function of a later Kubernetes.
+            yield from (_finding(one, each) for each in found if not (each.flaw.is_unknown_function and is_copy(one)))
 
 
-def _of_policy(destination: Destination, policy: KubeObject, is_copy: bool) -> Iterator[Finding | Gap]:
-    try:
-        found = list(flaws(policy, destination.cluster.minors[-1]))
-    except Undecided as undecided:
-        yield Gap(f"the expressions of {policy.subject}", undecided.why, policy.node.at.path, is_needed=True)
-        return
-    # A copy of what a cluster holds may well use a function of a later Kubernetes.
-    yield from (_finding(policy, one) for one in found if not (is_copy and one.flaw.is_unknown_function))
+def _flaws(destination: Destination, one: KubeObject) -> "Iterator[Flawed]":
+    newest = destination.cluster.minors[-1]
+    if one.group != GROUP:
+        yield from _of_definition(destination, one, newest)
+    elif one.kind == POLICY or any(webhook["matchConditions"] for webhook in one.node["webhooks"]):
+        from policies.apiserver.admission_policies.expressions import flaws, webhook_flaws
+
+        yield from (flaws if one.kind == POLICY else webhook_flaws)(one, newest)
 
 
-def _finding(policy: KubeObject, flawed: Flawed) -> Finding:
-    field = field_name(flawed.node.path[len(policy.node.path) :])
+def _of_definition(destination: Destination, definition: KubeObject, newest: int) -> "Iterator[Flawed]":
+    from policies.apiserver.cel.checking import Flawed
+    from policies.apiserver.cel.crd_rules import plan_of, rule_flaws
+
+    for index, version in enumerate(destination.stored(definition).get("spec", {}).get("versions", ())):
+        plan = plan_of(version.get("schema", {}).get("openAPIV3Schema"))
+        for place, flaw in rule_flaws(plan, newest) if plan else ():
+            node = definition.node["spec"]["versions"][index]["schema"]["openAPIV3Schema"]
+            for step in place:
+                node = node[step]
+            yield Flawed(node, flaw)
+
+
+def _finding(one: KubeObject, flawed: "Flawed") -> Finding:
+    field = field_name(flawed.node.path[len(one.node.path) :][-4:])
     return Finding(
-        f"{policy.subject} will be refused, since `{field}` does not compile: {flawed.flaw.why}",
+        f"{one.subject} will be refused, since `{field}` does not compile: {flawed.flaw.why}",
         flawed.flaw.fix,
-        policy.subject,
+        one.subject,
         (flawed.node.at,),
     )
 
@@ -54,8 +82,8 @@ spec:
 RULE = Rule(
     id="admission/invalid-expression",
     severity="error",
-    summary="An admission policy whose CEL the server does not compile",
-    explanation="A syntax error, a name or a function that is not declared there or in the pinned Kubernetes, a "
+    summary="CEL in an admission policy, a CRD or a webhook that the server does not compile",
+    explanation="A syntax error, a name, field or function that is not declared there or in the pinned Kubernetes, a "
     "result or an argument of the wrong type, a literal list of mixed types, or an invalid regular expression.",
     example=Example("k8s/policy.yaml", _POLICY % "objects.spec.replicas <= 5", _POLICY % "object.spec.replicas <= 5"),
     check=check,

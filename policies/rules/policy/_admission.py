@@ -11,7 +11,8 @@ from policies.rule import Gap
 def offending(refusal: Refusal) -> Location:
     submission = refusal.submission
     path = refusal.path if refusal.path not in ((), ("kind",)) else ("metadata", "name")
-    return submission.written(path).at.labelled(field_name(refusal.path[-2:]))
+    label = field_name(refusal.path[-3 if any(isinstance(step, int) for step in path[-2:-1]) else -2 :])
+    return submission.written(path).at.labelled(label)
 
 
 def gaps(doubts: Iterable[Doubt]) -> Iterator[Gap]:

@@ -77,6 +77,12 @@ def _sorted_by(items: list[Any], keys: list[Any]) -> list[Any]:
     return [items[index] for index in sorted(range(len(items)), key=lambda index: _BY_ORDER(keys[index]))]
 
 
+def _unwrapped(options: list[Any]) -> list[Any]:
+    if wrong := [option for option in options if type(option) is not Optional]:
+        raise mismatch("unwrap", *wrong)
+    return [option.value for option in options if option.has_value]
+
+
 def _merged(entries: dict[Any, Any], more: dict[Any, Any]) -> dict[Any, Any]:
     BUDGET.spend(len(entries) >> 5)
     if entries.keys() & more.keys():
@@ -92,8 +98,6 @@ provide(
         ".isSorted(list<~A>) -> bool": lambda items: all(compare(*pair) <= 0 for pair in pairwise(_all_of(items))),
         ".indexOf(list<~A>, ~A) -> int": lambda items, one: _position(items, one, range(len(items))),
         ".lastIndexOf(list<~A>, ~A) -> int": lambda items, one: _position(items, one, reversed(range(len(items)))),
-        ".first(list)": lambda items: Optional(True, items[0]) if items else NONE,
-        ".last(list)": lambda items: Optional(True, items[-1]) if items else NONE,
         "cel.@mapInsert(map, ~K, ~V)": lambda entries, key, value: _merged(entries, {key: value}),
         "cel.@mapInsert(map, map)": _merged,
     }
@@ -105,6 +109,15 @@ provide(
         "sets.intersects(list<~A>, list<~A>) -> bool": lambda one, two: any(holds(two, item) for item in one),
     },
     since=30,
+)
+provide(
+    {
+        ".first(list)": lambda items: Optional(True, items[0]) if items else NONE,
+        ".last(list)": lambda items: Optional(True, items[-1]) if items else NONE,
+        "optional.unwrap(list<optional_type<~A>>) -> list<~A>": _unwrapped,
+        ".unwrapOpt(list<optional_type<~A>>) -> list<~A>": _unwrapped,
+    },
+    since=33,
 )
 provide(
     {

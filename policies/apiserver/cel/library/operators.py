@@ -7,7 +7,7 @@ from typing import Any
 
 from policies.apiserver.cel.library.formatting import double_text, utf8
 from policies.apiserver.cel.library.table import Body, provide
-from policies.apiserver.cel.outcomes import Failure, Undecided, Unknown, mismatch
+from policies.apiserver.cel.outcomes import Failure, Undecided, Unknown
 from policies.apiserver.cel.values import (
     NONE,
     Duration,
@@ -97,12 +97,6 @@ def _unless_zero(value: Any) -> Optional:
     return Optional(True, value) if value and value != Duration(0) else NONE
 
 
-def _unwrapped(options: list[Any]) -> list[Any]:
-    if wrong := [option for option in options if type(option) is not Optional]:
-        raise mismatch("unwrap", *wrong)
-    return [option.value for option in options if option.has_value]
-
-
 def _same(value: Any) -> Any:
     return value
 
@@ -153,8 +147,6 @@ provide(
         "optional.of(~A)": lambda value: Optional(True, value),
         "optional.ofNonZeroValue(~A)": _unless_zero,
         "optional.none()": lambda: NONE,
-        "optional.unwrap(list<optional_type<~A>>) -> list<~A>": _unwrapped,
-        ".unwrapOpt(list<optional_type<~A>>) -> list<~A>": _unwrapped,
         ".hasValue(optional_type)": lambda option: option.has_value,
         ".value(optional_type)": _value,
     }

@@ -140,6 +140,8 @@ CASES = {
     "defaults": case("pass", workload(), ANY, "object.kind == 'Pod' || object.spec.replicas == 1"),
     "pull-policy": case("deny", pod(), ANY, "object.spec.containers.all(c, c.imagePullPolicy == 'Always')"),
     "empty-is-absent": case("pass", pod(hostPID=False, tolerations=[]), ANY, "!has(object.spec.hostPID)"),
+    "unset-rules-are-null": case("pass", ROLE, ANY, "object.rules == null"),
+    "empty-rules": case("pass", {**ROLE, "rules": []}, ANY, "object.rules == []"),
     "structs-are-there": case("pass", pod(), ANY, "has(object.spec.securityContext) && has(object.status)"),
     "requests-follow-limits": case(
         "pass",

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import admission
-from tests.admission import policy, rule
+from tests.admission import GROUP, definition, policy, resource, rule
 from tests.objects import pod, repository
 from tests.support import checked
 
@@ -25,7 +25,39 @@ def noting(text):
     return having(auditAnnotations=[{"key": "note", "valueExpression": text}])
 
 
+def defining(text, at_root=False, **more):
+    rules = {"x-kubernetes-validations": [{"rule": text, **more}]}
+    labels = {"type": "object", "additionalProperties": {"type": "string"}}
+    spec = {"type": "object", "properties": {"max-size": {"type": "integer"}, "labels": labels}}
+    schema = {
+        "type": "object",
+        "properties": {"metadata": {"type": "object"}, "spec": spec if at_root else spec | rules},
+    }
+    return definition("Thing", schema | rules if at_root else schema)
+
+
+def hooking(text):
+    webhook = {"name": "a.example.com", "clientConfig": {"service": {"name": "a", "namespace": "a"}}}
+    webhook |= {"admissionReviewVersions": ["v1"], "sideEffects": "None"}
+    webhook["matchConditions"] = [{"name": "c", "expression": text}]
+    return resource(f"{GROUP}/v1", "ValidatingWebhookConfiguration", "hook", webhooks=[webhook])
+
+
 CASES = [
+    (True, defining("self.max__dash__size > 0 && has(self.labels.any)")),
+    (True, defining("self.metadata.name != self.kind && has(self.spec.labels)", at_root=True)),
+    (True, defining("oldSelf.hasValue() || has(self.labels)", optionalOldSelf=True)),
+    (False, defining("self.maxSize > 0")),
+    (False, defining("has(self.spec.size)", at_root=True)),
+    (False, defining("object.labels == {}")),
+    (False, defining("size(self.labels)")),
+    (False, defining("true", messageExpression="too large")),
+    (True, hooking(f"request.userInfo.username != 'ci' && {ALLOWED}")),
+    (False, hooking("request.user == 'ci'")),
+    (False, having("namespaceObject.labels.tier == 'gold'")),
+    (False, having("request.userInfo.name == 'ci'")),
+    (False, having("variables.a", variables={"a": "object.spec.hostPID"})),
+    (False, having("variables.a", variables={"a": "objects == 1"})),
     (True, having("variables.b", variables={"a": "1", "b": "variables.a == 1"})),
     (False, having(variables={"b": "variables.a == 1", "a": "1"})),
     (False, having(variables={"a": "variables.a"})),

@@ -99,6 +99,12 @@ def test_only_what_is_asked_for_applies():
     assert verdict(repository(bare), RULE) == verdict(hardened(bare, names=["pinned-images"]), RULE) == "pass"
 
 
+def test_a_cluster_that_has_the_pack_gives_no_second_finding():
+    files = repository(workload(), policy={"hardening": ["probes"], "admission": ["policy"]})
+    report = checked(files | {"policy/probes.yaml": policy_text("probes")}, select=["policy"])
+    assert [found.rule for found in report.findings] == ["policy/admission-policy"]
+
+
 def test_a_limit_range_gives_the_limits():
     defaults = plain(
         "LimitRange", "defaults", spec={"limits": [{"type": "Container", "max": {"cpu": 1, "memory": "1Gi"}}]}

@@ -3,10 +3,21 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
+from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.source import Location
 
 Severity = Literal["error", "warning"]
+
+
+class Prediction(NamedTuple):
+    """What a finding expects an API server to refuse, or a gap cannot tell, so that a dry run can settle it."""
+
+    subjects: tuple[str, ...]
+    is_of_pods: bool = False  # for a workload: only its Pods will show it
+    name: str = ""  # the policy that refuses, or `Kind/name` of what is missing
+    paths: tuple[Path, ...] = ()  # the fields that take part, in the object as it is written
+    is_mendable: bool = False  # a mutating webhook may take the cause away
 
 
 class Finding(NamedTuple):
@@ -18,6 +29,7 @@ class Finding(NamedTuple):
     locations: tuple[Location, ...]  # the line to change first, then every other side of the conflict
     severity: Severity = "error"  # never above its rule's
     rule: str = ""  # the registry fills it in
+    about: Prediction | None = None
 
 
 class Gap(NamedTuple):
@@ -28,6 +40,7 @@ class Gap(NamedTuple):
     path: str = ""
     unread: tuple[str, ...] = ()  # the files that were skipped whole
     is_needed: bool = False  # from a rule: it had to be checked, so this is `unverified`
+    about: Prediction | None = None
 
 
 class Example(NamedTuple):

@@ -1,6 +1,5 @@
 """A real API server as the cluster of a repository, and the `gate` command run against it."""
 
-import http.client
 import itertools
 import json
 import ssl
@@ -9,9 +8,11 @@ import threading
 import time
 from base64 import b64encode
 from contextlib import contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-from urllib.parse import urlsplit
+
+import urllib3
 
 from gate.cli.main import run
 from tests.objects import as_yaml, plain
@@ -50,10 +51,26 @@ class Stage:
         self.config = json.loads(server.kubeconfig.read_text())
         self.namespace = f"shop-{next(_NUMBERS)}"
         self._installed = []
+        cluster = self.config["clusters"][0]["cluster"]
+        self._pool = urllib3.connection_from_url(
+            cluster["server"], maxsize=16, ca_certs=cluster["certificate-authority"]
+        )
 
     def prepare(self, **labels):
         """There is no controller to make the `default` account."""
-        self.apply(plain("Namespace", self.namespace, metadata={"labels": labels}), plain("ServiceAccount", "default"))
+        made = {
+            "": plain("Namespace", self.namespace, metadata={"labels": labels}),
+            f"/{self.namespace}/serviceaccounts": plain("ServiceAccount", "default"),
+        }
+        for path, one in made.items():
+            headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+            assert self.forward(Asked("POST", f"/api/v1/namespaces{path}", headers, json.dumps(one)))[0] == 201
+
+    def forward(self, asked):
+        """To the API server itself."""
+        reply = self._pool.urlopen(*asked[:2], asked.body, asked.headers, retries=False, decode_content=False)
+        kept = [one for one in reply.headers.items() if one[0] in ("Content-Type", "Content-Encoding", "Warning")]
+        return reply.status, kept, reply.data
 
     def kubectl(self, *words, **options):
         return self.server.kubectl("--namespace", self.namespace, *words, **options)
@@ -72,6 +89,7 @@ class Stage:
             time.sleep(0.1)
 
     def clear(self):
+        self._pool.close()
         if self._installed:
             self.kubectl("delete", "--wait=false", "-f", "-", stdin=as_yaml(*self._installed))
 
@@ -93,7 +111,7 @@ class Stage:
 
     def check(self, *words):
         done = self.gate("check", "--format", "json", *words)
-        assert "bug in Infragate" not in done.out
+        assert "bug in Infragate" not in done.out, done.out
         return done
 
     def live(self, *words):
@@ -207,16 +225,20 @@ def serving(answer, tls=None):
             server.shutdown()
 
 
+@cache
+def self_signed():
+    """A key and its certificate, for loopback."""
+    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -out - -subj /CN=test -addext"
+    return subprocess.check_output([program("openssl"), *words.split(), "subjectAltName=IP:127.0.0.1"])
+
+
 @contextmanager
 def webhook(folder, review):
     """An admission webhook over TLS. `review` takes an object, and gives the fields of the response."""
-    key, certificate = folder / "hook.key", folder / "hook.crt"
-    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hook -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [program("openssl"), *words.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
+    certificate = folder / "hook.pem"
+    certificate.write_bytes(self_signed())
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls.load_cert_chain(certificate)
 
     def answer(asked):
         sent = json.loads(asked.body)
@@ -235,20 +257,11 @@ def denial(message):
 @contextmanager
 def watched(stage, intercept=lambda asked: None):
     """Puts a proxy before the API server, and gives the list of what it is asked. `intercept` may answer instead."""
-    cluster, log = stage.config["clusters"][0]["cluster"], []
-    tls = ssl.create_default_context(cafile=cluster["certificate-authority"])
+    log = []
 
     def answer(asked):
         log.append(asked)
-        if own := intercept(asked):
-            return own
-        upstream = http.client.HTTPSConnection(urlsplit(cluster["server"]).netloc, context=tls)
-        upstream.request(asked.method, asked.path, asked.body, asked.headers)
-        with upstream.getresponse() as reply:
-            kept = [one for one in reply.getheaders() if one[0] in ("Content-Type", "Content-Encoding", "Warning")]
-            body = reply.read()
-        upstream.close()
-        return reply.status, kept, body
+        return intercept(asked) or stage.forward(asked)
 
     with serving(answer) as url:
         stage.kubeconfig(cluster={"server": url})

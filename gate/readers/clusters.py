@@ -1,5 +1,7 @@
 """What is known of the cluster that each environment deploys to: from the repository, a snapshot or the cluster."""
 
+from collections.abc import Iterator
+
 from gate.readers.manifests import MANIFEST_SUFFIXES, read_manifests
 from gate.readers.reading import Reading
 from policies.model.cluster import SUPPORTED, Cluster
@@ -14,8 +16,7 @@ DEFINITION = "CustomResourceDefinition"
 class Clusters:
     def __init__(self, reading: Reading, model: Model) -> None:
         self._reading, self._model = reading, model
-        everywhere = (found for environment in model.environments for found in environment.objects)
-        self._definitions = [found for found in everywhere if found.kind == DEFINITION]
+        self._definitions = list(_agreed_definitions(model))
         self._policy = self._read_policy()
 
     def of(self, environment: Environment) -> Cluster:
@@ -48,6 +49,17 @@ def capabilities(reading: Reading, sources: Sources) -> Cluster:
         if seen := seen_capabilities(reading, sources):
             return seen
     return _pinned(reading, sources.spec)
+
+
+def _agreed_definitions(model: Model) -> Iterator[KubeObject]:
+    """Of a CRD that the repository holds in several versions, none says what another environment's cluster has."""
+    copies: dict[str, list[KubeObject]] = {}
+    for one in (found for environment in model.environments for found in environment.objects):
+        if one.kind == DEFINITION:
+            copies.setdefault(one.name, []).append(one)
+    for first, *others in copies.values():
+        if all(one.node["spec"]["versions"].value == first.node["spec"]["versions"].value for one in others):
+            yield first
 
 
 def _pinned(reading: Reading, spec: EnvironmentSpec | None) -> Cluster:

@@ -21,6 +21,7 @@ class Objection(NamedTuple):
     name: str = ""  # of the policy, webhook or quota; for a reference, `Kind/name` of what is missing
     is_warning: bool = False
     is_sure: bool = True  # false if it may be due to a value that stood in for an unknown one
+    is_of_absence: bool = False  # something is required, or is not found
 
 
 class Answer(NamedTuple):

@@ -9,12 +9,12 @@ from gate.readers.live.permissions import needs_of
 from gate.readers.live.session import Visit
 from gate.readers.live.site import Site
 from gate.readers.reading import Reading
+from policies.model.kubectl.applied import made_by_commands
 from policies.model.kubectl.calls import cluster_calls
 from policies.model.live import Hearing, Need
 from policies.model.repository import Model
 from policies.model.submission import Destination
 from policies.rule import Gap
-from policies.rules.wiring._supply import made_by_commands
 from policies.wording import some_of
 
 
@@ -39,7 +39,7 @@ def _ask(
     environment = destination.environment
     deploy = Deploy(model, environment, frozenset(reading.pasted))
     listener = Listener(site, destination, deploy, visit.may_ask)
-    listener.listen((one.kind, one.name) for one in made_by_commands(model))
+    listener.listen(made_by_commands(model))
     for (why, is_needed), subjects in listener.unheard.items():
         gap = Gap(f"the dry run of {some_of(subjects)} in {environment.name}", why)
         (reading.unverified if is_needed else reading.skipped).append(gap)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from policies.apiserver.recreation import is_recreated
+from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import Call, cluster_calls, deployed_environments, job_environment
 from policies.model.kubectl.resources import targets
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.repository import Model
 from policies.model.source import Value
-from policies.rules.kubectl._applied import Manifests
 
 APPLYING = ("apply", "create", "replace")
 _HOOKS_OF_A_DEPLOY = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")

@@ -57,7 +57,8 @@ def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
         for cause in causes:
             field = cause.get("field", "").replace("<nil>", "")
             if "some validation rules were not checked" not in (said := cause.get("message", "")):
-                yield Objection("validation", f"{field}: {said}".removeprefix(": "), path_in(body, field))
+                found = Objection("validation", f"{field}: {said}".removeprefix(": "), path_in(body, field))
+                yield found._replace(is_of_absence=cause.get("reason") in ("FieldValueRequired", "FieldValueNotFound"))
     elif reply.status in (400, 413, 422) or re.search(_DECODING, text):
         unknown = re.findall(r'unknown field "[^"]+"', text.rpartition("strict decoding error: ")[2])
         # Of a patch, the server first quotes all that it would have stored.

@@ -27,9 +27,15 @@ def with_stand_ins(body: Object, unknown: Sequence[Path], replaced: Sequence[str
         holder: Any = body
         for step in path[:-1]:
             holder = holder[int(step)] if isinstance(holder, list) else holder.get(step) or {}
+        if path[-1] == "imagePullPolicy" and not is_unknown(holder.get(path[-1], ""), replaced):
+            continue  # it is only the default for an unknown tag
         if isinstance(holder, dict) and path[-1] not in holder:
-            continue  # the server made it up from another unknown value
-        if (text := _stand_in(body, path, str(holder[path[-1]]), replaced)) is None:
+            if "stringData" not in body:  # from which a Secret's `data` is made
+                return None
+            holder, path = body["stringData"], ("stringData", path[-1])
+        if (
+            text := _stand_in(body, path, str(holder.get(path[-1]) if isinstance(holder, dict) else ""), replaced)
+        ) is None:
             return None
         holder[path[-1]] = text
     return body

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from policies.apiserver.unknowns import holds_unknown, is_unknown, overlaps
 from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Problem, Submission, field_name
-from policies.rule import Finding, Gap
+from policies.rule import Finding, Gap, Prediction
 
 
 def findings(destination: Destination, submission: Submission, problems: Iterable[Problem]) -> Iterator[Finding | Gap]:
@@ -23,12 +23,14 @@ def findings(destination: Destination, submission: Submission, problems: Iterabl
         is_sure = len(refusing) == len(cluster.minors)
         others = [submission.written(path).at.labelled(field_name(path[-2:])) for path in problem.others]
         pinned = [cluster.version_at.labelled("the cluster's version")] if cluster.version_at and problem.minors else []
+        paths = tuple((*submission.template, *path) for path in (problem.path, *problem.others))
         yield Finding(
             f"{submission.subject}: {name} {problem.message}{'' if is_sure else _only(refusing)}".replace(UNKNOWN, "…"),
             problem.fix,
             submission.subject,
             tuple(dict.fromkeys((at, *others, *pinned))),
             "error" if is_sure and not problem.is_warning else "warning",
+            about=Prediction((submission.subject,), bool(submission.template), paths=paths),
         )
 
 

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from policies.apiserver.recreation import is_recreated
 from policies.apiserver.unknowns import is_unknown
+from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubectl.resources import targets
 from policies.model.kubernetes import KubeObject
@@ -11,7 +12,6 @@ from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Submission
 from policies.patterns import lazy_pattern
-from policies.rules.kubectl._applied import Manifests
 
 _RUN_ONCE = ("Job", "Pod")
 # A chart is rendered as its first revision, and a name that holds the revision is new each time.

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Submission, field_name
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Prediction, Rule
 
 if TYPE_CHECKING:
     from policies.apiserver.cel.crd_rules import Broken, Plan
@@ -37,7 +37,13 @@ def _of_resource(
         yield _finding(destination, submission, one)
     for doubt in (one for one in found if not isinstance(one, Broken)):
         what = f"{submission.subject} against a rule of its CRD".replace(UNKNOWN, "…")
-        yield Gap(what, doubt.why, submission.source.node.at.path, is_needed=doubt.is_needed)
+        yield Gap(
+            what,
+            doubt.why,
+            submission.source.node.at.path,
+            is_needed=doubt.is_needed,
+            about=Prediction((submission.subject,)),
+        )
 
 
 def _finding(destination: Destination, submission: Submission, broken: "Broken") -> Finding:
@@ -57,6 +63,7 @@ def _finding(destination: Destination, submission: Submission, broken: "Broken")
         f"Change `{field_name(broken.nearest) or 'spec'}` so that the rule holds.",
         submission.subject,
         tuple(locations),
+        about=Prediction((submission.subject,), paths=(broken.nearest,)),
     )
 
 

@@ -2,12 +2,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import job_environment
 from policies.model.kubectl.resources import targets
 from policies.model.repository import Model
 from policies.model.source import Location, Value
 from policies.rule import Example, Finding, Rule
-from policies.rules.kubectl._applied import Manifests
 from policies.rules.kubectl._forbidden import bans
 from policies.rules.kubectl._uses import Use, uses
 

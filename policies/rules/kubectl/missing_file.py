@@ -5,12 +5,12 @@ from fnmatch import fnmatchcase
 
 from assertions.names import nearest
 from policies.model.files import FileIndex, join, parents
+from policies.model.kubectl.applied import files_given
 from policies.model.kubectl.calls import Call
 from policies.model.kubectl.invocation import Invocation
 from policies.model.repository import Model
 from policies.model.source import Value
 from policies.rule import Example, Finding, Rule, Severity
-from policies.rules.kubectl._applied import files_given
 from policies.rules.kubectl._files import is_touched, may_be_generated
 from policies.rules.kubectl._uses import Problem, Use, uses
 

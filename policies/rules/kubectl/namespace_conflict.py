@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterator
 
+from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.resources import builtin_kind
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule
-from policies.rules.kubectl._applied import Manifests
 from policies.rules.kubectl._files import is_touched
 from policies.rules.kubectl._uses import Problem, Use, uses
 

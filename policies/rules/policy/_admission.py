@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from policies.apiserver.admission_policies.policy import Doubt, Refusal
 from policies.model.source import UNKNOWN, Location
 from policies.model.submission import field_name
-from policies.rule import Gap
+from policies.rule import Gap, Prediction
 
 
 def offending(refusal: Refusal) -> Location:
@@ -17,10 +17,14 @@ def offending(refusal: Refusal) -> Location:
 
 def gaps(doubts: Iterable[Doubt]) -> Iterator[Gap]:
     """One for each policy, reason and file."""
-    subjects: dict[tuple[str, str, str, bool], dict[str, None]] = {}
+    subjects: dict[tuple[str, str, str, bool], dict[str, bool]] = {}
     for source, why, is_needed, submission in doubts:
         path = (submission.source if submission else source).node.at.path
-        subjects.setdefault((source.subject, why, path, is_needed), {})[submission.subject if submission else ""] = None
-    for (policy, why, path, is_needed), (first, *others) in subjects.items():
+        own = subjects.setdefault((source.subject, why, path, is_needed), {})
+        subject = submission.subject if submission else ""
+        own[subject] = own.get(subject) or bool(submission and submission.template)
+    for (policy, why, path, is_needed), own in subjects.items():
+        first, *others = own
         what = f"{first}{f' and {len(others)} more' if others else ''} against {policy}" if first else policy
-        yield Gap(what.replace(UNKNOWN, "…"), why.replace(UNKNOWN, "…"), path, is_needed=is_needed)
+        about = Prediction(tuple(own), is_of_pods=any(own.values()))
+        yield Gap(what.replace(UNKNOWN, "…"), why.replace(UNKNOWN, "…"), path, is_needed=is_needed, about=about)

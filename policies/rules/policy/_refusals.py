@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from policies.apiserver.unknowns import holds_unknown, overlaps
 from policies.model.node import Path
 from policies.model.submission import Destination, Submission
-from policies.rule import Gap
+from policies.rule import Gap, Prediction
 
 
 def refused(submission: Submission) -> str:
@@ -13,6 +13,10 @@ def refused(submission: Submission) -> str:
     if submission.template:
         return f"{submission.subject} will be accepted, and its Pods refused by"
     return f"{submission.subject} will be refused by"
+
+
+def predicted(submission: Submission, name: str = "", is_mendable: bool = True) -> Prediction:
+    return Prediction((submission.subject,), bool(submission.template), name, is_mendable=is_mendable)
 
 
 def is_undecided(destination: Destination, submission: Submission, paths: Iterable[Path]) -> bool:

@@ -8,6 +8,7 @@ from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, field_name
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.policy._admission import gaps, offending
+from policies.rules.policy._refusals import predicted
 
 _EFFECTS = {"Deny": "refused by", "Warn": "admitted with a warning from", "Audit": "let in, but audited as failing"}
 
@@ -55,6 +56,7 @@ def _finding(refusal: Refusal) -> Finding:
         submission.subject,
         tuple(locations),
         "error" if refusal.action == "Deny" and not refusal.is_only_later else "warning",
+        about=predicted(submission, refusal.policy.source.name),
     )
 
 

@@ -7,6 +7,7 @@ from policies.model.source import UNKNOWN, Location
 from policies.model.submission import Destination
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.policy._admission import gaps, offending
+from policies.rules.policy._refusals import predicted
 
 _PREFIX = "infragate-"
 
@@ -42,6 +43,7 @@ def _finding(refusal: Refusal, asked_at: Location) -> Finding:
         policy.node["metadata"]["annotations"]["infragate/fix"].text,
         subject,
         (offending(refusal), asked_at.labelled("asked for here")),
+        about=predicted(refusal.submission, policy.name, is_mendable=False),
     )
 
 

@@ -9,7 +9,7 @@ from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.submission import Destination, Object, Submission
 from policies.rule import Example, Finding, Gap, Rule
-from policies.rules.policy._refusals import is_undecided, refused, undecided, unplaced
+from policies.rules.policy._refusals import is_undecided, predicted, refused, undecided, unplaced
 
 _CLAIM = "PersistentVolumeClaim"
 
@@ -62,6 +62,7 @@ def _judged(destination: Destination, submission: Submission, limit_range: KubeO
                             "the range"
                         ),
                     ),
+                    about=None if submission.kind == "StatefulSet" else predicted(submission),  # no claim is tried
                 )
 
 

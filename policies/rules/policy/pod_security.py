@@ -7,7 +7,7 @@ from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
 from policies.rule import Example, Finding, Gap, Rule, Severity
-from policies.rules.policy._refusals import is_undecided, refused, undecided
+from policies.rules.policy._refusals import is_undecided, predicted, refused, undecided
 
 _LABEL = "pod-security.kubernetes.io/"
 _NEWEST = 99
@@ -18,6 +18,7 @@ class _Standard(NamedTuple):
     at: Location
     version: int = _NEWEST
     only_warns: bool = False
+    is_declared: bool = False  # by gate.yaml
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
@@ -40,7 +41,7 @@ def _standards(destination: Destination, namespace: str) -> Iterator[_Standard]:
     # A namespace other than the environment's own, with a level of its own, is meant to differ.
     differs = labels and f"{_LABEL}enforce" in labels and environment.namespace not in ("", namespace)
     if environment.spec and (level := environment.spec.pod_security) and not differs:
-        yield _Standard(level.text, level.at)
+        yield _Standard(level.text, level.at, is_declared=True)
     for mode in ("enforce", "warn"):
         if labels and (label := labels[_LABEL + mode]).text in LEVELS:
             minor = labels[f"{_LABEL}{mode}-version"].text.removeprefix("v1.")
@@ -79,7 +80,9 @@ def _finding(pod: Submission, standard: _Standard, alike: list[Violation], is_su
         fix = f"Add them to the container: `securityContext: {{{settings}}}`."
     places = (*(pod.written(one.path).at for one in alike), standard.at.labelled("the level"))
     severity: Severity = "error" if is_sure and not standard.only_warns else "warning"
-    return Finding(f"{start} {name}: {cause}", fix, pod.subject, tuple(dict.fromkeys(places)), severity)
+    # Mutations fill in what is lacking, and leave a privilege that was asked for. gate.yaml's level is no prediction.
+    about = None if standard.is_declared else predicted(pod, is_mendable=first.is_lacking)
+    return Finding(f"{start} {name}: {cause}", fix, pod.subject, tuple(dict.fromkeys(places)), severity, about=about)
 
 
 _DEPLOYMENT = """\

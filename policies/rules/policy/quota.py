@@ -10,7 +10,7 @@ from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
 from policies.rule import Example, Finding, Gap, Rule
-from policies.rules.policy._refusals import refused, undecided, unplaced
+from policies.rules.policy._refusals import predicted, refused, undecided, unplaced
 
 _MOST_SHOWN = 5
 
@@ -83,6 +83,7 @@ class _Quota:
                     "Add that under the container's `resources`, or give the namespace a LimitRange with defaults.",
                     pod.subject,
                     (pod.written((*at, "resources")).at, self._quota.node["spec"]["hard"].at.labelled("the quota")),
+                    about=predicted(pod),
                 )
 
     def _exceeded(

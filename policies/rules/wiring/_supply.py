@@ -4,11 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from policies.apiserver.unknowns import is_unknown
-from policies.model.kubectl.calls import cluster_calls
-from policies.model.kubectl.resources import builtin_kind
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
-from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination
 
@@ -84,16 +81,6 @@ class Supply:
 
     def _present(self, kind: str, namespace: str) -> Mapping[str, tuple[str, ...]] | None:
         return self._destination.cluster.existing.get((namespace, kind))
-
-
-def made_by_commands(model: Model) -> Iterator[Supplied]:
-    """`kubectl create secret` and its like. A dry run counts, since it is piped to `kubectl apply`."""
-    for call in cluster_calls(model):
-        if (line := call.invocation) and line.args and not call.aim.throwaway and line.name.startswith("create "):
-            if kind := builtin_kind(line.name.split()[1]):
-                yield Supplied(kind.name, line.args[0].text)
-        elif not line and "--create-namespace" in call.command.args and call.aim.namespace:
-            yield Supplied("Namespace", call.aim.namespace.text)
 
 
 def _made_by(found: KubeObject) -> Iterator[Supplied]:

@@ -2,17 +2,18 @@ from collections.abc import Iterator
 
 from assertions.names import nearest
 from policies.apiserver.unknowns import is_unknown
+from policies.model.kubectl.applied import made_by_commands
 from policies.model.node import Node
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Prediction, Rule
 from policies.rules.wiring._references import Reference, references
-from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, made_by_commands
+from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
-    commanded = list(made_by_commands(model))
+    commanded = [Supplied(kind, name) for kind, name in made_by_commands(model)]
     for destination in model.destinations:
         resolver = _Resolver(destination, Supply(destination, commanded), model.spec.document)
         for submission in destination.submissions:
@@ -62,6 +63,7 @@ class _Resolver:
             user.subject,
             (reference.name.at, *others),
             "error" if reference.is_fatal else "warning",
+            about=Prediction((user.subject,), name=f"{kind}/{name}"),
         )
 
     def _lacks_key(self, user: Submission, reference: Reference, found: Supplied, key: Node) -> Finding:

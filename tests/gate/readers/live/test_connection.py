@@ -2,7 +2,6 @@
 
 import json
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -15,9 +14,8 @@ from kubernetes.config import incluster_config
 
 from gate.clients.cluster import connection
 from tests.gate.cli.test_main import gate
-from tests.live import serving, watched
+from tests.live import self_signed, serving, watched
 from tests.objects import container, plain, workload
-from tests.support import program
 
 SETTINGS = plain("ConfigMap", "settings")
 
@@ -64,8 +62,7 @@ def test_a_credential_plugin(stage):
 
 
 def test_no_key_is_left_on_disk(stage, tmp_path, monkeypatch):
-    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=me -keyout - -out -"
-    pair = b64encode(subprocess.run([program("openssl"), *words.split()], capture_output=True).stdout).decode()
+    pair = b64encode(self_signed()).decode()
     stage.kubeconfig({"token": stage.token, "client-certificate-data": pair, "client-key-data": pair})
     stage.repository(SETTINGS)
     (scratch := tmp_path / "scratch").mkdir()

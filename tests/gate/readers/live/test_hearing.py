@@ -53,7 +53,8 @@ def test_kubectl_accepts_a_deployment_whose_pods_a_webhook_refuses_and_the_gate_
         offline = stage.check()
         assert offline.code == 0
         assert offline.gaps("skipped") == (
-            "webhook guard.example.com in production: only `--live` can run it; it has a say on the Pods of Deployment/web"
+            "webhook guard.example.com in production: only `--live` can run it; "
+            "it has a say on the Pods of Deployment/web"
         )
         stage.repository(workload())
         assert stage.live().code == 0
@@ -238,7 +239,7 @@ def test_unknown_values_get_stand_ins_or_the_object_is_skipped(bare):
         done = bare.live()
     assert (done.code, done.findings) == (0, [])
     assert not any(b"${" in asked.body for asked in log)
-    assert "Deployment/n in production: judged offline, since the deploy fills in" in done.gaps("skipped")
+    assert "Deployment/many in production: judged offline, since the deploy fills in" in done.gaps("skipped")
     bare.kubeconfig()
     bare.repository(workload(pod_spec={"containers": [tagged], "hostPID": True}))
     assert bare.live("--select", "policy/refused").rules == [("policy/refused", "error")]

@@ -20,7 +20,8 @@ def test_without_the_right_to_create_pods_they_are_judged_offline_by_the_snapsho
     done = bare.live()
     assert (done.code, done.findings) == (0, [])
     assert done.gaps("skipped").splitlines() == [
-        "the dry run of the Pods of Deployment/web in production: judged offline, since this identity may not create Pods",
+        "the dry run of the Pods of Deployment/web in production: "
+        "judged offline, since this identity may not create Pods",
         "webhook guard.example.com in production: no dry run reached it; it has a say on the Pods of Deployment/web",
     ]
     bare.repository(workload(pod_spec={"hostPID": True}), snapshot="cluster.json")

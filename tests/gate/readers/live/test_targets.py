@@ -91,7 +91,7 @@ def test_two_projects_do_not_share_the_current_context_by_default(stage, sent):
 
 
 def test_pasted_text_goes_where_it_is_checked_for(stage, sent):
-    write_files(stage.folder, described(production="prod"))
+    write_files(stage.folder, described(production="prod", staging="stage"))
     (stage.folder / "reply.md").write_text(f"```yaml\n{as_yaml(plain('ConfigMap', 'pasted'))}```\n")
     assert sent("reply.md") == (0, {"pasted": "current"})
     assert sent("reply.md", "--env", "production") == (0, {"pasted": "prod"})

@@ -1,10 +1,12 @@
-"""The objects that a command is given with `-f`."""
+"""The objects that a command is given with `-f`, and those that it makes by itself."""
 
 import posixpath
+from collections.abc import Iterator
 from functools import cached_property
 
 from policies.model.files import FileIndex
-from policies.model.kubectl.calls import Call
+from policies.model.kubectl.calls import Call, cluster_calls
+from policies.model.kubectl.resources import builtin_kind
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 
@@ -15,6 +17,16 @@ def files_given(files: FileIndex, path: str, recursive: bool) -> list[str]:
         return [path]
     inside = (file for file in files.under(path) if recursive or posixpath.dirname(file) == path)
     return [file for file in inside if file.endswith((".yaml", ".yml", ".json"))]
+
+
+def made_by_commands(model: Model) -> Iterator[tuple[str, str]]:
+    """By kind and name: `kubectl create secret` and its like. A dry run counts, since it is piped to `apply`."""
+    for call in cluster_calls(model):
+        if (line := call.invocation) and line.args and not call.aim.throwaway and line.name.startswith("create "):
+            if kind := builtin_kind(line.name.split()[1]):
+                yield kind.name, line.args[0].text
+        elif not line and "--create-namespace" in call.command.args and call.aim.namespace:
+            yield "Namespace", call.aim.namespace.text
 
 
 class Manifests:

@@ -19,6 +19,7 @@ from policies.apiserver.validation.formats import (
     PATH_SEGMENT,
     QUALIFIED,
     SUBDOMAIN,
+    any_case,
     shaped,
 )
 from policies.apiserver.validation.labels import SELECTOR
@@ -102,7 +103,7 @@ _POLICY = fields(
     failurePolicy=_FAILURE_POLICY,
     paramKind=fields(
         apiVersion=needed(shaped(r"(?:[-.a-z0-9]+/)?[a-z][-a-z0-9]*", "a version, as `v1` or `example.com/v1`")),
-        kind=needed(),
+        kind=needed(any_case(_VERSION)),
     ),
     matchConstraints=needed(fields(_RESOURCES, resourceRules=needed())),
     matchConditions=_CONDITIONS,

@@ -18,6 +18,7 @@ def causes(submission: Submission, found: Iterable[Problem], minors: Sequence[in
     possible = [_in_string_data(submission, problem) for problem in found if problem.is_warning or weight(problem)]
     own = [problem for problem in possible if not _is_of_copy(submission, problem)] or possible
     wrong = {problem.path for problem in own if not problem.others and weight(problem) == len(minors)}
+    wrong |= {path[:-1] for path in wrong if path[-2:-1] == ("labels",)}  # a misspelt key is also a missing one
     told = set()
     for problem in sorted(own, key=lambda problem: (-weight(problem), bool(problem.others))):
         place = _first_unwritten(submission, problem.path)

@@ -1,6 +1,6 @@
 """Jobs and CronJobs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from policies.apiserver.schemas.defaults import GENERATED_UID
 from policies.apiserver.selectors import selects
@@ -40,12 +40,15 @@ _RESTART = ("template", "spec", "restartPolicy")
 _INDEXES = shaped(r"\+?[0-9]{1,9}(?:-\+?[0-9]{1,9})?(?:,\+?[0-9]{1,9}(?:-\+?[0-9]{1,9})?)*", "a list such as `0,2-4`")
 
 
-def _pods_end(spec: Object) -> Iterator[Problem]:
-    policy = at(spec, *_RESTART)
-    if policy == "Always":
-        message = "must be `Never` or `OnFailure` in a Job, and is `Always`, which is also the default"
-        yield Problem(_RESTART, message, "Set `restartPolicy: Never` in the Pod template.")
-    elif policy == "OnFailure" and "podFailurePolicy" in spec:
+def _ends(policy: str) -> Iterable[Problem]:
+    if policy != "Always":
+        return one_of("Never OnFailure")(policy)
+    message = "must be `Never` or `OnFailure` in a Job, and is `Always`, which is also the default"
+    return [Problem((), message, "Set `restartPolicy: Never` in the Pod template.")]
+
+
+def _failures_are_seen(spec: Object) -> Iterator[Problem]:
+    if at(spec, *_RESTART) == "OnFailure" and "podFailurePolicy" in spec:
         message = "must be `Never` in a Job with a `podFailurePolicy`"
         yield Problem(_RESTART, message, "Write `Never`.", others=(("podFailurePolicy",),))
 
@@ -112,7 +115,7 @@ _SUCCESS = fields(
     successPolicy=fields(rules=needed(each(_SUCCESS_RULE, at_most=20))),
 )
 _JOB_SPEC = fields(
-    _pods_end,
+    _failures_are_seen,
     _failure_rules,
     _many_indexes,
     on(since(31), _SUCCESS),
@@ -121,7 +124,7 @@ _JOB_SPEC = fields(
     only_with("backoffLimitPerIndex", "completionMode", "Indexed"),
     needs("maxFailedIndexes", "backoffLimitPerIndex"),
     not_above("maxFailedIndexes", "completions"),
-    template=needed(TEMPLATE),
+    template=needed(all_of(fields(spec=fields(restartPolicy=_ends)), TEMPLATE)),
     parallelism=NOT_NEGATIVE,
     completions=NOT_NEGATIVE,
     activeDeadlineSeconds=NOT_NEGATIVE,

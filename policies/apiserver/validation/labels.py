@@ -71,7 +71,7 @@ def unmatched(spec: Object, wanted: Object, home: Path) -> Iterator[Problem]:
     """The first label that the selector at `home` asks for and the template does not have."""
     labels = at(spec, *_TEMPLATE_LABELS) or {}
     key = next((key for key, value in wanted.items() if labels.get(key) != value), None)
-    if key is not None and "template" in spec:
+    if key is not None and (labels or at(spec, "template", "spec", "containers")):
         has = f"has {shown(labels[key])}" if key in labels else "has no such label"
         yield Problem(
             (*home, key),

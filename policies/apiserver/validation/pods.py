@@ -57,13 +57,16 @@ def _container_names(spec: Object) -> Iterator[Problem]:
 
 
 def _volumes_exist(spec: Object) -> Iterator[Problem]:
-    volumes = _names_in(spec, "volumes")
+    volumes, told = _names_in(spec, "volumes"), set()
+    if not all(volume.get("name") for _, volume in entries(spec, "volumes")):
+        return
     for path, container in containers_of(spec):
         for key in ("volumeMounts", "volumeDevices"):
             for index, use in entries(container, key):
                 name, place = use.get("name"), (*path, key, index, "name")
                 if name and name not in volumes:
-                    yield undefined(place, name, "volume", volumes, ("volumes",))
+                    yield from () if name in told else [undefined(place, name, "volume", volumes, ("volumes",))]
+                    told.add(name)
                 elif name and key == "volumeDevices":
                     source = spec["volumes"][volumes[name][1]]
                     if "persistentVolumeClaim" not in source and "ephemeral" not in source:

@@ -25,7 +25,7 @@ _FIELDS = (
     _Field("day of the week", 0, 6, "sun mon tue wed thu fri sat"),
 )
 _NAMED = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
-_EVERY = lazy_pattern(r"@every [-+]?(?:0|(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:ns|us|\u00b5s|\u03bcs|ms|s|m|h))+)")
+_EVERY = lazy_pattern(r"@every [-+]?(?:0|(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:ns|us|\u00b5s|\u03bcs|ms|s|m|h))+)")
 _NUMBER = lazy_pattern(r"\+?[0-9]{1,18}")
 _FORM = "Write minute, hour, day of the month, month and day of the week, as `30 2 * * 1-5`."
 

@@ -14,10 +14,12 @@ from policies.model.source import UNKNOWN
 class Branch:
     """A root is a folder, an overlay or a chart. Any other branch is what an object of its parent deploys."""
 
-    def __init__(self, sources: Sources, parent: "Branch | None" = None, delivery: Delivery | None = None) -> None:
+    def __init__(
+        self, sources: Sources, parent: "Branch | None" = None, delivery: Delivery | None = None, is_firm: bool = False
+    ) -> None:
         self.contents, self.parent, self.delivery = Contents(sources, [], []), parent, delivery
         self.children: list[Branch] = []
-        self.is_firm = False  # it stands, whatever else deploys its files
+        self.is_firm = is_firm  # it stands, whatever else deploys its files
         self.name = sources.name.replace(UNKNOWN, "…")
 
     @property

@@ -71,7 +71,9 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
     )
     if any(is_inside(inner, known_path((one["toPath"] or one["repository"]["name"]).text)) for one in spec["include"]):
         raise Unread(f"GitRepository `{name}` takes `{inner}` from another repository")
-    if name == _BOOTSTRAPPED and (not source or (inner and around.files.is_folder(inner))):
+    # Its URL is out of date in a fork, and one that is not defined here may be that of a repository yet to be made.
+    home = inner if source or around.files.is_folder(inner) else posixpath.dirname(inner)
+    if name == _BOOTSTRAPPED and (around.files.is_folder(home) if home else not (source or inner)):
         return around.existing(inner, revision)
     # One that is defined elsewhere has no URL to go by, so its name stands for that.
     return around.path_in(spec["url"].text or f"<GitRepository {name}>", path, revision)

@@ -28,7 +28,7 @@ class Forest:
     def __init__(self, reading: Reading, inventory: Inventory, reader: ContentsReader) -> None:
         self._reading, self._inventory, self._reader = reading, inventory, reader
         self._repositories, self._written = Repositories(reading), WrittenSources(reading, inventory.found)
-        self._roots: list[Branch] = []
+        self._roots: dict[Branch, None] = {}
         self._planted: set[Sources] = set()
         self._root_files: dict[str, Branch] = {}
 
@@ -36,11 +36,12 @@ class Forest:
         """The environments that are wanted, each with what stands beside it in its cluster."""
         wanted = self._reading.environment
         own = [one for one in listed if one.name == wanted and not one.is_empty and not self._reading.pasted]
-        self._planted.update(listed)
-        self._grow(own or listed)
+        self._grow([Branch(one, is_firm=True) for one in own or listed])
         for may_hold in () if own else (may_deploy_folders, may_deploy_charts, None):
             while roots := [one for one in self._others() if not may_hold or self._inventory.mentions(one, may_hold)]:
-                self._grow(roots)
+                # One that has given way before, and that nothing deploys after all, now stays.
+                self._grow([Branch(one, is_firm=one in self._planted) for one in roots])
+                self._planted.update(roots)
         branches = list(self._branches())
         lent = {one.sources.spec.name for one in branches if one.delivery and one.sources.spec}
         branches = [one for one in branches if one.delivery or not (one.sources.is_empty and one.name in lent)]
@@ -55,15 +56,13 @@ class Forest:
     def _others(self) -> Iterator[Sources]:
         hidden = {path for one in self._branches() if one.delivery for path in one.delivery.hidden}
         others = self._inventory.others([*(one.sources for one in self._branches()), Sources("", files=tuple(hidden))])
-        return (one for one in others if not any(root.sources == one for root in self._roots))
+        standing = {root.sources for root in self._roots if not root.sources.spec}
+        return (one for one in others if one not in standing)
 
-    def _grow(self, listed: Sequence[Sources]) -> None:
-        wave = [Branch(one) for one in listed]
-        for root in wave:
-            root.is_firm = root.sources in self._planted
-            self._planted.add(root.sources)
-            self._root_files |= {} if root.is_firm else dict.fromkeys(self._inventory.own_files(root.sources), root)
-        self._roots += wave
+    def _grow(self, wave: list[Branch]) -> None:
+        for root in (one for one in wave if not one.is_firm):
+            self._root_files |= dict.fromkeys(self._inventory.own_files(root.sources), root)
+        self._roots |= dict.fromkeys(wave)
         # A HelmRelease waits, since its source or its values may come from any folder of its tree.
         waiting: list[Branch] = []
         while wave:
@@ -131,10 +130,10 @@ class Forest:
         for root in dict.fromkeys(self._root_files[path] for path in files if path in self._root_files):
             if root in self._roots:
                 top, heir, *_ = *branch.lineage(), branch
-                self._roots.remove(root)
+                del self._roots[root]
                 if top is root:
                     heir.parent = None
-                    self._roots.append(heir)
+                    self._roots[heir] = None
 
     def _is_standing(self, branch: Branch) -> bool:
         return branch.lineage()[0] in self._roots

@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 class Chart:
     def __init__(self, files: Mapping[str, ChartFile]) -> None:
-        self.files = files
+        self.files, self.name = files, _document(files, "Chart.yaml")["name"].text
 
     @cached_property
     def templates(self) -> dict[str, str]:

@@ -98,7 +98,9 @@ class Runner:
             *(("--no-hooks",) if "no-hooks" in spec.switches else ()),
             *(("--debug",) if attempt.debug else ()),
         ]
-        release = spec.release.replace(UNKNOWN, "release") or "release"
+        # A release whose name is not known most likely has the chart's, and templates may count on that.
+        likely = self._chart.name if re.fullmatch(r"[a-z][a-z0-9-]{0,30}[a-z0-9]", self._chart.name) else "release"
+        release = spec.release.replace(UNKNOWN, likely) or likely
         with temporary_copy(self._contents(attempt, served)) as root:
             return helm_template(root, "chart", release, options)
 

@@ -154,7 +154,8 @@ def test_an_artifact_that_is_made_of_this_repository():
 @pytest.mark.parametrize(
     ("text", "wanted", "verdict"),
     [
-        (kustomization(path="./absent"), None, "unverified"),
+        (kustomization(path="./apps/absent"), None, "unverified"),
+        (kustomization(path="./absent"), None, "pass"),
         (kustomization(sourceRef={"kind": "Bucket", "name": "a"}), None, "pass"),
         (kustomization(sourceRef={"kind": "Bucket", "name": "a"}), "production", "unverified"),
         (kustomization(patches=[{"patch": "["}]), None, "unverified"),
@@ -170,3 +171,10 @@ def test_plain_manifests_import_no_renderer(tmp_path):
     modules = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=True).stdout.split()
     loaded = {name.split(".")[2] for name in modules if name.startswith("gate.render.")}
     assert loaded == {"environments", "contents", "inventory", "names", "sources", "helm_commands"}
+
+
+def test_a_release_is_held_to_the_environment_of_gate_yaml_that_deploys_it():
+    files = {**chart(web=DEPLOYMENT), "apps/kustomization.yaml": "resources: [a.yaml]", "apps/a.yaml": release("web")}
+    files["gate.yaml"] = "environments: {production: {kustomize: apps, pod_security: restricted}}"
+    found = [{rule for rule, _ in errors(files, environment=name)} for name in (None, "production", "web")]
+    assert found == [{"policy/pod-security"}] * 3

@@ -169,3 +169,7 @@ def test_a_post_renderer_is_never_run(tmp_path):
     step = f"helm upgrade -i web chart --post-renderer touch --post-renderer-args {tmp_path}/ran"
     report = checked(chart(a=config_map()) | workflow(step))
     assert ("runs no post-renderer" in reasons(report.skipped)[0], (tmp_path / "ran").exists()) == (True, False)
+
+
+def test_a_release_with_no_known_name_has_the_charts():
+    assert data(settings(a="{{ .Release.Name }}")) == {"a": "web"}

@@ -67,30 +67,27 @@ class Schemas:
     def decode(self, value: Object, is_unknown: Callable[[str], bool]) -> Decoded:
         """Text that `is_unknown` and does not fit its field is left out, and is no misfit."""
         api_version, kind = str(value.get("apiVersion")), str(value.get("kind"))
-        if not is_for_a_cluster(api_version, kind, value):
-            return Decoded(without_nulls(value), "none")
         walk = Walk(is_unknown)
         if isinstance(value.get("sops"), dict):  # the deploy decrypts the file, and takes this away
             value = {key: child for key, child in value.items() if key != "sops"}
             walk = Walk(lambda text: text.startswith(_SOPS_VALUE) or is_unknown(text))
         builtin = table.versions_of(kind).get(api_version)
-        if not builtin and (
-            unknown := [(key,) for key in ("apiVersion", "kind") if walk.is_placeholder(value.get(key))]
-        ):
+        unknown = [] if builtin else [(key,) for key in ("apiVersion", "kind") if walk.is_placeholder(value.get(key))]
+        if unknown:
             return Decoded(without_nulls(value), "none", (), unknown)
         if (api_version, kind) not in self._objections:
             self._objections[api_version, kind] = self._objection(api_version, kind, builtin)
         if objection := self._objections[api_version, kind]:
             walk.misfits.append(objection)
         if objection and not objection.is_warning:
-            return Decoded(self._unschooled(Walk(is_unknown), value), "none", walk.misfits)
+            return Decoded(self._without_schema(Walk(is_unknown), value), "none", walk.misfits)
         if builtin:
             return Decoded(self._builtin(walk, value, kind, builtin), "builtin", walk.misfits, walk.unknown)
         if version := self._custom_version(api_version, kind):
             from policies.apiserver.schemas.definitions import decode_custom
 
             return Decoded(decode_custom(walk, self._shapes, version, value), "custom", walk.misfits, walk.unknown)
-        return Decoded(self._unschooled(walk, value), "none", walk.misfits, walk.unknown)
+        return Decoded(self._without_schema(walk, value), "none", walk.misfits, walk.unknown)
 
     def _builtin(self, walk: Walk, written: Object, kind: str, builtin: table.BuiltinKind) -> Object:
         value = BuiltinDecoder(walk, self._shapes, builtin.type, written).decode()
@@ -104,8 +101,8 @@ class Schemas:
             walk.misfits += schema_mistakes(value, self._shapes)
         return on_creation(kind, value)
 
-    def _unschooled(self, walk: Walk, written: Object) -> Object:
-        """With no schema. kubectl itself reads the metadata of every kind, and minds its types."""
+    def _without_schema(self, walk: Walk, written: Object) -> Object:
+        """kubectl itself reads the metadata of every kind, and minds its types."""
         own = Walk(walk.is_unknown)
         metadata = decode_metadata(own, self._shapes, written.get("metadata") or {})
         walk.misfits += (misfit for misfit in own.misfits if misfit.path[1:2] in (("labels",), ("annotations",)))
@@ -123,9 +120,11 @@ class Schemas:
             return builtin_problem(cluster, api_version, kind)
         if self.definition(api_version, kind):
             return self._definitions.version_problem(api_version, kind)
-        if self._written_definitions and cluster.served is None:
-            return unlisted_problem(cluster, api_version, kind) or self._definitions.kind_problem(api_version, kind)
-        return unlisted_problem(cluster, api_version, kind)
+        found = unlisted_problem(cluster, api_version, kind)
+        if not self._written_definitions or table.versions_of(kind) or (cluster.served is not None and not found):
+            return found
+        slip = self._definitions.slip(api_version, kind, is_refused=bool(found and not found.is_warning))
+        return slip or found
 
     def _custom_version(self, api_version: str, kind: str) -> Object | None:
         return self._definitions.version(api_version, kind) if self.definition(api_version, kind) else None

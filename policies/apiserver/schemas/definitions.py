@@ -51,14 +51,19 @@ class Definitions:
             f"is `{api_version}`, which the kind's CRD does not serve, so kubectl finds no such resource", fix
         )
 
-    def kind_problem(self, api_version: str, kind: str) -> Problem | None:
-        """For a kind that has none. Its CRD may well be elsewhere, so only a slip of the pen is reported."""
+    def slip(self, api_version: str, kind: str, is_refused: bool) -> Problem | None:
+        """For a kind that has no CRD. That may well be elsewhere, so only a slip of the pen is reported."""
         group = api_version.rpartition("/")[0]
         meant = nearest(kind, [other for its_group, other in self._by_kind if its_group == group], 0.9)
-        if not meant or (kind.startswith(meant) and kind != f"{meant}s"):
-            return None
-        message = f"is not one that the CRDs of `{group}` define, so kubectl finds no such resource"
-        return problem(message, f"Write `{meant}`.", "kind", is_warning=meant.lower() != kind.lower())
+        if meant and (kind == f"{meant}s" or not kind.startswith(meant)):
+            message = f"is not one that the CRDs of `{group}` define, so kubectl finds no such resource"
+            return problem(message, f"Write `{meant}`.", "kind", not is_refused and meant.lower() != kind.lower())
+        for right in (its_group for its_group, other in self._by_kind if other == kind):
+            is_misspelt = abs(len(right) - len(group)) <= 1 and nearest(group, [right], 0.9)
+            if is_misspelt or (is_refused and "." not in group):
+                message = f"is `{api_version}`, and the CRD of this kind is in `{right}`"
+                return problem(message, f"Write the group `{right}`.", is_warning=not is_refused)
+        return None
 
 
 def decode_custom(walk: Walk, shapes: Shapes, version: Object, written: Object) -> Object:

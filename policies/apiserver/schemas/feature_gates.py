@@ -9,11 +9,11 @@ _GATES = """
 PodLifecycleSleepAction 29 LifecycleHandler.sleep
 JobSuccessPolicy 30 JobSpec.successPolicy
 MatchLabelKeysInPodAffinity 30 PodAffinityTerm.matchLabelKeys PodAffinityTerm.mismatchLabelKeys
+RecursiveReadOnlyMounts 30 VolumeMount.recursiveReadOnly
 ServiceTrafficDistribution 30 ServiceSpec.trafficDistribution
 JobManagedBy 31 JobSpec.managedBy
 InPlacePodVerticalScaling 32 Container.resizePolicy
 ProcMountType 32 SecurityContext.procMount
-RecursiveReadOnlyMounts 32 VolumeMount.recursiveReadOnly
 SELinuxChangePolicy 32 PodSecurityContext.seLinuxChangePolicy
 SupplementalGroupsPolicy 32 PodSecurityContext.supplementalGroupsPolicy
 UserNamespacesSupport 32 PodSpec.hostUsers

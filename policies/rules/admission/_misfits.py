@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from policies.model.kubernetes import Environment
 from policies.model.repository import Model
 from policies.model.submission import Destination, Problem, Submission
 from policies.patterns import lazy_pattern
@@ -21,12 +22,24 @@ def misfit_findings(model: Model, kind: str) -> Iterator[Finding | Gap]:
                     yield from findings(destination, one._replace(misfits=own), own)
 
 
+def is_deployed(environment: Environment) -> bool:
+    """As opposed to a folder that only holds manifests."""
+    return bool(environment.spec or (environment.sources and environment.sources.is_real))
+
+
 def _weighed(destination: Destination, submission: Submission, misfit: Problem) -> Problem:
-    """Where nothing shows how a file is deployed, a word in capitals is probably there to be replaced."""
-    environment = destination.environment
-    is_deployed = environment.spec or (environment.sources and environment.sources.is_real)
-    if misfit.kind == "wrong-type" and not is_deployed and _CAPITALS.fullmatch(submission.written(misfit.path).text):
-        return misfit._replace(
-            fix=f"If it is a placeholder, replace it before the deploy. {misfit.fix}", is_warning=True
-        )
+    """A warning, if something that the gate cannot see may well mend it."""
+    if misfit.rests_on_absence and submission.schema == "custom" and _has_mutating_webhook(destination, submission):
+        return misfit._replace(message=f"{misfit.message}, unless its mutating webhook fills that in", is_warning=True)
+    # Where nothing shows how a file is deployed, a word in capitals is probably there to be replaced.
+    is_placeholder = misfit.kind == "wrong-type" and _CAPITALS.fullmatch(submission.written(misfit.path).text)
+    if is_placeholder and not is_deployed(destination.environment):
+        fix = f"If it is a placeholder, replace it before the deploy. {misfit.fix}"
+        return misfit._replace(fix=fix, is_warning=True)
     return misfit
+
+
+def _has_mutating_webhook(destination: Destination, submission: Submission) -> bool:
+    configurations = destination.standing.get("MutatingWebhookConfiguration", ())
+    rules = (rule for one in configurations for webhook in one.node["webhooks"] for rule in webhook["rules"])
+    return any(group.text == submission.group for rule in rules for group in rule["apiGroups"])

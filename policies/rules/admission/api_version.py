@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
-from policies.apiserver.schemas import is_for_a_cluster, table
-from policies.apiserver.schemas.audience import OPENSHIFT_KINDS
+from policies.apiserver.schemas import table
+from policies.apiserver.schemas.audience import OPENSHIFT_KINDS, is_unservable
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
-from policies.model.submission import Destination, Submission
+from policies.model.submission import Destination, Problem, Submission
 from policies.rule import Example, Finding, Gap, Rule
+from policies.rules.admission._misfits import is_deployed
 from policies.rules.admission._problems import findings
 
 # Each of these has a controller install more, which may bring CRDs.
@@ -20,17 +21,31 @@ def check(model: Model) -> Iterator[Finding | Gap]:
         if table.is_beyond_table(cluster.minors):
             why = "the gate has schemas for Kubernetes 1.29 to 1.37 and used the nearest, so unknown names only warn"
             yield Gap("the pinned Kubernetes version", why, cluster.version_at.path if cluster.version_at else "")
+        yield from _unservable(destination)
+        doubtful: dict[tuple[str, str], bool] = {}
         for submission in destination.submissions:
-            misfits = [misfit for misfit in submission.misfits if misfit.kind == "api-version"]
-            if misfits and _may_be_taken(destination, submission):
-                misfits = [misfit._replace(is_warning=True) for misfit in misfits]
-            if misfits:
-                yield from findings(destination, submission, misfits)
-            elif submission.schema == "none":
-                pair = (submission.api_version, submission.kind)
-                if pair not in unchecked and is_for_a_cluster(*pair, submission.source.node.value):
-                    unchecked[pair] = _gap(destination, submission)
+            pair = (submission.api_version, submission.kind)
+            if misfits := [misfit for misfit in submission.misfits if misfit.kind == "api-version"]:
+                if pair not in doubtful:
+                    doubtful[pair] = _may_be_taken(destination, submission)
+                misfits = [misfit._replace(is_warning=misfit.is_warning or doubtful[pair]) for misfit in misfits]
+                yield from findings(destination, submission._replace(misfits=misfits), misfits)
+            elif submission.schema == "none" and pair not in unchecked:
+                unchecked[pair] = _gap(destination, submission)
     yield from unchecked.values()
+
+
+def _unservable(destination: Destination) -> Iterator[Finding | Gap]:
+    """Lying about, such a file is another tool's. Handed to a cluster, it is a custom resource with a slip in it."""
+    objects = destination.environment.objects
+    if len(objects) == len(destination.submissions) or not is_deployed(destination.environment):
+        return
+    message = "names neither a built-in group nor one with a dot, as a CRD's has, so kubectl finds no such resource"
+    misfit = Problem(("apiVersion",), message, "Write the whole group, as in `cert-manager.io/v1`.", "api-version")
+    for one in objects:
+        if one.name and is_unservable(one.api_version, one.kind) and one.group != "skaffold":
+            submission = Submission(one, one.api_version, one.kind, one.name, one.namespace, {}, "none", [misfit])
+            yield from findings(destination, submission, [misfit])
 
 
 def _may_be_taken(destination: Destination, submission: Submission) -> bool:

@@ -30,7 +30,8 @@ def test_it_refuses_what_the_server_refuses_and_nothing_else(client):
         value = slip(random.choice(WIDGETS), random)
         result, (stored, message) = decoded(value, definitions=[DEFINITION]), offer(client, value)
         refused += bool(refusals(result))
-        if "metadata." not in message:  # names and labels are for validation
+        # Names and labels are for validation, and a status of the wrong type is not looked into.
+        if "metadata." not in message and isinstance(value.get("status", {}), dict):
             assert bool(refusals(result)) == (not stored), (value, message)
         assert not stored or differences(result.value, stored) == [], value
     assert 400 < refused < 1000

@@ -53,6 +53,7 @@ def repository(api_version, kind, pin=None, **more):
         ("apps/v1", "Deploymnet", None, "error", "`kind` is not one", "Write `Deployment`."),
         ("v1", "configmap", None, "error", "`kind` is not one", "Write `ConfigMap`."),
         ("v1", "Cronjob", None, "error", "`kind` is not one", "Write `CronJob`, with the apiVersion `batch/v1`."),
+        ("flowcontrol.apiserver.k8s.io/v1beta2", "FlowSchema", None, "error", "1.29 removed", "Write"),
         ("v1", "Role", None, "error", "has no Role", "Write `rbac.authorization.k8s.io/v1`."),
         ("https://networking.k8s.io/v1", "Ingress", None, "error", "has no Ingress", "Write `networking.k8s.io/v1`."),
         ("v1", "bgpPeer", None, "warning", "`kind` is not one", "Write the apiVersion"),
@@ -111,6 +112,13 @@ def test_a_removal_shows_the_pin_and_is_the_only_finding():
     assert places(found) == ["k8s/a.yaml:1", "gate.yaml:1"]
 
 
+def test_a_group_with_no_dot_is_refused_once_it_is_deployed():
+    files = repository("cert-manager/v1", "Certificate")
+    assert findings(RULE, files) == []
+    [found] = findings(RULE, {**files, "gate.yaml": "environments: {live: {manifests: [k8s]}}"})
+    assert (found.severity, places(found)) == ("error", ["k8s/a.yaml:1"])
+
+
 def test_openshifts_old_roles_only_warn():
     files = {**repository("v1", "RoleBinding"), "k8s/b.yaml": repository("v1", "Route")["k8s/a.yaml"]}
     assert [found.severity for found in findings(RULE, files)] == ["warning"]
@@ -132,6 +140,8 @@ def test_a_pin_beyond_the_table_is_skipped():
         ("example.com/v1alpha1", "Widget", "error", "Write `example.com/v1`."),
         ("example.com/v2", "Widget", "error", "Write `example.com/v1`."),
         ("example.com/v1beta1", "Widget", "warning", "Write `example.com/v1`."),
+        ("v1", "Widget", "error", "Write the group `example.com`."),
+        ("exampel.com/v1", "Widget", "warning", "Write the group `example.com`."),
         ("example.com/v1", "widget", "error", "Write `Widget`."),
         ("example.com/v1", "Widgets", "warning", "Write `Widget`."),
     ],

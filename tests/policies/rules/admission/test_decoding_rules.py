@@ -113,6 +113,17 @@ def test_a_custom_resource_is_held_to_its_crds_limits(spec, words, fix):
     assert "Hunter2" not in str(found)
 
 
+def test_a_mutating_webhook_may_fill_in_what_is_required():
+    webhook = """
+        apiVersion: admissionregistration.k8s.io/v1
+        kind: MutatingWebhookConfiguration
+        metadata: {name: a}
+        webhooks: [{rules: [{apiGroups: [example.com]}]}]
+    """
+    found = admission({**widget("url: /a"), "k8s/webhook.yaml": webhook})
+    assert [one.severity for one in found if one.subject == "Widget/a"] == ["warning"]
+
+
 @pytest.mark.parametrize("entry", ["data: {a: hunter2!}", "stringData: {a: 271828}", "data: {a: 271828}"])
 def test_a_secret_is_not_shown(entry):
     [found] = admission({"a.yaml": f"apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\n{entry}\n"})

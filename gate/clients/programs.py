@@ -1,6 +1,7 @@
 """Runs another program."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +16,9 @@ class MissingProgram(CannotCheck):
 
 class ProgramFailed(CannotCheck):
     def __init__(self, program: str, said: str, output: bytes = b"") -> None:
-        super().__init__(f"`{program}` failed: {' '.join(said.split())[:400]}")
+        # Kustomize warns of old spellings first, and then names every folder on the way to the cause.
+        gist = re.sub(r"(?m)^# Warning: .*|accumulat.*recursed accumulation of path ", "", said)
+        super().__init__(f"`{program}` failed: {' '.join(gist.split())[:400]}")
         self.program, self.said, self.output = program, said, output
 
 

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gate.readers.manifests import lacks_api_version, read_manifests
@@ -29,11 +31,11 @@ class ContentsReader:
     def __init__(self, reading: Reading, inventory: Inventory, applied: Sequence[Sources]) -> None:
         """Commands give the files of `applied` to kubectl."""
         self._reading, self._inventory, self._applied = reading, inventory, applied
-        self._objects: dict[str, list[KubeObject]] = {}
+        self._sound_files: dict[str, list[KubeObject]] = {}
 
     def read(self, listed: Sequence[Sources]) -> list[Contents]:
         """All are rendered at once."""
-        found = [Contents(one, self._plain(one), [], one.name == self._reading.environment) for one in listed]
+        found = [self._plain(one) for one in listed]
         if any(one.overlays or one.charts for one in listed):
             self._renderer.fill(found)
         return found
@@ -44,30 +46,43 @@ class ContentsReader:
 
         return Renderer(self._reading, self._inventory)
 
-    def _plain(self, sources: Sources) -> list[KubeObject]:
-        reading, is_applied = self._reading, sources in self._applied
+    def _plain(self, sources: Sources) -> Contents:
+        aside, is_applied = _blank_copy(self._reading), sources in self._applied
         objects: list[KubeObject] = []
         named = {path.text for path in sources.spec.manifests} if sources.spec else ()
-        for path in sources.files:
-            if path not in self._objects and not reading.is_excluded(path):
-                self._objects[path] = []
-                with reading.guard(path):
-                    self._objects[path] = self._read_file(path, is_applied or path in named, bool(sources.spec))
-            objects += self._objects.get(path, ())
+        for path in (path for path in sources.files if not aside.is_excluded(path)):
+            with aside.guard(path):
+                objects += self._read_file(aside, path, is_applied or path in named, bool(sources.spec))
         for text in sources.heredocs:
-            with reading.guard(text.at.path):
-                objects += read_manifests(reading, text, deployed=True)
-        return objects
+            with aside.guard(text.at.path):
+                objects += read_manifests(aside, text, deployed=True)
+        return Contents(sources, objects, [partial(self._record, aside)], sources.name == aside.environment)
 
-    def _read_file(self, path: str, is_applied: bool, is_in_spec: bool) -> list[KubeObject]:
+    def _read_file(self, aside: Reading, path: str, is_applied: bool, is_in_spec: bool) -> list[KubeObject]:
         text = self._reading.text(path)
         if not text or (posixpath.basename(path) in KUSTOMIZATION_NAMES and "toolkit.fluxcd.io/" not in text.value):
             return []
         # A folder that gate.yaml names may also hold values, settings or data, which nothing gives to kubectl.
         is_meant = bool(re.search(r"(?im)^\W*(kind|apiVersion)\W*:", text.value))
-        objects = read_manifests(
-            self._reading, text, is_applied or (is_in_spec and is_meant) or lacks_api_version(text)
-        )
+        if (objects := self._sound_files.get(path)) is None:
+            before = len(aside.faults) + len(aside.skipped)
+            objects = read_manifests(aside, text, is_applied or (is_in_spec and is_meant) or lacks_api_version(text))
+            self._sound_files |= {path: objects} if len(aside.faults) + len(aside.skipped) == before else {}
         if objects or is_meant:
-            self._reading.count("manifests", path, len(objects))
+            aside.count("manifests", path, len(objects))
         return objects
+
+    def _record(self, aside: Reading, name: str, is_asked: bool) -> None:
+        reading = self._reading
+        reading.faults += aside.faults
+        reading.skipped += aside.skipped
+        reading.unverified += aside.unverified
+        for (kind, path), number in aside.checked.items():
+            reading.count(kind, path, number)
+
+
+def _blank_copy(reading: Reading) -> Reading:
+    """It shares the files' texts, and keeps to itself what it finds."""
+    aside = copy(reading)
+    aside.faults, aside.skipped, aside.unverified, aside.checked = [], [], [], Counter()
+    return aside

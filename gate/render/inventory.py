@@ -73,7 +73,7 @@ class Inventory:
         charts = {chart.chart.text for one in listed for chart in one.charts if not chart.repository}
         for path in (path for path in self.found if posixpath.basename(path) == "Chart.yaml") if self._charts else ():
             folder = posixpath.dirname(path)
-            if folder not in charts and path not in drawn_on and not (folder and self._is_in_chart(folder)):
+            if folder not in charts and path not in drawn_on and self._is_installable(folder):
                 yield Sources(folder or ".", charts=(HelmSpec(Value(folder, Location(path)), "", complete=False),))
         folders = {overlay.folder for overlay in used}.union(*(one.bases for one in (*used, *self._found_overlays)))
         for overlay in self._found_overlays:
@@ -139,12 +139,17 @@ class Inventory:
             self._overlays[key] = Overlay(self._kustomizations, folder, amendment)
         return self._overlays[key]
 
+    def _is_installable(self, folder: str) -> bool:
+        about = self._text(posixpath.join(folder, "Chart.yaml"))
+        is_library = about and re.search(r"(?m)^type: *[\"']?library", about.value)
+        return not is_library and not (folder and self._is_in_chart(folder))
+
     def _is_manifest(self, path: str) -> bool:
         reading = self._reading
         # A heredoc in a pipeline's step can make it look like a manifest.
         if self._is_in_chart(path) or ("pipelines", path) in reading.checked:
             return False
-        text = reading.peek(path) or reading.text(path)
+        text = self._text(path) or reading.text(path)
         if not text or not (looks_like_manifest(text) or lacks_api_version(text)):
             return False
         reading.texts[path] = text

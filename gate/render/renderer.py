@@ -19,6 +19,7 @@ from policies.rule import Gap
 
 if TYPE_CHECKING:
     from gate.render.helm.releases import Helm
+    from gate.render.kustomize.building import Build
     from gate.render.kustomize.overlays import Overlay
 
 _UNRESTRICTED = r"LoadRestrictionsNone|load[-_]restrictor[= ]+none|kustomize\.toolkit\.fluxcd\.io/v"
@@ -27,12 +28,15 @@ _UNRESTRICTED = r"LoadRestrictionsNone|load[-_]restrictor[= ]+none|kustomize\.to
 class Renderer:
     def __init__(self, reading: Reading, inventory: Inventory) -> None:
         self._reading, self._inventory, self._originals = reading, inventory, Originals(reading)
+        self._builds: dict[Overlay, Build] = {}
+        self._results: dict[Rendering, Rendered] = {}
 
     def fill(self, listed: Sequence[Contents]) -> None:
         pending = [(contents, rendering) for contents in listed for rendering in self._renderings(contents)]
-        outcomes = render_all([rendering for _, rendering in pending])
-        for (contents, rendering), outcome in zip(pending, outcomes, strict=True):
-            rendered = _result(outcome)
+        new = list(dict.fromkeys(rendering for _, rendering in pending if rendering not in self._results))
+        self._results |= zip(new, map(_result, render_all(new)), strict=True)
+        for contents, rendering in pending:
+            rendered = self._results[rendering]
             contents.objects.extend(rendered.objects)
             contents.records.append(partial(self._record, contents.sources, rendering, rendered))
 
@@ -41,7 +45,10 @@ class Renderer:
         for overlay in self._inventory.overlays_of(sources):
             from gate.render.kustomize.building import Build
 
-            yield Build(overlay, self._originals, partial(self._chart, sources)).rendering(sources)
+            # Only a chart comes out differently for another cluster.
+            if overlay not in self._builds or any(layer.charts for layer in overlay.layers):
+                self._builds[overlay] = Build(overlay, self._originals, partial(self._chart, sources))
+            yield self._builds[overlay].rendering(sources)
             if overlay.restricted and sources.is_restricted is not False:
                 contents.records.append(partial(self._record_restriction, sources, overlay))
         yield from (self._chart(sources, chart) for chart in sources.charts)

@@ -43,7 +43,7 @@ class _Generators:
     def parameters(self, generator: Node) -> Iterator[Parameters]:
         wanted = generator["selector"]
         for one in self._unselected(generator):
-            if wanted:
+            if wanted and UNKNOWN not in one:
                 from policies.apiserver.selectors import selects
 
                 if not selects(wanted.value, {key: str(value) for key, value in one.items()}):

@@ -1,7 +1,7 @@
 """An environment in a tree of GitOps objects, and what it can see of the others there."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gate.render.contents import Contents
 from gate.render.gitops.deliveries import Delivery
@@ -68,20 +68,33 @@ class Families:
     """Branches that surely go to one cluster. The files of a folder may each be meant for another."""
 
     def __init__(self) -> None:
-        self._objects: dict[tuple[Branch, str], tuple[KubeObject, ...]] = {}
+        self._objects: dict[tuple[Branch, str], dict[str, list[KubeObject]]] = {}
 
     def beside(self, branch: Branch) -> tuple[KubeObject, ...]:
+        """What is cluster-wide, and what stands in the namespaces that the branch deploys to."""
         root, *rest = branch.lineage()
         is_loose = not (root.delivery or root.is_firm or root.sources.overlays or root.sources.charts)
-        key = (rest[0] if is_loose and rest else root, branch.sources.context)
         if not root.children or (is_loose and not rest):
             return ()
+        key = (rest[0] if is_loose else root, branch.sources.context)
         if key not in self._objects:
-            heads = _with_dependencies(key[0], root.children) if key[0] is not root else [root]
+            heads = _with_dependencies(rest[0], root.children) if is_loose else [root]
             members = dict.fromkeys((root, *(one for head in heads for one in head.with_descendants())))
-            found = (one for member in members if member.sources.context == key[1] for one in member.landed())
-            self._objects[key] = tuple(o for o in found if o.kind not in POD_SPEC_AT and not deploys_something(o))
-        return self._objects[key]
+            self._objects[key] = _by_namespace(member for member in members if member.sources.context == key[1])
+        namespaces = dict.fromkeys(("", *(one.namespace for one in branch.landed())))
+        return tuple(one for namespace in namespaces for one in self._objects[key].get(namespace, ()))
+
+
+def _by_namespace(members: Iterable[Branch]) -> dict[str, list[KubeObject]]:
+    found = [one for member in members for one in member.landed()]
+    # A policy's parameters may stand in any namespace.
+    bindings = (one.node["spec"] for one in found if one.kind == "ValidatingAdmissionPolicyBinding")
+    shared = {spec["paramRef"]["namespace"].text for spec in bindings}
+    by_namespace: dict[str, list[KubeObject]] = {}
+    for one in (one for one in found if one.kind not in POD_SPEC_AT and not deploys_something(one)):
+        is_everywhere = one.namespace in shared or one.kind.startswith("Cluster")
+        by_namespace.setdefault("" if is_everywhere else one.namespace, []).append(one)
+    return by_namespace
 
 
 def _with_dependencies(head: Branch, siblings: Sequence[Branch]) -> list[Branch]:

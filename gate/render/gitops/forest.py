@@ -29,6 +29,7 @@ class Forest:
         self._reading, self._inventory, self._reader = reading, inventory, reader
         self._repositories, self._written = Repositories(reading), WrittenSources(reading, inventory.found)
         self._roots: dict[Branch, None] = {}
+        self._may_add_variables = False  # a Kustomization that is not followed gives them to those under it
         self._planted: set[Sources] = set()
         self._root_files: dict[str, Branch] = {}
 
@@ -83,7 +84,8 @@ class Forest:
             if deploys_something(found) and is_due(found.kind)
         ]
         for parent, found in due:  # which repository is this one shows only from all of them
-            self._deliveries(parent, found, lookup)
+            is_unread = any(one.unread for one in self._deliveries(parent, found, lookup))
+            self._may_add_variables |= is_unread and "postBuild" in str(found.node["spec"]["patches"].value)
         children: list[Branch] = []
         room = _MAX_BRANCHES - sum(1 for _ in self._branches())
         for parent, found in due:
@@ -121,6 +123,10 @@ class Forest:
             spec = above.spec and above.spec._replace(namespace=None, manifests=(), kustomize=None, helm=None)
             spec = spec._replace(context=None, snapshot=None) if spec and sources.context else spec
         is_real = above.is_real or (not parent.delivery and self._reading.index.purpose(at.path) == "deployed")
+        if self._may_add_variables:
+            sources = sources._replace(
+                amendments=tuple(a._replace(has_more_variables=True) for a in sources.amendments)
+            )
         if at.doubtful:  # it came out of a chart whose real values are not known
             is_real, sources = False, sources._replace(charts=tuple(c._replace(complete=False) for c in sources.charts))
         return sources._replace(spec=spec, context=sources.context or above.context, is_real=is_real, declared_at=at)

@@ -14,7 +14,8 @@ _BY_NAME = ("properties", "patternProperties", "definitions", "$defs", "dependen
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # Under these, a part that is left out could make the schema stricter.
 _NEGATING = ("not", "if", "then", "else", "unevaluatedProperties", "unevaluatedItems", "maxContains")
-_BUILT_IN_DRAFT = r"https?://json-schema\.org/(?:draft-0[467]/schema#?|draft/20(?:19-09|20-12)/schema#?)"
+# Every Helm has these built in. An older one would fetch a later draft, which a newer one assumes anyway.
+_BUILT_IN_DRAFT = r"https?://json-schema\.org/draft-0[467]/schema#?"
 
 
 class Complaint(NamedTuple):
@@ -32,8 +33,7 @@ def offline_schema(data: bytes) -> tuple[bytes, bool]:
     is_whole = _local(schema, False) == _local(schema, False, keep_references=True)
     local = _local(schema, not is_whole)
     if isinstance(local, dict) and re.fullmatch(_BUILT_IN_DRAFT, str(draft := schema.get("$schema"))):
-        # Helm before 3.18 has only the older drafts built in, and reads the newer ones as it would with no name.
-        local |= {"$schema": draft.replace("https:", "http:")} if "draft-0" in draft else {}
+        local["$schema"] = draft.replace("https:", "http:")
     return json.dumps(local).encode(), is_whole
 
 

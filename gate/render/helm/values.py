@@ -34,7 +34,7 @@ class Values:
         return found[scores.index(max(scores))] if found else None
 
     def printed_in(self, text: str, names: Sequence[str] | None, hints: Collection[str]) -> Node | None:
-        """A value with one of these names that stands in `text`. With no names, any that is not too short to tell by."""
+        """A value with one of these names that stands in `text`. With no names, any that is long enough to tell."""
         named = (node for name in names or self._by_key for node in self._by_key.get(name, ()))
         found = [node for node in named if (names or len(node.text) > 2) and is_printed_in(node, text)]
         return max(found, key=lambda node: (node.text == text, len({*node.path} & {*hints})), default=None)

@@ -30,7 +30,7 @@ class Build:
         self._obstacle: CannotCheck | None = None
         try:
             self._look_ahead()
-            entries = ((layer, entry) for layer in overlay.layers for entry in layer.root["helmCharts"])
+            entries = ((layer, entry) for layer in overlay.layers for entry, _ in layer.charts)
             self._charts = [(layer, helm(chart_of(self._reading.index, layer, entry))) for layer, entry in entries]
         except CannotCheck as error:
             self._obstacle = error
@@ -54,6 +54,8 @@ class Build:
             said = f"`{holder}` names `{reference.name}`, which is not in the repository"
             if not reference.is_remote:
                 raise CannotCheck(said)
+            if self._overlay.restricted and reference.is_plugin:
+                raise CannotCheck(f"{said}, and which could name any file on this machine")
             if not self._reading.fetch:
                 raise NeedsFetch(said)
 
@@ -98,6 +100,8 @@ class Build:
         for layer in (one for one in overlay.layers if one.is_amended or one.folder in inflated):
             value = {key: node.value for key, node in layer.root.items() if key not in _CHART_FIELDS}
             if layer.folder in inflated:
+                done = {name for _, name in layer.charts}
+                value["generators"] = [item.value for item in layer.root["generators"] if item.text not in done]
                 value["resources"] = [*(item.value for item in layer.root["resources"]), _CHART_OUTPUT]
                 yield posixpath.join(layer.folder, _CHART_OUTPUT), as_stream(inflated[layer.folder])
             yield layer.path, as_yaml(value)

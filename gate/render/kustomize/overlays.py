@@ -19,7 +19,10 @@ _PLUGINS = ("generators", "transformers", "validators")
 _PATCHES = ("patches", "patchesstrategicmerge", "patchesjson6902")
 _NAMES_FILES = (*_RESOURCES, *_PLUGINS, *_PATCHES, "components", "crds", "configurations", "path", "paths")
 _GENERATOR_FILES = ("files", "env", "envs")
-_HOLDS_DATA = ("labels", "commonlabels", "commonannotations", "metadata", "options", "fieldspecs", "helmcharts")
+_HOLDS_DATA = (
+    *("labels", "commonlabels", "annotations", "commonannotations", "metadata", "options", "fieldspecs"),
+    *("helmcharts", "valuesinline"),
+)
 _REMOTE = r"(?i)[a-z][\w+.-]*://|git::|gh:|[\w.-]+@[\w.-]+[:/]|(?:[\w-]+\.)+(?:com|org|io|net|dev)[/:]"
 
 
@@ -38,6 +41,10 @@ class Reference(NamedTuple):
         return self.field in _RESOURCES
 
     @property
+    def is_plugin(self) -> bool:
+        return self.field in _PLUGINS
+
+    @property
     def is_patch(self) -> bool:
         return self.field in _PATCHES
 
@@ -47,11 +54,12 @@ class Kustomization(NamedTuple):
     path: str
     root: Node
     references: tuple[Reference, ...]
+    charts: tuple[tuple[Node, str], ...]  # each of `helmCharts`, and each generator of a chart with its file's name
     is_amended: bool = False
 
     def local_chart(self, entry: Node) -> list[str]:
         """The folders in which Kustomize looks for one of `helmCharts` before it downloads that."""
-        home, name = self.root["helmGlobals"]["chartHome"].text or "charts", entry["name"].text
+        home, name = (entry["chartHome"] or self.root["helmGlobals"]["chartHome"]).text or "charts", entry["name"].text
         paths = (f"{home}/{name}-{entry['version'].text}/{name}", f"{home}/{name}")
         return [found for path in paths if (found := join(self.folder, path)) is not None]
 
@@ -112,7 +120,13 @@ class Kustomizations:
 
     def _made(self, folder: str, path: str, root: Node) -> Kustomization:
         found = (self._references(folder, key.lower(), node, key.lower()) for key, node in root.items())
-        return Kustomization(folder, path, root, tuple(reference for some in found for reference in some))
+        references = tuple(reference for some in found for reference in some)
+        charts = [(entry, "") for entry in root["helmCharts"]]
+        for one in (one for one in references if one.field == "generators" and one.path):
+            documents = self.documents(one.path) if one.path and self.reading.index.is_file(one.path) else []
+            if all(document["kind"].text == "HelmChartInflationGenerator" for document in documents):
+                charts += ((document, one.name) for document in documents)
+        return Kustomization(folder, path, root, references, tuple(charts))
 
     def _references(self, folder: str, field: str, node: Node, key: str) -> Iterator[Reference]:
         if key in _HOLDS_DATA:
@@ -121,7 +135,7 @@ class Kustomizations:
             inline = [found for found in embedded(node) if isinstance(found.value, dict)] if ": " in node.text else []
             if not inline and "\n" not in node.text.strip() and node.text:
                 name = re.sub(r"^[^=/]*=", "", node.text) if key == "files" else node.text
-                path = join(folder, name)
+                path = None if "://" in name else join(folder, name)
                 yield Reference(node, name, field, path)
                 inline = self._configurations(path, 0) if field in _PLUGINS and key == field and path else []
             # A transformer's own configuration may name further files.
@@ -186,7 +200,7 @@ class Overlay:
             else:
                 self._take(layer, reference, real, above, is_new)
         self.layers += [layer] if is_new else []
-        for entry in layer.root["helmCharts"]:
+        for entry, _ in layer.charts:
             values = (join(layer.folder, node.text) for node in (entry["valuesFile"], *entry["additionalValuesFiles"]))
             self.files |= {path: None for path in values if path and reading.index.is_file(path)}
             self.files |= {path: None for folder in layer.local_chart(entry) for path in reading.index.under(folder)}

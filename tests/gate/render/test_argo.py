@@ -186,4 +186,10 @@ def test_a_rollout_is_a_workload_unless_it_borrows_a_template():
 def test_init_leaves_to_argo_what_it_deploys(tmp_path, monkeypatch):
     monkeypatch.chdir(write_files(tmp_path, {**BASE, "argo/a.yaml": application(path="base")}))
     text, _ = init(write=True)
-    assert ("\nenvironments:" in text, check(Request(environment="production")).checked["manifests"]) == (False, 2)
+    assert ("\nenvironments:" in text, check(Request(environment="production")).checked["manifests"]) == (False, 1)
+
+
+def test_a_broken_file_blocks_only_its_own_environment():
+    files = {"argo/a.yaml": application(path="a") + application("b", path="b")}
+    files |= {"a/a.yaml": config_map(), "b/b.yaml": config_map(a="[")}
+    assert [checked(files, environment=name).verdict for name in ("production", "b")] == ["pass", "blocked"]

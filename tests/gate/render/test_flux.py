@@ -178,3 +178,10 @@ def test_a_release_is_held_to_the_environment_of_gate_yaml_that_deploys_it():
     files["gate.yaml"] = "environments: {production: {kustomize: apps, pod_security: restricted}}"
     found = [{rule for rule, _ in errors(files, environment=name)} for name in (None, "production", "web")]
     assert found == [{"policy/pod-security"}] * 3
+
+
+def test_a_parent_that_is_not_followed_may_add_variables():
+    patch = {"patch": "spec: {postBuild: {substituteFrom: [{kind: Secret, name: a}]}}"}
+    parent = kustomization("all", sourceRef={"kind": "Bucket", "name": "a"}, patches=[patch])
+    files = {"cluster/a.yaml": parent, "own/a.yaml": kustomization(postBuild={"substitute": {"A": "a"}})}
+    assert data(files | {"apps/a.yaml": config_map(a="${A}", b="${B}")}) == {"a": "a", "b": UNKNOWN}

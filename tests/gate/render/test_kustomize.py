@@ -140,3 +140,10 @@ def test_a_base_is_parsed_once_for_all_overlays(monkeypatch):
     files = {f"{name}/kustomization.yaml": "resources: [../base]" for name in "abc"}
     checked({**files, "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": config_map(a=1)})
     assert sorted(parsed) == sorted([*files, "base/a.yaml", "base/kustomization.yaml"])
+
+
+def test_a_chart_that_a_generator_inflates():
+    generator = "apiVersion: builtin\nkind: HelmChartInflationGenerator\nmetadata: {name: a}\nname: web\n"
+    files = {**NAMED, "prod/kustomization.yaml": "generators: [web.yaml]"}
+    files |= {"prod/web.yaml": generator + "valuesInline: {path: /health}"}
+    assert data(files | chart("prod/charts/web", a=config_map(path="{{ .Values.path }}"))) == {"path": "/health"}

@@ -52,15 +52,28 @@ class Foreseen:
 def _foreseeing(submission: Submission, objection: Objection, findings: list[Finding]) -> list[Finding]:
     alike = [one for one in findings if one.rule.startswith(_RULES_FOR.get(objection.by, ()))]
     if objection.by in ("admission-policy", "reference"):
-        alike = [one for one in alike if one.about and one.about.name == objection.name]
+        misspelt = (one for one in findings if one.rule.startswith(VALIDATING) and objection.by == "reference")
+        named = [one for one in alike if one.about and one.about.name == objection.name]
+        return named or [one for one in misspelt if _is_at(one, submission, objection)]
     as_grave = alike if objection.is_warning else [one for one in alike if one.severity == "error"]
     if objection.by != "validation":
         return as_grave or alike
-    if same := [one for one in alike if objection.path and _is_at(one, submission, objection)]:
+    same = [one for one in alike if objection.path and _is_at(one, submission, objection)]
+    if same or objection.is_warning:
         return same
-    # What the server misses or cannot place follows from a field that is wrong.
-    is_placed = objection.path and (objection.is_warning or submission.written(objection.path))
-    return [] if is_placed and not objection.is_of_absence else as_grave
+    # The server also lists what follows from a wrong field.
+    is_placed = objection.path and submission.written(objection.path) and not objection.is_vague
+    return [one for one in as_grave if not is_placed or _may_cause(one, submission, objection)]
+
+
+def _may_cause(finding: Finding, submission: Submission, objection: Objection) -> bool:
+    """The server holds its field against that of the finding, or against one beside it."""
+    said, parent = objection.message.partition(": ")[2], (*submission.template, *objection.path[:-1])
+    paths = [path for path in (finding.about.paths if finding.about else ()) if path]
+    return any(
+        str(path[-1]) in said or (len(parent) > 2 and isinstance(parent[-1], str) and path[:-1] == parent)
+        for path in paths
+    )
 
 
 def _is_at(finding: Finding, submission: Submission, objection: Objection) -> bool:

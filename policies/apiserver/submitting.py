@@ -6,8 +6,9 @@ from functools import partial
 from policies.apiserver.pods import pod_manifest, template_path
 from policies.apiserver.schemas import Decoded, Schemas, is_for_a_cluster, with_pod_defaults
 from policies.apiserver.unknowns import is_unknown
-from policies.model.cluster import Cluster
+from policies.model.cluster import APPLIED_LABELS, Cluster
 from policies.model.kubernetes import Environment, KubeObject
+from policies.model.node import Node
 from policies.model.submission import Destination, Object, Submission
 
 
@@ -21,6 +22,15 @@ def submit(
     kinds = {("v1", "Pod"), *((one.api_version, one.kind) for one in submissions)}
     resources = {kind: resource for kind in kinds if (resource := server.schemas.resource(*kind))}
     return Destination(environment, cluster, server, submissions, replaced, resources)
+
+
+def _with_lasting_labels(written: KubeObject, held: KubeObject) -> KubeObject:
+    """A deploy leaves the labels that others put on its Namespace, such as a Pod Security level."""
+    applied, metadata = held.node[APPLIED_LABELS].value or (), written.node["metadata"]
+    labels = {key: label.value for key, label in held.node["metadata"]["labels"].items() if key not in applied}
+    labels |= {key: label.value for key, label in metadata["labels"].items()}
+    value = {**written.node.value, "metadata": {**metadata.value, "labels": labels}}
+    return written._replace(node=Node(value, written.node.document))
 
 
 class _Server:
@@ -40,6 +50,10 @@ class _Server:
             for one in objects:
                 landed = one._replace(namespace=self._landing(one, namespace))
                 self.by_namespace.setdefault((one.kind, landed.namespace), {})[one.name] = landed
+        for held in (one for one in cluster.own if one.kind == "Namespace"):
+            namespaces = self.by_namespace.get(("Namespace", ""), {})
+            if (written := namespaces.get(held.name)) and written.node is not held.node:
+                namespaces[held.name] = _with_lasting_labels(written, held)
         for (kind, _), named in self.by_namespace.items():
             self.standing.setdefault(kind, []).extend(named.values())
 

@@ -21,7 +21,7 @@ class Objection(NamedTuple):
     name: str = ""  # of the policy, webhook or quota; for a reference, `Kind/name` of what is missing
     is_warning: bool = False
     is_sure: bool = True  # false if it may be due to a value that stood in for an unknown one
-    is_of_absence: bool = False  # something is required, or is not found
+    is_vague: bool = False  # the fault may well lie elsewhere than in the field that it names
 
 
 class Answer(NamedTuple):

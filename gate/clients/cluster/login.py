@@ -61,7 +61,10 @@ def _load(context: Context, settings: Configuration, folder: str, seconds: float
         incluster_config.load_incluster_config(settings)  # type: ignore[no-untyped-call]
         with open(os.path.join(os.path.dirname(incluster_config.SERVICE_TOKEN_FILENAME), "namespace")) as file:
             return file.read().strip()
-    user = {key: value for key, value in context.user.items() if key != "exec"}
+    user = {key: value for key, value in context.user.items() if key not in ("exec", "auth-provider")}
+    # The client would renew such a token, and with that spend the refresh token that kubectl keeps in the file.
+    provided = context.user.get("auth-provider", {}).get("config") or {}
+    user |= {"token": provided[key] for key in ("access-token", "id-token") if provided.get(key)}
     if "exec" in context.user and not user.keys() & {"token", "tokenFile"}:
         user |= _from_plugin(context.user["exec"], context.cluster, seconds)
     config = {

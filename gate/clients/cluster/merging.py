@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from gate.clients.cluster.facts import Object
-from gate.clients.cluster.trimming import LAST_APPLIED
 
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # In built-in kinds, the lists that are merged item by item, and the keys that may tell their items apart.
 _MERGED_BY = {
     **dict.fromkeys(("containers", "initContainers", "env", "volumes", "resourceClaims"), ("name",)),
@@ -23,10 +23,16 @@ _ONE_OF = ("strategy", "volumes", "resourceClaims")
 
 
 def merge_patch(present: Object, wanted: Object, is_builtin: bool) -> Object:
-    before = _last_applied(present)
-    if before is None:
-        before = next((_skeleton(one["fieldsV1"]) for one in _managers(present) if one["manager"] == "helm"), {})
-    return _difference(present, _merged(before, present, wanted, "", is_builtin))
+    return _difference(present, _merged(deployed_fields(present), present, wanted, "", is_builtin))
+
+
+def deployed_fields(present: Object) -> Any:
+    """What its last deploy set, in the shape of the object."""
+    applier = applier_of(present)
+    with suppress(KeyError, ValueError):
+        if not applier:
+            return json.loads(present["metadata"]["annotations"][LAST_APPLIED])
+    return next((_skeleton(one["fieldsV1"]) for one in _managers(present) if one["manager"] in (applier, "helm")), {})
 
 
 def applier_of(present: Object) -> str | None:
@@ -38,12 +44,6 @@ def applier_of(present: Object) -> str | None:
 def _managers(present: Object) -> Iterator[Object]:
     entries = present.get("metadata", {}).get("managedFields", ())
     return (one for one in entries if one.get("manager") and one.get("fieldsV1") and not one.get("subresource"))
-
-
-def _last_applied(present: Object) -> Any:
-    with suppress(KeyError, ValueError):
-        return json.loads(present["metadata"]["annotations"][LAST_APPLIED])
-    return None
 
 
 def _skeleton(fields: Object) -> Any:

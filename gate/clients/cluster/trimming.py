@@ -3,8 +3,10 @@
 from typing import Any
 
 from gate.clients.cluster.facts import DEFINITION, Object
+from gate.clients.cluster.merging import LAST_APPLIED, deployed_fields
+from policies.apiserver.pods import mapping
+from policies.model.cluster import APPLIED_LABELS
 
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # Tools keep copies of whole objects, and the state of their own work, under these.
 _BOOKKEEPING = (LAST_APPLIED, "kapp.k14s.io/", "objectset.rio.cattle.io/", "cattle.io/status", "banzaicloud.com/")
 _SCHEMA_LISTS = ("allOf", "anyOf", "oneOf")
@@ -27,6 +29,8 @@ def trimmed(one: Object) -> Object:
     kept["metadata"] = metadata
     if kind == "Namespace":
         kept.pop("spec", None)
+        applied = mapping(mapping(mapping(deployed_fields(one)).get("metadata")).get("labels"))
+        kept |= {APPLIED_LABELS: sorted(applied)} if applied else {}
     elif kind == DEFINITION:
         kept["spec"] = _definition(one["spec"])
     elif kind.endswith("WebhookConfiguration"):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from gate.clients.cluster.facts import DECIDING, DEFINITION, POLICY_KINDS
 from gate.clients.cluster.questions import Trial
 from gate.clients.cluster.trimming import trimmed
+from policies.apiserver.pods import mapping
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubernetes import KubeObject
 from policies.model.live import Objection
@@ -39,11 +41,14 @@ class Arrivals:
     def redefines(self, submission: Submission) -> bool:
         return (submission.group, submission.kind) in self._redefined
 
-    def definition_of(self, submission: Submission) -> KubeObject | None:
-        """Wherever in the repository it stands."""
-        definitions = self._destination.standing.get(DEFINITION, ())
-        own = [one for one in definitions if not any(one.node is held.node for held in self._destination.cluster.own)]
-        return next((one for one in own if _defined(one) == (submission.group, submission.kind)), None)
+    def defines(self, submission: Submission) -> bool:
+        """Whether its CRD stands anywhere in the repository."""
+        return (submission.group, submission.kind) in self._defined_kinds
+
+    @cached_property
+    def _defined_kinds(self) -> set[tuple[str, str]]:
+        held = {id(one.node) for one in self._destination.cluster.own}
+        return {_defined(one) for one in self._destination.standing.get(DEFINITION, ()) if id(one.node) not in held}
 
     def grants_to(self, identity: list[str], namespace: str) -> bool:
         bindings = (one for one in self._changed if one.kind in _BINDINGS and one.namespace in ("", namespace))
@@ -56,19 +61,13 @@ class Arrivals:
 
     def overrules(self, submission: Submission, objection: Objection) -> Submission | None:
         """The object of this change that alters the policy which objects."""
-        return next(
-            (one for one in self._deciding() if one is not submission and self._alters(one, submission, objection)),
-            None,
-        )
+        others = (one for one in self._deciding if one is not submission)
+        return next((one for one in others if self._alters(one, submission, objection)), None)
 
+    @cached_property
     def _deciding(self) -> list[Submission]:
-        kinds = {
-            *DECIDING,
-            *(
-                one.node["spec"]["paramKind"]["kind"].text
-                for one in self._destination.standing.get(POLICY_KINDS[0], ())
-            ),
-        }
+        policies = self._destination.standing.get(POLICY_KINDS[0], ())
+        kinds = {*DECIDING, *(one.node["spec"]["paramKind"]["kind"].text for one in policies)}
         return [one for one in self._changed if one.kind in kinds or one.group.endswith(_ENGINES)]
 
     def _alters(self, changed: Submission, refused: Submission, objection: Objection) -> bool:
@@ -91,7 +90,8 @@ class Arrivals:
         """Only a label that the objecting policy reads makes a difference."""
         held = (one for one in self._destination.cluster.own if one.subject == namespace.subject)
         before = next((one.node["metadata"]["labels"].value or {} for one in held), {})
-        after = namespace.source.node["metadata"]["labels"].value or {}
+        standing = self._destination.standing_named("Namespace", "", namespace.name) or namespace.source
+        after = mapping(standing.node["metadata"]["labels"].value)
         keys = {key for key in (*before, *after) if before.get(key) != after.get(key)} - {"kubernetes.io/metadata.name"}
         if objection.by == "pod-security":
             return any(key.startswith("pod-security.kubernetes.io/enforce") for key in keys)

@@ -22,13 +22,13 @@ def ask_clusters(reading: Reading, visit: Visit, model: Model) -> Model:
     destinations, hearings, denials = list(model.destinations), [], []
     for index, destination in enumerate(destinations):
         if destination.cluster.origin == "live" and (site := visit.reached_site(destination.environment)):
-            with reading.guard(f"environment {destination.environment.name}, live", path=""):
+            with reading.guard(f"the live check of {destination.environment.name}", path=""):
                 hearing, denied = _ask(reading, visit, model, site, destination)
                 destinations[index] = hearing.destination
                 hearings.append(hearing)
                 denials += denied
     if reading.pasted:
-        with reading.guard("the commands, live", path=""):
+        with reading.guard("the live check of the commands", path=""):
             denials += _for_typed_commands(reading, visit, model)
     return model._replace(destinations=destinations, hearings=hearings, denials=denials)
 
@@ -44,7 +44,7 @@ def _ask(
         gap = Gap(f"the dry run of {some_of(subjects)} in {environment.name}", why)
         (reading.unverified if is_needed else reading.skipped).append(gap)
     if listener.count:
-        path = environment.objects[0].node.at.path
+        path = min(reading.pasted, default=reading.index.project)
         reading.count("dry runs", path, reading.checked["dry runs", path] + listener.count)
     calls = () if reading.pasted else deploy.calls
     needs = [

@@ -58,7 +58,7 @@ class Deploy:
         return self._manifests.given_to(call)
 
     def recreates(self, one: KubeObject) -> bool:
-        """Whether the present one is deleted first, so that no field of it is immutable."""
+        """Whether the deploy creates it whatever is there, so that no field of it is immutable."""
         return is_recreated(one) or not self._deleted.isdisjoint([(one.kind, one.name), (one.kind, "")])
 
     @cached_property
@@ -66,7 +66,8 @@ class Deploy:
         deleted = set()
         for call in self.calls:
             line = call.invocation
-            if line and (line.name == "delete" or (line.name in APPLYING and line.is_on("force"))):
+            is_anew = line and (line.name in ("delete", "create") or (line.name in APPLYING and line.is_on("force")))
+            if line and is_anew and line.dry_run == "none":
                 deleted |= {(one.kind, one.name) for one in self.given_to(call)}
                 deleted |= {(one.kind, one.name.text if one.name and one.name.known else "") for one in targets(line)}
         return deleted

@@ -123,7 +123,7 @@ class Listener:
         api = f"{submission.api_version} {submission.kind}"
         if submission.api_version in self._site.discovery.unavailable:
             self._leave(submission, f"the server behind {submission.api_version} is down", is_needed=True)
-        elif self.arrivals.definition_of(submission):
+        elif self.arrivals.defines(submission):
             self._leave(submission, f"{_JUDGED_OFFLINE} its CRD is in the repository and not yet in the cluster")
         elif self._deploy.installs_more and submission.schema != "builtin":
             self._leave(submission, f"the cluster does not serve {api} yet; the deploy may install it")

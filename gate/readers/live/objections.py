@@ -58,12 +58,13 @@ def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
             field = cause.get("field", "").replace("<nil>", "")
             if "some validation rules were not checked" not in (said := cause.get("message", "")):
                 found = Objection("validation", f"{field}: {said}".removeprefix(": "), path_in(body, field))
-                yield found._replace(is_of_absence=cause.get("reason") in ("FieldValueRequired", "FieldValueNotFound"))
+                yield found._replace(is_vague=cause.get("reason") in ("FieldValueRequired", "FieldValueNotFound"))
     elif reply.status in (400, 413, 422) or re.search(_DECODING, text):
         unknown = re.findall(r'unknown field "[^"]+"', text.rpartition("strict decoding error: ")[2])
         # Of a patch, the server first quotes all that it would have stored.
         for said in unknown or [re.sub(r'^.*?patch: Invalid value: ".*}": ', "", text, flags=re.S)]:
-            yield Objection("validation", said, _path_named(said, body))
+            # A wrong type is named without the indexes on its way.
+            yield Objection("validation", said, _path_named(said, body), is_vague=not unknown)
     elif reply.status in (403, 405) and "kind" in reply.body:
         yield Objection("plugin", text, _path_named(text, body))
 

@@ -16,6 +16,7 @@ from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
 from policies.model.spec import EnvironmentSpec
 from policies.rule import Gap
+from policies.wording import some_of
 
 if TYPE_CHECKING:
     from gate.clients.cluster.connection import Deadline
@@ -70,6 +71,7 @@ class Visit:
         self.may_ask = head is None
         self._targets: Targets | None = None
         self._reached: dict[str, Reached] = {}
+        self._unsent: dict[str, list[str]] = {}
 
     def for_base(self, reading: Reading) -> "Visit":
         return Visit(self.session, reading, self._scope, self)
@@ -144,9 +146,12 @@ class Visit:
         return aimed.text if aimed and aimed.known else site.namespace
 
     def _note(self, sources: Sources, why: str, is_needed: bool) -> None:
+        """One gap for each reason."""
         self.session.has_target |= is_needed
-        gap = Gap(f"environment {name_of(sources)}, live", why)
-        (self._reading.unverified if is_needed else self._reading.skipped).append(gap)
+        gaps, names = self._reading.unverified if is_needed else self._reading.skipped, self._unsent.setdefault(why, [])
+        gaps[:] = (gap for gap in gaps if not (names and gap.why == why))
+        names.append(name_of(sources))
+        gaps.append(Gap(f"the live check of {some_of(names, 10)}", why))
 
 
 def _sources_of(environment: Environment) -> Sources:

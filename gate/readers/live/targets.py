@@ -90,7 +90,7 @@ class Targets:
         is_alone = len(names) == 1 and len(loose) <= 1
         if is_alone or self.is_typed(sources) or all(map(self._is_pointed_at, (sources, *self._chosen))):
             return Target(self._given)
-        how = "name its folder or chart as a PATH" if len(names) == 1 else f"pass `--env {name_of(sources)}`"
+        how = "name its folder or chart as a PATH" if len(names) == 1 else "choose it with `--env`"
         why = f"it is one of several and names no context; {how}, or give it a `context` in gate.yaml"
         is_narrowed = self._given is not None and any(self.own_context(one) == self._given for one in self._chosen)
         return Target(why_not=why, is_needed=not is_narrowed)

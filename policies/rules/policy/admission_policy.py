@@ -15,6 +15,7 @@ _EFFECTS = {"Deny": "refused by", "Warn": "admitted with a warning from", "Audit
 
 def check(model: Model) -> Iterator[Finding | Gap]:
     doubts = list(_idle([one for destination in model.destinations for one in _standing(destination)]))
+    doubts += _apart(model)
     for destination in model.destinations:
         for outcome in judge(destination, _standing(destination)):
             if isinstance(outcome, Refusal):
@@ -35,6 +36,15 @@ def _idle(objects: list[KubeObject]) -> Iterator[Doubt]:
         yield Doubt(policies[name], f"no {BINDING} names it, so a cluster does not enforce it")
     for name in sorted(bindings.keys() - policies.keys()):
         yield Doubt(bindings[name], f"its policy, `{name}`, is not at hand")
+
+
+def _apart(model: Model) -> Iterator[Doubt]:
+    """Policies in a folder of their own reach no workload, until gate.yaml says that the cluster holds them."""
+    running = [one for one in model.destinations if any(each.pod_spec for each in one.environment.objects)]
+    if running and not any(POLICY in one.standing or one.cluster.origin != "files" for one in running):
+        why = "it is deployed apart from the workloads; to hold them against it, list it in `policy.admission`"
+        for destination in model.destinations:
+            yield from (Doubt(one, why) for one in of_kind(destination.environment.objects, BINDING)[:1])
 
 
 def _finding(refusal: Refusal) -> Finding:

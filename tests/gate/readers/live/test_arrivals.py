@@ -1,5 +1,7 @@
 """A first install, and a change that alters the policy which judges it."""
 
+import pytest
+
 from tests.live import RBAC, binding, definition
 from tests.objects import asking, namespace, plain, pod, workload
 from tests.support import workflow
@@ -80,7 +82,7 @@ def test_a_change_that_relaxes_a_policy_is_judged_by_the_new_one(bare):
     assert f"this change alters Namespace/{bare.namespace}" in done.gaps("skipped")
     bare.repository(namespace(bare.namespace, enforce="restricted"), workload())
     assert bare.live("--select", "policy/refused").code == 1
-    bare.apply(namespace(bare.namespace), limits)
+    bare.apply(namespace(bare.namespace, enforce="privileged"), limits)
     large = workload(pod_spec={"containers": [asking(limits={"cpu": "2"})]})
     bare.repository(limits, large)
     assert bare.live().rules == [("policy/limit-range", "error")]
@@ -108,3 +110,17 @@ def test_a_field_that_comes_with_its_crd_is_no_block(stage):
     assert done.findings[0]["message"].endswith("(confirmed by the cluster)")
     stage.repository(definition(group, size=number, weight=number), widget)
     assert stage.live().code == 0
+
+
+@pytest.mark.parametrize(("labelled_by", "code"), [("label", 1), ("apply", 0), ("apply --server-side", 0)])
+def test_a_namespace_keeps_the_labels_that_others_gave_it(stage, labelled_by, code):
+    if labelled_by == "label":
+        stage.kubectl("label", "namespace", stage.namespace, f"{ENFORCE}=baseline")
+    else:
+        stage.apply(namespace(stage.namespace, enforce="baseline"), flags=labelled_by.split()[1:])
+    own = plain("Namespace", stage.namespace, metadata={"labels": {"team": "shop"}})
+    stage.repository(own, workload(pod_spec={"hostPID": True}), snapshot="cluster.json")
+    stage.gate("snapshot")
+    assert stage.check().code == stage.live().code == code
+    stage.apply(own, flags=labelled_by.split()[1:])
+    assert stage.dry_run(pod(hostPID=True)).returncode == code

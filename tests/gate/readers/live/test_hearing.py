@@ -100,6 +100,18 @@ def test_a_refusal_that_only_the_server_makes_is_placed_at_its_field(stage):
     assert [stage.line(finding) for finding in done.findings] == ["- name: Bad", "replica: 2"]
 
 
+def test_what_follows_from_a_foreseen_fault_is_no_second_finding(stage):
+    nested = workload(name="nested", pod_spec={"containers": [container(), container("b", image={"tag": "1"})]})
+    elsewhere = plain("ConfigMap", "settings", metadata={"namespace": "SHOP"})
+    stage.repository(workload(selector=None), nested, elsewhere)
+    assert len(stage.live().findings) == len(stage.check().findings) == 3
+    # This one has a cause of its own.
+    stage.repository(
+        workload(replicas=-1) | {"metadata": {"name": "web", "finalizers": ["orphan", "foregroundDeletion"]}}
+    )
+    assert len(stage.live("--select", "admission").findings) == 2
+
+
 def test_a_warning_of_the_server_is_a_warning_once(stage, tmp_path):
     with webhook(
         tmp_path, lambda sent: {"warnings": ['"web" has no owner, café']} if "spec" in sent else denial("no")

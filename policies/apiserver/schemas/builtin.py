@@ -48,7 +48,7 @@ class BuiltinDecoder:
         has_dropped = False
         for key, child in written.items():
             if (field := fields.get(key)) is None:
-                self._refuse_field((*path, key), child)
+                self._refuse_field((*path, key), child, type_name)
                 continue
             if type(child) is not field.plain:
                 if child is None:
@@ -120,11 +120,14 @@ class BuiltinDecoder:
             return self._struct({}, type_name, path)
         return None if type_name == "any" else _EMPTY.get(type_name, "")
 
-    def _refuse_field(self, path: Path, child: Any) -> None:
+    def _refuse_field(self, path: Path, child: Any, holder: str) -> None:
         def fix() -> str:
+            from policies.apiserver.schemas.mixups import FIXES, OWN_NAMES
             from policies.apiserver.schemas.near import field_fix
 
-            return field_fix(path, self._base, self._written, self._root.removeprefix("[]"), _fields_of)
+            struct, root = holder.rpartition(".")[2], self._root.removeprefix("[]")
+            known = FIXES.get(f"{struct}.{path[-1]}")
+            return known or field_fix(path, self._base, self._written, root, _fields_of, OWN_NAMES.get(struct, ""))
 
         doubt = "the gate has no schema of the pinned version" if table.is_beyond_table(self._shapes.minors) else ""
         self._walk.refuse_field(path, child, fix, doubt)

@@ -15,6 +15,7 @@ _COUNTED: dict[type, tuple[str, str]] = {
     list: ("Items", "items"),
     dict: ("Properties", "keys"),
 }
+MISSING = "is missing, and its CRD requires it"
 _MOST_CHOICES = 12
 _MENDS: dict[str, Callable[[str], str]] = {
     "it without spaces at its ends": str.strip,
@@ -48,7 +49,7 @@ def _in_mapping(value: Object, schema: Object, path: Path) -> Iterator[Problem]:
     properties, others = schema.get("properties", {}), schema.get("additionalProperties")
     for key in dict.fromkeys((*schema.get("required", ()), *("apiVersion", "kind") * bool(schema.get(EMBEDDED)))):
         if key not in value:
-            yield Problem((*path, key), "is missing, and its CRD requires it", "Add it.", rests_on_absence=True)
+            yield Problem((*path, key), MISSING, "Add it.", rests_on_absence=True)
     for key, child in value.items():
         if isinstance(own := properties.get(key, others), dict):
             yield from violations(child, own, (*path, key))
@@ -72,7 +73,7 @@ def _out_of_bounds(value: Any, schema: Object) -> tuple[str, str] | None:
         if len(value) < (least := schema.get(f"min{keyword}", 0)):
             return f"has too few {unit}: {len(value)}, where its CRD asks for {least}", "Fill it in."
         if len(value) > (most := schema.get(f"max{keyword}", len(value))):
-            return f"has too many {unit}: {len(value)}, where its CRD allows {most}", "Shorten it."
+            return f"has too many {unit}: {len(value)}, where its CRD allows {most}", "Take some away."
     elif type(value) in (int, float):
         for keyword, sign, words in (("Minimum", -1, ("at least", "above")), ("Maximum", 1, ("at most", "below"))):
             bound, is_open = schema.get(keyword.lower()), schema.get(f"exclusive{keyword}", False)
@@ -92,7 +93,7 @@ def _misshapen(value: Any, schema: Object) -> tuple[str, str] | None:
         is_short = len(pattern) <= 160 and pattern.isprintable()
         return f"does not match its CRD's pattern{f' `{pattern}`' * is_short}", f"Write {mended}."
     if "format" in schema and (example := lacks_format(value, schema["format"])):
-        return f"is not in the format `{schema['format']}`, which its CRD asks for", f"Write it as `{example}`."
+        return f"is not in the format `{schema['format']}`, which its CRD asks for", f"Write it like `{example}`."
     return None
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from policies.apiserver.schemas.api_versions import problem
-from policies.apiserver.schemas.constraints import violations
+from policies.apiserver.schemas.constraints import MISSING, violations
 from policies.apiserver.schemas.custom import CustomDecoder
 from policies.apiserver.schemas.near import nearest
 from policies.apiserver.schemas.shapes import Shapes
 from policies.apiserver.schemas.walk import Walk
 from policies.apiserver.unknowns import overlaps
+from policies.apiserver.validation.checks import listed
 from policies.model.kubernetes import KubeObject
+from policies.model.node import Path
 from policies.model.submission import Object, Problem
 
 
@@ -72,11 +74,30 @@ def decode_custom(walk: Walk, shapes: Shapes, version: Object, written: Object) 
     if "status" in version.get("subresources", {}):  # the server drops it once it has looked for unknown fields
         value.pop("status", None)
         walk.misfits = [one for one in walk.misfits if one.path[:1] != ("status",) or one.kind == "unknown-field"]
-    walk.misfits += list(_certain(walk, value, violations(value, schema)))
+    problems = [*violations(value, schema), *_unscalable(value, version)]
+    walk.misfits += _gathered(list(_certain(walk, value, problems)))
     return value
 
 
-def _certain(walk: Walk, value: Object, problems: Iterator[Problem]) -> Iterator[Problem]:
+def _unscalable(value: Object, version: Object) -> Iterator[Problem]:
+    path = tuple(version.get("subresources", {}).get("scale", {}).get("specReplicasPath", "").split(".")[1:])
+    if type(replicas := _at(value, path)) is int and not 0 <= replicas < 2**31:
+        yield Problem(path, f"must be a number of replicas, and is {replicas}", "Write 0 or more.")
+
+
+def _gathered(problems: list[Problem]) -> Iterator[Problem]:
+    """One problem for each field, and one for all that a mapping lacks."""
+    alike: dict[Path, list[Problem]] = {}
+    for found in problems:
+        alike.setdefault((*found.path[:-1], MISSING) if found.message == MISSING else found.path, []).append(found)
+    for first, *others in alike.values():
+        if others and first.message == MISSING:
+            names = listed((other.path[-1] for other in others), "and")
+            first = first._replace(message=f"{MISSING}, and {names} too", fix="Add them.")
+        yield first
+
+
+def _certain(walk: Walk, value: Object, problems: list[Problem]) -> Iterator[Problem]:
     """Without those that follow from what was left out, or that rest on text which the deploy fills in."""
     refused = [misfit for misfit in walk.misfits if not misfit.is_warning]
     left_out = [*walk.unknown, *(misfit.path for misfit in refused)]
@@ -84,13 +105,13 @@ def _certain(walk: Walk, value: Object, problems: Iterator[Problem]) -> Iterator
     for found in problems:
         if (found.rests_on_absence and has_stray_field) or any(overlaps(found.path, path) for path in left_out):
             continue
-        if walk.holds_placeholder(_at(value, found)):
+        if walk.holds_placeholder(_at(value, found.path)):
             walk.unknown.append(found.path)
         else:
             yield found
 
 
-def _at(value: object, found: Problem) -> object:
-    for step in found.path:
+def _at(value: object, path: Path) -> object:
+    for step in path:
         value = value.get(step) if isinstance(value, dict) else value[int(step)] if isinstance(value, list) else None
     return value

@@ -32,7 +32,7 @@ def nearest(name: str, candidates: Collection[str], likeness: float = 0.75) -> s
     return by_letters[found[0]] if found else None
 
 
-def field_fix(path: Path, base: Path, written: Any, schema: Any, fields_of: FieldsOf) -> str:
+def field_fix(path: Path, base: Path, written: Any, schema: Any, fields_of: FieldsOf, otherwise: str = "") -> str:
     """For the unknown field at `path`. `written` stands at `base`, and has `schema`."""
     name, levels = str(path[-1]), list(_levels(path[:-1], _Place(field_name(base), schema, written), base, fields_of))
     own = fields_of(levels[-1].schema)
@@ -43,9 +43,7 @@ def field_fix(path: Path, base: Path, written: Any, schema: Any, fields_of: Fiel
         return f"Move it under `{home}`." if home else "Move it to the top level of the object."
     if meant := nearest(name, unused) or nearest(name, own):
         return f"Write `{meant}`." if meant in unused else f"Merge it into `{meant}`, or remove it."
-    if ":" in name or "=" in name:
-        return "Write `key: value`, with a space after the colon."
-    return "Remove it." + (f" The fields here are {', '.join(sorted(own))}." if 0 < len(own) <= 8 else "")
+    return otherwise or "Remove it." + (f" The fields here are {', '.join(sorted(own))}." if 0 < len(own) <= 8 else "")
 
 
 def _levels(path: Path, root: _Place, base: Path, fields_of: FieldsOf) -> Iterator[_Place]:
@@ -69,7 +67,7 @@ def _home(name: str, levels: list[_Place], fields_of: FieldsOf) -> str | None:
         for down in range(_FARTHEST - up + 1):
             for place in ring:
                 # A Pod's `securityContext` is taken for a container's, but one kind of volume not for another.
-                is_likely = not (up and place.unwritten) or place.name.endswith(f".{parent}")
+                is_likely = not (up and place.unwritten) or (place.unwritten == 1 and place.name.endswith(f".{parent}"))
                 if is_likely and name in fields_of(place.schema) and not _has(place.written, name):
                     homes.append((up + down + place.unwritten, place.name))
             ring = [child for place in ring for child in _children(place, fields_of)][:_WIDEST]

@@ -8,6 +8,7 @@ from policies.model.node import Path
 from policies.model.submission import Problem
 
 _PATCH_DIRECTIVES = ("$patch", "$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/")
+_MOST_NAMED = 20
 
 
 class Walk:
@@ -15,6 +16,7 @@ class Walk:
         self.is_unknown = is_unknown
         self.misfits: list[Problem] = []
         self.unknown: list[Path] = []
+        self._strays: dict[tuple[Path, str, str], int] = {}
 
     def is_placeholder(self, value: Any) -> bool:
         if type(value) is dict and list(value.values()) == [None]:
@@ -41,12 +43,34 @@ class Walk:
             self.unknown.append(path[:-1])
             return
         if doubt:
-            message = f"is no known field, so the server probably refuses it; {doubt}"
+            outcome = f"so the server probably refuses the object; {doubt}"
         elif value is None:
-            message = "is no known field; as it is empty, only `kubectl apply` from 1.31 on leaves it out"
+            outcome = "and empty, so only `kubectl apply` from 1.31 on gets the object past the server"
         else:
-            message = "is no known field, so the server refuses the object, or drops the field for a lax client"
-        self.misfits.append(Problem(path, message, fix(), "unknown-field", is_warning=bool(doubt) or value is None))
+            outcome = "so the server refuses the object, or drops the field for a lax client"
+        problem = Problem(
+            path, f"is no known field, {outcome}", "", "unknown-field", is_warning=bool(doubt) or value is None
+        )
+        if ":" in key or "=" in key:  # the key has swallowed a value, which may be a secret
+            start = key.replace("=", ":").partition(":")[0]
+            message, advice = (
+                f"has `{start}…`, which {problem.message}",
+                "Write `key: value`, with a space after the colon.",
+            )
+            self.misfits.append(problem._replace(path=path[:-1], message=message, fix=advice))
+        else:
+            self._add_stray(problem._replace(fix=fix()))
+
+    def _add_stray(self, problem: Problem) -> None:
+        """Neighbours that one edit mends, such as a block at the wrong level, are one problem."""
+        alike = (problem.path[:-1], problem.message, problem.fix)
+        index = self._strays.setdefault(alike, len(self.misfits))
+        if index == len(self.misfits):
+            self.misfits.append(problem)
+        else:
+            others = (*self.misfits[index].others, problem.path)[:_MOST_NAMED]
+            names = ", ".join(f"`{other[-1]}`" for other in others)
+            self.misfits[index] = self.misfits[index]._replace(others=others, fix=f"{problem.fix} So too for {names}.")
 
 
 def without_nulls(value: Any) -> Any:

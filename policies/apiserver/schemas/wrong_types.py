@@ -21,6 +21,7 @@ _WANTED = {
     "mapping": "a mapping",
 }
 _FOUND = {str: "text", bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "a mapping"}
+_VARIABLE = "Write each variable as an item: `- name: NAME`, and `value: TEXT` under it."
 
 
 def wrong_type(path: Path, wanted: str, value: Any) -> Problem:
@@ -34,12 +35,20 @@ def _advice(path: Path, wanted: str, value: Any) -> tuple[str, str] | None:
     found = _FOUND.get(type(value), "empty")
     if wanted == "list":
         if isinstance(value, dict) and path[-1] == "env" and "name" not in value:
-            return found, "Write each variable as an item: `- name: NAME`, and `value: TEXT` under it."
+            return found, _VARIABLE
         return found, "Start each item with `- `." if isinstance(value, dict) else "Put it in brackets: `[...]`."
     if wanted == "mapping":
+        if path[-2:-1] == ("env",) and isinstance(value, str):
+            return found, _VARIABLE
+        if path[-2:-1] == ("ports",) and not isinstance(value, list):
+            return found, f"Write `{'containerPort' if 'containers' in path else 'port'}: NUMBER`."
+        if path[-2:-1] == ("imagePullSecrets",) and isinstance(value, str):
+            return found, "Write `name: ` before it."
         if isinstance(value, list):
             return found, "Take away the `- ` before its keys."
         return found, "Write `key: value` lines under it, with a space after each colon."
+    if isinstance(value, dict) and path[-1] == "matchLabels":
+        return found, "Write the labels themselves here: this selector has no `matchLabels`."
     if isinstance(value, dict) and wanted == "string":
         return found, "If it is text that holds `: ` or braces, put it in quotes; if not, check the indentation."
     if isinstance(value, list) and len(value) == 1:

@@ -12,7 +12,7 @@ spec:
     - name: v1
       served: true
       storage: true
-      subresources: {status: {}}
+      subresources: {status: {}, scale: {specReplicasPath: .spec.count, statusReplicasPath: .status.count}}
       schema:
         openAPIV3Schema:
           type: object
@@ -52,8 +52,8 @@ spec:
                   x-kubernetes-list-map-keys: [name, protocol]
                   items:
                     type: object
-                    required: [name]
-                    properties: {name: {type: string}, protocol: {type: string, default: TCP}}
+                    required: [name, host]
+                    properties: {name: {type: string}, host: {type: string}, protocol: {type: string, default: TCP}}
 ---
 apiVersion: example.com/v1
 kind: Widget
@@ -73,7 +73,7 @@ spec:
   anything: [{a: {b: null}}]
   values: {free: {form: 1}, known: {flag: true}}
   child: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: b}}
-  routes: [{name: a}, {name: a, protocol: UDP}]
+  routes: [{name: a, host: a}, {name: a, host: a, protocol: UDP}]
 status: {ready: true}
 ---
 apiVersion: example.com/v1

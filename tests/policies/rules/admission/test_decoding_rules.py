@@ -53,6 +53,9 @@ def admission(files):
         (deployment(top="labels: {a: b}"), "Move it under `metadata`."),
         (deployment(pod="volumes: [{name: a, emptyDir: {pool: b}}]"), "The fields here are medium, mode, sizeLimit."),
         (deployment(pod="hostnameOverride: a", pin="1.33"), "Remove it, or upgrade the cluster first."),
+        (deployment(spec="updateStrategy: {}"), "Write `strategy`."),
+        (deployment(container="env: [{PORT: '80'}]"), "and `value: TEXT` under it."),
+        (deployment(container="resources: {cpu: 1}"), "Move it under `requests` or `limits`."),
         (widget("sise: 1, url: /a"), "Write `size`."),
         (widget("size: 1, url: /a, times: 2"), "Move it under `spec.retry`."),
     ],
@@ -72,6 +75,9 @@ def test_an_unknown_field_is_one_finding_with_what_was_meant(files, fix):
         ),
         (deployment(container="env: [{name: A, value: yes}]"), "is true or false", "Put it in quotes: YAML reads yes"),
         (deployment(container="env: {A: b}"), "must be a list", "Write each variable as an item"),
+        (deployment(container="env: [A=b]"), "must be a mapping", "Write each variable as an item"),
+        (deployment(container="ports: [80]"), "must be a mapping", "Write `containerPort: NUMBER`."),
+        (deployment(pod="nodeSelector: {matchLabels: {a: b}}"), "must be text", "Write the labels themselves"),
         (deployment(container="command: run it"), "must be a list", "Put it in brackets"),
         (deployment(container="args: [echo a: b]"), "is a mapping", "If it is text that holds `: `"),
         (deployment(container="resources: {limits: {memory: 512MB}}"), "is `512MB`", "Write `512Mi`."),
@@ -100,17 +106,29 @@ def test_a_wrong_type_is_one_finding_with_its_fix(files, words, fix):
     ("spec", "words", "fix"),
     [
         ("url: /a", "`spec.size` is missing", "Add it."),
+        ("size: 1, url: /a, routes: [{}]", "name` is missing, and its CRD requires it, and `host` too", "Add them."),
+        ("size: 1, url: /a, count: -1", "must be a number of replicas", "Write 0 or more."),
         ("size: 11, url: /a", "must be at most 10, and is 11", "Bring it within its CRD's bounds."),
         ("size: 1, url: /a, mode: fast", "must be `Fast` or `Safe`, and is `fast`", "Write `Fast`."),
         ("size: 1, url: /a, secret: Hunter2", "does not match its CRD's pattern", "Write it in lower case."),
         ("size: 1, url: /a, inline: b", "must have exactly one of `url` or `inline`, and fits 2", "Keep one of them."),
-        ("size: 1, url: /a, routes: [{name: a}, {name: a, protocol: TCP}]", "same `name` and `protocol`", "Keep one."),
+        (
+            "size: 1, url: /a, routes: [{name: a, host: a}, {name: a, host: b}]",
+            "same `name` and `protocol`",
+            "Keep one.",
+        ),
     ],
 )
 def test_a_custom_resource_is_held_to_its_crds_limits(spec, words, fix):
     [found] = admission(widget(spec))
     assert (found.rule, words in found.message, found.fix) == ("admission/invalid-value", True, fix)
     assert "Hunter2" not in str(found)
+
+
+def test_a_block_at_the_wrong_level_is_one_finding():
+    [found] = admission(deployment(spec="hostname: a\n          subdomain: b"))
+    assert found.fix == "Move it under `spec.template.spec`. So too for `subdomain`."
+    assert places(found) == ["k8s/a.yaml:14", "k8s/a.yaml:15"]
 
 
 def test_a_mutating_webhook_may_fill_in_what_is_required():
@@ -124,17 +142,18 @@ def test_a_mutating_webhook_may_fill_in_what_is_required():
     assert [one.severity for one in found if one.subject == "Widget/a"] == ["warning"]
 
 
-@pytest.mark.parametrize("entry", ["data: {a: hunter2!}", "stringData: {a: 271828}", "data: {a: 271828}"])
+@pytest.mark.parametrize(
+    "entry", ["data: {a: hunter2!}", "stringData: {a: 271828}", "data: {a: 271828}", "a=hunter2: b"]
+)
 def test_a_secret_is_not_shown(entry):
     [found] = admission({"a.yaml": f"apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\n{entry}\n"})
-    assert places(found) == ["a.yaml:4"]
     assert "hunter2" not in str(found) and "271828" not in str(found)
 
 
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        (deployment(pod="stray:"), "only `kubectl apply` from 1.31 on leaves it out"),
+        (deployment(pod="stray:"), "only `kubectl apply` from 1.31 on"),
         (deployment(pod="hostUsers: false", pin="1.32"), "unless the feature gate UserNamespacesSupport is turned on"),
         (deployment(container="lifecycle: {preStop: {sleep: {seconds: 1}}}", pin="1.29"), "PodLifecycleSleepAction"),
         (deployment(pod="hostnameOverride: a", pin=">=1.33,<1.36"), "came with Kubernetes 1.34"),

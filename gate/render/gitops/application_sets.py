@@ -9,7 +9,8 @@ from typing import Any
 
 from gate.render.gitops.deliveries import Surroundings, Unread, known_path
 from gate.render.gitops.placeholders import Parameters, filled, normalized
-from gate.render.places import documents_in
+from gate.render.places import documents_in, scalar_text
+from policies.apiserver.selectors import selects
 from policies.model.files import parents
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
@@ -41,14 +42,15 @@ class _Generators:
         self._around, self.is_go = around, is_go
 
     def parameters(self, generator: Node) -> Iterator[Parameters]:
-        wanted = generator["selector"]
+        selector = generator["selector"]
+        terms = (term for term in selector["matchExpressions"] if term["key"].text)
+        wanted = {
+            "matchLabels": {key: label.text for key, label in selector["matchLabels"].items()},
+            "matchExpressions": [term.value | {"values": [one.text for one in term["values"]]} for term in terms],
+        }
         for one in self._unselected(generator):
-            if wanted and UNKNOWN not in one:
-                from policies.apiserver.selectors import selects
-
-                if not selects(wanted.value, {key: str(value) for key, value in one.items()}):
-                    continue
-            yield one
+            if UNKNOWN in one or selects(wanted, {key: scalar_text(value) for key, value in one.items()}):
+                yield one
 
     def _unselected(self, generator: Node) -> Iterator[Parameters]:
         if generator["list"]["elementsYaml"]:

@@ -15,6 +15,7 @@ from gate.render.helm.charts import Chart, Charts
 from gate.render.helm.origins import InTemplate, Release, Templates
 from gate.render.helm.output import Output, pieces_of
 from gate.render.helm.refusals import refuse_output, refuse_values, refuse_version
+from gate.render.helm.repeats import warn_of_repeats
 from gate.render.helm.running import Attempt, Runner
 from gate.render.helm.schemas import REFUSAL, Complaint, complaints
 from gate.render.helm.values import Layer, Values
@@ -79,6 +80,8 @@ class _Install:
             from gate.render.kustomize.patching import patched
 
             objects = patched(objects, self._spec.post_renderers)
+        if self._spec.complete and "template-only" not in self._spec.switches:
+            self._remarks.append(partial(warn_of_repeats, self._reading, objects))
         return Rendered(objects, self._remarks)
 
     def _outputs(self) -> list[Output]:
@@ -129,7 +132,7 @@ class _Install:
     def _objects(self, output: Output) -> Iterator[KubeObject]:
         node = Node(output.value, InTemplate(output.value, self._release, output.part, output.template))
         found = list(objects_in(node))
-        if not found and output.value and self._spec.complete:
+        if not found and self._spec.complete:
             self._remarks.append(partial(self._refuse_document, node))
         is_definition = output.template.startswith(output.part.folder + "crds/")
         for one in found:

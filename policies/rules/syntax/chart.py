@@ -6,7 +6,8 @@ RULE = fault_rule(
     "A chart that Helm refuses to install with an environment's values",
     "Helm installs nothing when the values break the chart's `values.schema.json`, when a template renders to "
     "something that is not YAML, or when `kubeVersion` does not allow the cluster's version. The first two are only "
-    "reported where all of the deploy's values are known.",
+    "reported where all of the deploy's values are known. An object, a variable or a port that stands twice is a "
+    "warning, since only one of Helm 3 and Helm 4 refuses it.",
     Example(
         "production.yaml",
         "replicas: two\n",

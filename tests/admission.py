@@ -57,6 +57,14 @@ def repository(held, *deployed, namespace="default"):
     return {"gate.yaml": as_yaml(spec), "policy/all.yaml": as_yaml(*held), "k8s/all.yaml": as_yaml(*deployed)}
 
 
+def under(rules, *validations, bound=None, **spec):
+    return [policy("house", rules, *validations, **spec), binding("house", **(bound or {}))]
+
+
+def report(held, *deployed, **environment):
+    return checked(repository(held, *deployed, **environment), select=["policy/admission-policy"])
+
+
 def verdict(files, rule="policy/admission-policy"):
     """The gate's, in the words of `Client.dry_run`, or else `unverified` or `skipped`."""
     report = checked(files, select=[rule])

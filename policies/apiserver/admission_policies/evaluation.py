@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from policies.apiserver.admission_policies.policy import Policy
 from policies.apiserver.cel.access import Code, Scope, Variables, deciding_path
-from policies.apiserver.cel.checking import is_filled_in
 from policies.apiserver.cel.evaluator import outcome, program
-from policies.apiserver.cel.masking import printable_message, without_secrets
+from policies.apiserver.cel.masking import is_filled_in, printable_message, without_secrets
 from policies.apiserver.cel.outcomes import Failure, Undecided
 from policies.model.node import Path
 from policies.model.submission import Object

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from policies.apiserver.admission_policies.policy import Binding, Policy
 from policies.apiserver.admission_policies.request import NO_NAMESPACE, Request
-from policies.apiserver.cel.masking import as_known, replaced
+from policies.apiserver.cel.masking import as_known, replaced, with_placeholders_unknown
 from policies.apiserver.cel.outcomes import Failure, Undecided
 from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.selectors import selects
@@ -62,6 +62,7 @@ class ParamStore:
 
     def _params(self, one: KubeObject, namespace: str) -> Params:
         value = as_known(self._destination, self._destination.server.take(one))
+        value = with_placeholders_unknown(value, ("data",), one.subject) if one.kind == "ConfigMap" else value
         return Params(one, replaced(value, ("metadata", "namespace"), namespace) if namespace else value)
 
     def _is_namespaced(self, api_version: str, kind: str) -> bool | None:

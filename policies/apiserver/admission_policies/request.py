@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from policies.apiserver.cel.masking import as_known, replaced
+from policies.apiserver.cel.masking import as_known, replaced, with_placeholders_unknown
 from policies.apiserver.cel.outcomes import Unknown
 from policies.apiserver.pods import mapping
 from policies.apiserver.unknowns import is_unknown
@@ -58,7 +58,8 @@ class Request:
         if not self.namespace:
             return NO_NAMESPACE._replace(known={"metadata": NO_NAMESPACE})
         if found := self.destination.standing_named("Namespace", "", self.namespace):
-            return self.destination.stored(found) | {"status": {"phase": "Active"}}
+            stored = self.destination.stored(found) | {"status": {"phase": "Active"}}
+            return with_placeholders_unknown(stored, ("metadata", "labels"), found.subject)
         why = f"it depends on the Namespace `{self.namespace}`; add it to `policy.admission`, or take a snapshot"
         labels = Unknown(why, known={NAME_LABEL: self.namespace})
         return Unknown(why, known={"metadata": Unknown(why, known={"name": self.namespace, "labels": labels})})

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 from policies.apiserver.cel import engine
 from policies.apiserver.cel.evaluator import TYPES
 from policies.apiserver.cel.library import FUNCTIONS, resolved
+from policies.apiserver.cel.masking import is_filled_in
 from policies.apiserver.cel.outcomes import Failure
 from policies.apiserver.cel.syntax import Expr, parse, primitive_types
 from policies.apiserver.cel.typed import escaped, unescaped
 from policies.model.node import Node
-from policies.model.source import UNKNOWN
 from policies.model.submission import Object
 from policies.patterns import lazy_pattern
 
 EMBEDDED = "x-kubernetes-embedded-resource"
-_PLACEHOLDER = lazy_pattern(rf"{UNKNOWN}|\$\{{[A-Za-z_]\w*(?::?[-=][^}}]*)?\}}")
 # The server has no types for these either. It has for the other names, and so knows more than is declared here.
 _UNTYPED = ("object", "oldObject", "params")
 _FIRST_ERROR = lazy_pattern(r"ERROR: <input>:-?\d+:-?\d+: (.*)")
@@ -37,12 +36,6 @@ class Flaw(NamedTuple):
 class Flawed(NamedTuple):
     node: Node
     flaw: Flaw
-
-
-@cache
-def is_filled_in(text: str) -> bool:
-    """Whether the deploy puts something in the expression's own text."""
-    return bool(_PLACEHOLDER.search(text))
 
 
 def flaw_in(

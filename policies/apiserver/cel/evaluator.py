@@ -8,7 +8,7 @@ from policies.apiserver.cel.access import Code, Scope, find, get
 from policies.apiserver.cel.library import FUNCTIONS, resolved
 from policies.apiserver.cel.outcomes import BUDGET, Exhausted, Failure, Undecided, Unknown, mismatch
 from policies.apiserver.cel.syntax import Expr, parse
-from policies.apiserver.cel.values import NUMBERS, TYPE_NAMES, Optional, Type, equal
+from policies.apiserver.cel.values import NUMBERS, TYPE_NAMES, Optional, Type, equal, equal_or_error
 
 TYPES = {name: Type(name) for name in TYPE_NAMES.values() if not name.startswith("kubernetes.")}
 TOO_COSTLY = "it takes too many steps to evaluate, and may exceed the server's own limit on cost"
@@ -150,7 +150,7 @@ def _binary(expr: Expr, left: Code, right: Code) -> Code:
     is_literal = expr.parts[0 if expr.name == "@in" else 1].kind == "constant"
     match expr.name:
         case "_==_":
-            return lambda scope: equal(left(scope), right(scope))
+            return lambda scope: equal_or_error(left(scope), right(scope))
         case "_!=_":
             return lambda scope: not equal(left(scope), right(scope))
         case "_[_]":

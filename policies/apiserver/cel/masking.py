@@ -1,16 +1,27 @@
 """Puts `Unknown` in an object where an expression may not look: at what is not known yet, and at secrets."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from policies.apiserver.cel.outcomes import Unknown
 from policies.apiserver.unknowns import is_unknown, unknown_paths
 from policies.model.node import Path
+from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Object, Submission, field_name
+from policies.patterns import lazy_pattern
 
 SECRET = Unknown("it reads a secret")
+# Narrower than the marks of a manifest, since `<a>` and `{A}` are at home in an expression or a pattern.
+_PLACEHOLDER = lazy_pattern(rf"{UNKNOWN}|\$\{{[A-Za-z_]\w*(?::?[-=][^}}]*)?\}}")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LONGEST_MESSAGE = 5 * 1024
+
+
+@cache
+def is_filled_in(text: str) -> bool:
+    """Whether the deploy puts something in an expression's own text, or in a setting."""
+    return bool(_PLACEHOLDER.search(text))
 
 
 def replaced(value: Any, path: Path, new: Any) -> Any:
@@ -30,6 +41,18 @@ def as_known(destination: Destination, submission: Submission) -> Object:
     for path in (*unknown_paths(destination, submission), *_encoded_unknowns(submission)):
         why = f"it reads `{field_name((*submission.template, *path))}`, which the deploy fills in"
         value = replaced(value, path, Unknown(why))
+    return value
+
+
+def with_placeholders_unknown(value: Object, path: Path, subject: str) -> Object:
+    """For the map of texts at `path` in an object that a policy consults."""
+    texts: Any = value
+    for step in path:
+        texts = texts.get(step, {}) if type(texts) is dict else {}
+    for key, text in texts.items() if type(texts) is dict else ():
+        if type(text) is str and is_filled_in(text):
+            why = f"it reads `{field_name((*path, key))}` of {subject}, which the deploy fills in"
+            value = replaced(value, (*path, key), Unknown(why))
     return value
 
 

@@ -51,6 +51,7 @@ TYPE_NAMES: dict[type, str] = {
     Timestamp: TIMESTAMP,
     Duration: DURATION,
 }
+_OF_LIBRARY: set[type] = set()
 _Class = TypeVar("_Class", bound=type)
 _ORDERED = (bool, str, bytes, Timestamp, Duration)
 
@@ -60,6 +61,7 @@ def cel_type(name: str) -> Callable[[_Class], _Class]:
 
     def register(kind: _Class) -> _Class:
         TYPE_NAMES[kind] = name
+        _OF_LIBRARY.add(kind)
         return kind
 
     return register
@@ -103,6 +105,13 @@ def equal(left: Any, right: Any) -> bool:
     if kind is Optional:
         return left.has_value == right.has_value and equal(left.value, right.value)
     return bool(left.equals(right) if hasattr(kind, "equals") else left == right)
+
+
+def equal_or_error(left: Any, right: Any) -> bool:
+    """`==` itself. The library's types refuse to be compared with another, where `!=` and `in` just say no."""
+    if type(left) in _OF_LIBRARY and type(right) is not type(left) and right is not None:
+        raise mismatch("==", right)
+    return equal(left, right)
 
 
 def holds(items: list[Any], wanted: Any) -> bool:

@@ -19,7 +19,8 @@ def gaps(doubts: Iterable[Doubt]) -> Iterator[Gap]:
     """One for each policy, reason and file."""
     subjects: dict[tuple[str, str, str, bool], dict[str, bool]] = {}
     for source, why, is_needed, submission in doubts:
-        path = (submission.source if submission else source).node.at.path
+        # A policy that cannot be applied at all concerns every file that is checked.
+        path = submission.source.node.at.path if submission else "" if is_needed else source.node.at.path
         own = subjects.setdefault((source.subject, why, path, is_needed), {})
         subject = submission.subject if submission else ""
         own[subject] = own.get(subject) or bool(submission and submission.template)

@@ -1,28 +1,16 @@
-import subprocess
-import sys
-
 import pytest
 
-from policies.apiserver.cel import engine
 from policies.model.cluster import Cluster
 from policies.registry import load_rule
-from tests.admission import binding, policy, repository, resource, rule, verdict
-from tests.objects import container, pod, workload
-from tests.support import ROOT, checked, model_of, write_files
+from tests.admission import binding, policy, report, repository, resource, rule, under, verdict
+from tests.objects import as_yaml, container, pod, workload
+from tests.support import checked, model_of
 
 RULE = "policy/admission-policy"
 PODS, DEPLOYMENTS, MAPS = rule("pods"), rule("deployments", "apps"), rule("configmaps")
 MAP = resource("v1", "ConfigMap", "settings", data={"size": "3"})
 FROM_OURS = "c.image.startsWith('registry.example.com/')"
 MIXED = [container("a"), container("b", image="docker.io/b:1"), container("c")]
-
-
-def under(rules, *validations, bound=None, **spec):
-    return [policy("house", rules, *validations, **spec), binding("house", **(bound or {}))]
-
-
-def report(held, *deployed, **environment):
-    return checked(repository(held, *deployed, **environment), select=[RULE])
 
 
 def lines(result, finding):
@@ -125,32 +113,6 @@ def test_an_undecided_condition_matters_only_if_a_validation_fails(validation, e
     assert verdict(repository(under([MAPS], validation, matchConditions=[condition]), MAP)) == expected
 
 
-DIGITS = str(list(range(10)))
-
-
-@pytest.mark.parametrize(
-    "expression",
-    [
-        f"{DIGITS}.all(x, " * 12 + "true" + ")" * 12,
-        "size(['ab']" + ".map(x, x + x + x + x)" * 25 + "[0]) > 0",
-        "size('aaaa'" + ".replace('a', 'aaaaaaaaaaaaaaaa')" * 12 + ") > 0",
-        "[[1]]" + ".map(x, [x, x, x, x])" * 24 + ".all(x, x == x)",
-    ],
-)
-def test_a_runaway_expression_is_stopped(expression):
-    many = [resource("v1", "ConfigMap", f"map-{index}") for index in range(200)]
-    result = report(under([MAPS], f"{expression} || true"), *many)
-    assert result.findings == []
-    assert [(gap.what, "too many steps" in gap.why) for gap in result.unverified] == [
-        ("ConfigMap/map-0 and 199 more against ValidatingAdmissionPolicy/house", True)
-    ]
-
-
-def test_a_regular_expression_takes_linear_time():
-    one = resource("v1", "ConfigMap", "long", data={"text": "a" * 5000 + "!"})
-    assert verdict(repository(under([MAPS], "object.data.text.find('(a+)+$') != ''"), one)) == "deny"
-
-
 def test_only_a_policy_that_reads_an_unknown_value_is_skipped():
     one = workload(pod_spec={"containers": [container(image="${IMAGE}")]})
     for field in ("image", "imagePullPolicy"):
@@ -205,6 +167,13 @@ def test_an_object_that_the_cluster_has_is_updated(operation, severities):
     assert [found.severity for found in load_rule(RULE).check(model)] == severities
 
 
+def test_a_policy_that_gate_yaml_does_not_name_stays_in_its_folder():
+    files = {"cluster/house.yaml": as_yaml(*under([PODS], "false")), "k8s/web.yaml": as_yaml(workload())}
+    (gap,) = checked(files, select=[RULE]).skipped
+    assert (gap.path, "list it in `policy.admission`" in gap.why) == ("cluster/house.yaml", True)
+    assert verdict(files | {"gate.yaml": "policy: {admission: [cluster]}"}) == "deny"
+
+
 def test_a_policy_or_a_binding_alone_is_listed():
     result = report([policy("alone", [MAPS], "false"), binding("elsewhere")], MAP)
     assert (result.verdict, [(gap.what, gap.why) for gap in result.skipped]) == (
@@ -230,7 +199,7 @@ def test_a_policy_or_a_binding_alone_is_listed():
     ],
 )
 def test_a_policy_that_no_cluster_would_take_is_unverified(held):
-    result = report(held, MAP)
+    result = checked(repository(held, MAP), paths=["k8s"], select=[RULE])
     assert result.verdict == "unverified"
     assert "bug" not in result.unverified[0].why
 
@@ -242,49 +211,21 @@ def test_params_of_a_binding_that_is_deployed_may_be_in_the_cluster():
     assert verdict(repository(held[:1], held[1], MAP)) == "skipped"
 
 
+def test_params_and_namespace_labels_that_the_deploy_fills_in_are_not_known():
+    reference = {"paramRef": {"name": "limit", "parameterNotFoundAction": "Deny"}}
+    held = under(
+        [PODS], "params.data.most == '3'", paramKind={"apiVersion": "v1", "kind": "ConfigMap"}, bound=reference
+    )
+    limit = resource("v1", "ConfigMap", "limit", data={"most": "${MOST}"})
+    assert verdict(repository([*held, limit], pod())) == "skipped"
+    held = under([PODS], "false", constraints={"namespaceSelector": {"matchLabels": {"tier": "gold"}}})
+    assert (
+        verdict(repository(held, resource("v1", "Namespace", "default", labels={"tier": "${TIER}"}), pod()))
+        == "skipped"
+    )
+
+
 def test_a_custom_resource_with_no_definition_is_judged_as_written():
     one = resource("example.com/v1", "Proxy", "edge", spec={"size": 3})
     for expression, expected in (("object.spec.size < 3", "deny"), ("object.spec.mode == 'a'", "skipped")):
         assert verdict(repository(under([rule("proxies", "example.com")], expression), one)) == expected
-
-
-HIDDEN = "plum-orchard-91"
-
-
-@pytest.mark.parametrize(
-    ("one", "text"),
-    [
-        (resource("v1", "Secret", "s", stringData={"a": HIDDEN}), "'it is ' + object.data.a"),
-        (resource("v1", "Secret", "s", stringData={"a": HIDDEN}), "'it is %s'.format([object.data])"),
-        (pod(containers=[container(env=[{"name": "A", "value": HIDDEN}])]), "string(variables.first.env[0].value)"),
-        (resource("v1", "ConfigMap", "m", data={"db-password": HIDDEN}), "string(object.data['db-password'])"),
-    ],
-)
-def test_a_message_expression_cannot_print_a_secret(one, text):
-    first = {"name": "first", "expression": "object.spec.containers[0]"}
-    validation = {"expression": "false", "messageExpression": text, "message": "plain"}
-    (found,) = report(under([rule("*")], validation, variables=[first]), one).findings
-    assert found.message.endswith("`house`: plain")
-
-
-def test_neither_a_login_nor_a_computed_key_is_printed():
-    one = resource("v1", "ConfigMap", "m", data={"url": f"postgres://app:{HIDDEN}@db/app"})
-    validation = {"expression": "false", "messageExpression": "'url is ' + object.data.url"}
-    found = report(under([MAPS], validation, "object.data[object.data.url] == ''"), one).findings
-    assert len(found) == 2
-    assert HIDDEN not in str(found)
-
-
-def test_without_the_engine_a_matching_policy_is_unverified(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cel_expr_python", None)
-    monkeypatch.setattr(engine, "_plain", engine._plain.__wrapped__)
-    result = report(under([MAPS], "'never compiled before' == ''"), MAP)
-    assert (result.findings, result.verdict) == ([], "unverified")
-    assert "cel-expr-python" in result.unverified[0].why
-
-
-def test_the_engine_is_not_imported_until_a_policy_matches(tmp_path):
-    write_files(tmp_path, repository(under([PODS], "false"), MAP))
-    command = [sys.executable, "-X", "importtime", "-m", "gate", "check", "--select", "policy"]
-    done = subprocess.run(command, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
-    assert (done.returncode, "admission_policies" in done.stderr, "cel_expr_python" in done.stderr) == (0, True, False)

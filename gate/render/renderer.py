@@ -84,7 +84,11 @@ class Renderer:
         would_fail = rendering.complete or isinstance(error, MissingProgram) or bool(sources.declared_at)
         is_own = sources.spec and not sources.declared_at
         is_needed = is_asked or is_own or (sources.is_real and would_fail and not is_elsewhere)
-        (reading.unverified if is_needed or isinstance(error, _Crash) else reading.skipped).append(gap)
+        if is_needed or isinstance(error, _Crash):
+            declaring = [sources.declared_at.path] if sources.declared_at else []
+            reading.unverified.append(gap._replace(unread=(*gap.unread, *declaring)))
+        else:
+            reading.skipped.append(gap)
 
     def _record_restriction(self, sources: Sources, overlay: "Overlay", name: str, is_asked: bool) -> None:
         from gate.render.kustomize.building import refuse_outside_files

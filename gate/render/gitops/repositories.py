@@ -5,6 +5,7 @@ import re
 
 from gate.clients.git import remote_urls
 from gate.readers.reading import Reading
+from gate.render.names import KUSTOMIZATION_NAMES
 from policies.apiserver.unknowns import is_unknown
 from policies.model.files import is_inside
 
@@ -18,10 +19,11 @@ class Repositories:
         self._paths: dict[str, dict[str, bool]] = {}  # by repository, whether each path named in it is here
         self._holding_themselves: set[str] = set()
 
-    def note(self, url: str, path: str | None, declared_in: str) -> None:
-        """Every repository has a root, so that path shows nothing."""
+    def note(self, url: str, path: str, declared_in: str) -> None:
+        """Every repository has a root, so that path shows next to nothing."""
+        self._paths.setdefault(_key(url), {})
         if path:
-            self._paths.setdefault(_key(url), {})[path] = self._index.is_folder(path) or self._index.is_file(path)
+            self._paths[_key(url)][path] = self._index.is_folder(path) or self._index.is_file(path)
             self._holding_themselves.update([_key(url)] if is_inside(declared_in, path) else ())
 
     def is_this(self, url: str) -> bool:
@@ -34,6 +36,8 @@ class Repositories:
             return is_fork and bool(found) and self._remotes.isdisjoint(self._paths)
         if named_alike := [other for other in (key, *self._paths) if _short(other) == self._folder_name]:
             return key in named_alike
+        if self._paths == {key: {}}:  # the only one that is named, and only for its root
+            return any(map(self._index.is_file, ("Chart.yaml", *KUSTOMIZATION_NAMES)))
         rivals = (other for other in self._paths if other != key)
         is_best = all(
             self._score(key) > self._score(other)

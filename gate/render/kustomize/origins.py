@@ -105,7 +105,7 @@ class InLayers:
         whole = [node for depth, node in reached if depth == len(there)]
         if key or isinstance(value, dict | list):
             at = whole[0].key_at if whole else self._set_by_kustomization(there, values)
-        elif whole and (giver := _giver(whole, value)) is not None:
+        elif whole and (giver := _giver(whole, there, value)) is not None:
             return giver.written if giver.value == value else Text(scalar_text(value), giver.at)
         else:
             at = self._set_by_kustomization(there, values) or (whole[-1].at if whole else None)
@@ -136,7 +136,6 @@ class InLayers:
                 "image": [*images, *(one["newName"] for one in root["images"] if _names_image(one, text))],
                 "replicas": [one["count"] for one in root["replicas"] if one["name"].text in self._found.name],
                 "namespace": [root["namespace"]],
-                "name": [root["namePrefix"], root["nameSuffix"]] if path == ("metadata", "name") else [],
             }.get(str(last), [])
             candidates += (given[last] for given in pairs)
             for node in (node for node in candidates if node.text and node.text in text):
@@ -156,15 +155,15 @@ class InLayers:
         return None
 
 
-def _giver(nodes: list[Node], value: Any) -> Node | None:
-    """The last to have changed the value. A patch that only repeats it, as it must a name, has not."""
-    giver = None
-    for node in reversed(nodes):
-        is_same = node.text == scalar_text(value) or "${" in node.text or (UNKNOWN in scalar_text(value) and not giver)
-        if giver is not None and not is_same:
-            break
-        giver = node if is_same else None
-    return giver
+def _giver(nodes: list[Node], path: Path, value: Any) -> Node | None:
+    """The last to give the value. But a patch must repeat a name to find what it patches, and a prefix changes it."""
+    text = scalar_text(value)
+    giving = [node for node in nodes if node.text == text or "${" in node.text or UNKNOWN in text]
+    if path == ("metadata", "name"):
+        return next((node for node in (*giving, *nodes) if node.text in text), None)
+    if not giving or giving[-1] is not nodes[-1]:
+        return None
+    return giving[0] if path[-1] in _MERGE_KEYS else giving[-1]
 
 
 def _reach(layer: Node, path: Path, values: Sequence[Any]) -> Iterator[tuple[int, Node]]:

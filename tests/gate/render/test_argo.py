@@ -193,3 +193,8 @@ def test_a_broken_file_blocks_only_its_own_environment():
     files = {"argo/a.yaml": application(path="a") + application("b", path="b")}
     files |= {"a/a.yaml": config_map(), "b/b.yaml": config_map(a="[")}
     assert [checked(files, environment=name).verdict for name in ("production", "b")] == ["pass", "blocked"]
+
+
+def test_a_chart_at_the_root():
+    files = {path.removeprefix("chart/"): text for path, text in CHART.items()}
+    assert data(files | {"argo/a.yaml": application(path=".", helm={"values": "a: given"})})["a"] == "given"

@@ -61,17 +61,21 @@ def _levels(path: Path, root: _Place, base: Path, fields_of: FieldsOf) -> Iterat
 
 def _home(name: str, levels: list[_Place], fields_of: FieldsOf) -> str | None:
     """The closest other place that lacks such a field. One that is already written is likelier than one that is not."""
-    homes, parent = [], levels[-1].name.rpartition(".")[2]
+    parent = "." + levels[-1].name.rpartition(".")[2]
+    best: tuple[int, str | None] = (2 * _FARTHEST, None)
     for up, start in enumerate(reversed(levels[-_FARTHEST - 1 :])):
-        ring = [start]
-        for down in range(_FARTHEST - up + 1):
-            for place in ring:
-                # A Pod's `securityContext` is taken for a container's, but one kind of volume not for another.
-                is_likely = not (up and place.unwritten) or (place.unwritten == 1 and place.name.endswith(f".{parent}"))
-                if is_likely and name in fields_of(place.schema) and not _has(place.written, name):
-                    homes.append((up + down + place.unwritten, place.name))
-            ring = [child for place in ring for child in _children(place, fields_of)][:_WIDEST]
-    return min(homes, key=lambda home: home[0])[1] if homes else None
+        queue = [(up, start)]
+        for distance, place in queue:
+            if (rank := distance + place.unwritten) >= best[0] or len(queue) > _WIDEST:
+                continue
+            is_aside = bool(up and place.unwritten)
+            # A Pod's `securityContext` is taken for a container's, but one kind of volume not for another.
+            is_likely = not is_aside or place.name.endswith(parent)
+            if is_likely and name in fields_of(place.schema) and not _has(place.written, name):
+                best = rank, place.name
+            elif distance < _FARTHEST and not is_aside and place.unwritten < 3:
+                queue += ((distance + 1, child) for child in _children(place, fields_of))
+    return best[1]
 
 
 def _children(place: _Place, fields_of: FieldsOf) -> Iterator[_Place]:

@@ -16,8 +16,8 @@ class MissingProgram(CannotCheck):
 
 class ProgramFailed(CannotCheck):
     def __init__(self, program: str, said: str, output: bytes = b"") -> None:
-        # Kustomize warns of old spellings first, and then names every folder on the way to the cause.
-        gist = re.sub(r"(?m)^# Warning: .*|accumulat.*recursed accumulation of path ", "", said)
+        # Warnings come first, and Kustomize then names every folder on the way to the cause.
+        gist = re.sub(r"(?m)^(?:# Warning:|WARNING:|level=WARN) .*|accumulat.*recursed accumulation of path ", "", said)
         super().__init__(f"`{program}` failed: {' '.join(gist.split())[:400]}")
         self.program, self.said, self.output = program, said, output
 

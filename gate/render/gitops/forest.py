@@ -30,6 +30,7 @@ class Forest:
         self._repositories, self._written = Repositories(reading), WrittenSources(reading, inventory.found)
         self._roots: dict[Branch, None] = {}
         self._may_add_variables = False  # a Kustomization that is not followed gives them to those under it
+        self._seen: dict[object, list[object]] = {}
         self._planted: set[Sources] = set()
         self._root_files: dict[str, Branch] = {}
 
@@ -90,7 +91,7 @@ class Forest:
         room = _MAX_BRANCHES - sum(1 for _ in self._branches())
         for parent, found in due:
             for delivery in self._deliveries(parent, found, lookup) if self._is_standing(parent) else ():
-                if any(_is_same(one.delivery, delivery) for one in parent.lineage()):
+                if self._is_repeat(parent, delivery):
                     continue
                 if len(parent.lineage()) > _MAX_DEPTH or len(children) > room:
                     why = "it is one of more Applications than the gate follows"
@@ -99,6 +100,15 @@ class Forest:
                 parent.children.append(child)
                 self._claim(child, (*self._inventory.files_of(child.sources), *delivery.hidden))
         return [child for child in children if self._is_standing(child)]
+
+    def _is_repeat(self, parent: Branch, delivery: Delivery) -> bool:
+        """An object may deploy the folder that holds it, and two may deploy one that holds a third."""
+        lineage, declared = parent.lineage(), delivery.declared
+        place = (lineage[0], declared.kind, declared.name, delivery.sources.namespace, parent.sources.context)
+        seen = self._seen.setdefault(place, [])
+        is_seen = declared.node.value in seen and not delivery.unread
+        seen.append(declared.node.value)
+        return is_seen or any(_is_same(one.delivery, delivery) for one in lineage)
 
     def _deliveries(self, parent: Branch, found: KubeObject, lookup: Lookup) -> list[Delivery]:
         reading = self._reading

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from gate.readers.manifests import objects_in
@@ -145,7 +146,7 @@ class InLayers:
     def _generated(self, key: str) -> Location | None:
         overlay = self._writings.overlay
         for layer, entry in reversed(self._writings.generator(self._found)):
-            for item in (*entry["literals"], *entry["files"]):
+            for item in chain(entry["literals"], entry["files"]):
                 if key in (item.text.partition("=")[0], item.text.rpartition("/")[2]):
                     return item.at
             for path in (join(layer.folder, item.text) for item in (*entry["envs"], entry["env"])):

@@ -198,3 +198,7 @@ def test_a_broken_file_blocks_only_its_own_environment():
 def test_a_chart_at_the_root():
     files = {path.removeprefix("chart/"): text for path, text in CHART.items()}
     assert data(files | {"argo/a.yaml": application(path=".", helm={"values": "a: given"})})["a"] == "given"
+
+
+def test_applications_that_all_deploy_each_other_are_each_read_once():
+    assert len(names({"argo/all.yaml": "".join(application(name, path="argo") for name in "abcdefgh")})) == 8

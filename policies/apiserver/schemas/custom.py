@@ -43,6 +43,9 @@ class CustomDecoder:
         is_huge = type(written) is int and whole(written) is None  # the server reads it as a float
         if wanted and (float if is_huge else type(written)) not in wanted[1]:
             self._walk.refuse_type(path, wanted[0], written)
+            if type(written) is list and wanted[0] == "string" and "format" in schema:
+                message = "must be text, and is a list; the server may let that pass, and leave it to the controller"
+                self._walk.misfits[-1] = self._walk.misfits[-1]._replace(message=message, is_warning=True)
             return _LEFT_OUT
         is_open = is_open or bool(schema.get(PRESERVES))
         if type(written) is dict:

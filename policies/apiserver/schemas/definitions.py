@@ -99,9 +99,8 @@ def _gathered(problems: list[Problem]) -> Iterator[Problem]:
 
 def _certain(walk: Walk, value: Object, problems: list[Problem]) -> Iterator[Problem]:
     """Without those that follow from what was left out, or that rest on text which the deploy fills in."""
-    refused = [misfit for misfit in walk.misfits if not misfit.is_warning]
-    left_out = [*walk.unknown, *(misfit.path for misfit in refused)]
-    has_stray_field = any(misfit.kind == "unknown-field" for misfit in refused)
+    left_out = [*walk.unknown, *(one.path for one in walk.misfits if not one.is_warning or one.kind == "wrong-type")]
+    has_stray_field = any(one.kind == "unknown-field" and not one.is_warning for one in walk.misfits)
     for found in problems:
         if (found.rests_on_absence and has_stray_field) or any(overlaps(found.path, path) for path in left_out):
             continue

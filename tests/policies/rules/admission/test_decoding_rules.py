@@ -159,6 +159,7 @@ def test_a_secret_is_not_shown(entry):
         (deployment(pod="hostnameOverride: a", pin=">=1.33,<1.36"), "came with Kubernetes 1.34"),
         (deployment(pod="novelty: a", pin="1.40"), "no schema of the pinned version"),
         (deployment(pod="antiquity: a", pin="1.20"), "no schema of the pinned version"),
+        (widget("size: 1, inline: a, url: [/a]"), "the server may let that pass"),
         (deployment(spec="replicas: REPLICAS"), "must be a whole number"),
     ],
 )

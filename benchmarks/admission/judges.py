@@ -16,7 +16,7 @@ from policies.model.submission import Object
 
 def files_of(manifests: Sequence[Object], version: str) -> Files:
     """Each manifest is an environment by itself."""
-    texts = {f"k8s/{index}/object.yaml": json.dumps(manifest, indent=1) for index, manifest in enumerate(manifests)}
+    texts = {f"k8s/{index}/object.yaml": json.dumps(manifest) for index, manifest in enumerate(manifests)}
     environments = {f"e{index}": {"manifests": [f"k8s/{index}"]} for index in range(len(manifests))}
     texts["gate.yaml"] = json.dumps({"versions": {"kubernetes": version}, "environments": environments}, indent=1)
     return Files(texts, lambda path: texts[path].encode())

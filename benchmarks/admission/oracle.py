@@ -48,10 +48,15 @@ class Oracle:
             **self._headers,
             "Content-Type": "application/apply-patch+yaml" if method == "PATCH" else "application/json",
         }
-        self._connection.request(method, path, None if body is None else json.dumps(body), headers)
-        response = self._connection.getresponse()
-        data = response.read()
-        return response.status, json.loads(data) if data.startswith(b"{") else {"message": data.decode()}
+        for _ in range(2):  # the server closes an idle connection, and one whose object makes it panic
+            try:
+                self._connection.request(method, path, None if body is None else json.dumps(body), headers)
+                response = self._connection.getresponse()
+                data = response.read()
+                return response.status, json.loads(data) if data.startswith(b"{") else {"message": data.decode()}
+            except (ConnectionError, ssl.SSLEOFError):
+                self._connection.close()
+        return 500, {"message": "the server closed the connection"}
 
     def schemas(self, api_version: str) -> Object:
         """The server's OpenAPI definitions for one group and version."""

@@ -35,7 +35,7 @@ class Variant(NamedTuple):
 
 def own_seeds() -> list[Object]:
     files = sorted(File(__file__).with_name("seeds").glob("*.yaml"))
-    return [copied(seed) for file in files for seed in yaml.safe_load_all(file.read_text())]
+    return [copied(seed) for file in files for seed in yaml.load_all(file.read_text(), yaml.CSafeLoader)]
 
 
 def copied(value: Any) -> Any:

@@ -89,3 +89,29 @@ webhooks:
     clientConfig: {url: "https://injector.example.com/inject"}
     objectSelector: {matchLabels: {inject: "true"}}
     rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*", pods/exec]}]
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: buckets.storage.example.com}
+spec:
+  group: storage.example.com
+  scope: Namespaced
+  names: {plural: buckets, singular: bucket, kind: Bucket, shortNames: [bk]}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      additionalPrinterColumns: [{name: Size, type: integer, jsonPath: .spec.size}]
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+---
+apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+metadata: {name: sandboxed}
+handler: runsc
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: legacy-1}
+addressType: IPv4
+endpoints: [{addresses: [192.0.2.20]}]
+ports: [{name: sql, port: 5432}]

@@ -17,7 +17,7 @@ _MODULES = {
     "services": "Service Endpoints EndpointSlice",
     "networking": "Ingress IngressClass NetworkPolicy",
     "scaling": "HorizontalPodAutoscaler PodDisruptionBudget",
-    "configuration": "ConfigMap Secret Namespace",
+    "configuration": "ConfigMap Secret Namespace ServiceAccount",
     "storage": "PersistentVolumeClaim PersistentVolume StorageClass CSIDriver",
     "rbac": "Role ClusterRole RoleBinding ClusterRoleBinding",
     "budgets": "ResourceQuota LimitRange PriorityClass RuntimeClass",

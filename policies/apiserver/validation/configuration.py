@@ -86,6 +86,7 @@ _POD_SECURITY_LABELS = {
 }
 
 KINDS = {
+    "ServiceAccount": fields(),
     "ConfigMap": fields(_each_key_once, _fits("data", "binaryData"), data=_KEYS, binaryData=_KEYS),
     "Secret": fields(
         _fits("stringData", "data"),

@@ -9,10 +9,12 @@ from policies.apiserver.validation.checks import (
     each,
     entries,
     fields,
+    forbidden,
     missing,
     needed,
     needed_with,
     one_of,
+    only_with,
     shown,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, LETTER_FIRST, SUBDOMAIN, any_case, shaped
@@ -46,9 +48,11 @@ _WORD = all_of(DNS_LABEL, LETTER_FIRST)
 _COLUMN = fields(
     name=needed(),
     type=needed(one_of("string integer number boolean date")),
+    format=one_of("int32 int64 float double byte date date-time password"),
     jsonPath=needed(shaped(r"\..*", "a path that starts with a dot")),
 )
 _VERSION = fields(
+    only_with("deprecationWarning", "deprecated", True),
     name=needed(_WORD),
     schema=needed(fields(openAPIV3Schema=needed(fields(type=one_of("object"))))),
     additionalPrinterColumns=each(_COLUMN),
@@ -56,6 +60,7 @@ _VERSION = fields(
 _SPEC = fields(
     _stores_one_version,
     group=needed(all_of(SUBDOMAIN, shaped(r".*\..*", "a domain with a dot in it"))),
+    preserveUnknownFields=forbidden("to true", "Use `x-kubernetes-preserve-unknown-fields` in the schema."),
     scope=needed(one_of("Namespaced Cluster")),
     names=needed(
         fields(

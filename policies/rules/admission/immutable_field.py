@@ -81,7 +81,9 @@ def _problem(change: Change, new: Submission) -> Problem:
     def told(value: object) -> str:
         return "not set" if value is None else shown(value)
 
-    is_plain = len(change.path) == len(change.field) or not _PLAIN.isdisjoint(change.path)
+    is_plain = len(change.path) == len(change.field) or (
+        change.field[0] in ("spec", "roleRef") and _PLAIN & {*change.path}
+    )
     is_scalar = not any(isinstance(value, dict | list) for value in (change.old, change.new))
     how = f"was {told(change.old)} and is now {told(change.new)}" if is_plain and is_scalar else "has changed"
     subject = "it" if change.path == change.field else f"`{field_name(change.field)}`"

@@ -10,7 +10,7 @@ from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_l
 from gate.readers.reading import Reading
 from gate.render.names import KUSTOMIZATION_NAMES
 from policies.model.files import parents
-from policies.model.kubernetes import Amendment, Sources
+from policies.model.kubernetes import Amendment, KubeObject, Sources
 from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import HelmSpec
 
@@ -86,20 +86,31 @@ class Inventory:
         yield from (Sources(folder or ".", files=tuple(paths)) for folder, paths in loose.items())
 
     def fragments(self, sources: Sources) -> Iterator[str]:
-        """Patches, and files that may be: those that lie with a kustomization and repeat one of its objects."""
+        """Patches, and files that may be: those that lie with a kustomization, and that nothing deploys."""
         for path in sources.files if self._found_overlays else ():
             is_stray = not sources.is_real and not self._homes.isdisjoint(parents(path)[:2])
-            is_stray = is_stray and ("patch" in path or not self._resources.isdisjoint(self._subjects(path)))
-            if path in self._patches or is_stray or not self._broken.isdisjoint(parents(path)):
+            if (
+                path in self._patches
+                or (is_stray and self._looks_like_patch(path))
+                or not self._broken.isdisjoint(parents(path))
+            ):
                 yield path
 
-    def _subjects(self, path: str) -> set[str]:
-        return {found.subject for node in self._kustomizations.documents(path) for found in objects_in(node)}
+    def _looks_like_patch(self, path: str) -> bool:
+        """By its name, by repeating a resource, or as a workload with neither a selector nor an image."""
+        return "patch" in path or any(
+            one.subject in self._resources
+            or bool(one.pod_spec and not one.node["spec"]["selector"] and not any(c["image"] for c in one.containers()))
+            for one in self._objects(path)
+        )
+
+    def _objects(self, path: str) -> Iterator[KubeObject]:
+        return (found for node in self._kustomizations.documents(path) for found in objects_in(node))
 
     @cached_property
     def _resources(self) -> set[str]:
         paths = {path for overlay in self._found_overlays for path, _ in overlay.resources}
-        return {subject for path in paths for subject in self._subjects(path)}
+        return {one.subject for path in paths for one in self._objects(path)}
 
     @cached_property
     def _patches(self) -> set[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gate.readers.reading import Reading
+from gate.render.kustomize.ksops import with_files_as_resources
 from gate.render.names import KUSTOMIZATION_NAMES
 from gate.render.places import Assembled, At, documents_in, embedded
 from policies.model.files import is_inside, join, parents
@@ -55,7 +56,7 @@ class Kustomization(NamedTuple):
     root: Node
     references: tuple[Reference, ...]
     charts: tuple[tuple[Node, str], ...]  # each of `helmCharts`, and each generator of a chart with its file's name
-    is_amended: bool = False
+    is_amended: bool = False  # it is not as its file has it
 
     def local_chart(self, entry: Node) -> list[str]:
         """The folders in which Kustomize looks for one of `helmCharts` before it downloads that."""
@@ -118,15 +119,18 @@ class Kustomizations:
                 return (target + path[len(link) :]).lstrip("/")
         return path
 
-    def _made(self, folder: str, path: str, root: Node) -> Kustomization:
+    def _made(self, folder: str, path: str, written: Node) -> Kustomization:
+        named = [Reference(item, item.text, "generators", join(folder, item.text)) for item in written["generators"]]
+        files = [(one, one.path) for one in named if one.path and self.reading.index.is_file(one.path)]
+        generators = {one.name: self.documents(file) for one, file in files}
+        root = with_files_as_resources(written, generators)
         found = (self._references(folder, key.lower(), node, key.lower()) for key, node in root.items())
-        references = tuple(reference for some in found for reference in some)
+        references = (*(reference for some in found for reference in some), *(one for one, _ in files))
         charts = [(entry, "") for entry in root["helmCharts"]]
-        for one in (one for one in references if one.field == "generators" and one.path):
-            documents = self.documents(one.path) if one.path and self.reading.index.is_file(one.path) else []
+        for name, documents in generators.items():
             if all(document["kind"].text == "HelmChartInflationGenerator" for document in documents):
-                charts += ((document, one.name) for document in documents)
-        return Kustomization(folder, path, root, references, tuple(charts))
+                charts += ((document, name) for document in documents)
+        return Kustomization(folder, path, root, references, tuple(charts), is_amended=root is not written)
 
     def _references(self, folder: str, field: str, node: Node, key: str) -> Iterator[Reference]:
         if key in _HOLDS_DATA:

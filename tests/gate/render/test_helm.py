@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from gate.clients.cluster.facts import Facts
+from gate.readers.snapshots import snapshot_text
 from policies.model.source import UNKNOWN
 from tests.gate.render.samples import NAMED, archive, chart, config_map, data, errors, objects, place, reasons
 from tests.support import checked, workflow
@@ -60,6 +62,16 @@ def test_capabilities_are_the_clusters():
     files = settings(version="{{ .Capabilities.KubeVersion.Version }}", **questions)
     assert data(files) == {"version": "v1.29.0", "kind": True, "gone": False, "newer": False, "custom": False}
     assert data(files | pinned("1.33.2")) == data(files) | {"version": "v1.33.2", "newer": True}
+
+
+def test_capabilities_come_from_the_snapshot():
+    served = {"v1": ["ConfigMap"], "route.openshift.io/v1": ["Route"]}
+    asked = {"route": "route.openshift.io/v1/Route", "policy": "policy/v1"}
+    questions = {key: f'{{{{ "{api}" | .Capabilities.APIVersions.Has }}}}' for key, api in asked.items()}
+    files = settings(minor="v{{ .Capabilities.KubeVersion.Minor }}", **questions)
+    files["gate.yaml"] = "environments: {production: {helm: {chart: chart}, snapshot: cluster.json}}"
+    files["cluster.json"] = snapshot_text(Facts(32, "", "default", ("default",), served, {}, {}))
+    assert data(files) == {"minor": "v32", "route": True, "policy": False}
 
 
 def test_a_chart_may_ask_for_a_newer_cluster_unless_the_pin_forbids_it():

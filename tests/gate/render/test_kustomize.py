@@ -147,3 +147,18 @@ def test_a_chart_that_a_generator_inflates():
     files = {**NAMED, "prod/kustomization.yaml": "generators: [web.yaml]"}
     files |= {"prod/web.yaml": generator + "valuesInline: {path: /health}"}
     assert data(files | chart("prod/charts/web", a=config_map(path="{{ .Values.path }}"))) == {"path": "/health"}
+
+
+def test_the_files_of_ksops_are_read_without_it():
+    generator = "apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}\nfiles: [./a.yaml]\n"
+    files = {**NAMED, "prod/kustomization.yaml": "namePrefix: a-\ngenerators: [ksops.yaml]", "prod/a.yaml": ENCRYPTED}
+    files["prod/ksops.yaml"] = generator
+    assert (objects(files)["Secret/a-a"]["data"].value, list(environments(files))) == ({"key": UNKNOWN}, ["production"])
+
+
+def test_a_file_that_a_kustomization_leaves_out_is_a_patch_only_if_it_looks_like_one():
+    files = {"prod/kustomization.yaml": "resources: ['https://git.example.com/a/b']"}
+    partial = PATCH.replace("replicas: 2", "template: {spec: {containers: [{name: web}]}}")
+    assert errors(files | {"prod/web.yaml": partial}) == []
+    whole = DEPLOYMENT.replace("image: web:1", "tty: true")
+    assert errors(files | {"prod/web.yaml": whole}) == [("admission/invalid-value", "prod/web.yaml:13")]

@@ -48,6 +48,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "policy/stale-snapshot": lambda model: any(one.cluster.drift for one in model.destinations),
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
     "wiring/": lambda model: model.destinations,
+    "wiring/container-script": lambda model: model.faults,
     "image/": lambda model: model.dockerfiles,
     "secret/": lambda model: model.secrets,
 }

@@ -1,11 +1,14 @@
 """Each environment as its cluster would see it."""
 
-import re
-
 from gate.readers.reading import Reading
+from policies.model.files import is_inside
 from policies.model.kubernetes import Environment
 from policies.model.repository import Model
 from policies.model.substitutions import replaced_texts
+from policies.patterns import lazy_pattern
+
+# The name of a file that is for `kubectl patch`.
+_PATCH = lazy_pattern(r"(?i)(?<![a-z])patch(es)?(?![a-z])")
 
 
 def read_destinations(reading: Reading, model: Model) -> Model:
@@ -20,12 +23,14 @@ def read_destinations(reading: Reading, model: Model) -> Model:
         with reading.guard(f"environment {environment.name}", path=""):
             cluster = clusters.of(environment)
             landed = environment._replace(namespace=environment.namespace or cluster.namespace)
-            destinations.append(submit(landed, cluster, reading.fragments | _patches(environment), replaced))
+            loose = _loose_files(environment)
+            destination = submit(landed, cluster, reading.fragments | set(filter(_PATCH.search, loose)), replaced)
+            held = (any(is_inside(path, named.text) for named in reading.spec.admission) for path in loose)
+            destinations.append(destination._replace(is_policy=bool(loose) and all(held)))
     return model._replace(destinations=destinations)
 
 
-def _patches(environment: Environment) -> set[str]:
-    """Files that nothing is seen to apply, and that are named as what `kubectl patch` takes."""
+def _loose_files(environment: Environment) -> tuple[str, ...]:
+    """Those that nothing is seen to apply."""
     sources = environment.sources
-    loose = sources.files if sources and not sources.is_real else ()
-    return {path for path in loose if re.search(r"(?i)(?<![a-z])patch(es)?(?![a-z])", path)}
+    return sources.files if sources and not sources.is_real else ()

@@ -1,7 +1,7 @@
 """Text in a manifest that stands for a value that the deploy fills in."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from policies.model.node import Path
@@ -50,16 +50,19 @@ def overlaps(one: Path, other: Path) -> bool:
 
 def unknown_paths(destination: Destination, submission: Submission) -> list[Path]:
     """The fields that a policy cannot judge yet."""
-    marked = list(_marked(submission.value, (), destination.replaced, False))
+    marked = _marked(submission.value, (), destination.replaced, False)
     # Its default depends on the tag.
     pull_policies = ((*path[:-1], "imagePullPolicy") for path in marked if path[-1] == "image")
     return [*submission.unknown, *marked, *(path for path in pull_policies if not submission.written(path))]
 
 
-def _marked(value: Any, path: Path, replaced: Sequence[str], is_free: bool) -> Iterator[Path]:
-    if isinstance(value, str):
-        if UNKNOWN in value or (not is_free and is_unknown(value, replaced, path[-1])):
-            yield path
-    elif isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _marked(child, (*path, step), replaced, is_free or step in _FREE_TEXT)
+def _marked(value: Any, path: Path, replaced: Sequence[str], is_free: bool) -> list[Path]:
+    found: list[Path] = []
+    for step, child in value.items() if type(value) is dict else enumerate(value):
+        if type(child) is str:
+            is_setting = not is_free and step not in _FREE_TEXT and (replaced or _MARKER.search(child, 0, _LONGEST))
+            if UNKNOWN in child or (is_setting and is_unknown(child, replaced, step)):
+                found.append((*path, step))
+        elif type(child) in (dict, list):
+            found += _marked(child, (*path, step), replaced, is_free or step in _FREE_TEXT)
+    return found

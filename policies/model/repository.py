@@ -28,6 +28,7 @@ Format = Literal[
     "kustomization",
     "dockerfile",
     "shell",
+    "container-script",
     "workflow",
     "python",
     "requirements",

@@ -81,6 +81,7 @@ class Destination(NamedTuple):
     submissions: Sequence[Submission] = ()
     replaced: Sequence[str] = ()  # patterns for text that the deploy replaces on its way out
     resources: Mapping[tuple[str, str], tuple[str, bool]] = {}  # by apiVersion and kind: the plural, and if namespaced
+    is_policy: bool = False  # the files under `policy.admission`, which the cluster holds already
 
     @property
     def standing(self) -> Mapping[str, Sequence[KubeObject]]:
@@ -107,7 +108,7 @@ class Destination(NamedTuple):
 
     def judged(self) -> Iterator[Submission]:
         """What reaches the policies: each whole object that decodes, and after a workload its Pod."""
-        for submission in self.submissions:
+        for submission in () if self.is_policy else self.submissions:
             if submission.is_decoded and not submission.is_fragment:
                 yield self.admitted(submission)
                 yield from [self.admitted(submission.pod)] if submission.pod and submission.pod.is_decoded else ()

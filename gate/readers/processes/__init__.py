@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.readers.processes.links import Link, Links
 from gate.readers.processes.variables import Sources, Variables
 from gate.readers.reading import Reading
@@ -20,6 +21,7 @@ _ENTRYPOINTS = {"kubectl": "kubectl", "aws-cli": "aws"}
 def read_processes(reading: Reading, model: Model) -> Model:
     links = Links(model)
     processes, amended = [], set(_amended(model))
+    known = len(reading.faults)
     for environment in model.environments:
         sources = Sources(environment, amended)
         for workload in environment.objects:
@@ -31,6 +33,10 @@ def read_processes(reading: Reading, model: Model) -> Model:
                     # The guard needs the file's name, which costs a second parse.
                     with reading.guard(container.at.path):
                         raise
+    # These stand in manifests that kubectl reads and the server accepts.
+    for index, fault in enumerate(reading.faults[known:], known):
+        if fault.format == "shell" and fault.at.path.endswith(MANIFEST_SUFFIXES):
+            reading.faults[index] = fault._replace(format="container-script")
     used = {process.dockerfile.path for process in processes if process.dockerfile}
     for dockerfile in model.dockerfiles:
         if dockerfile.path not in used:

@@ -6,7 +6,7 @@ from policies.model.repository import Format, Model
 from policies.rule import Example, Finding, Rule
 
 
-def fault_rule(format: Format, summary: str, explanation: str, example: Example) -> Rule:
+def fault_rule(format: Format, summary: str, explanation: str, example: Example, group: str = "syntax") -> Rule:
     def check(model: Model) -> Iterator[Finding]:
         for fault in model.faults:
             if fault.format == format:
@@ -14,4 +14,4 @@ def fault_rule(format: Format, summary: str, explanation: str, example: Example)
                     fault.message, fault.fix, fault.at.path, (fault.at,), "error" if fault.sure else "warning"
                 )
 
-    return Rule(f"syntax/{format}", "error", summary, explanation, example, check)
+    return Rule(f"{group}/{format}", "error", summary, explanation, example, check)

@@ -1,3 +1,3 @@
 """Objects that do not fit each other."""
 
-RULES = ("missing-reference", "pod-refused")
+RULES = ("missing-reference", "container-script", "pod-refused")

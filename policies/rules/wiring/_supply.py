@@ -1,6 +1,8 @@
 """The objects that will be there once an environment is deployed, and whether that list is complete."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from policies.apiserver.unknowns import is_unknown
@@ -69,6 +71,23 @@ class Supply:
     def may_be_operated(self, name: str) -> bool:
         """An operator names what it makes after its custom resource: `db-app` for the Cluster `db`."""
         return any(f"-{own}-" in f"-{name.replace('.', '-')}-" for own in self._operated)
+
+    def may_be_made_by_job(self, name: str) -> bool:
+        """As a chart's hook makes the certificate of its webhook, given `--secret-name=NAME`."""
+        return name in self._words_of_jobs
+
+    @cached_property
+    def _words_of_jobs(self) -> set[str]:
+        """Without an account of its own, a Job may make nothing."""
+        jobs = (one.source for one in self._destination.submissions if one.kind == "Job")
+        entitled = (job for job in jobs if job.pod_spec and job.pod_spec["serviceAccountName"])
+        return {
+            word
+            for job in entitled
+            for one in job.containers()
+            for node in (*one["command"], *one["args"], *(entry["value"] for entry in one["env"]))
+            for word in re.findall(r"[\w.-]+", node.text)
+        }
 
     def names(self, kind: str, namespace: str) -> list[str]:
         listed = (subject.partition("/") for subject in self._listed or ())

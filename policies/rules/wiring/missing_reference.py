@@ -42,6 +42,8 @@ class _Resolver:
                 yield Gap(f"{at.path}:{at.line}", f"the name of this {kind} is filled in by the deploy", at.path)
             elif supply.may_be_operated(name) and supply.is_seen(kind, namespace):
                 yield Gap(f"{at.path}:{at.line}", f"{kind}/{name} is not there yet; an operator may make it", at.path)
+            elif kind in ("Secret", "ConfigMap") and supply.may_be_made_by_job(name):
+                yield Gap(f"{at.path}:{at.line}", f"{kind}/{name} is not there yet; a Job may make it", at.path)
             else:
                 yield self._absent(user, reference, namespace)
 

@@ -72,6 +72,13 @@ def test_a_command_provides_what_it_creates():
     assert found(reading("dsn"), existing={}, beside=steps) == []
 
 
+def test_a_job_with_an_account_may_make_the_secret_that_it_is_told_of():
+    containers = [container(args=["create", "--secret-name=db"])]
+    for account, count in (("default", 0), (None, 1)):
+        job = workload("Job", "certgen", {"containers": containers, "serviceAccountName": account})
+        assert len(found(job, reading("dsn"), existing={})) == count
+
+
 def test_an_object_in_another_namespace_is_shown():
     secret = plain("Secret", "db", metadata={"namespace": "data"}, stringData={"dsn": "a"})
     [finding] = found(secret, reading("dsn"), existing={})

@@ -1,0 +1,13 @@
+from policies.rule import Example
+from policies.rules.syntax._faults import fault_rule
+
+_POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: wait}\nspec:\n  containers:\n"
+_POD += "    - {name: wait, image: busybox, command: [sh, -c, 'until nc -z db 5432; do sleep 1%s']}\n"
+
+RULE = fault_rule(
+    "container-script",
+    "A container's script that does not parse",
+    "The cluster accepts the manifest, and the container's shell stops at the fault each time that it starts.",
+    Example("k8s/wait.yaml", _POD % "", _POD % "; done"),
+    group="wiring",
+)

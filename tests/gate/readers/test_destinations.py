@@ -1,0 +1,35 @@
+from tests.objects import as_yaml, container, namespace, plain, pod, repository, workload
+from tests.support import checked, rules_of, workflow
+
+PART = as_yaml(plain("Deployment", "web", "apps/v1", spec={"replicas": 3}))
+
+
+def test_a_patch_is_not_blamed_for_what_it_leaves_out_unless_it_is_applied():
+    assert checked({"k8s/replicas-patch.yaml": PART}).findings == []
+    assert checked({"k8s/dispatcher.yaml": PART}).verdict == "blocked"
+    applied = {"k8s/replicas-patch.yaml": PART, **workflow("kubectl apply -f k8s/replicas-patch.yaml")}
+    assert checked(applied).verdict == "blocked"
+
+
+def test_a_patch_is_still_blamed_for_what_it_holds():
+    assert rules_of(checked({"k8s/patch.yaml": PART.replace("replicas", "replica")}).findings) == [
+        "admission/unknown-field"
+    ]
+
+
+def test_a_reply_with_parts_left_out_is_not_blamed_for_them():
+    assert checked({}, pasted=f"```yaml\n{PART}  # ... the rest is unchanged\n```\n").findings == []
+
+
+def test_the_policy_files_are_validated_and_not_judged_by_themselves():
+    files = repository(workload(), policy={"admission": ["policy"]})
+    held = pod(hostPID=True) | {"metadata": {"name": "agent", "namespace": "shop"}}
+    assert checked({**files, "policy/held.yaml": as_yaml(namespace(enforce="baseline"), held)}).findings == []
+    broken = checked({**files, "policy/held.yaml": as_yaml(namespace("Shop"))})
+    assert rules_of(broken.findings) == ["admission/invalid-value"]
+
+
+def test_a_broken_script_in_a_container_is_no_refusal_of_the_manifest():
+    files = repository(pod(containers=[container(command=["sh", "-c", "if true; then exit"])]))
+    assert checked(files, select=["syntax", "admission"]).findings == []
+    assert rules_of(checked(files).findings) == ["wiring/container-script"]

@@ -29,6 +29,7 @@ class Renderer:
     def __init__(self, reading: Reading, inventory: Inventory) -> None:
         self._reading, self._inventory, self._originals = reading, inventory, Originals(reading)
         self._builds: dict[Overlay, Build] = {}
+        self._counted: set[Rendering] = set()
         self._results: dict[Rendering, Rendered] = {}
 
     def fill(self, listed: Sequence[Contents]) -> None:
@@ -71,10 +72,7 @@ class Renderer:
             with reading.guard(rendering.at.path):
                 remark()
         if not (error := rendered.failure):
-            counted = (*rendering.needs, rendering.at.path)[0]
-            for path in rendering.needs:
-                reading.count("manifests", path, reading.checked["manifests", path])
-            reading.count("manifests", counted, max(len(rendered.objects), reading.checked["manifests", counted]))
+            self._count(rendering, len(rendered.objects))
             return
         is_named = bool(sources.spec or sources.declared_at)
         what = f"environment {name}" if is_named else rendering.at.path or "."
@@ -89,6 +87,13 @@ class Renderer:
             reading.unverified.append(gap._replace(unread=(*gap.unread, *declaring)))
         else:
             reading.skipped.append(gap)
+
+    def _count(self, rendering: Rendering, objects: int) -> None:
+        """Each of its files has been read, and the first stands for its objects."""
+        if rendering not in self._counted:
+            self._counted.add(rendering)
+            first, *others = rendering.needs or [rendering.at.path]
+            self._reading.checked.update({("manifests", first): objects, **{("manifests", path): 0 for path in others}})
 
     def _record_restriction(self, sources: Sources, overlay: "Overlay", name: str, is_asked: bool) -> None:
         from gate.render.kustomize.building import refuse_outside_files

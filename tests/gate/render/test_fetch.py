@@ -135,3 +135,11 @@ def test_an_archive_that_helm_has_built_is_used_though_git_ignores_it(server):
 def test_a_download_that_fails_is_unverified(server):
     about = f"dependencies: [{{name: cache, version: 2.0.0, repository: '{server.url}'}}]"
     assert checked({**NAMED, **chart(about=about)}, fetch=True).verdict == "unverified"
+
+
+def test_a_repository_that_the_developer_has_given_a_name(server, helm):
+    listed = {"home/helm/repositories.yaml": f"repositories: [{{name: own, url: '{server.url}'}}]"}
+    home = write_files(server.folder, listed) / "home"
+    about = "dependencies: [{name: cache, version: 1.0.0, repository: '@own'}]"
+    assert checked({**NAMED, **chart(about=about)}, fetch=True).checked["manifests"] == 1
+    assert [path.name for path in home.rglob("*")] == ["helm", "repositories.yaml"]

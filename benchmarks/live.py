@@ -35,8 +35,8 @@ spec:
 
 
 def best_seconds(words: list[str], folder: Path) -> float:
-    times = []
-    for _ in range(RUNS):
+    times: list[float] = []
+    while len(times) < RUNS and sum(times) < 20:
         start = time.perf_counter()
         subprocess.run(words, cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         times.append(time.perf_counter() - start)
@@ -66,7 +66,7 @@ def main() -> None:
     api_server = import_module("tests.servers").api_server  # by name, since the tests have no types
     with TemporaryDirectory() as folder, api_server(Path(folder)) as server:
         os.environ["KUBECONFIG"] = str(server.kubeconfig)
-        print(f"The best of {RUNS} runs, on loopback.\n")
+        print(f"The best of up to {RUNS} runs, on loopback.\n")
         print("| Objects | `kubectl apply --dry-run=server` | `gate check` | with `--live` | `gate snapshot` |")
         print("|---|---|---|---|---|")
         for objects in (5, 500):

@@ -7,6 +7,7 @@ from gate.errors import CannotCheck
 from gate.readers.drift import staleness
 from gate.readers.reading import Reading, decode
 from gate.readers.snapshots import InSnapshot, Snapshot
+from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.unknowns import is_unknown
 from policies.model.cluster import LIVE_PATH, Cluster
 from policies.model.kubernetes import Environment, KubeObject, Sources
@@ -31,7 +32,7 @@ def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cl
         _note_unknown(reading, environment, facts, "this identity may not list")
         deployed = {(one.kind, one.name) for one in environment.objects}
         drift = tuple(staleness(then, now, deployed)) if then and reading.live.may_ask else ()
-        return _cluster(facts, environment, None)._replace(drift=drift)
+        return _cluster(facts, _expected(model, environment, facts), None)._replace(drift=drift)
     if not snapshot:
         return None
     _note_unknown(reading, environment, snapshot.facts, "whoever took its snapshot could not list")
@@ -39,7 +40,7 @@ def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cl
     if unseen := sorted(one for one in landings - {*snapshot.facts.namespaces} if not is_unknown(one)):
         why = f"its snapshot did not look into {some_of(unseen)}; run `gate snapshot` again"
         reading.skipped.append(Gap(f"the quotas and references of environment {environment.name}", why))
-    return _cluster(snapshot.facts, environment, snapshot)
+    return _cluster(snapshot.facts, _expected(model, environment, snapshot.facts), snapshot)
 
 
 def seen_capabilities(reading: Reading, sources: Sources) -> Cluster | None:
@@ -66,7 +67,7 @@ def snapshot_of(reading: Reading, spec: EnvironmentSpec | None) -> Snapshot | No
     return reading.snapshots[named.text]
 
 
-def _cluster(facts: Facts, environment: Environment, snapshot: Snapshot | None) -> Cluster:
+def _cluster(facts: Facts, expected: Iterable[KubeObject], snapshot: Snapshot | None) -> Cluster:
     in_cluster = _InCluster()
     own = tuple(
         KubeObject(
@@ -82,19 +83,31 @@ def _cluster(facts: Facts, environment: Environment, snapshot: Snapshot | None) 
         (facts.minor,),
         snapshot.version_at if snapshot else Location(LIVE_PATH),
         "snapshot" if snapshot else "live",
-        served=_served(facts, environment.objects),
+        served=_served(facts, expected),
         existing=facts.existing,
         own=own,
         namespace=facts.namespace,
     )
 
 
-def _served(facts: Facts, objects: Iterable[KubeObject]) -> frozenset[tuple[str, str]]:
-    """An API whose own server was down may have any kind."""
+def _expected(model: Model, environment: Environment, facts: Facts) -> list[KubeObject]:
+    """Objects of APIs that are not served now, and may be: their server is down, or the deploy installs an operator."""
+    down = [one for one in environment.objects if one.api_version in facts.unavailable]
+    groups = {api_version.rpartition("/")[0] for api_version in facts.served}
+    foreign = [one for one in environment.objects if "." in one.group and one.group not in groups]
+    if not (foreign := [one for one in foreign if one.api_version not in versions_of(one.kind)]):
+        return down
+    from gate.readers.live.deploys import Deploy
+
+    delivered = [one for one in model.environments if one.sources and one.sources.declared_at]
+    # Argo CD or Flux also deploys something that could not be read, such as a chart from elsewhere.
+    is_unread = any(one is environment for one in delivered) and not all(one.objects for one in delivered)
+    return down + foreign if is_unread or Deploy(model, environment).installs_more else down
+
+
+def _served(facts: Facts, expected: Iterable[KubeObject]) -> frozenset[tuple[str, str]]:
     listed = ((api_version, kind) for api_version, kinds in facts.served.items() for kind in kinds)
-    return frozenset(
-        (*listed, *((one.api_version, one.kind) for one in objects if one.api_version in facts.unavailable))
-    )
+    return frozenset((*listed, *((one.api_version, one.kind) for one in expected)))
 
 
 def _note_unknown(reading: Reading, environment: Environment, facts: Facts, cause: str) -> None:

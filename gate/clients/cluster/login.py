@@ -64,7 +64,8 @@ def _load(context: Context, settings: Configuration, folder: str, seconds: float
     user = {key: value for key, value in context.user.items() if key not in ("exec", "auth-provider")}
     # The client would renew such a token, and with that spend the refresh token that kubectl keeps in the file.
     provided = context.user.get("auth-provider", {}).get("config") or {}
-    user |= {"token": provided[key] for key in ("access-token", "id-token") if provided.get(key)}
+    if token := provided.get("id-token") or provided.get("access-token"):
+        user["token"] = token
     if "exec" in context.user and not user.keys() & {"token", "tokenFile"}:
         user |= _from_plugin(context.user["exec"], context.cluster, seconds)
     config = {

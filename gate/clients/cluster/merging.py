@@ -18,6 +18,10 @@ _MERGED_BY = {
     "hostAliases": ("ip",),
     "ownerReferences": ("uid",),
 }
+_DEPLOYERS = (
+    *("kubectl", "kubectl-client-side-apply", "helm", "gate"),
+    *("argocd-controller", "kustomize-controller", "helm-controller"),
+)
 # These hold one of several alternatives, so a key that is not given again goes, whoever set it.
 _ONE_OF = ("strategy", "volumes", "resourceClaims")
 
@@ -36,9 +40,14 @@ def deployed_fields(present: Object) -> Any:
 
 
 def applier_of(present: Object) -> str | None:
-    """The manager that deploys it by server-side apply. Those that set only a few fields are controllers."""
-    largest = max(_managers(present), key=lambda one: len(str(one["fieldsV1"])), default=None)
-    return largest["manager"] if largest and largest.get("operation") == "Apply" else None
+    """The manager that deploys it by server-side apply: the latest of the known tools, or else the largest."""
+
+    def weight(entry: Object) -> tuple[bool, str, int]:
+        is_known = entry["manager"] in _DEPLOYERS
+        return is_known, entry.get("time", "") if is_known else "", len(str(entry["fieldsV1"]))
+
+    deployer = max(_managers(present), key=weight, default=None)
+    return deployer["manager"] if deployer and deployer.get("operation") == "Apply" else None
 
 
 def _managers(present: Object) -> Iterator[Object]:

@@ -125,7 +125,7 @@ class Listener:
             self._leave(submission, f"the server behind {submission.api_version} is down", is_needed=True)
         elif self.arrivals.defines(submission):
             self._leave(submission, f"{_JUDGED_OFFLINE} its CRD is in the repository and not yet in the cluster")
-        elif self._deploy.installs_more and submission.schema != "builtin":
+        elif (submission.api_version, submission.kind) in (self._destination.cluster.served or ()):
             self._leave(submission, f"the cluster does not serve {api} yet; the deploy may install it")
         else:
             objection = Objection("api", f"the cluster does not serve {api}", ("apiVersion",))

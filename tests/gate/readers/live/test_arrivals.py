@@ -38,6 +38,15 @@ def test_a_kind_that_nothing_defines_is_one_finding(stage):
     assert (done.code, len(done.findings), stage.line(done.findings[0])) == (1, 1, "apiVersion: example.org/v1")
 
 
+def test_a_kind_may_come_with_an_operator_that_the_deploy_installs(stage):
+    files = workflow("helm upgrade --install gadgets vendor/gadgets\nkubectl apply -f k8s")
+    stage.repository(plain("Gadget", "one", "example.org/v1"), files=files, snapshot="cluster.json")
+    stage.gate("snapshot")
+    done = stage.live()
+    assert (stage.check().code, done.code) == (0, 0)
+    assert "does not serve example.org/v1 Gadget yet; the deploy may install it" in done.gaps("skipped")
+
+
 def test_a_pod_is_still_tried_when_its_account_and_classes_come_with_it(bare):
     bare.prepare(**{ENFORCE: "baseline"})
     name = bare.namespace

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.objects import as_yaml, claim, container, plain, workload
-from tests.support import workflow
+from tests.support import program, workflow, write_files
 
 FROM_FIELD = {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}
 BEFORE = workload(
@@ -88,3 +88,23 @@ def test_a_helm_test_is_no_part_of_the_deploy(stage):
     stage.repository(test, plain("ConfigMap", "settings"))
     done = stage.live()
     assert (done.code, done.report["checked"]["dry runs"]) == (0, 1)
+
+
+def test_a_chart_is_rendered_for_the_cluster_and_its_refusal_is_placed_in_the_template(stage):
+    program("helm")
+    template = """
+        {{- if and (.Capabilities.APIVersions.Has "apps/v1") (eq .Capabilities.KubeVersion.Minor "34") }}
+        apiVersion: v1
+        kind: Service
+        metadata: {name: web}
+        spec:
+          ports: [{port: 80}]
+          clusterIPs: [192.0.2.1]
+          clusterIP: 192.0.2.1
+        {{- end }}
+        """
+    environment = {"namespace": stage.namespace, "helm": {"chart": "chart", "release": "web"}}
+    files = {"gate.yaml": as_yaml({"environments": {"production": environment}}), "chart/templates/web.yaml": template}
+    write_files(stage.folder, files | {"chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n"})
+    [finding] = stage.live().findings
+    assert (finding["rule"], stage.line(finding)) == ("admission/refused", "clusterIPs: [192.0.2.1]")

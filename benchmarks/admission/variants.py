@@ -43,14 +43,14 @@ def copied(value: Any) -> Any:
     return json.loads(json.dumps(value))
 
 
-def _paths(value: Any, path: Path = ()) -> Iterator[Path]:
+def paths_in(value: Any, path: Path = ()) -> Iterator[Path]:
     steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
     for step in steps:
         yield (*path, step)
-        yield from _paths(value[step], (*path, step))
+        yield from paths_in(value[step], (*path, step))
 
 
-def _at(value: Any, path: Path) -> Any:
+def value_at(value: Any, path: Path) -> Any:
     for step in path:
         value = value[step]
     return value
@@ -59,10 +59,10 @@ def _at(value: Any, path: Path) -> Any:
 class Mutator:
     def __init__(self, seeds: Sequence[Object], oracle: Oracle, seed: int) -> None:
         self._random, self._oracle = Random(seed), oracle
-        self._places = [(manifest, path) for manifest in seeds for path in _paths(manifest)]
+        self._places = [(manifest, path) for manifest in seeds for path in paths_in(manifest)]
         self._by_key: dict[str | int, list[Any]] = {}
         for manifest, path in self._places:
-            self._by_key.setdefault(path[-1], []).append(_at(manifest, path))
+            self._by_key.setdefault(path[-1], []).append(value_at(manifest, path))
         self._texts = [value for values in self._by_key.values() for value in values if isinstance(value, str)]
 
     def variants(self, count: int) -> list[Variant]:
@@ -72,7 +72,7 @@ class Mutator:
         found: dict[str, Variant] = {}
         while len(found) < count:
             (original, path), way = self._random.choice(self._places), self._random.choice(ways)
-            way(manifest := copied(original), _at(manifest, path[:-1]), path)
+            way(manifest := copied(original), value_at(manifest, path[:-1]), path)
             if (text := json.dumps(manifest)) != json.dumps(original):
                 mistake = f"{way.__name__[1:]} {original['kind']} {field_name(path)}"
                 found.setdefault(text, Variant(manifest, mistake, original))
@@ -93,7 +93,7 @@ class Mutator:
     def _move(self, manifest: Object, parent: Any, path: Path) -> None:
         """As a wrong indent does."""
         if isinstance(key := path[-1], str):
-            above = (_at(manifest, path[:depth]) for depth in range(len(path) - 1))
+            above = (value_at(manifest, path[:depth]) for depth in range(len(path) - 1))
             homes = [*[one for one in above if isinstance(one, dict)][-1:]]
             homes += [one for name, one in parent.items() if name != key and isinstance(one, dict)]
             if homes:

@@ -40,7 +40,7 @@ def _resources_do_not_overlap(resources: Sequence[str]) -> Iterator[Problem]:
         resource, slash, part = name.partition("/")
         overlaps = overlaps or bool(slash and {f"{resource}/*", f"*/{part}"} & {*names[:index]})
     if overlaps:
-        yield Problem((), "names a resource that one of its wildcards covers", "Remove that name.")
+        yield Problem((), "names a resource that one of its wildcards covers", "Remove that name.", others=((),))
 
 
 def _knows_a_review(versions: Sequence[str]) -> Iterator[Problem]:
@@ -67,7 +67,9 @@ _FAILURE_POLICY = one_of("Fail Ignore")
 _MATCHING = fields(matchPolicy=one_of("Equivalent Exact"), namespaceSelector=SELECTOR, objectSelector=SELECTOR)
 _CONDITIONS = each(fields(name=needed(QUALIFIED), expression=needed()), unique="name", at_most=64)
 _SEGMENT = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_URL = shaped(r"(?i:https)://[^/@?#\s]+(?:/[^?#]*)?\??#?", "an `https://` URL with no login, query or fragment")
+_URL = shaped(
+    r"(?i:https)://[^/@?#\s]+(?:/[^?#\x00-\x1f]*)?\??#?", "an `https://` URL with no login, query or fragment"
+)
 CLIENT = fields(
     exactly_one("service url"),
     # Its query may hold a token.

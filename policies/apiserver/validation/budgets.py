@@ -106,7 +106,7 @@ def _ratio_is_possible(limit: Object) -> Iterator[Problem]:
 
 def _bounds_storage(limit: Object) -> Iterator[Problem]:
     if at(limit, "min", "storage") is None and at(limit, "max", "storage") is None:
-        yield missing(("max", "storage"), "for claims that have no `min.storage`")
+        yield missing(("max", "storage"), "for claims that have no `min.storage`", others=(("min", "storage"),))
 
 
 def _names(limit: Object) -> Iterator[Problem]:

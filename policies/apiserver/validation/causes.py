@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from policies.apiserver.unknowns import overlaps
 from policies.model.node import Path
 from policies.model.submission import Problem, Submission
 
 # The server fills these mappings with copies of what stands elsewhere.
-_FILLED_IN = ("labels", "requests", "default", "defaultRequest", "selector")
+_FILLED_IN = ("labels", "requests", "default", "defaultRequest", "selector", "names")
 
 
 def causes(submission: Submission, found: Iterable[Problem], minors: Sequence[int]) -> Iterator[Problem]:
@@ -44,8 +45,12 @@ def _first_unwritten(submission: Submission, path: Path) -> Path:
 
 
 def _as_written(submission: Submission, problem: Problem) -> Problem:
-    """A default is no side of a conflict that a patch could be blamed for."""
+    """What is not written has no line to show, and a patch is not blamed for it."""
     if not submission.written(problem.path) and problem.message.endswith(", and is 0"):
         problem = problem._replace(message=problem.message.removesuffix("0") + "missing")
-    is_written = all(submission.written(path) for path in (problem.path, *problem.others))
-    return problem if is_written else problem._replace(rests_on_absence=True)
+    others = tuple(path for path in problem.others if submission.written(path))
+    if others == problem.others and submission.written(problem.path):
+        return problem
+    left_out = (*submission.unknown, *(misfit.path for misfit in submission.misfits))
+    hidden = (path for path in problem.others if path not in others and any(overlaps(path, one) for one in left_out))
+    return problem._replace(others=(*others, *hidden), rests_on_absence=True)

@@ -47,7 +47,8 @@ def at(value: Any, *steps: str) -> Any:
 
 def entries(value: Object, key: str) -> list[tuple[int, Object]]:
     """The items of a list that decoded, each with its index."""
-    return [(index, item) for index, item in enumerate(value.get(key) or ()) if isinstance(item, dict)]
+    items = value.get(key)
+    return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)] if items else []
 
 
 def is_set(value: Object, key: str) -> bool:
@@ -129,7 +130,9 @@ def each(item: Check = anything, *, unique: str | None = None, at_most: int | No
             if value is not None and (problems := item(value)):
                 found += under((index,), problems)
         if unique is not None and len(values) > 1:
-            found += repeats(_identities(values, keys))
+            for problem in repeats(_identities(values, keys)):
+                rest = ((path[0], key) for path in (problem.path, *problem.others) for key in keys[1:])
+                found.append(problem._replace(others=(*problem.others, *rest)))
         return found
 
     return check
@@ -164,7 +167,13 @@ def mapping(key: Check = anything, value: Check = anything) -> Check:
 
 
 def all_of(*checks: Check) -> Check:
-    return lambda value: [problem for check in checks for problem in check(value)]
+    def check(value: Any) -> list[Problem]:
+        found: list[Problem] = []
+        for one in checks:
+            found += one(value)
+        return found
+
+    return check
 
 
 def unless_empty(check: Check) -> Check:

@@ -18,8 +18,6 @@ from policies.apiserver.validation.labels import SELECTOR
 from policies.apiserver.validation.resources import positive
 from policies.model.submission import Object, Problem
 
-_KEPT_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
-
 
 def _one_pod_stands_alone(modes: Sequence[str]) -> Iterator[Problem]:
     if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
@@ -59,10 +57,3 @@ CLAIM_SPEC = fields(
     dataSource=_SOURCE,
     dataSourceRef=_SOURCE,
 )
-
-
-def own_claim_spec(spec: Object) -> Sequence[Problem]:
-    """From a claim itself, the server drops a `dataSource` of a kind that it does not know."""
-    if "dataSourceRef" not in spec and _identity(spec.get("dataSource") or {})[:2] not in _KEPT_SOURCES:
-        spec = {key: value for key, value in spec.items() if key != "dataSource"}
-    return list(CLAIM_SPEC(spec))

@@ -70,7 +70,9 @@ def _failure_rules(spec: Object) -> Iterator[Problem]:
             yield undefined((*path, "onExitCodes", "containerName"), name, "container", containers, ("template",))
         if rule.get("action") == "FailIndex" and "backoffLimitPerIndex" not in spec:
             message = "may be `FailIndex` only with `backoffLimitPerIndex`"
-            yield Problem((*path, "action"), message, "Set that, or use `FailJob`.", rests_on_absence=True)
+            yield Problem(
+                (*path, "action"), message, "Set that, or use `FailJob`.", others=(("backoffLimitPerIndex",),)
+            )
     if "podFailurePolicy" in spec and spec.get("podReplacementPolicy") == "TerminatingOrFailed":
         message = "must be `Failed` in a Job with a `podFailurePolicy`"
         yield Problem(("podReplacementPolicy",), message, "Write `Failed`.", others=(("podFailurePolicy",),))
@@ -149,7 +151,12 @@ def _selection(job: Object) -> Iterator[Problem]:
     made = {**dict.fromkeys(_NAME_LABELS, name), **dict.fromkeys(_UID_LABELS, GENERATED_UID)}
     fix = "Remove it, or set `manualSelector: true`."
     if name and not selects(spec.get("selector"), made):
-        yield Problem(("spec", "selector"), "is made by the server, and may not be given", fix, rests_on_absence=True)
+        yield Problem(
+            ("spec", "selector"),
+            "is made by the server, and may not be given",
+            fix,
+            others=(("spec", "manualSelector"),),
+        )
     for key, value in (at(spec, "template", "metadata", "labels") or {}).items():
         if key in made and value != made[key] and name:
             message = "is set by the server, and may not be given another value"

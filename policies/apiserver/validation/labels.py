@@ -22,6 +22,7 @@ from policies.model.submission import Object, Problem
 
 _ANNOTATION_BYTES = 256 * 1024
 _TEMPLATE_LABELS = ("template", "metadata", "labels")
+_CONTAINERS = ("template", "spec", "containers")
 
 
 def size_of(text: object) -> int:
@@ -71,12 +72,13 @@ def unmatched(spec: Object, wanted: Object, home: Path) -> Iterator[Problem]:
     """The first label that the selector at `home` asks for and the template does not have."""
     labels = at(spec, *_TEMPLATE_LABELS) or {}
     key = next((key for key, value in wanted.items() if labels.get(key) != value), None)
-    if key is not None and (labels or at(spec, "template", "spec", "containers")):
+    if key is not None:
+        lacking = () if at(spec, *_CONTAINERS) else (_CONTAINERS,)  # then it is the whole template that is missing
         has = f"has {shown(labels[key])}" if key in labels else "has no such label"
         yield Problem(
             (*home, key),
             f"is {shown(wanted[key])}, but the Pod template {has}",
             f"Give the template the label {shown(f'{key}: {wanted[key]}')}, or correct the selector.",
-            others=((*_TEMPLATE_LABELS, key) if key in labels else _TEMPLATE_LABELS,),
+            others=((*_TEMPLATE_LABELS, key) if key in labels else _TEMPLATE_LABELS, *lacking),
             rests_on_absence=key not in labels,
         )

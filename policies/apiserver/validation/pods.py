@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from policies.apiserver.validation.addresses import ip
 from policies.apiserver.validation.checks import (
     MAX_INT32,
-    all_of,
+    Check,
     at,
     before,
     between,
@@ -18,6 +18,7 @@ from policies.apiserver.validation.checks import (
     needed,
     on,
     one_of,
+    only_on,
     repeats,
     since,
     undefined,
@@ -52,10 +53,6 @@ def _names_in(spec: Object, key: str) -> dict[str, Path]:
     return {one["name"]: (key, index, "name") for index, one in entries(spec, key) if one.get("name")}
 
 
-def _container_names(spec: Object) -> Iterator[Problem]:
-    return repeats(((*path, "name"), (one["name"],)) for path, one in containers_of(spec) if one.get("name"))
-
-
 def _volumes_exist(spec: Object) -> Iterator[Problem]:
     volumes, told = _names_in(spec, "volumes"), set()
     if not all(volume.get("name") for _, volume in entries(spec, "volumes")):
@@ -71,7 +68,8 @@ def _volumes_exist(spec: Object) -> Iterator[Problem]:
                     source = spec["volumes"][volumes[name][1]]
                     if "persistentVolumeClaim" not in source and "ephemeral" not in source:
                         message = "names a volume that is no claim, and so cannot be a device"
-                        yield Problem(place, message, "Mount it, or use a claim.", others=(volumes[name],))
+                        claim = (*volumes[name][:-1], "persistentVolumeClaim")
+                        yield Problem(place, message, "Mount it, or use a claim.", others=(volumes[name], claim))
 
 
 def _claims_exist(spec: Object) -> Iterator[Problem]:
@@ -130,19 +128,35 @@ _RESOURCE_CLAIM = fields(
     resourceClaimName=SUBDOMAIN,
     resourceClaimTemplateName=SUBDOMAIN,
 )
+_NEVER_RESTARTED = on(since(33), fields(containers=_RESIZED_IN_PLACE, initContainers=_RESIZED_IN_PLACE))
+# Checks across a Pod. Each is made only if the Pod or a container has one of the fields, which few have.
+_RELATIONS: tuple[tuple[set[str], Check], ...] = (
+    ({"volumeMounts", "volumeDevices"}, _volumes_exist),
+    ({"ports"}, _host_ports),
+    ({"lifecycle"}, _sleeps),
+    ({"hostPID", "hostUsers", "os", "sysctls", "procMount", "windowsOptions"}, ISOLATION),
+    ({"resizePolicy"}, when("restartPolicy", ("Never",), _NEVER_RESTARTED)),
+    ({"claims"}, on(since(34), _claims_exist)),
+)
+
+
+def _relations(spec: Object) -> list[Problem]:
+    containers = containers_of(spec)
+    used = set(spec)
+    for _, container in containers:
+        used.update(container, container.get("resources") or (), container.get("securityContext") or ())
+    used.update(spec.get("securityContext") or ())
+    found = [problem for names, check in _RELATIONS if not names.isdisjoint(used) for problem in check(spec)]
+    if len(containers) > 1:
+        found += repeats(((*path, "name"), (one["name"],)) for path, one in containers if one.get("name"))
+    if "resources" in spec:
+        found += only_on(since(34), containers_fit_pod(spec))
+    return found
+
+
 POD_SPEC = fields(
-    _container_names,
-    _volumes_exist,
-    _host_ports,
-    _sleeps,
-    ISOLATION,
-    on(since(34), all_of(_claims_exist, containers_fit_pod)),
+    _relations,
     when("dnsPolicy", ("None",), _own_name_servers),
-    when(
-        "restartPolicy",
-        ("Never",),
-        on(since(33), fields(containers=_RESIZED_IN_PLACE, initContainers=_RESIZED_IN_PLACE)),
-    ),
     containers=needed(each(CONTAINER)),
     initContainers=each(INIT_CONTAINER),
     ephemeralContainers=forbidden("in a manifest", "Remove it, and use `kubectl debug`."),

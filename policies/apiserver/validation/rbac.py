@@ -23,7 +23,10 @@ _ON_URLS = fields(*(at_most_one(f"nonResourceURLs {key}") for key in ("apiGroups
 
 
 def _object_of(rule: Object) -> Iterator[Problem]:
-    yield from (_ON_URLS if rule.get("nonResourceURLs") else _ON_RESOURCES)(rule)
+    if rule.get("nonResourceURLs"):
+        yield from _ON_URLS(rule)
+    else:
+        yield from (problem._replace(others=(("nonResourceURLs",),)) for problem in _ON_RESOURCES(rule))
 
 
 def _binding(roles: str, account: Check) -> Check:

@@ -24,12 +24,12 @@ from policies.apiserver.validation.checks import (
 from policies.apiserver.validation.formats import RELATIVE, SUBDOMAIN, TRIMMED, shaped
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.patterns import lazy_pattern
 
 _ID = between(0, MAX_INT32)
 _SYSCTL_PART = "[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
 _SYSCTL = shaped(rf"(?:{_SYSCTL_PART}[./])*{_SYSCTL_PART}", "a name such as `net.core.somaxconn`", 253)
-_IPC_SYSCTLS = ("kernel.sem", "kernel.msg", "kernel.msgmax", "kernel.msgmnb", "kernel.msgmni", "kernel.shm")
-_IPC_SYSCTLS_TOO = ("kernel.shmall", "kernel.shmmax", "kernel.shmmni", "kernel.shm_rmid_forced")
+_IPC_SYSCTL = lazy_pattern(r"kernel\.(sem|msg(max|mnb|mni)?|shm(all|max|mni|_rmid_forced)?)|fs\.mqueue\..*")
 _LINUX_ONLY = (
     "appArmorProfile seLinuxOptions seccompProfile fsGroup fsGroupChangePolicy sysctls runAsUser runAsGroup "
     "supplementalGroups capabilities readOnlyRootFilesystem privileged allowPrivilegeEscalation"
@@ -102,7 +102,7 @@ def _host_namespaces(spec: Object) -> Iterator[Problem]:
         name, path = sysctl.get("name", "").replace("/", "."), ("securityContext", "sysctls", index, "name")
         if spec.get("hostNetwork") and name.startswith("net."):
             yield _clash(path, "hostNetwork")
-        if spec.get("hostIPC") and (name in (*_IPC_SYSCTLS, *_IPC_SYSCTLS_TOO) or name.startswith("fs.mqueue.")):
+        if spec.get("hostIPC") and _IPC_SYSCTL.fullmatch(name):
             yield _clash(path, "hostIPC")
 
 

@@ -32,7 +32,11 @@ def _pods(spec: Object) -> Iterator[Problem]:
         return (*_POD, *path)
 
     for problem in POD_SPEC({**pod, "volumes": [*own, *claims]}):
-        yield problem._replace(path=placed(problem.path), others=tuple(map(placed, problem.others)))
+        others = tuple(map(placed, problem.others))
+        if problem.path[2:3] == ("volumeMounts",) and problem.path[-1] == "name" and problem.others:
+            others += tuple(("volumeClaimTemplates", index, "metadata", "name") for index in homes.values())
+            others += (("volumeClaimTemplates",),) * (not homes) + ((*_POD, "volumes"),) * (not own)
+        yield problem._replace(path=placed(problem.path), others=others)
 
 
 _CLAIM_METADATA = fields(labels=LABELS, annotations=ANNOTATIONS)

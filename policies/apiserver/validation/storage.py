@@ -14,7 +14,7 @@ from policies.apiserver.validation.checks import (
     since,
     unless_empty,
 )
-from policies.apiserver.validation.claims import ACCESS_MODES, VOLUME_MODE, own_claim_spec
+from policies.apiserver.validation.claims import ACCESS_MODES, CLAIM_SPEC, VOLUME_MODE
 from policies.apiserver.validation.formats import DNS_LABEL, NO_BACKSTEPS, QUALIFIED, SUBDOMAIN, any_case, shaped
 from policies.apiserver.validation.resources import positive
 from policies.apiserver.validation.scheduling import NODE_SELECTOR
@@ -59,7 +59,7 @@ def _terms_differ(storage_class: Object) -> Iterator[Problem]:
 
 
 KINDS = {
-    "PersistentVolumeClaim": fields(spec=needed(own_claim_spec)),
+    "PersistentVolumeClaim": fields(spec=needed(CLAIM_SPEC)),
     "PersistentVolume": fields(spec=needed(_VOLUME)),
     "StorageClass": fields(
         _terms_differ,

@@ -104,7 +104,9 @@ _POLICY = fields(
     at_least_one("validations auditAnnotations"),
     failurePolicy=_FAILURE_POLICY,
     paramKind=fields(
-        apiVersion=needed(shaped(r"(?:[-.a-z0-9]+/)?[a-z][-a-z0-9]*", "a version, as `v1` or `example.com/v1`")),
+        apiVersion=needed(
+            shaped(r"(?:[-.a-z0-9]+/)?[a-z](?:[-a-z0-9]*[a-z0-9])?", "a version, as `v1` or `example.com/v1`")
+        ),
         kind=needed(any_case(_VERSION)),
     ),
     matchConstraints=needed(fields(_RESOURCES, resourceRules=needed())),

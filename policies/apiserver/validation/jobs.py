@@ -24,12 +24,12 @@ from policies.apiserver.validation.checks import (
     only_with,
     shown,
     since,
-    undefined,
     when,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, DOMAIN_PATH, QUALIFIED, shaped, up_to
 from policies.apiserver.validation.labels import SELECTOR, selects_template
 from policies.apiserver.validation.pods import TEMPLATE
+from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.schedules import schedule, time_zone
 from policies.apiserver.validation.security import containers_of
 from policies.model.submission import Object, Problem

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from policies.apiserver.validation.checks import MAX_INT32, at, shown, undefined, under
+from policies.apiserver.validation.checks import MAX_INT32, at, shown, under
 from policies.apiserver.validation.formats import RELATIVE, shaped
+from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.security import containers_of
 from policies.model.node import Path
 from policies.model.submission import Object, Problem

@@ -21,13 +21,13 @@ from policies.apiserver.validation.checks import (
     only_on,
     repeats,
     since,
-    undefined,
     when,
 )
 from policies.apiserver.validation.containers import CONTAINER, INIT_CONTAINER, RESTART_POLICY
 from policies.apiserver.validation.formats import DNS_LABEL, QUALIFIED, SUBDOMAIN, TRIMMED, shaped
 from policies.apiserver.validation.labels import ANNOTATIONS, LABELS
 from policies.apiserver.validation.pod_annotations import annotation_problems
+from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.resources import POD_RESOURCES, amounts, containers_fit_pod
 from policies.apiserver.validation.scheduling import AFFINITY, SPREAD, TOLERATIONS, merged_selectors
 from policies.apiserver.validation.security import ISOLATION, POD_SECURITY, containers_of

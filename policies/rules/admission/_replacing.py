@@ -24,13 +24,9 @@ class Replacing:
 
     def is_made_anew(self, destination: Destination, old: Submission, new: Submission) -> bool:
         sources, cluster = destination.environment.sources, destination.cluster
-        if (
-            is_recreated(new.source)
-            or "name" not in new.value["metadata"]
-            or is_unknown(new.name, destination.replaced)
-        ):
+        if "name" not in new.value["metadata"] or is_unknown(new.name, destination.replaced):
             return True
-        if "ttlSecondsAfterFinished" in old.value.get("spec", ()):
+        if is_recreated(new.source) or "ttlSecondsAfterFinished" in old.value.get("spec", ()):
             return True
         if new.kind in _RUN_ONCE and sources and sources.charts and _FIRST_REVISION.search(new.name):
             return True
@@ -49,11 +45,14 @@ class Replacing:
         return [one for one in everything if one.group in ("argoproj.io", "kustomize.toolkit.fluxcd.io")]
 
     def _is_forced(self, destination: Destination, kind: str) -> bool:
-        for syncer in (one for one in self._syncers if one.name and one.name in destination.environment.name):
-            spec = syncer.node["spec"]
+        for syncer in self._syncers:
+            is_set = syncer.kind == "ApplicationSet"  # whose environments have other names
+            if not is_set and syncer.name not in destination.environment.name:
+                continue
+            spec = syncer.node["spec"]["template"]["spec"] if is_set else syncer.node["spec"]
             options = [option.text for option in spec["syncPolicy"]["syncOptions"]]
             # Argo CD hands bindings to `kubectl auth reconcile`, which replaces one whose role differs.
-            is_reconciled = syncer.kind == "Application" and kind.endswith("RoleBinding")
+            is_reconciled = syncer.kind.startswith("Application") and kind.endswith("RoleBinding")
             if spec["force"].value is True or "Force=true" in options or is_reconciled:
                 return True
         return False

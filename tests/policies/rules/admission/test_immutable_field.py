@@ -134,3 +134,15 @@ def test_the_base_is_not_read_unless_a_manifest_changed(monkeypatch):
     monkeypatch.delattr(Past, "reading")
     report = checked({"k8s/a.yaml": OLD, "app.py": "a = 2"}, {"k8s/a.yaml": OLD, "app.py": "a = 1"})
     assert (report.findings, report.unverified) == ([], [])
+
+
+@pytest.mark.parametrize(("force", "count"), [("false", 1), ("true", 0)])
+def test_flux_may_be_told_to_force(force, count):
+    program("kustomize")
+    flux = f"""
+        apiVersion: kustomize.toolkit.fluxcd.io/v1
+        kind: Kustomization
+        metadata: {{name: shop, namespace: flux-system}}
+        spec: {{path: ./k8s, force: {force}, prune: true, sourceRef: {{kind: GitRepository, name: flux-system}}}}
+    """
+    assert len(job_found(beside={"clusters/production/shop.yaml": flux})) == count

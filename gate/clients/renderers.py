@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 from gate.clients.programs import MissingProgram, run
 
+# Both run for a moment only, and would spend a fifth of it collecting garbage.
+_GO_ENV = {"GOGC": "400"}
 # Helm's plugins, kubeconfig and namespace belong to the developer, and must not take part in a verdict.
 _HELM_ENV = {
+    **_GO_ENV,
     "KUBECONFIG": "/dev/null",
     "HELM_NO_PLUGINS": "1",
     "HELM_PLUGINS": "/dev/null/none",
@@ -44,7 +47,7 @@ def kustomize_build(folder: str, overlay: str, *, is_restricted: bool = True, fe
     """Plugins, functions and Helm stay switched off, as they are by default."""
     words = (*(() if is_restricted else ("--load-restrictor=LoadRestrictionsNone",)), f"./{overlay}")
     # A remote base may name another one, which must not be a repository on this machine.
-    env = {"GIT_ALLOW_PROTOCOL": "http:https:ssh:git" if fetch else "none", "GIT_TERMINAL_PROMPT": "0"}
+    env = _GO_ENV | {"GIT_ALLOW_PROTOCOL": "http:https:ssh:git" if fetch else "none", "GIT_TERMINAL_PROMPT": "0"}
     try:
         return run(("kustomize", "build", *words), folder, env)
     except MissingProgram:

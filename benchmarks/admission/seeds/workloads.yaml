@@ -29,7 +29,7 @@ spec:
           ports: [{name: http, containerPort: 8080, protocol: TCP}, {name: metrics, containerPort: 9090}]
           env:
             - {name: LOG_LEVEL, value: info}
-            - {name: DSN, valueFrom: {secretKeyRef: {name: orders, key: dsn}}}
+            - {name: DSN, valueFrom: {secretKeyRef: {name: orders, key: host}}}
             - {name: MODE, valueFrom: {configMapKeyRef: {name: settings, key: mode, optional: true}}}
             - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: APP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: "metadata.labels['app']"}}}
@@ -215,4 +215,4 @@ spec:
         sources:
           - serviceAccountToken: {path: token, audience: vault, expirationSeconds: 3600}
           - configMap: {name: ca, items: [{key: ca.crt, path: ca.crt}]}
-          - secret: {name: login, items: [{key: user, path: login/user}]}
+          - secret: {name: login, items: [{key: username, path: login/user}]}

@@ -30,6 +30,7 @@ from policies.model.node import Path
 from policies.model.submission import Object, Problem
 
 _WEIGHT = needed(between(1, 100), "a number from 1 to 100")
+_KEYS_ONCE = fields(matchLabelKeys=each(unique=""))
 
 
 def _node_term(value: Check) -> Check:
@@ -73,7 +74,8 @@ def merged_selectors(pod: Object) -> Iterator[Problem]:
                 inner = ("podAffinityTerm",) if "podAffinityTerm" in term else ()
                 terms.append((("affinity", kind, key, index, *inner), at(term, *inner), 31))
     for path, term, first in terms:
-        found = (one for one in _keys_are_not_selected(term) if term["matchLabelKeys"][one.path[1]] in labels)
+        twice = [*_keys_are_not_selected(term), *_KEYS_ONCE(term)]
+        found = (one for one in twice if term["matchLabelKeys"][one.path[1]] in labels)
         yield from only_on(since(first), under(("spec", *path), found))
 
 

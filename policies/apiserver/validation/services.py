@@ -139,7 +139,7 @@ _SPEC = fields(
     externalTrafficPolicy=one_of("Cluster Local"),
     internalTrafficPolicy=one_of("Cluster Local"),
     trafficDistribution=on(since(31), one_of("PreferClose", PreferSameZone=34, PreferSameNode=34)),
-    healthCheckNodePort=_node_port,
+    healthCheckNodePort=all_of(PORT, _node_port),
     loadBalancerClass=QUALIFIED,
     loadBalancerSourceRanges=each(lambda network: cidr(network.strip())),
 )

@@ -9,6 +9,7 @@ from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES, at_revision
 from gate.readers.files import Files
 from gate.readers.reading import Reading
+from gate.report.order import in_order
 from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
 from gate.workflows.projects import answers_for, draws_on, project_of, projects_under, spec_in, spec_of, spec_path
@@ -132,12 +133,12 @@ class _Run:
         for (kind, _), number in sorted(self._checked.items()):
             checked[kind] += number
         return Report(
-            _in_order(self._findings),
+            in_order(self._findings),
             unverified + skipped if self._request.strict else unverified,
             [] if self._request.strict else skipped,
             +checked,
-            _in_order(self._preexisting),
-            _in_order(self._waived),
+            in_order(self._preexisting),
+            in_order(self._waived),
             self._quoter.line_at,
         )
 
@@ -211,10 +212,3 @@ class _Run:
             if not any(is_inside(found, folder) for found in seen):
                 why = "no manifest, Dockerfile, pipeline, script or code was found to check"
                 self._unverified.append(Gap(path or ".", why, path))
-
-
-def _in_order(findings: list[Finding]) -> list[Finding]:
-    """Two projects may find the same fault in a file that they share, and then the graver finding stands."""
-    by_gravity = sorted(findings, key=lambda finding: finding.severity == "error")
-    distinct = {(f.rule, f.message, *(at[:3] for at in f.locations[:1])): f for f in by_gravity}
-    return sorted(distinct.values(), key=lambda f: ([at[:3] for at in f.locations[:1]], f.rule, f.message))

@@ -78,7 +78,7 @@ def test_stdin(tmp_path, text):
 
 
 def test_a_command_runs_where_the_user_stands_and_is_never_executed(tmp_path):
-    commit(tmp_path, {"k8s/a.yaml": "apiVersion: v1\nkind: Pod\n"})
+    commit(tmp_path, {"k8s/a.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n"})
     codes = [
         gate(folder, "check", "-c", "kubectl apply -f a.yaml").returncode for folder in (tmp_path / "k8s", tmp_path)
     ]

@@ -56,7 +56,7 @@ def test_a_nested_spec_rules_its_own_folder():
 
 def test_env_reads_one_environment():
     files = {"gate.yaml": "environments: {a: {manifests: [a.yaml]}, b: {manifests: [b.yaml]}}"}
-    files |= {"a.yaml": "apiVersion: v1\nkind: Pod\n", "b.yaml": "kind: [\n"}
+    files |= {"a.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n", "b.yaml": "kind: [\n"}
     assert [checked(files, environment=name).verdict for name in "ab"] == ["pass", "blocked"]
     with pytest.raises(UsageError, match="There are: a, b"):
         checked(files, environment="c")

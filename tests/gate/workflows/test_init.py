@@ -40,7 +40,8 @@ def test_it_never_overwrites(shop, capsys):
 
 
 def test_odd_names_stay_text(tmp_path, monkeypatch):
-    monkeypatch.chdir(write_files(tmp_path, {"a: [b] #c/pod.yaml": "apiVersion: v1\nkind: Pod\nspec: {}\n"}))
+    manifest = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a}\n"
+    monkeypatch.chdir(write_files(tmp_path, {"a: [b] #c/a.yaml": manifest}))
     assert (run(["init"]), run(["check", "--env", "a: [b] #c"])) == (0, 0)
 
 

@@ -4,7 +4,8 @@ from tests.support import checked, places
 
 REPOSITORY = {"gate.yaml": "versions: {python: '3.11'}\nenv: {LEVEL: {one_of: [info]}}\npackages: {forbid: [aiohttp]}"}
 BAD = "kubectl get pods --no-such-flag"
-POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, env: [{name: LEVEL, value: x}]}]}"
+POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"
+POD += "spec: {containers: [{name: a, env: [{name: LEVEL, value: x}], image: a}]}"
 
 
 def found(reply, files=REPOSITORY):

@@ -43,7 +43,7 @@ def test_a_moved_project_is_held_against_its_past():
         return {f"{folder}/gate.yaml": spec, f"{folder}/a.yaml": POD.format(level)}
 
     assert checked(project("new", SHAPE, "verbose"), project("old", SHAPE, "verbose")).findings == []
-    loosened = checked(project("new", "{}", "verbose"), project("old", SHAPE, "info"))
+    loosened = checked(project("new", "{}", "verbose"), project("old", SHAPE, "info"), select=["policy", "env"])
     assert rules_of(loosened.findings) == ["policy/spec-loosened"]
 
 

@@ -51,4 +51,7 @@ def _environment(reading: Reading, inventory: Inventory, contents: Contents) -> 
     paths = (*values, *(next(iter(overlay.files)) for overlay in overlays))
     overrides = tuple(Location(path, label=f"makes the environment `{sources.name}`") for path in paths)
     objects = tuple(contents.objects)
-    return Environment(sources.name, objects, sources.namespace, sources.spec, overrides, sources, contents.beside)
+    files = frozenset(inventory.files_of(sources)).union(text.at.path for text in sources.heredocs)
+    return Environment(
+        sources.name, objects, sources.namespace, sources.spec, overrides, sources, contents.beside, files
+    )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest, objects_in
 from gate.readers.reading import Reading
-from gate.render.names import KUSTOMIZATION_NAMES
+from gate.render.names import KUSTOMIZATION_NAMES, is_custom
 from policies.model.files import parents
 from policies.model.kubernetes import Amendment, KubeObject, Sources
 from policies.model.source import UNKNOWN, Location, Value
@@ -88,7 +88,7 @@ class Inventory:
     def fragments(self, sources: Sources) -> Iterator[str]:
         """Patches, and files that may be: those that lie with a kustomization, and that nothing deploys."""
         for path in sources.files if self._found_overlays else ():
-            is_stray = not sources.is_real and not self._homes.isdisjoint(parents(path)[:2])
+            is_stray = not sources.is_real and not self._neighbourhoods.isdisjoint(parents(path)[:2])
             if (
                 path in self._patches
                 or (is_stray and self._looks_like_patch(path))
@@ -97,28 +97,43 @@ class Inventory:
                 yield path
 
     def _looks_like_patch(self, path: str) -> bool:
-        """By its name, by repeating a resource, or as a workload with neither a selector nor an image."""
+        """By its name, as a workload with neither a selector nor an image, or by repeating a resource.
+
+        A custom resource may always be one, or be left for a patch to complete.
+        """
         return "patch" in path or any(
-            one.subject in self._resources
+            is_custom(one.api_version)
             or bool(one.pod_spec and not one.node["spec"]["selector"] and not any(c["image"] for c in one.containers()))
+            or self._is_resource(one)
             for one in self._objects(path)
         )
+
+    def _is_resource(self, found: KubeObject) -> bool:
+        paths = self._resource_files.get(found.name, ())
+        return any(one.subject == found.subject for path in paths for one in self._objects(path))
 
     def _objects(self, path: str) -> Iterator[KubeObject]:
         return (found for node in self._kustomizations.documents(path) for found in objects_in(node))
 
     @cached_property
-    def _resources(self) -> set[str]:
-        paths = {path for overlay in self._found_overlays for path, _ in overlay.resources}
-        return {one.subject for path in paths for one in self._objects(path)}
+    def _resource_files(self) -> dict[str, list[str]]:
+        """By each name that they hold. Few have to be parsed, and CRDs make many of them large."""
+        files: dict[str, list[str]] = {}
+        for path in {path for overlay in self._found_overlays for path, _ in overlay.resources}:
+            text = self._text(path)
+            for name in set(re.findall(r"""name["']?: *["']?([\w.:-]+)""", text.value)) if text else ():
+                files.setdefault(name, []).append(path)
+        return files
+
+    @cached_property
+    def _neighbourhoods(self) -> set[str]:
+        """The folders that hold a kustomization, or a file that one draws on."""
+        drawn_on = (path for overlay in self._found_overlays for path in overlay.files)
+        return set(map(posixpath.dirname, drawn_on))
 
     @cached_property
     def _patches(self) -> set[str]:
         return {path for overlay in self._found_overlays for path in overlay.patches}
-
-    @cached_property
-    def _homes(self) -> set[str]:
-        return {overlay.folder for overlay in self._found_overlays}
 
     @cached_property
     def _broken(self) -> set[str]:

@@ -11,6 +11,13 @@ _GITOPS_GROUPS = {
 }
 
 
+def is_custom(api: str) -> bool:
+    group = api.partition("/")[0]
+    return "." in group and (
+        not group.endswith(".k8s.io") or group.startswith(("gateway.", "autoscaling.", "snapshot."))
+    )
+
+
 def deploys_something(found: KubeObject) -> bool:
     return found.kind in _GITOPS_GROUPS and _GITOPS_GROUPS[found.kind] == found.group
 

@@ -1,7 +1,9 @@
 """Documents for values that stand in no file as they are."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 from gate.errors import CannotCheck
@@ -33,18 +35,30 @@ class Assembled(NamedTuple):
 
 
 def documents_in(text: Text | None) -> list[Node]:
-    """None if it is not YAML, which whatever reads it for real will say."""
+    """There are none if it is not YAML, which whatever reads it for real will say."""
     with suppress(YamlError, CannotCheck):
         return list(load_documents(text, KUBERNETES)) if text else []
     return []
 
 
-def objects_printed(output: str) -> list[KubeObject]:
-    """By Kustomize. The caller gives them their places."""
+@cache
+def values_printed(text: str, source: str) -> tuple[Any, ...]:
+    """Environments have most of their objects in common, so they share these values, and nothing may change them."""
     try:
-        return [found for node in load_documents(Text(output, Location("")), KUBERNETES) for found in objects_in(node)]
+        return tuple(node.value for node in load_documents(Text(text, Location("")), KUBERNETES))
     except YamlError as error:
-        raise CannotCheck(f"what it renders to is not YAML: {error.message}") from error
+        raise CannotCheck(f"what {source} renders to is not YAML: {error.message}") from error
+
+
+def documents_printed(output: bytes) -> list[str]:
+    """By Kustomize."""
+    return re.split(r"(?<=\n)---\n", output.decode(errors="replace"))
+
+
+def objects_printed(documents: list[str]) -> list[KubeObject]:
+    """The caller gives them their places."""
+    values = (value for text in documents for value in values_printed(text, "it"))
+    return [found for value in values for found in objects_in(Node(value, At(Location(""))))]
 
 
 def embedded(node: Node) -> list[Node]:

@@ -11,6 +11,9 @@ from policies.model.kubernetes import Environment, KubeObject
 from policies.model.node import Node
 from policies.model.submission import Destination, Object, Submission
 
+# CRDs are large, and overlays share them. Each entry keeps alive what its key holds the id of.
+_DEFINITIONS: dict[tuple[object, ...], tuple[Object, Decoded]] = {}
+
 
 def submit(
     environment: Environment, cluster: Cluster, fragments: Collection[str] = (), replaced: tuple[str, ...] = ()
@@ -18,7 +21,9 @@ def submit(
     """`fragments` are the files that hold only parts of objects."""
     server = _Server(environment, cluster, replaced)
     meant = (one for one in environment.objects if is_for_a_cluster(one.api_version, one.kind, one.node.value))
-    submissions = [server.take(one, bool(fragments) and one.node.at.path in fragments) for one in meant]
+    # Finding the file that a rendered object came from means parsing its whole overlay.
+    own = fragments if environment.files is None else environment.files.intersection(fragments)
+    submissions = [server.take(one, bool(own) and one.node.at.path in own) for one in meant]
     kinds = {("v1", "Pod"), *((one.api_version, one.kind) for one in submissions)}
     resources = {kind: resource for kind in kinds if (resource := server.schemas.resource(*kind))}
     return Destination(environment, cluster, server, submissions, replaced, resources)
@@ -39,6 +44,7 @@ class _Server:
         definitions = {one.name: one for one in everything if one.kind == "CustomResourceDefinition"}
         self.schemas = Schemas(cluster, list(definitions.values()))
         self._is_unknown = partial(is_unknown, replaced=replaced)
+        self._outlook = (cluster.minors, cluster.served, cluster.origin, replaced)
         self._namespace = environment.namespace
         self._stored: dict[int, Object] = {}
         self.standing: dict[str, list[KubeObject]] = {}
@@ -58,7 +64,7 @@ class _Server:
             self.standing.setdefault(kind, []).extend(named.values())
 
     def take(self, one: KubeObject, is_fragment: bool = False) -> Submission:
-        decoded = self.schemas.decode(one.node.value, self._is_unknown)
+        decoded = self._decoded(one)
         self._stored[id(one.node.value)] = decoded.value
         identity = (one.api_version, one.kind, one.name, self._landing(one, self._namespace))
         submission = Submission(
@@ -68,7 +74,7 @@ class _Server:
 
     def stored(self, one: KubeObject) -> Object:
         if id(one.node.value) not in self._stored:
-            self._stored[id(one.node.value)] = self.schemas.decode(one.node.value, self._is_unknown).value
+            self._stored[id(one.node.value)] = self._decoded(one).value
         return self._stored[id(one.node.value)]
 
     def custom_schema(self, submission: Submission) -> Object | None:
@@ -78,6 +84,14 @@ class _Server:
         from policies.apiserver.mutation import mutated
 
         return mutated(destination, submission)
+
+    def _decoded(self, one: KubeObject) -> Decoded:
+        written = one.node.value
+        if one.kind != "CustomResourceDefinition":
+            return self.schemas.decode(written, self._is_unknown)
+        if (key := (id(written), *self._outlook)) not in _DEFINITIONS:
+            _DEFINITIONS[key] = written, self.schemas.decode(written, self._is_unknown)
+        return _DEFINITIONS[key][1]
 
     def _pod_of(self, workload: Submission) -> Submission | None:
         if not workload.is_decoded or not (manifest := pod_manifest(workload)):

@@ -79,6 +79,11 @@ class Sources(NamedTuple):
     def is_empty(self) -> bool:
         return not (self.files or self.heredocs or self.overlays or self.charts)
 
+    @property
+    def has_nameless_block(self) -> bool:
+        """A pasted manifest that names no file, and so does not say where it belongs."""
+        return any(path.rpartition("/")[2].startswith("pasted_") for path in self.files)
+
 
 class Environment(NamedTuple):
     """Objects that are deployed together: named in gate.yaml, by one deploy job, or standing in one folder."""
@@ -90,3 +95,4 @@ class Environment(NamedTuple):
     overrides: tuple[Location, ...] = ()  # its own values files or overlay, which may have taken something away
     sources: Sources | None = None
     beside: tuple[KubeObject, ...] = ()  # what the same GitOps tree puts in the same cluster, but for workloads
+    files: frozenset[str] | None = None  # all that its objects were written in, if it is known

@@ -34,13 +34,6 @@ def asked_apis(templates: Iterable[str]) -> set[str]:
     return {found[found.lastindex or 0] for found in questions}
 
 
-def is_custom(api: str) -> bool:
-    group = api.partition("/")[0]
-    return "." in group and (
-        not group.endswith(".k8s.io") or group.startswith(("gateway.", "autoscaling.", "snapshot."))
-    )
-
-
 def with_true_answers(template: str, served: Collection[str]) -> str:
     """No flag takes an API off Helm's own list, so a question for one that is gone is turned into one for nothing."""
 

@@ -5,12 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gate.errors import CannotCheck
-from gate.readers.yaml.dialects import KUBERNETES
-from gate.readers.yaml.load import YamlError, load_documents
 from gate.render.helm.charts import Chart, Part
 from gate.render.helm.volatility import settled
-from policies.model.source import Location, Text
+from gate.render.places import values_printed
 
 
 class Piece(NamedTuple):
@@ -37,12 +34,7 @@ def pieces_of(chart: Chart, printed: bytes) -> list[Piece]:
 
 def outputs_of(chart: Chart, printed: bytes) -> Iterator[Output]:
     for part, template, text in pieces_of(chart, printed):
-        try:
-            yield from (
-                Output(part, template, one.value) for one in load_documents(Text(text, Location("")), KUBERNETES)
-            )
-        except YamlError as error:
-            raise CannotCheck(f"what `{template}` renders to is not YAML: {error.message}") from error
+        yield from (Output(part, template, value) for value in values_printed(text, f"`{template}`"))
 
 
 def settled_outputs(first: list[Output], second: list[Output]) -> list[Output]:

@@ -129,16 +129,15 @@ class _Install:
         except ProgramFailed as failure:
             return failure.output
 
-    def _objects(self, output: Output) -> Iterator[KubeObject]:
-        node = Node(output.value, InTemplate(output.value, self._release, output.part, output.template))
+    def _objects(self, output: Output) -> list[KubeObject]:
+        is_definition = output.template.startswith(output.part.folder + "crds/")
+        is_labelled = "template-only" not in self._spec.switches and not is_definition
+        value = _with_managed_by(output.value) if is_labelled else output.value
+        node = Node(value, InTemplate(value, self._release, output.part, output.template))
         found = list(objects_in(node))
         if not found and self._spec.complete:
             self._remarks.append(partial(self._refuse_document, node))
-        is_definition = output.template.startswith(output.part.folder + "crds/")
-        for one in found:
-            if "template-only" not in self._spec.switches and not is_definition:
-                _add_managed_by(one.node.value)
-            yield one
+        return found
 
     def _refuse_document(self, node: Node) -> None:
         missing = " and ".join(f"`{key}`" for key in ("apiVersion", "kind") if not node[key].text)
@@ -163,9 +162,14 @@ def _without_sops(values: bytes) -> bytes:
     return as_yaml(as_decrypted(documents[0].value)) if len(documents) == 1 and "sops" in documents[0] else values
 
 
-def _add_managed_by(value: Any) -> None:
+def _with_managed_by(value: Any) -> Any:
     """Helm labels what it installs, hooks aside, and `helm template` does not show that."""
+    if not isinstance(value, dict):
+        return value
+    if str(value.get("kind")).endswith("List") and isinstance(value.get("items"), list):
+        return value | {"items": list(map(_with_managed_by, value["items"]))}
     metadata = value.get("metadata")
     is_hook = len(existing(metadata, ("annotations", "helm.sh/hook"))[0]) == 2
     if isinstance(metadata, dict) and not is_hook and isinstance(labels := metadata.get("labels") or {}, dict):
-        metadata["labels"] = {"app.kubernetes.io/managed-by": "Helm", **labels}
+        return value | {"metadata": metadata | {"labels": {"app.kubernetes.io/managed-by": "Helm", **labels}}}
+    return value

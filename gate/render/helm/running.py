@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from gate.clients.programs import ProgramFailed
 from gate.clients.renderers import helm_template
-from gate.render.helm.capabilities import asked_apis, is_custom, served_apis, with_true_answers
+from gate.render.helm.capabilities import asked_apis, served_apis, with_true_answers
 from gate.render.helm.charts import Chart
 from gate.render.helm.output import Output, outputs_of, settled_outputs
 from gate.render.helm.schemas import SCHEMA, offline_schema
 from gate.render.helm.volatility import functions_in, may_differ, stand_in, with_found_objects, with_other_clock
+from gate.render.names import is_custom
 from gate.render.scratch import temporary_copy
 from policies.model.cluster import Cluster
 from policies.model.source import UNKNOWN

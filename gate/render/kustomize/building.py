@@ -10,7 +10,7 @@ from gate.render.kustomize.inflation import chart_of
 from gate.render.kustomize.origins import InLayers, Writings
 from gate.render.kustomize.overlays import Kustomization, Overlay
 from gate.render.kustomize.substitution import substituted
-from gate.render.places import objects_printed
+from gate.render.places import documents_printed, objects_printed
 from gate.render.scratch import Later, NeedsFetch, Originals, Rendered, Rendering, as_stream, as_yaml, temporary_copy
 from policies.model.kubernetes import KubeObject, Sources
 from policies.model.node import Node
@@ -80,7 +80,7 @@ class Build:
         with temporary_copy(dict(self._contents(inflated))) as root:
             is_restricted = not overlay.restricted
             printed = kustomize_build(root, overlay.folder, is_restricted=is_restricted, fetch=bool(overlay.absent))
-        output = printed.decode(errors="replace")
+        output = documents_printed(printed)
         if overlay.amendment and overlay.amendment.variables is not None:
             output = substituted(output, overlay.amendment)
         writings = Writings(overlay, [one for objects in inflated.values() for one in objects])

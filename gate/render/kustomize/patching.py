@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gate.clients.renderers import kustomize_build
-from gate.render.places import objects_printed
+from gate.render.places import documents_printed, objects_printed
 from gate.render.scratch import as_stream, as_yaml, temporary_copy
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
@@ -27,5 +27,5 @@ def patched(objects: list[KubeObject], post_renderers: Sequence[Node]) -> list[K
         one._replace(
             node=Node(one.node.value, distinct.get((one.kind, one.namespace, one.name), objects[0]).node.document)
         )
-        for one in objects_printed(printed.decode(errors="replace"))
+        for one in objects_printed(documents_printed(printed))
     ]

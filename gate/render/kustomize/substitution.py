@@ -10,7 +10,7 @@ _VARIABLE = lazy_pattern(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}]|\{[^{}]*\})*)\}"
 _DISABLED = lazy_pattern(r"^    kustomize\.toolkit\.fluxcd\.io/substitute: disabled$", re.M)
 
 
-def substituted(output: str, amendment: Amendment) -> str:
+def substituted(documents: list[str], amendment: Amendment) -> list[str]:
     variables = dict(amendment.variables or ())
 
     def value_of(found: re.Match[str]) -> str:
@@ -21,5 +21,4 @@ def substituted(output: str, amendment: Amendment) -> str:
             return value or _VARIABLE.sub(value_of, default[1])
         return UNKNOWN if found[1] or found[3] else value
 
-    documents = re.split(r"(?m)^---\n", output)
-    return "---\n".join(text if _DISABLED.search(text) else _VARIABLE.sub(value_of, text) for text in documents)
+    return [text if _DISABLED.search(text) else _VARIABLE.sub(value_of, text) for text in documents]

@@ -8,6 +8,7 @@ from gate.render.sources import from_commands, from_spec
 from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
 from policies.model.source import Location
+from policies.rule import Gap
 
 
 def read_environments(reading: Reading, model: Model) -> Model:
@@ -29,6 +30,10 @@ def read_environments(reading: Reading, model: Model) -> Model:
         chosen = Forest(reading, inventory, reader).read([*named, *deployed])
     else:
         chosen = reader.read(_wanted(reading, reading.environments))
+    if untried := inventory.untried_values([found.sources for found in chosen]) if not reading.environment else ():
+        what = untried[0] + (f" and {len(untried) - 1} more" if untried[1:] else "")
+        why = "nothing is seen to deploy a chart with these values; name them in gate.yaml's `environments`"
+        reading.skipped.append(Gap(what, why, untried[0]))
     return model._replace(environments=[_environment(reading, inventory, found) for found in chosen])
 
 

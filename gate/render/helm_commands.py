@@ -60,7 +60,7 @@ def _with_values(reading: Reading, command: Command, chart: HelmSpec, earlier: S
     unread += [value for _, value in settings if UNKNOWN in value.text.partition("=")[0]]
     for value in unread:
         reading.skip(value.at, "these Helm values cannot be read, so the chart is rendered without them")
-    usable = tuple((flag, value.text) for flag, value in settings if value not in unread)
+    usable = [(flag, value) for flag, value in settings if value not in unread]
     flags = (
         word.text for before, word in pairwise(command.words[2:]) if word.splits and not before.text.startswith("-")
     )
@@ -68,9 +68,13 @@ def _with_values(reading: Reading, command: Command, chart: HelmSpec, earlier: S
     if any(arg.startswith("--post-renderer") for arg in command.args):
         reading.skip(command.at, "the gate runs no post-renderer, so the chart is judged without it")
         has_more = True
-    chart = chart._replace(switches=frozenset(switch for word, switch in _SWITCHES.items() if word in command.args))
+    chart = chart._replace(
+        set=tuple((flag, value.text) for flag, value in usable),
+        set_at=tuple(value.at for _, value in usable),
+        switches=frozenset(switch for word, switch in _SWITCHES.items() if word in command.args),
+    )
     for values in islice(product(*filter(None, choices)), _MAX_VARIANTS):
-        given_chart = chart._replace(values=values, set=usable)
+        given_chart = chart._replace(values=values)
         yield given_chart._replace(complete=not has_more and not _is_edited(reading, given_chart, earlier))
 
 

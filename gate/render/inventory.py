@@ -2,20 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest, objects_in
 from gate.readers.reading import Reading
-from gate.render.names import KUSTOMIZATION_NAMES, is_custom
+from gate.render.names import KUSTOMIZATION_NAMES, is_custom, may_use_gitops
 from policies.model.files import parents
 from policies.model.kubernetes import Amendment, KubeObject, Sources
 from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import HelmSpec
+from policies.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from gate.render.kustomize.overlays import Kustomizations, Overlay
+
+_VARIANT = lazy_pattern(r"(?:(.*)/)?(?:values[-._/]([^/]+)|([^/]+)[-._]values)\.ya?ml")
+_NO_ENVIRONMENT = lazy_pattern(r"(?i)(?:example|sample|schema|template|tmpl|secret)[^/]*$")
+_MAX_VARIANTS = 40  # in all; a repository with more deploys them by a tool of its own
 
 
 class Inventory:
@@ -74,7 +79,7 @@ class Inventory:
         for path in (path for path in self.found if posixpath.basename(path) == "Chart.yaml") if self._charts else ():
             folder = posixpath.dirname(path)
             if folder not in charts and path not in drawn_on and self._is_installable(folder):
-                yield Sources(folder or ".", charts=(HelmSpec(Value(folder, Location(path)), "", complete=False),))
+                yield from self._installs(HelmSpec(Value(folder, Location(path)), "", complete=False))
         folders = {overlay.folder for overlay in used}.union(*(one.bases for one in (*used, *self._found_overlays)))
         for overlay in self._found_overlays:
             if overlay.folder not in folders and not overlay.is_component and next(iter(overlay.files)) not in taken:
@@ -84,6 +89,38 @@ class Inventory:
             if path.endswith(MANIFEST_SUFFIXES) and path not in drawn_on and self._is_manifest(path):
                 loose.setdefault(posixpath.dirname(path), []).append(path)
         yield from (Sources(folder or ".", files=tuple(paths)) for folder, paths in loose.items())
+
+    def _installs(self, chart: HelmSpec) -> Iterator[Sources]:
+        """With its defaults, and with each file of values that lies beside those."""
+        folder = chart.chart.text
+        alone = Sources(folder or ".", charts=(chart,))
+        yield alone
+        variants = self._variants.get(folder, {})
+        if (
+            variants
+            and sum(map(len, self._variants.values())) <= _MAX_VARIANTS
+            and not self.mentions(alone, may_use_gitops)
+        ):
+            for path, name in variants.items():
+                yield Sources(
+                    posixpath.join(folder, name), charts=(chart._replace(values=(Value(path, Location(path)),)),)
+                )
+
+    def untried_values(self, listed: Sequence[Sources]) -> list[str]:
+        """Files such as `values-production.yaml` in a chart that nothing deploys, which none of these renders."""
+        charts = [chart for one in listed for chart in one.charts]
+        tried = {file.text for chart in charts for file in chart.values}
+        lone = dict.fromkeys(chart.chart.text for chart in charts if not chart.complete and not chart.release)
+        return [path for folder in lone for path in self._variants.get(folder, ()) if path not in tried]
+
+    @cached_property
+    def _variants(self) -> dict[str, dict[str, str]]:
+        """For each chart, its further files of values, and the environment that each is named for."""
+        variants: dict[str, dict[str, str]] = {}
+        for path in (path for path in self.found if "values" in path and not _NO_ENVIRONMENT.search(path)):
+            if (found := _VARIANT.fullmatch(path)) and (found[1] or "") in self._charts:
+                variants.setdefault(found[1] or "", {})[path] = found[2] or found[3]
+        return variants
 
     def fragments(self, sources: Sources) -> Iterator[str]:
         """Patches, and files that may be: those that lie with a kustomization, and that nothing deploys."""

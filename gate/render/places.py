@@ -72,7 +72,8 @@ class _Embedded(NamedTuple):
 
     def written(self, path: Path, key: bool) -> Text:
         outer, inner = self.holder.written, self.alone.document.written(path, key)
-        if outer.value != self.holder.text or outer.raw is outer.value:
+        is_whole_file = outer.at == Location(outer.at.path)
+        if outer.value != self.holder.text or (outer.raw is outer.value and not is_whole_file):
             return Text(inner.value, outer.at)
         at = outer.locate(Text(outer.value, Location("")).offset_of(inner.at), inner.at.length)
         return Text(inner.value, at._replace(doubtful=outer.at.doubtful))

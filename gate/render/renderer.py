@@ -12,7 +12,7 @@ from gate.readers.clusters import capabilities
 from gate.readers.reading import Reading, describe_crash
 from gate.render.contents import Contents
 from gate.render.inventory import Inventory
-from gate.render.scratch import NeedsFetch, Originals, Rendered, Rendering, render_all, without_values
+from gate.render.scratch import Broken, NeedsFetch, Originals, Rendered, Rendering, render_all, without_values
 from policies.model.kubernetes import Sources
 from policies.model.spec import HelmSpec
 from policies.rule import Gap
@@ -87,6 +87,9 @@ class Renderer:
             reading.unverified.append(gap._replace(unread=(*gap.unread, *declaring)))
         else:
             reading.skipped.append(gap)
+            if isinstance(error, Broken) and (rendering.complete or error.format == "chart"):
+                message = f"nothing that uses this can be rendered: {without_values(error)}"
+                reading.refuse(error.format, message, error.fix, error.at, sure=False)
 
     def _count(self, rendering: Rendering, objects: int) -> None:
         """Each of its files has been read, and the first stands for its objects."""

@@ -16,6 +16,7 @@ from gate.readers.encrypted import without_ciphertext
 from gate.readers.reading import Reading, decode
 from policies.model.files import is_inside
 from policies.model.kubernetes import KubeObject
+from policies.model.repository import Format
 from policies.model.source import Location
 from policies.redaction import redact
 
@@ -40,6 +41,14 @@ class Rendering(NamedTuple):
 class NeedsFetch(CannotCheck):
     def __init__(self, what: str) -> None:
         super().__init__(f"{what}; pass `--fetch` to download it")
+
+
+class Broken(CannotCheck):
+    """Its own program refuses it, whoever deploys it and with whatever values."""
+
+    def __init__(self, cause: CannotCheck, format: Format, at: Location, fix: str = "") -> None:
+        super().__init__(str(cause))
+        self.format, self.at, self.fix = format, at, fix or "Correct it, or remove it if it is no longer used."
 
 
 class Originals:
@@ -119,6 +128,6 @@ def render_all(renderings: Sequence[Rendering]) -> list[Future[Rendered]]:
 
 def without_values(error: CannotCheck) -> str:
     """Both programs go on to quote the value or the object that they stumbled on."""
-    said = re.sub(r"(at <[^>]*>): (?!nil pointer|can't evaluate field).*|( map\[| ?\{).*", r"\1", str(error))
+    said = re.sub(r"(at <[^>]*>): (?!nil pointer|can't evaluate field).*|( map\[| ?&?\{).*", r"\1", str(error))
     said = re.sub(r"(?<=://)[^/\s]*@|/\S*/kustomize-\d+/?| Use --debug flag.*", "", said)
     return redact(said)

@@ -11,7 +11,7 @@ from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import Sources
 from policies.model.rehearsal import is_throwaway
 from policies.model.repository import Model, Run
-from policies.model.source import UNKNOWN
+from policies.model.source import UNKNOWN, Location
 from policies.model.spec import EnvironmentSpec
 
 _APPLYING = ("apply", "create", "replace")
@@ -32,9 +32,14 @@ def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
         spec,
         tuple(dict.fromkeys(files)),
         overlays=(spec.kustomize.text,) if spec.kustomize else (),
-        charts=(spec.helm,) if spec.helm else (),
+        charts=(spec.helm._replace(set_at=_settings_at(reading, spec)),) if spec.helm else (),
         is_real=True,
     )
+
+
+def _settings_at(reading: Reading, spec: EnvironmentSpec) -> tuple[Location, ...]:
+    root = reading.spec.document
+    return tuple(value.at for _, value in root["environments"][spec.name]["helm"]["set"].items()) if root else ()
 
 
 def from_commands(reading: Reading, model: Model) -> list[Sources]:

@@ -9,6 +9,7 @@ from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES, at_revision
 from gate.readers.files import Files
 from gate.readers.reading import Reading
+from gate.render.reach import Reach
 from gate.report.order import in_order
 from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
@@ -170,9 +171,14 @@ class _Run:
         def is_asked(path: str) -> bool:
             return reading.index.project in scope or any(is_inside(path, one) or is_inside(one, path) for one in scope)
 
+        reach = Reach(() if reading.index.project in scope else judgement.model.environments, is_asked)
+
+        def is_reached(*places: Location) -> bool:
+            return any(is_asked(at.path) or reach.holds(at) for at in places)
+
         def concern(findings: list[Finding]) -> list[Finding]:
             own = (finding for finding in findings if answers_for(reading, finding.locations))
-            return [found for found in own if not found.locations or any(is_asked(at.path) for at in found.locations)]
+            return [found for found in own if not found.locations or is_reached(*found.locations)]
 
         findings, waived = concern(judgement.findings), concern(judgement.waived)
         if past:
@@ -188,7 +194,7 @@ class _Run:
             baseline.insist_on_changed_files()
         self._findings += findings
         self._waived += waived
-        self._take_coverage(judgement, lambda path: answers_for(reading, [Location(path)]) and is_asked(path))
+        self._take_coverage(judgement, lambda path: answers_for(reading, [at := Location(path)]) and is_reached(at))
         self._quoter.add(reading, (secret.at for secret in judgement.model.secrets))
 
     def _take_coverage(

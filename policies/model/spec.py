@@ -41,6 +41,7 @@ class HelmSpec(NamedTuple):
     namespace: str = ""  # in the place of its environment's
     switches: frozenset[HelmSwitch] = frozenset()
     post_renderers: tuple[Node, ...] = ()  # each holds the `patches` and `images` of a kustomization
+    set_at: tuple[Location, ...] = ()  # where each of `set` was written
 
 
 class EnvironmentSpec(NamedTuple):

@@ -106,6 +106,7 @@ class _Application:
             own_values=tuple(own),
             namespace=known(helm["namespace"].text),
             switches=frozenset(name for name, is_on in flags.items() if is_on),
+            set_at=tuple(one["value"].at for one in (*helm["parameters"], *helm["fileParameters"])),
         )
 
     def _value_files(self, source: Node, folder: str | None) -> tuple[list[Value], list[str], bool]:

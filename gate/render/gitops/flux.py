@@ -62,6 +62,8 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
     inner = known_path(path.text)
     if name == _BOOTSTRAPPED and kind == "OCIRepository" and inner and around.files.is_folder(inner):
         return inner  # an artifact that is pushed from this repository
+    if not name:
+        raise Unread("it names no source")
     if kind != "GitRepository":
         raise Unread(f"it deploys from {kind or 'source'} `{name}`, which is not this repository")
     source = source_of(found, reference, around)
@@ -73,10 +75,13 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
         raise Unread(f"GitRepository `{name}` takes `{inner}` from another repository")
     # Its URL is out of date in a fork, and one that is not defined here may be that of a repository yet to be made.
     home = inner if source or around.files.is_folder(inner) else posixpath.dirname(inner)
-    if name == _BOOTSTRAPPED and (around.files.is_folder(home) if home else not (source or inner)):
-        return around.existing(inner, revision)
     # One that is defined elsewhere has no URL to go by, so its name stands for that.
-    return around.path_in(spec["url"].text or f"<GitRepository {name}>", path, revision)
+    url = spec["url"].text or f"<GitRepository {name}>"
+    if name == _BOOTSTRAPPED and (around.files.is_folder(home) if home else not (source or inner)):
+        if not source:
+            around.repositories.note(url, inner, path.at.path)
+        return around.existing(inner, revision)
+    return around.path_in(url, path, revision)
 
 
 def _path_in_artifact(found: KubeObject, name: str, path: Node, around: Surroundings) -> str:

@@ -32,7 +32,7 @@ class Forest:
         self._may_add_variables = False  # a Kustomization that is not followed gives them to those under it
         self._seen: dict[object, list[object]] = {}
         self._planted: set[Sources] = set()
-        self._root_files: dict[str, Branch] = {}
+        self._root_files: dict[str, list[Branch]] = {}
 
     def read(self, listed: Sequence[Sources]) -> list[Contents]:
         """The environments that are wanted, each with what stands beside it in its cluster."""
@@ -63,7 +63,8 @@ class Forest:
 
     def _grow(self, wave: list[Branch]) -> None:
         for root in (one for one in wave if not one.is_firm):
-            self._root_files |= dict.fromkeys(self._inventory.own_files(root.sources), root)
+            for path in self._inventory.own_files(root.sources):
+                self._root_files.setdefault(path, []).append(root)
         self._roots |= dict.fromkeys(wave)
         # A HelmRelease waits, since its source or its values may come from any folder of its tree.
         waiting: list[Branch] = []
@@ -143,7 +144,7 @@ class Forest:
 
     def _claim(self, branch: Branch, files: Iterable[str]) -> None:
         """A root that holds the object which deploys it gives way to that object."""
-        for root in dict.fromkeys(self._root_files[path] for path in files if path in self._root_files):
+        for root in dict.fromkeys(root for path in files for root in self._root_files.get(path, ())):
             if root in self._roots:
                 top, heir, *_ = *branch.lineage(), branch
                 del self._roots[root]

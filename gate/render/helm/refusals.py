@@ -50,6 +50,16 @@ def refuse_output(reading: Reading, chart: Chart, release: Release, piece: Piece
     reading.refuse("chart", message, fix, at)
 
 
+def unreadable_at(chart: Chart, said: str) -> Location | None:
+    """The place in the repository of what Helm refuses with any values."""
+    if found := re.search(r"parse error (?:at|in) \(([^:()]+):(\d+)", said):
+        is_own = any(file.path == found[1] for file in chart.files.values())
+        return Location(found[1], int(found[2])) if is_own else None
+    found = re.search(r"cannot load (\w+\.yaml)(?:.*?line (\d+))?|validation: chart\.metadata", said)
+    file = chart.files.get(found[1] or "Chart.yaml") if found and "subchart" not in said else None
+    return Location(file.path, int(found[2] or 1)) if found and file and file.path else None
+
+
 def _broken_line(rendered: str) -> tuple[int, str]:
     try:
         documents = list(load_documents(Text(rendered, Location("")), KUBERNETES))

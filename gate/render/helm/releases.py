@@ -14,13 +14,13 @@ from gate.readers.reading import Reading, decode
 from gate.render.helm.charts import Chart, Charts
 from gate.render.helm.origins import InTemplate, Release, Templates
 from gate.render.helm.output import Output, pieces_of
-from gate.render.helm.refusals import refuse_output, refuse_values, refuse_version
+from gate.render.helm.refusals import refuse_output, refuse_values, refuse_version, unreadable_at
 from gate.render.helm.repeats import warn_of_repeats
 from gate.render.helm.running import Attempt, Runner
 from gate.render.helm.schemas import REFUSAL, Complaint, complaints
-from gate.render.helm.values import Layer, Values
+from gate.render.helm.values import Layer, Values, set_layers
 from gate.render.places import documents_in, existing
-from gate.render.scratch import Later, Originals, Rendered, Rendering, as_yaml
+from gate.render.scratch import Broken, Later, Originals, Rendered, Rendering, as_yaml
 from policies.apiserver.unknowns import holds_unknown
 from policies.model.cluster import Cluster
 from policies.model.kubernetes import KubeObject
@@ -36,7 +36,7 @@ class Helm:
 
     def rendering(self, spec: HelmSpec, cluster: Cluster, patch: int = 0) -> Rendering:
         own = () if spec.repository else self.reading.index.under(spec.chart.text)
-        needs = (*own, *(values.text for values in spec.values))
+        needs = tuple(dict.fromkeys((*own, *(values.text for values in spec.values))))
         at = spec.chart.at if spec.repository else Location(spec.chart.text)
         complete = spec.complete and not any(UNKNOWN in setting for _, setting in spec.set)
         return Rendering(at, needs, lambda: _Install(self, spec, cluster, patch).run(), complete, bool(spec.repository))
@@ -67,7 +67,7 @@ class _Install:
             outputs = self._outputs()
         except ProgramFailed as failure:
             self._explain(failure.said)
-            return Rendered((), self._remarks, failure)
+            return Rendered((), self._remarks, self._in_own_words(failure))
         at, skip = self._release.at, self._reading.skip
         for name in sorted(self._runner.unread_schemas):
             path = self._chart.files[name].path
@@ -123,6 +123,23 @@ class _Install:
                 for piece in [piece for piece in pieces if piece[:2] == source][:1]:
                     self._remarks.append(partial(refuse_output, self._reading, chart, release, piece))
 
+    def _in_own_words(self, failure: ProgramFailed) -> CannotCheck:
+        """Helm names files as they stand in its copy."""
+        spec, chart = self._spec, self._chart
+        values = [*spec.own_values, *(file.text for file in spec.values)]
+
+        def own_path(named: re.Match[str]) -> str:
+            if named[1]:
+                return values[int(named[1])] if int(named[1]) < len(values) else "its inline values"
+            found = chart.find(named[0])
+            return (found and chart.files[found[1]].path) or named[0]
+
+        said = re.sub(r"\./values/(\d+)\.yaml|[\w.-]+/(?:charts/[\w.-]+/)*templates/[\w./-]+", own_path, failure.said)
+        failure = ProgramFailed(failure.program, said)
+        if at := unreadable_at(chart, said):
+            return Broken(failure, "chart", at)
+        return failure
+
     def _printed_anyway(self) -> bytes:
         try:
             return self._runner.printed(Attempt(self._cluster.minors[0], checks_schema=False, debug=True))
@@ -148,6 +165,8 @@ class _Install:
             )
 
     def _layers(self) -> Iterator[Layer]:
+        for (_, setting), at in reversed(list(zip(self._spec.set, self._spec.set_at, strict=False))):
+            yield from set_layers(setting, at)
         yield from (((), node) for node in reversed(self._spec.inline))
         defaults = (
             (part.keys, self._chart.files.get(part.folder + "values.yaml")) for part in self._chart.parts.values()

@@ -1,12 +1,13 @@
 """Finds which of a chart's values something rendered came from."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.render.places import all_within, descend, existing, scalar_text
 from policies.model.node import Node, Path
+from policies.model.source import UNKNOWN, Location, Text
 
 # A document of values, and the keys under which it stands: a subchart's defaults stand under its name.
 Layer = tuple[Path, Node]
@@ -49,6 +50,24 @@ class Values:
         for node in (node for _, root in self._layers for node in all_within(root)):
             by_key.setdefault(_unnumbered(node.path[-1]), []).append(node)
         return by_key
+
+
+class _Setting(NamedTuple):
+    given: Text
+
+    def written(self, path: Path, key: bool) -> Text:
+        return self.given
+
+
+def set_layers(setting: str, at: Location) -> Iterator[Layer]:
+    """What `--set a.b[0]=x,c=y` gives, the last first."""
+    for part in reversed(re.split(r"(?<!\\),", setting)):
+        name, _, text = part.partition("=")
+        value: Any = (text := text.replace("\\,", ","))
+        for number, key in reversed(re.findall(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)", name)):
+            value = {key.replace("\\", ""): value} if key else [*[None] * int(number), value]
+        if text and UNKNOWN not in part:
+            yield (), Node(value, _Setting(Text(text, at)))
 
 
 def is_printed_in(node: Node, text: str) -> bool:

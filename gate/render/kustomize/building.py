@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from gate.clients.renderers import kustomize_build
 from gate.errors import CannotCheck
 from gate.readers.manifests import MANIFEST_SUFFIXES, looks_like_manifest, read_manifests
+from gate.render.kustomize.failures import explained, missing_file
 from gate.render.kustomize.inflation import chart_of
 from gate.render.kustomize.origins import InLayers, Writings
 from gate.render.kustomize.overlays import Kustomization, Overlay
@@ -53,7 +54,7 @@ class Build:
             holder = reference.node.at.path if layer.is_amended else layer.path
             said = f"`{holder}` names `{reference.name}`, which is not in the repository"
             if not reference.is_remote:
-                raise CannotCheck(said)
+                raise missing_file(self._reading.index, reference, CannotCheck(said))
             if self._overlay.restricted and reference.is_plugin:
                 raise CannotCheck(f"{said}, and which could name any file on this machine")
             if not self._reading.fetch:
@@ -64,7 +65,7 @@ class Build:
         try:
             return Rendered(self._objects(remarks), remarks)
         except CannotCheck as error:
-            return Rendered((), [*remarks, self._find_broken_files], error)
+            return Rendered((), [*remarks, self._find_broken_files], explained(self._overlay, error))
 
     def _objects(self, remarks: list[Later]) -> list[KubeObject]:
         if self._obstacle:

@@ -102,10 +102,16 @@ class InLayers:
     def written(self, path: Path, key: bool) -> Text:
         there, values = existing(self._found.node.value, path)
         value, key = values[-1], key or there != path
+        if there != path and (removal := self._removal(there, path)):
+            return Text("", removal.at)
+        if (file := self._generated_from(there)) and file.value == value and not key:
+            return file
         reached = [found for layer in self._layers for found in _reach(layer, there, values)]
         whole = [node for depth, node in reached if depth == len(there)]
         if key or isinstance(value, dict | list):
             at = whole[0].key_at if whole else self._set_by_kustomization(there, values)
+        elif there == ("metadata", "name") and (affix := self._unfit_affix()):
+            at = affix.at
         elif whole and (giver := _giver(whole, there, value)) is not None:
             return giver.written if giver.value == value else Text(scalar_text(value), giver.at)
         else:
@@ -126,6 +132,25 @@ class InLayers:
         top = [overlay.top.root] if overlay.top else []
         return next(iter((*entries, *remote, *top))).at
 
+    def _removal(self, there: Path, path: Path) -> Node | None:
+        """The operation that took away what `path` lacks after `there`."""
+        pointer = "".join(f"/{step}" for step in path[: len(there) + 1])
+        operations = (one for layer in reversed(self._layers) for one in layer if one["op"].text == "remove")
+        return next((one["path"] for one in operations if one["path"].text == pointer), None)
+
+    def _unfit_affix(self) -> Node | None:
+        affixes = (layer.root[key] for layer in self._writings.overlay.layers for key in ("namePrefix", "nameSuffix"))
+        return next((one for one in affixes if re.search(r"[A-Z_ ]", one.text) and one.text in self._found.name), None)
+
+    def _generated_from(self, path: Path) -> Text | None:
+        """The file that a generator took as this value."""
+        overlay = self._writings.overlay
+        for layer, entry in reversed(self._writings.generator(self._found)) if path[:-1] == ("data",) else ():
+            for item in (item for item in entry["files"] if _gives_key(item, str(path[1]))):
+                file = join(layer.folder, item.text.rpartition("=")[2])
+                return overlay.kustomizations.reading.text(file) if file and file in overlay.files else None
+        return None
+
     def _set_by_kustomization(self, path: Path, values: Sequence[Any]) -> Location | None:
         text, last = scalar_text(values[-1]), path[-1] if path else ""
         if len(path) == 2 and path[0] in ("data", "binaryData", "stringData"):
@@ -141,19 +166,27 @@ class InLayers:
             candidates += (given[last] for given in pairs)
             for node in (node for node in candidates if node.text and node.text in text):
                 return node.at
+            targets = (target for one in root["replacements"] for target in one["targets"])
+            for target in (one for one in targets if one["select"]["kind"].text in ("", self._found.kind)):
+                for field in (field for field in target["fieldPaths"] if field.text.endswith(f".{last}")):
+                    return field.at
         return None
 
     def _generated(self, key: str) -> Location | None:
         overlay = self._writings.overlay
         for layer, entry in reversed(self._writings.generator(self._found)):
             for item in chain(entry["literals"], entry["files"]):
-                if key in (item.text.partition("=")[0], item.text.rpartition("/")[2]):
+                if _gives_key(item, key):
                     return item.at
             for path in (join(layer.folder, item.text) for item in (*entry["envs"], entry["env"])):
                 text = overlay.kustomizations.reading.text(path) if path and path in overlay.files else None
                 if text and (line := re.search(rf"(?m)^\s*{re.escape(key)}=(.*)", text.value)):
                     return text.locate(line.start(1), len(line[1]))
         return None
+
+
+def _gives_key(item: Node, key: str) -> bool:
+    return key in (item.text.partition("=")[0], item.text.rpartition("/")[2])
 
 
 def _giver(nodes: list[Node], path: Path, value: Any) -> Node | None:

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
-from policies.model.submission import field_name
+from policies.model.submission import Submission, field_name
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.admission._misfits import misfit_findings
 
@@ -11,12 +12,19 @@ def check(model: Model) -> Iterator[Finding | Gap]:
     yield from misfit_findings(model, "wrong-type")
     for destination in model.destinations:
         for submission in destination.submissions:
-            if submission.unknown and submission.schema != "none":
-                first, *more = dict.fromkeys(submission.unknown)
+            unknown = [path for path in submission.unknown if not _is_made_by_a_tool(submission, path)]
+            if unknown and submission.schema != "none":
+                first, *more = dict.fromkeys(unknown)
                 at, name = submission.written(first).at, f"`{field_name(first)}`" if first else "a part"
                 amount = f" and {len(more)} more fields of {submission.subject} are" if more else ""
                 why = f"{name}{amount or f' of {submission.subject} is'} filled in by the deploy"
                 yield Gap(f"{at.path}:{at.line}", why.replace(UNKNOWN, "…"), at.path)
+
+
+def _is_made_by_a_tool(submission: Submission, path: Path) -> bool:
+    """What SOPS decrypts or a chart generates for a Secret or a CA bundle, where any bytes will do."""
+    is_opaque = path[-1:] == ("caBundle",) or (submission.kind == "Secret" and path[:1] in (("data",), ("stringData",)))
+    return is_opaque and submission.written(path).text == UNKNOWN
 
 
 _SETTINGS = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: orders}\ndata:\n"

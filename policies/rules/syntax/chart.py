@@ -7,7 +7,8 @@ RULE = fault_rule(
     "Helm installs nothing when the values break the chart's `values.schema.json`, when a template renders to "
     "something that is not YAML, or when `kubeVersion` does not allow the cluster's version. The first two are only "
     "reported where all of the deploy's values are known. An object, a variable or a port that stands twice is a "
-    "warning, since only one of Helm 3 and Helm 4 refuses it.",
+    "warning, since only one of Helm 3 and Helm 4 refuses it. So is a file that Helm cannot parse, in a chart "
+    "that nothing is seen to deploy.",
     Example(
         "production.yaml",
         "replicas: two\n",

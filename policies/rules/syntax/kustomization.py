@@ -3,10 +3,12 @@ from policies.rules.syntax._faults import fault_rule
 
 RULE = fault_rule(
     "kustomization",
-    "A kustomization that names a file outside its own folder",
+    "A kustomization that Kustomize refuses to build",
     "Kustomize loads a file only from within the folder of the kustomization that names it, and `kubectl apply -k` "
     "has no flag to change that. It is an error where a command or gate.yaml deploys the overlay, and otherwise a "
-    "warning. It is neither under Flux, nor where the repository builds with `LoadRestrictionsNone`.",
+    "warning. It is neither under Flux, nor where the repository builds with `LoadRestrictionsNone`. Any "
+    "other failure, such as a missing file or a misspelt field, leaves a deployed overlay unverified, and is a warning "
+    "on one that nothing is seen to deploy.",
     Example(
         "production/kustomization.yaml",
         "resources: [../base/account.yaml]\n",

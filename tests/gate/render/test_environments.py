@@ -108,7 +108,7 @@ def test_kustomize_is_given_nothing_from_outside_the_repository(text):
         ({"gate.yaml": SHAPE, **workflow("helm upgrade -i web ./chart -f prod.yaml")}, [("prod.yaml", 2)]),
         (
             {"gate.yaml": SHAPE + "environments: {a: {helm: {chart: chart, set: {level: loud}}}}"},
-            [("chart/templates/pod.yaml", 13)],
+            [("gate.yaml", 2)],
         ),
     ],
 )

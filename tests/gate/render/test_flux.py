@@ -185,3 +185,21 @@ def test_a_parent_that_is_not_followed_may_add_variables():
     parent = kustomization("all", sourceRef={"kind": "Bucket", "name": "a"}, patches=[patch])
     files = {"cluster/a.yaml": parent, "own/a.yaml": kustomization(postBuild={"substitute": {"A": "a"}})}
     assert data(files | {"apps/a.yaml": config_map(a="${A}", b="${B}")}) == {"a": "a", "b": UNKNOWN}
+
+
+def test_a_misspelt_path_beside_a_sound_one_is_unverified():
+    text = kustomization("good", "./apps") + kustomization("bad", "./aps")
+    report = checked({"clusters/a.yaml": text, "apps/web.yaml": DEPLOYMENT})
+    assert [(gap.what, gap.why) for gap in report.unverified] == [("environment bad", "`aps` is not in the repository")]
+
+
+def test_values_from_a_generated_config_map_point_into_their_file():
+    files = {
+        **CHART,
+        "clusters/a.yaml": kustomization("apps"),
+        "apps/release.yaml": release(valuesFrom=[{"kind": "ConfigMap", "name": "given"}]),
+        "apps/given.yaml": "b: other\na: given\n",
+        "apps/kustomization.yaml": "resources: [release.yaml]\ngeneratorOptions: {disableNameSuffixHash: true}\n"
+        "configMapGenerator: [{name: given, files: [values.yaml=given.yaml]}]\n",
+    }
+    assert place(objects(files)["ConfigMap/settings"]["data"]["a"]) == "apps/given.yaml:2"

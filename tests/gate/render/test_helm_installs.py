@@ -43,3 +43,13 @@ def test_an_error_is_what_both_refuse_and_a_warning_what_one_does(name, server, 
             subprocess.run(words, cwd=write_files(tmp_path, files), env=env, capture_output=True).returncode
         )
     assert [found.severity for found in checked(files).findings] == [[], ["warning"], ["error"]][refusals]
+
+
+def test_a_generated_or_encrypted_secret_value_is_not_listed_as_skipped(helm):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata:\n  key: %s\n"
+    files = {
+        **chart(secret=secret % "{{ randAlphaNum 16 | b64enc }}"),
+        "k8s/encrypted.yaml": secret % "ENC[AES256_GCM,data:abc=,type:str]" + "sops: {mac: a}\n",
+        "other/filled.yaml": secret % "${KEY}",
+    }
+    assert [gap.what for gap in checked(files).skipped] == ["other/filled.yaml:5"]

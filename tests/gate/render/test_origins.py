@@ -3,8 +3,8 @@
 import pytest
 
 from gate.render.places import descend
-from tests.gate.render.samples import DEPLOYMENT, NAMED, chart, objects, place
-from tests.support import program
+from tests.gate.render.samples import DEPLOYMENT, NAMED, URL, chart, config_map, errors, objects, place
+from tests.support import program, workflow
 
 TEMPLATE = """
     apiVersion: v1
@@ -113,3 +113,46 @@ def test_in_an_overlay(renderer, tmp_path, monkeypatch):
     }
     found = objects(OVERLAY)["Deployment/web-worker"]
     assert {path: place(descend(found, path)) for path in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"gate.yaml": "environments:\n  a:\n    helm:\n      chart: chart\n      set: {a.b: 80}\n"}, "gate.yaml:5"),
+        (
+            workflow("helm upgrade web ./chart \\\n  --set a.b=x \\\n  --set 'c[0].d=x,a.b=80'"),
+            ".github/workflows/deploy.yml:9",
+        ),
+        (
+            {
+                "app.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: a}\nspec:\n"
+                f"  source:\n    repoURL: {URL}\n    path: chart\n    helm:\n      parameters:\n"
+                "        - {name: a.b, value: '80'}\n"
+            },
+            "app.yaml:10",
+        ),
+    ],
+)
+def test_a_value_that_is_set_by_itself(files, expected):
+    program("helm")
+    own = chart(settings=config_map(port="{{ .Values.a.b }}"), values="a: {b: http}")
+    assert errors(own | files) == [("admission/wrong-type", expected)]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("namePrefix: Prod_\n", 2),
+        ("patches:\n  - target: {kind: Deployment}\n    patch: |\n      - {op: remove, path: /spec/selector}\n", 5),
+        (
+            "replacements:\n  - source: {kind: Deployment}\n    targets:\n      - select: {kind: Deployment}\n"
+            "        options: {create: true}\n        fieldPaths: [spec.template.spec.dnsPolicy]\n",
+            7,
+        ),
+    ],
+)
+def test_what_a_kustomization_does_to_a_sound_base(text, line):
+    program("kustomize")
+    files = {"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": DEPLOYMENT}
+    found = errors({**files, "prod/kustomization.yaml": f"resources: [../base]\n{text}"})
+    assert found == [("admission/invalid-value", f"prod/kustomization.yaml:{line}")]

@@ -16,6 +16,7 @@ MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 _API_VERSION = lazy_pattern(r"""^ *(?:--- +)?(?:\{.*?)?["']?apiVersion["']? *:""", re.M)
 _KIND = lazy_pattern(r"""\bkind["']? *:""")
+_MISSPELT = lazy_pattern(r"^(?!apiVersion:)(?i:api[a-z_-]+): [\w./]*v\d|^apiVersion: .*\n(?:Kind|KIND): ", re.M)
 _TEMPLATE = lazy_pattern(rf"\{{\{{|\{{%|<%|^\s*#@|^\s*(?:\$[{{A-Z]|%\{{|{UNKNOWN})|[\[{{,] *\$\{{", re.M)
 
 
@@ -24,10 +25,8 @@ def looks_like_manifest(text: Text) -> bool:
 
 
 def lacks_api_version(text: Text) -> bool:
-    """It is plainly meant for Kubernetes, and its `apiVersion` is misspelt."""
-    return "\nmetadata:" in text.value and bool(
-        re.search(r"(?m)^(?!apiVersion:)(?i:api[a-z_-]+): [\w./]*v\d", text.value)
-    )
+    """It is plainly meant for Kubernetes, and its `apiVersion` or its `kind` is misspelt."""
+    return "\nmetadata:" in text.value and bool(_MISSPELT.search(text.value))
 
 
 def read_manifests(reading: Reading, text: Text, deployed: bool = False) -> list[KubeObject]:
@@ -35,7 +34,9 @@ def read_manifests(reading: Reading, text: Text, deployed: bool = False) -> list
     objects: list[KubeObject] = []
     try:
         for document in _documents(text):
-            objects += _objects(reading, document, deployed)
+            objects += _objects(reading, document, deployed or _is_half_an_object(document, text))
+        if text.value.count("\nmetadata:") > len(objects) > 0 and not _TEMPLATE.search(text.value):
+            _refuse_run_together(reading, text)
     except YamlError as error:
         if not _TEMPLATE.search(text.value):
             reading.refuse("yaml", f"kubectl cannot read this: {error.message}", "Correct the YAML.", error.at)
@@ -44,6 +45,27 @@ def read_manifests(reading: Reading, text: Text, deployed: bool = False) -> list
         else:
             reading.skip(text.at, "this manifest is not YAML until its variables are filled in")
     return objects
+
+
+def _is_half_an_object(document: Node, text: Text) -> bool:
+    """It stands among whole ones, and has a name and one of `apiVersion` and `kind`."""
+    is_half = ("apiVersion" in document) != ("kind" in document) and bool(document["metadata"]["name"])
+    return is_half and looks_like_manifest(text) and not _TEMPLATE.search(text.value)
+
+
+def _refuse_run_together(reading: Reading, text: Text) -> None:
+    """With no `---` between two objects they are one mapping, in which the later keys stand."""
+    keys: dict[str, int] = {}
+    repeated: dict[str, int] = {}
+    for found in re.finditer(r"(?m)^(?:---|(?:apiVersion|kind|metadata):)", text.value):
+        if found[0] == "---":
+            keys, repeated = {}, {}
+        elif keys.setdefault(found[0], found.start()) != found.start():
+            repeated.setdefault(found[0], found.start())
+        if {"kind:", "metadata:"} <= repeated.keys():
+            message = "no `---` stands before this object, so kubectl takes it in place of the one above"
+            reading.refuse("manifest", message, "Put a line `---` above it.", text.locate(min(repeated.values())))
+            keys, repeated = dict(repeated), {}
 
 
 def read_rendered(reading: Reading, output: str, source: str) -> list[KubeObject]:
@@ -80,6 +102,9 @@ def _items(node: Node) -> Iterator[KubeObject | Node]:
     api_version, kind = node["apiVersion"].text, node["kind"].text
     if kind.endswith("List") and "items" in node:
         for item in node["items"]:
+            # The API's own lists, such as a ConfigMapList, leave out what their items are.
+            if kind != "List" and "metadata" in item and "kind" not in item and "apiVersion" not in item:
+                item = Node({"apiVersion": api_version, "kind": kind[:-4], **item.value}, item.document, item.path)
             yield from _items(item)
     elif api_version and kind and UNKNOWN not in (api_version, kind):
         metadata = node["metadata"]

@@ -14,15 +14,19 @@ _PATCH = lazy_pattern(r"(?i)(?<![a-z])patch(es)?(?![a-z])")
 def read_destinations(reading: Reading, model: Model) -> Model:
     if not any(environment.objects for environment in model.environments):
         return model
+    from gate.readers.adoption import adopted
     from gate.readers.clusters import Clusters
     from policies.apiserver.submitting import submit
 
     clusters, destinations = Clusters(reading, model), []
     replaced = replaced_texts(model)
-    for environment in (one for one in model.environments if one.objects):
+    for environment in (adopted(reading, model, one) for one in model.environments if one.objects):
         with reading.guard(f"environment {environment.name}", path=""):
             cluster = clusters.of(environment)
             landed = environment._replace(namespace=environment.namespace or cluster.namespace)
+            if reading.pasted:  # of two objects with one name the later stands, and a pasted one is the newer
+                objects = sorted(landed.objects, key=lambda one: one.node.at.path in reading.pasted)
+                landed = landed._replace(objects=tuple(objects))
             loose = _loose_files(environment)
             destination = submit(landed, cluster, reading.fragments | set(filter(_PATCH.search, loose)), replaced)
             held = (any(is_inside(path, named.text) for named in reading.spec.admission) for path in loose)

@@ -10,6 +10,7 @@ from policies.model.submission import Destination, Submission
 from policies.rule import Example, Finding, Gap, Prediction, Rule
 from policies.rules.wiring._references import Reference, references
 from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply
+from policies.wording import some_of
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
@@ -25,8 +26,8 @@ def check(model: Model) -> Iterator[Finding | Gap]:
 class _Resolver:
     def __init__(self, destination: Destination, supply: Supply, spec: Node | None) -> None:
         self._destination, self._supply = destination, supply
-        environment = destination.environment
-        self._listing = spec["environments"][environment.name]["existing"] if spec and environment.spec else None
+        named = destination.environment.spec
+        self._listing = spec["environments"][named.name]["existing"] if spec and named else None
 
     def resolve(self, user: Submission, reference: Reference) -> Iterator[Finding | Gap]:
         kind, name, supply = reference.kind, reference.name.text, self._supply
@@ -73,7 +74,7 @@ class _Resolver:
         near = nearest(key.text.replace("_", "-"), keys, cutoff=0.6)
         return Finding(
             f"{user.subject} needs the key `{key.text}`, which {found.kind}/{found.name} lacks, so {reference.effect}",
-            f"Did you mean `{near}`?" if near else f"Add the key, or use one of {', '.join(keys[:10])}.",
+            f"Did you mean `{near}`?" if near else f"Add the key, or use one that it has: {some_of(keys, 10)}.",
             user.subject,
             (key.at, *([found.node.at.labelled(f"the {found.kind}")] if found.node is not None else ())),
             "warning" if key.at.doubtful else "error",

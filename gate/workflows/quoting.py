@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 from gate.readers.reading import Reading
 from policies.model.source import Location, Text
@@ -27,8 +28,8 @@ class Quoter:
         line = text.line(at.line)[: at.column + 1000]  # a minified file is one line
         hidden = list(redact(line))
         # The search for secrets cannot read a Secret that does not parse.
-        if re.search(r"(?m)^kind: *Secret\b", text.value) and _is_in_data(text, at.line):
-            start = key.end() if (key := re.match(r"\s*[\w.-]+: ", line)) else 0
+        if _is_in_secret(text, at.line) or _is_value_of_secret(text, at.line):
+            start = key.end() if (key := re.match(r"[\s-]*[\w.-]+:(?: |$)", line)) else 0
             hidden[start:] = re.sub(r"\S", "*", line[start:])
         for secret in self._secrets.get((at.path, at.line), ()):
             span = slice(secret.column - 1, secret.column - 1 + (secret.length or len(line)))
@@ -36,6 +37,24 @@ class Quoter:
         return "".join(hidden)
 
 
-def _is_in_data(text: Text, number: int) -> bool:
-    top_level = (line for line in map(text.line, range(number, 0, -1)) if re.match(r"\w+:", line))
-    return next(top_level, "").startswith(("data:", "stringData:"))
+def _is_in_secret(text: Text, number: int) -> bool:
+    """In a Secret's data, or under a key that is none of its fields: a misspelt `data`, or an entry not indented."""
+    if not re.search(r"(?m)^kind: *Secret\b", text.value):
+        return False
+    lines = text.value.split("\n")
+    above, below = (
+        list(takewhile(lambda line: not line.startswith(("---", "```")), part))
+        for part in (reversed(lines[:number]), lines[number:])
+    )
+    key = next((found[1] for line in above if (found := re.match(r"([\w.-]+):", line))), "kind")
+    is_secret = any(re.match(r"kind: *Secret\b", line) for line in (*above, *below))
+    return is_secret and key not in ("apiVersion", "kind", "metadata", "type", "immutable")
+
+
+def _is_value_of_secret(text: Text, number: int) -> bool:
+    """The `value`, however it is misspelt, under a variable's `name` that is a secret's."""
+    from policies.redaction import redact
+
+    name = re.match(r"""\s*- name: *["']?([\w.-]+)""", text.line(number - 1)) if number > 1 else None
+    is_value = re.match(r"(?i)\s*v[aelu]{2,5}s?: ", text.line(number))
+    return bool(name and is_value and "*" in redact(f"{name[1]}=x"))

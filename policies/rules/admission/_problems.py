@@ -24,14 +24,20 @@ def findings(destination: Destination, submission: Submission, problems: Iterabl
         others = [submission.written(path).at.labelled(field_name(path[-2:])) for path in problem.others]
         pinned = [cluster.version_at.labelled("the cluster's version")] if cluster.version_at and problem.minors else []
         paths = tuple((*submission.template, *path) for path in (problem.path, *problem.others))
+        message = f"{submission.subject}: {name} {problem.message}{'' if is_sure else _only(refusing)}"
         yield Finding(
-            f"{submission.subject}: {name} {problem.message}{'' if is_sure else _only(refusing)}".replace(UNKNOWN, "…"),
-            problem.fix,
+            *_without_secrets(submission, problem, message.replace(UNKNOWN, "…")),
             submission.subject,
             tuple(dict.fromkeys((at, *others, *pinned))),
             "error" if is_sure and not problem.is_warning else "warning",
             about=Prediction((submission.subject,), bool(submission.template), paths=paths),
         )
+
+
+def _without_secrets(submission: Submission, problem: Problem, message: str) -> tuple[str, str]:
+    from policies.rules.admission._hiding import without_secrets
+
+    return without_secrets(submission, problem, message)
 
 
 def _only(minors: list[int]) -> str:

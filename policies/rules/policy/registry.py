@@ -31,9 +31,10 @@ def check(model: Model) -> Iterator[Finding | Gap]:
             why = "the image is filled in by the deploy, so its registry is not known"
             yield Gap(f"{image.at.path}:{image.at.line}", why, image.at.path)
             continue
-        names = ", ".join(f"`{one.text}`" for one in registries) or "a registry, and list that"
+        names = " or ".join(f"`{one.text}`" for one in registries) or "a registry, and list that"
+        shown = re.sub(r"[^/@]*:[^/@]*@(?=[^/]*/)", "…@", image.shown)  # a login has no place here, and is not printed
         yield Finding(
-            f"{subject} pulls `{image.shown}` from `{steps[0]}`, outside what `policy.registries` allows",
+            f"{subject} pulls `{shown}` from `{steps[0].rpartition('@')[2]}`, outside what `policy.registries` allows",
             f"Take the image from {names}.",
             subject,
             (image.at, listed),

@@ -83,3 +83,9 @@ def test_init_containers_and_image_volumes_count():
 def test_images_in_commands_count(command, count):
     files = {"gate.yaml": "policy: {registries: [registry.example.com]}", **workflow(command)}
     assert len(checked(files, select=[RULE]).findings) == count
+
+
+def test_a_login_in_an_image_is_not_printed():
+    web = pod(containers=[container(image="ci:hunter2@docker.io/shop/web:1")])
+    [finding] = checked(repository(web, policy={"registries": ["ghcr.io"]}), select=["policy"]).findings
+    assert "pulls `…@docker.io/shop/web:1` from `docker.io`" in finding.message

@@ -69,7 +69,8 @@ def verdict(files, rule="policy/admission-policy"):
     """The gate's, in the words of `Client.dry_run`, or else `unverified` or `skipped`."""
     report = checked(files, select=[rule])
     severities = {found.severity for found in report.findings}
-    doubts = [name for name in ("unverified", "skipped") if getattr(report, name)]
+    skipped = [gap for gap in report.skipped if "matches nothing" not in gap.why]  # advice, and no doubt
+    doubts = [name for name, gaps in (("unverified", report.unverified), ("skipped", skipped)) if gaps]
     return "deny" if "error" in severities else doubts[0] if doubts else "warn" if severities else "pass"
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from policies.apiserver.pods import mapping
+from policies.apiserver.nested import as_mapping
 from policies.apiserver.usage import Amounts, claim_usage, counted, pod_usage, service_usage, times
 from policies.model.submission import Destination, Object, Submission
 
@@ -30,9 +30,9 @@ class Demand(NamedTuple):
 def demand_of(destination: Destination, submission: Submission, autoscaled: dict[tuple[str, str], int]) -> Demand:
     """`autoscaled` holds each HPA's least replicas, by its target's kind and name."""
     value, kind = submission.value, submission.kind
-    spec = mapping(value.get("spec"))
+    spec = as_mapping(value.get("spec"))
     resource = destination.resources.get((submission.api_version, kind))
-    is_hook = any(key in mapping(mapping(value.get("metadata")).get("annotations")) for key in _HOOKS)
+    is_hook = any(key in as_mapping(as_mapping(value.get("metadata")).get("annotations")) for key in _HOOKS)
     is_pod = (submission.api_version, kind) == ("v1", "Pod")
     objects = counted(resource[0], submission.group) if resource and not is_pod and not is_hook else Counter()
     if submission.api_version == "v1" and kind in ("Service", "PersistentVolumeClaim"):
@@ -50,12 +50,12 @@ def demand_of(destination: Destination, submission: Submission, autoscaled: dict
         objects += times(counted("persistentvolumeclaims", "") + claim_usage(claim), replicas)
     surge, unavailable = _pace(kind, spec, replicas)
     surge = min(surge, replicas)
-    needed = surge if "blueGreen" in mapping(spec.get("strategy")) else int(not unavailable)
+    needed = surge if "blueGreen" in as_mapping(spec.get("strategy")) else int(not unavailable)
     return Demand(submission, objects, pod, replicas, surge, "rollout", needed)
 
 
 def _referenced_pod(destination: Destination, rollout: Submission, spec: Object) -> Submission | None:
-    named = mapping(spec.get("workloadRef"))
+    named = as_mapping(spec.get("workloadRef"))
     found = destination.standing_named(str(named.get("kind")), rollout.namespace, str(named.get("name")))
     return destination.server.take(found).pod if found else None
 
@@ -68,12 +68,12 @@ def autoscaled_in(submissions: list[Submission]) -> dict[tuple[str, str], int]:
 
 def _pace(kind: str, spec: Object, replicas: int) -> tuple[int, int]:
     """How many Pods a rollout adds, and how many it may take away first."""
-    strategy = mapping(spec.get("updateStrategy" if kind == "DaemonSet" else "strategy"))
+    strategy = as_mapping(spec.get("updateStrategy" if kind == "DaemonSet" else "strategy"))
     if "blueGreen" in strategy:
         return replicas, 0
     if kind not in ("Deployment", "DaemonSet", "Rollout") or not strategy.keys() & {"rollingUpdate", "canary"}:
         return 0, 0
-    pace = mapping(strategy.get("rollingUpdate") or strategy.get("canary"))
+    pace = as_mapping(strategy.get("rollingUpdate") or strategy.get("canary"))
     surge = _count(pace.get("maxSurge", "25%"), replicas, rounds_up=True)
     return surge, _count(pace.get("maxUnavailable", "25%"), replicas, rounds_up=kind == "DaemonSet")
 

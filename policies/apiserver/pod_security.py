@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from policies.apiserver.nested import at
 from policies.apiserver.pods import containers_of
 from policies.model.node import Path
 from policies.model.submission import Object
@@ -68,7 +69,9 @@ class _Pod:
         self._minor, self._is_restricted = minor, is_restricted
         self._containers = containers_of(self._spec)
         self._own: tuple[Path, Object] = (("spec", "securityContext"), self._spec.get("securityContext", {}))
-        self._contexts = [((*at, "securityContext"), one.get("securityContext", {})) for at, one in self._containers]
+        self._contexts = [
+            ((*where, "securityContext"), one.get("securityContext", {})) for where, one in self._containers
+        ]
         self._has_own_users = minor >= 35 and self._spec.get("hostUsers") is False
         self._is_windows = minor >= 25 and self._spec.get("os", {}).get("name") == "windows"
 
@@ -76,20 +79,20 @@ class _Pod:
         for key in ("hostNetwork", "hostPID", "hostIPC"):
             if self._spec.get(key):
                 yield Violation(("spec", key), f"`{key}: true`")
-        for at, container in self._containers:
+        for where, container in self._containers:
             for index, port in enumerate(container.get("ports", ())):
                 # On the host's network every port is a host port, and that is the one cause.
                 if port.get("hostPort") and not self._spec.get("hostNetwork"):
                     fix = "Remove it, and reach the Pod through a Service."
-                    yield Violation((*at, "ports", index, "hostPort"), f"`hostPort: {port['hostPort']}`", fix)
+                    yield Violation((*where, "ports", index, "hostPort"), f"`hostPort: {port['hostPort']}`", fix)
             for handler in _HANDLERS if self._minor >= 34 else ():
                 for path in ((*handler, "httpGet", "host"), (*handler, "tcpSocket", "host")):
-                    if _get(container, path):
+                    if at(container, *path):
                         yield Violation(
-                            (*at, *path), f"a `host` in `{handler[-1]}`", "Remove it: the default is the Pod."
+                            (*where, *path), f"a `host` in `{handler[-1]}`", "Remove it: the default is the Pod."
                         )
-        for at, _ in self._set("windowsOptions", "hostProcess"):
-            yield Violation(at, "`hostProcess: true`")
+        for where, _ in self._set("windowsOptions", "hostProcess"):
+            yield Violation(where, "`hostProcess: true`")
         for index, sysctl in enumerate(self._own[1].get("sysctls", ())):
             if not self._allows(_SYSCTLS, name := sysctl.get("name", "")):
                 yield Violation((*self._own[0], "sysctls", index, "name"), f"the sysctl `{name}`")
@@ -102,38 +105,42 @@ class _Pod:
                     yield Violation(("spec", "volumes", index, source), f"a volume of type `{source}`", fix)
 
     def privileges(self) -> Iterator[Violation]:
-        for at, _ in self._set("privileged"):
-            yield Violation(at, "`privileged: true`")
-        for at, value in self._set("procMount") if self._is_restricted or not self._has_own_users else ():
+        for where, _ in self._set("privileged"):
+            yield Violation(where, "`privileged: true`")
+        for where, value in self._set("procMount") if self._is_restricted or not self._has_own_users else ():
             if value != "Default":
-                yield Violation(at, f"`procMount: {value}`")
+                yield Violation(where, f"`procMount: {value}`")
         must_drop, may_not_escalate = self._restricts_linux(since=22), self._restricts_linux(since=8)
         allowed = ("NET_BIND_SERVICE",) if must_drop else _DEFAULT_CAPABILITIES
-        for at, context in self._contexts:
+        for where, context in self._contexts:
             capabilities = context.get("capabilities", {})
             for index, name in enumerate(capabilities.get("add", ())):
                 if name not in allowed:
                     fix = f"Add only {', '.join(allowed)}."
-                    yield Violation((*at, "capabilities", "add", index), f"the capability `{name}`", fix)
+                    yield Violation((*where, "capabilities", "add", index), f"the capability `{name}`", fix)
             if must_drop and "ALL" not in capabilities.get("drop", ()):
-                yield Violation((*at, "capabilities", "drop"), "capabilities: {drop: [ALL]}", is_lacking=True)
+                yield Violation((*where, "capabilities", "drop"), "capabilities: {drop: [ALL]}", is_lacking=True)
             escalates = context.get("allowPrivilegeEscalation")
             if may_not_escalate and escalates:
-                yield Violation((*at, "allowPrivilegeEscalation"), "`allowPrivilegeEscalation: true`", "Make it false.")
+                yield Violation(
+                    (*where, "allowPrivilegeEscalation"), "`allowPrivilegeEscalation: true`", "Make it false."
+                )
             elif may_not_escalate and escalates is None:
-                yield Violation((*at, "allowPrivilegeEscalation"), "allowPrivilegeEscalation: false", is_lacking=True)
+                yield Violation(
+                    (*where, "allowPrivilegeEscalation"), "allowPrivilegeEscalation: false", is_lacking=True
+                )
 
     def profiles(self) -> Iterator[Violation]:
         for key in ("appArmorProfile", "seccompProfile") if self._minor >= 19 else ("appArmorProfile",):
-            for at, value in self._set(key, "type"):
+            for where, value in self._set(key, "type"):
                 if value not in _CONFINED:
-                    yield Violation(at, f"`{key}.type: {value}`", "Use `RuntimeDefault` or `Localhost`.")
+                    yield Violation(where, f"`{key}.type: {value}`", "Use `RuntimeDefault` or `Localhost`.")
         if self._restricts_linux(since=19):
             yield from self._unset(("seccompProfile", "type"), "seccompProfile: {type: RuntimeDefault}")
         for key in ("type", "user", "role"):
-            for at, value in self._set("seLinuxOptions", key):
+            for where, value in self._set("seLinuxOptions", key):
                 if key != "type" or not self._allows(_SELINUX_TYPES, value):
-                    yield Violation(at, f"`seLinuxOptions.{key}: {value}`")
+                    yield Violation(where, f"`seLinuxOptions.{key}: {value}`")
         names = (f"container.{_SECCOMP_ANNOTATION}{container.get('name')}" for _, container in self._containers)
         seccomp = (f"{_SECCOMP_ANNOTATION}pod", *names) if self._minor < 19 else ()
         for key, value in self._annotations.items():
@@ -145,11 +152,11 @@ class _Pod:
     def user(self) -> Iterator[Violation]:
         if not self._is_restricted or self._has_own_users:
             return
-        for at, context in (self._own, *self._contexts):
+        for where, context in (self._own, *self._contexts):
             if context.get("runAsNonRoot") is False:
-                yield Violation((*at, "runAsNonRoot"), "`runAsNonRoot: false`", "Make it true.")
+                yield Violation((*where, "runAsNonRoot"), "`runAsNonRoot: false`", "Make it true.")
             if context.get("runAsUser") == 0 and self._minor >= 23:
-                yield Violation((*at, "runAsUser"), "`runAsUser: 0`", "Run as a user other than root.")
+                yield Violation((*where, "runAsUser"), "`runAsUser: 0`", "Run as a user other than root.")
         yield from self._unset(("runAsNonRoot",), "runAsNonRoot: true")
 
     def _restricts_linux(self, since: int) -> bool:
@@ -160,18 +167,11 @@ class _Pod:
 
     def _set(self, *path: str) -> Iterator[tuple[Path, Any]]:
         """Where the Pod or a container gives this setting."""
-        found = (((*at, *path), _get(context, path)) for at, context in (self._own, *self._contexts))
-        return ((at, value) for at, value in found if value)
+        found = (((*where, *path), at(context, *path)) for where, context in (self._own, *self._contexts))
+        return ((where, value) for where, value in found if value)
 
     def _unset(self, path: tuple[str, ...], setting: str) -> Iterator[Violation]:
         """The containers that neither give this setting nor inherit it."""
-        for at, context in self._contexts if _get(self._own[1], path) is None else ():
-            if _get(context, path) is None:
-                yield Violation((*at, *path), setting, is_lacking=True)
-
-
-def _get(value: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        if (value := value.get(key)) is None:
-            break
-    return value
+        for where, context in self._contexts if at(self._own[1], *path) is None else ():
+            if at(context, *path) is None:
+                yield Violation((*where, *path), setting, is_lacking=True)

@@ -1,5 +1,6 @@
 """The Pod that a workload's controller would ask for."""
 
+from policies.apiserver.nested import as_mapping, at
 from policies.model.kubernetes import POD_SPEC_AT
 from policies.model.node import Path
 from policies.model.submission import Object, Submission
@@ -26,15 +27,14 @@ def template_path(workload: Submission) -> Path:
 
 def pod_manifest(workload: Submission) -> Object | None:
     """The template's lists keep their order, so that a path in the Pod is one in the template."""
-    path, template = template_path(workload), workload.value
-    for key in path:
-        template = mapping(template.get(str(key)))
-    if not path or not mapping(template.get("spec")).get("containers"):
+    path = template_path(workload)
+    template = at(workload.value, *path)
+    if not path or not at(template, "spec", "containers"):
         return None
-    kind, name, written = workload.kind, workload.name, mapping(template.get("metadata"))
-    if "name" not in mapping(workload.value.get("metadata")):
+    kind, name, written = workload.kind, workload.name, as_mapping(template.get("metadata"))
+    if "name" not in as_mapping(workload.value.get("metadata")):
         name = name[:_LONGEST_PREFIX] + _SUFFIX
-    spec, labels = {**template["spec"]}, {**mapping(written.get("labels"))}
+    spec, labels = {**template["spec"]}, {**as_mapping(written.get("labels"))}
     owner = {"apiVersion": workload.api_version, "kind": kind, "name": name, "uid": _UID, "controller": True}
     if kind in ("Deployment", "Rollout"):
         owner |= {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name[:242]}-{_HASH}"}
@@ -53,11 +53,6 @@ def pod_manifest(workload: Submission) -> Object | None:
     metadata |= {"name": pod_name, "generateName": f"{owner['name']}-", "labels": labels, "ownerReferences": [owner]}
     metadata |= {"namespace": workload.namespace} if workload.namespace else {}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-
-
-def mapping(value: object) -> Object:
-    """A custom resource with no schema may hold anything."""
-    return value if isinstance(value, dict) else {}
 
 
 def containers_of(spec: Object) -> list[tuple[Path, Object]]:

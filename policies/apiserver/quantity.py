@@ -24,6 +24,14 @@ def nanos(quantity: str | float) -> int | None:
     return -amount if sign == "-" else amount
 
 
+def parts_of(quantity: str) -> tuple[str, str, str]:
+    """Of a valid one: its digits before the point without leading zeros, those after it, and its suffix."""
+    number = quantity.lstrip("-+")
+    suffix = number.lstrip("0123456789.")
+    whole, _, fraction = number.removesuffix(suffix).partition(".")
+    return whole.lstrip("0"), fraction, suffix
+
+
 def spelt(amount: int, binary: bool = False) -> str:
     """The shortest exact text for an amount in billionths."""
     if binary and amount and not amount % NANOS:

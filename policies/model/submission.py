@@ -52,6 +52,8 @@ class Submission(NamedTuple):
     def written(self, path: Path = ()) -> Node:
         """What stands in the file for a path in `value`. One that is not written has the place of its parent."""
         node = self.source.node
+        if self.kind == "Secret" and len(path) == 2 and path[0] == "data" and (plain := node["stringData"][path[1]]):
+            return plain  # the server merges it into `data`
         for step in (*self.template, *path):
             node = node[step]
         return node

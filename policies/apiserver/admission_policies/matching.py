@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from policies.apiserver.admission_policies.policy import BINDING, GROUP, POLICY
 from policies.apiserver.admission_policies.request import NAME_LABEL, NO_NAMESPACE, Request
 from policies.apiserver.cel.outcomes import Unknown
-from policies.apiserver.pods import mapping
+from policies.apiserver.nested import as_mapping
 from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.selectors import selects
 from policies.model.submission import Object, Submission
@@ -111,7 +111,9 @@ def _equivalent(request: Request, version: str) -> Match | None:
         return None
     if submission.schema == "custom":
         return (
-            Match(version) if version in (mapping(one).get("name") for one in request.definition["versions"]) else None
+            Match(version)
+            if version in (as_mapping(one).get("name") for one in request.definition["versions"])
+            else None
         )
     if served is not None:
         return Match(version) if (api_version, submission.kind) in served else None
@@ -134,7 +136,7 @@ def _namespace_answers(selector: Object | None, request: Request) -> Iterator[bo
 def _answers(selector: Object, labels: Any) -> Iterator[bool | Unknown]:
     """One for each of the selector's terms."""
     equal = ({"key": key, "operator": "In", "values": [one]} for key, one in selector.get("matchLabels", {}).items())
-    known = labels.known if isinstance(labels, Unknown) else mapping(labels)
+    known = labels.known if isinstance(labels, Unknown) else as_mapping(labels)
     for term in (*equal, *selector.get("matchExpressions", ())):
         key = term.get("key", "")
         if labels is NO_NAMESPACE and key == NAME_LABEL and all(map(_is_system, term.get("values", ()))):

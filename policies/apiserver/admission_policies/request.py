@@ -5,7 +5,7 @@ from typing import Any
 
 from policies.apiserver.cel.masking import as_known, replaced, with_placeholders_unknown
 from policies.apiserver.cel.outcomes import Unknown
-from policies.apiserver.pods import mapping
+from policies.apiserver.nested import as_mapping
 from policies.apiserver.unknowns import is_unknown
 from policies.model.submission import Destination, Object, Submission
 
@@ -39,7 +39,7 @@ class Request:
     def object(self) -> Object:
         submission = self.submission
         value = as_known(self.destination, submission)
-        metadata = {**mapping(value.get("metadata")), **_SET_BY_SERVER}
+        metadata = {**as_mapping(value.get("metadata")), **_SET_BY_SERVER}
         metadata.setdefault("name", _by_server("metadata.name"))
         metadata.pop("namespace", None)
         if self.is_namespaced:
@@ -90,7 +90,7 @@ class Request:
         """The `spec` of a custom resource's CRD."""
         name = f"{self.plural}.{self.submission.group}"
         found = self.destination.standing_named("CustomResourceDefinition", "", name)
-        return mapping(found.node["spec"].value) if found else {}
+        return as_mapping(found.node["spec"].value) if found else {}
 
     def _request(self, operation: str, version: str) -> Object:
         group, kind = self.submission.group, self.submission.kind
@@ -110,11 +110,11 @@ class Request:
         api_version = f"{self.submission.group}/{version}"
         if (
             self.submission.schema == "custom"
-            and mapping(self.definition.get("conversion")).get("strategy") != "Webhook"
+            and as_mapping(self.definition.get("conversion")).get("strategy") != "Webhook"
         ):
             return value | {"apiVersion": api_version}
         why = f"it reads the object as `{api_version}`, to which only the cluster can convert it"
-        spec = {key: child for key, child in mapping(value.get("spec")).items() if key in _IN_EVERY_VERSION}
+        spec = {key: child for key, child in as_mapping(value.get("spec")).items() if key in _IN_EVERY_VERSION}
         known = {"apiVersion": api_version, "kind": value["kind"], "metadata": value["metadata"]}
         return Unknown(why, known=known | {"spec": Unknown(why, known=spec)})
 
@@ -130,14 +130,14 @@ _SET_BY_SERVER = {
 
 def _with_allocations(service: Object) -> Object:
     """A Service is given its addresses and node ports before any policy sees it."""
-    spec = mapping(service.get("spec"))
+    spec = as_mapping(service.get("spec"))
     if spec.get("type") == "ExternalName":
         return service
     spec = {**{key: _by_server(f"spec.{key}") for key in (*_ALLOCATED, "ipFamilyPolicy")}, **spec}
     if (spec.get("type") == "NodePort" or spec.get("allocateLoadBalancerNodePorts")) and type(
         spec.get("ports")
     ) is list:
-        spec["ports"] = [{"nodePort": _by_server("nodePort"), **mapping(port)} for port in spec["ports"]]
+        spec["ports"] = [{"nodePort": _by_server("nodePort"), **as_mapping(port)} for port in spec["ports"]]
     return service | {"spec": spec}
 
 

@@ -11,11 +11,11 @@ from policies.apiserver.cel.masking import is_filled_in
 from policies.apiserver.cel.outcomes import Failure
 from policies.apiserver.cel.syntax import Expr, parse, primitive_types
 from policies.apiserver.cel.typed import escaped, unescaped
+from policies.apiserver.schemas.custom import EMBEDDED
 from policies.model.node import Node
 from policies.model.submission import Object
 from policies.patterns import lazy_pattern
 
-EMBEDDED = "x-kubernetes-embedded-resource"
 # The server has no types for these either. It has for the other names, and so knows more than is declared here.
 _UNTYPED = ("object", "oldObject", "params")
 _FIRST_ERROR = lazy_pattern(r"ERROR: <input>:-?\d+:-?\d+: (.*)")

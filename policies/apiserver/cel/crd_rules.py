@@ -1,15 +1,16 @@
-"""A CRD's `x-kubernetes-validations`, held against a custom resource that is being created."""
+"""A CRD's `x-kubernetes-validations`, held against a custom resource that is being created or changed."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from policies.apiserver.cel.access import Scope, deciding_path
-from policies.apiserver.cel.checking import EMBEDDED, Flaw, flaw_in
+from policies.apiserver.cel.checking import Flaw, flaw_in
 from policies.apiserver.cel.evaluator import outcome, reads_name
 from policies.apiserver.cel.masking import SECRET, printable_message, without_secrets
 from policies.apiserver.cel.outcomes import Failure, Undecided, Unknown
 from policies.apiserver.cel.typed import escaped, typed, unescaped
-from policies.apiserver.cel.values import LISTS, NONE
+from policies.apiserver.cel.values import LISTS, NONE, Optional
+from policies.apiserver.schemas.custom import EMBEDDED
 from policies.model.node import Path
 from policies.model.submission import Object
 from policies.patterns import lazy_pattern
@@ -37,6 +38,20 @@ class Broken(NamedTuple):
     is_error: bool = False
 
 
+class _Site(NamedTuple):
+    """A rule, and a value that it applies to."""
+
+    rule: Object
+    place: Path
+    path: Path
+    value: Any
+    old: Any
+
+    @property
+    def is_transition(self) -> bool:
+        return reads_name(self.rule.get("rule", ""), "oldSelf")
+
+
 def plan_of(schema: Any, place: Path = ()) -> Plan | None:
     if not isinstance(schema, dict):
         return None
@@ -61,29 +76,50 @@ def rule_flaws(plan: Plan, newest: int) -> Iterator[tuple[Path, Flaw]]:
 
 def broken_rules(value: Object, plan: Plan, exists: bool) -> Iterator[Broken | Undecided]:
     """Of one that `exists` in the cluster, the old value is not known."""
-    return _within(typed(value, plan.schema), plan, (), exists)
+    for site in _sites(typed(value, plan.schema), None, plan, ()):
+        is_due = exists or site.rule.get("optionalOldSelf") or not site.is_transition
+        if is_due and (found := _by_rule(site, _OLD_SELF if exists else NONE)):
+            yield found
 
 
-def _within(value: Any, plan: Plan, path: Path, exists: bool) -> Iterator[Broken | Undecided]:
+def broken_transitions(old: Object, new: Object, plan: Plan) -> Iterator[Broken]:
+    """The rules that read `oldSelf`, where a value has changed."""
+    for site in _sites(typed(new, plan.schema), typed(old, plan.schema), plan, ()):
+        if site.old is not None and site.old != site.value and site.is_transition:
+            found = _by_rule(site, Optional(True, site.old) if site.rule.get("optionalOldSelf") else site.old)
+            # The object in the cluster may have fields that others set, and the base lacks.
+            if isinstance(found, Broken) and not found.is_error:
+                yield found
+
+
+def _sites(value: Any, old: Any, plan: Plan, path: Path) -> Iterator[_Site]:
     if value is None:
         return
     for index, rule in enumerate(plan.schema.get(RULES, ())):
-        if found := _by_rule(rule, (*plan.place, RULES, index, "rule"), value, path, exists):
-            yield found
+        yield _Site(rule, (*plan.place, RULES, index, "rule"), path, value, old)
     if type(value) is dict:
+        was = old if type(old) is dict else {}
         for name, own in plan.properties.items():
-            yield from _within(value.get(escaped(name)), own, (*path, name), exists)
-    if plan.each and (type(value) is dict or type(value) in LISTS):
-        for step, child in value.items() if type(value) is dict else enumerate(value):
-            yield from _within(child, plan.each, (*path, step), exists)
+            yield from _sites(value.get(escaped(name)), was.get(escaped(name)), own, (*path, name))
+        if plan.each:
+            for name, child in value.items():
+                yield from _sites(child, was.get(name), plan.each, (*path, name))
+    elif plan.each and type(value) in LISTS:
+        # Only the items of a list with keys have an earlier self.
+        keys = [escaped(key) for key in plan.schema.get("x-kubernetes-list-map-keys", ())]
+        earlier = {_identity(item, keys): item for item in old} if keys and type(old) in LISTS else {}
+        for index, item in enumerate(value):
+            yield from _sites(item, earlier.get(_identity(item, keys)) if earlier else None, plan.each, (*path, index))
 
 
-def _by_rule(rule: Object, place: Path, value: Any, path: Path, exists: bool) -> Broken | Undecided | None:
-    text = rule.get("rule", "")
-    if not exists and not rule.get("optionalOldSelf") and reads_name(text, "oldSelf"):
-        return None
-    scope = Scope({"self": value, "oldSelf": _OLD_SELF if exists else NONE})
-    result = outcome(text, scope)
+def _identity(item: Any, keys: list[str]) -> str:
+    return repr([item.get(key) for key in keys] if type(item) is dict else item)
+
+
+def _by_rule(site: _Site, old: Any) -> Broken | Undecided | None:
+    rule, place, path, value, _ = site
+    scope = Scope({"self": value, "oldSelf": old})
+    result = outcome(rule.get("rule", ""), scope)
     if result is True or isinstance(result, Undecided):
         return None if result is True else result
     is_error = isinstance(result, Failure)
@@ -98,7 +134,15 @@ def _by_rule(rule: Object, place: Path, value: Any, path: Path, exists: bool) ->
 def _message(rule: Object, scope: Scope, path: Path) -> str:
     if text := rule.get("messageExpression"):
         key = next((step for step in reversed(path) if isinstance(step, str)), "")
-        value = SECRET if path[-1:] == ("value",) else without_secrets(scope.names["self"], key)
-        if message := printable_message(outcome(text, Scope(scope.names | {"self": value}))):
+        names = {
+            name: SECRET if path[-1:] == ("value",) or _holds_old(value) else without_secrets(value, key)
+            for name, value in scope.names.items()
+        }
+        if message := printable_message(outcome(text, Scope(names))):
             return message
     return " ".join((rule.get("message") or f"failed rule: {rule['rule']}").split())
+
+
+def _holds_old(value: Any) -> bool:
+    """Secrets are not looked for inside an optional."""
+    return type(value) is Optional and value != NONE

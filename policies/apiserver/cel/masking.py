@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from policies.apiserver.cel.outcomes import Unknown
+from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.unknowns import is_unknown, unknown_paths
 from policies.model.node import Path
 from policies.model.source import UNKNOWN
@@ -46,10 +47,7 @@ def as_known(destination: Destination, submission: Submission) -> Object:
 
 def with_placeholders_unknown(value: Object, path: Path, subject: str) -> Object:
     """For the map of texts at `path` in an object that a policy consults."""
-    texts: Any = value
-    for step in path:
-        texts = texts.get(step, {}) if type(texts) is dict else {}
-    for key, text in texts.items() if type(texts) is dict else ():
+    for key, text in as_mapping(at(value, *path)).items():
         if type(text) is str and is_filled_in(text):
             why = f"it reads `{field_name((*path, key))}` of {subject}, which the deploy fills in"
             value = replaced(value, (*path, key), Unknown(why))

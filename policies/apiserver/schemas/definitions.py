@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from policies.apiserver.nested import at
 from policies.apiserver.schemas.api_versions import problem
 from policies.apiserver.schemas.constraints import MISSING, violations
 from policies.apiserver.schemas.custom import CustomDecoder
@@ -81,7 +82,7 @@ def decode_custom(walk: Walk, shapes: Shapes, version: Object, written: Object) 
 
 def _unscalable(value: Object, version: Object) -> Iterator[Problem]:
     path = tuple(version.get("subresources", {}).get("scale", {}).get("specReplicasPath", "").split(".")[1:])
-    if type(replicas := _at(value, path)) is int and not 0 <= replicas < 2**31:
+    if type(replicas := at(value, *path)) is int and not 0 <= replicas < 2**31:
         yield Problem(path, f"must be a number of replicas, and is {replicas}", "Write 0 or more.")
 
 
@@ -104,13 +105,7 @@ def _certain(walk: Walk, value: Object, problems: list[Problem]) -> Iterator[Pro
     for found in problems:
         if (found.rests_on_absence and has_stray_field) or any(overlaps(found.path, path) for path in left_out):
             continue
-        if walk.holds_placeholder(_at(value, found.path)):
+        if walk.holds_placeholder(at(value, *found.path)):
             walk.unknown.append(found.path)
         else:
             yield found
-
-
-def _at(value: object, path: Path) -> object:
-    for step in path:
-        value = value.get(step) if isinstance(value, dict) else value[int(step)] if isinstance(value, list) else None
-    return value

@@ -28,6 +28,10 @@ FIXES = {
     "Container.cmd": "Write `args`, or `command` to replace the image's entrypoint too.",
     "ContainerPort.port": "Write `containerPort`.",
     "ServicePort.containerPort": "Write `targetPort`.",
+    "SecretVolumeSource.name": "Write `secretName`.",
+    "PersistentVolumeClaimVolumeSource.name": "Write `claimName`.",
+    "ConfigMapVolumeSource.configMapName": "Write `name`.",
+    **dict.fromkeys(("SecretKeySelector.secretName", "SecretEnvSource.secretName"), "Write `name`."),
     "ConfigMap.stringData": "Write `data`.",
 }
 # For a name that is like no field at all, and so is probably the writer's own.

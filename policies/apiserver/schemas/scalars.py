@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from policies.apiserver.quantity import NANOS, nanos, spelt
+from policies.apiserver.quantity import NANOS, nanos, parts_of, spelt
 from policies.patterns import lazy_pattern
 
 _BASE64 = lazy_pattern(r"[A-Za-z0-9+/]*={0,2}")
 _TIME = lazy_pattern(r"(\d{4}-\d\d-\d\d)T([01]?\d|2[0-3]):[0-5]\d:[0-5]\d([.,]\d+)?(Z|[-+]\d\d:\d\d)")
-_QUANTITY_PARTS = lazy_pattern(r"[-+]?0*(\d*)\.?(\d*)(.*)")
 _LARGEST = 2**63 - 1
 
 
@@ -62,10 +61,9 @@ def _quantity(value: Any, step: int = 1) -> str | None:
 @lru_cache(maxsize=4096)
 def _canonical(text: str, step: int) -> str | None:
     """Rounded up to `step` billionths. The server keeps the writer's family of suffixes."""
-    amount, parts = nanos(text), _QUANTITY_PARTS.fullmatch(text)
-    if amount is None or not parts or text != text.strip():
+    if (amount := nanos(text)) is None or text != text.strip():
         return None
-    digits, fraction, suffix = parts.groups()
+    digits, fraction, suffix = parts_of(text)
     is_binary, is_scientific = suffix.endswith("i"), len(suffix) > 1 and suffix[0] in "eE" and suffix != "Ei"
     size = min(abs(amount), _LARGEST * NANOS) if is_binary else abs(amount)
     size += -size % step

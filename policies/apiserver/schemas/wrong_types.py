@@ -42,6 +42,8 @@ def _advice(path: Path, wanted: str, value: Any) -> tuple[str, str] | None:
             return found, _VARIABLE
         if path[-2:-1] == ("ports",) and not isinstance(value, list):
             return found, f"Write `{'containerPort' if 'containers' in path else 'port'}: NUMBER`."
+        if path[-2:] == ("service", "port") and not isinstance(value, list):
+            return found, "Write `port: {number: NUMBER}`, or `port: {name: NAME}`."
         if path[-2:-1] == ("imagePullSecrets",) and isinstance(value, str):
             return found, "Write `name: ` before it."
         if isinstance(value, list):
@@ -50,6 +52,8 @@ def _advice(path: Path, wanted: str, value: Any) -> tuple[str, str] | None:
     if isinstance(value, dict) and path[-1] == "matchLabels":
         return found, "Write the labels themselves here: this selector has no `matchLabels`."
     if isinstance(value, dict) and wanted == "string":
+        if path[0] in ("data", "stringData"):
+            return found, "If it is a file's text, write `|` after its key; if not, check the indentation."
         return found, "If it is text that holds `: ` or braces, put it in quotes; if not, check the indentation."
     if isinstance(value, list) and len(value) == 1:
         return found, "Write the one value, without brackets or `- `."
@@ -75,8 +79,8 @@ def _advice(path: Path, wanted: str, value: Any) -> tuple[str, str] | None:
 def _advice_on_text(wanted: str, text: str) -> tuple[str, str] | None:
     if wanted == "bool" and text.lower() in ("true", "false"):
         return f'the text "{text}"', f"Write `{text.lower()}`, without quotes."
-    if wanted in ("int32", "int64", "number") and (number := re.fullmatch(r"(-?\d{1,18})([smh]?)", text)):
-        seconds = {"s": 1, "m": 60, "h": 3600}.get(number[2])
+    if wanted in ("int32", "int64", "number") and (number := re.fullmatch(r"(-?\d{1,18})([smh%]?)", text)):
+        seconds = {"%": 1, "s": 1, "m": 60, "h": 3600}.get(number[2])
         fix = f"Write `{int(number[1]) * seconds}`, with no unit." if seconds else f"Write `{text}`, without quotes."
         return f'the text "{text}"', fix
     if wanted == "quantity" and (amount := re.fullmatch(r"(\d[\d.,]{0,18}) ?([A-Za-z%]{0,10})", text.strip())):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+from policies.apiserver.nested import at
 from policies.apiserver.quantity import NANOS
 from policies.apiserver.validation.checks import (
     all_of,
-    at,
     between,
     each,
     entries,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from assertions.names import nearest
+from policies.apiserver.nested import at
 from policies.model.node import Path
 from policies.model.submission import Object, Problem, field_name
 
@@ -36,13 +37,6 @@ def shown(value: object) -> str:
 def listed(words: Iterable[object], joint: str = "or") -> str:
     *others, last = map(shown, words)
     return f"{', '.join(others)} {joint} {last}" if others else last
-
-
-def at(value: Any, *steps: str) -> Any:
-    """What stands at the end of some keys, or None."""
-    for step in steps:
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
 
 
 def entries(value: Object, key: str) -> list[tuple[int, Object]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from policies.apiserver.validation.checks import Check, all_of, at, each, fields, mapping, missing, one_of, when
+from policies.apiserver.nested import at
+from policies.apiserver.validation.checks import Check, all_of, each, fields, mapping, missing, one_of, when
 from policies.apiserver.validation.formats import DATA_KEY, shaped
 from policies.apiserver.validation.labels import size_of
 from policies.apiserver.validation.metadata import finalizer

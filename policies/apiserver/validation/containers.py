@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.checks import (
     NOT_NEGATIVE,
     PORT,
     POSITIVE,
     Check,
     all_of,
-    at,
     at_most_one,
     before,
     between,

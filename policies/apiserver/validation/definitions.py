@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.admission import CLIENT
 from policies.apiserver.validation.checks import (
     all_of,
-    at,
     each,
     entries,
     fields,

@@ -27,7 +27,8 @@ def shaped(pattern: str, what: str, longest: int = 0, mend: Callable[[str], str]
         if compiled.fullmatch(value):
             return ()
         mended = mend(value) if mend and shown(value) == f"`{value}`" else ""
-        fix = f"Write `{mended}`, here and wherever it is named." if mended and compiled.fullmatch(mended) else ""
+        also = ", here and wherever it is named" if mend in (_dashed, _dotted, _worded) else ""
+        fix = f"Write `{mended}`{also}." if mended and compiled.fullmatch(mended) else ""
         return [Problem((), f"must be {what}, and is {shown(value)}", fix or "Rewrite it in that form.")]
 
     return check

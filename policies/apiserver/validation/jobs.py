@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from policies.apiserver.nested import at
 from policies.apiserver.schemas.defaults import GENERATED_UID
 from policies.apiserver.selectors import selects
 from policies.apiserver.validation.checks import (
     NOT_NEGATIVE,
     all_of,
-    at,
     at_least_one,
     between,
     each,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from policies.apiserver.nested import at
 from policies.apiserver.selectors import selects
 from policies.apiserver.validation.checks import (
     all_of,
-    at,
     each,
     entries,
     fields,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.addresses import cidr, parsed
 from policies.apiserver.validation.checks import (
     PORT,
     all_of,
-    at,
     at_least_one,
     at_most_one,
     each,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from policies.apiserver.validation.checks import MAX_INT32, at, shown, under
+from policies.apiserver.nested import at
+from policies.apiserver.validation.checks import MAX_INT32, shown, under
 from policies.apiserver.validation.formats import RELATIVE, shaped
 from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.security import containers_of

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.addresses import ip
 from policies.apiserver.validation.checks import (
     MAX_INT32,
     Check,
-    at,
     before,
     between,
     each,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from assertions.names import nearest
+from policies.apiserver.nested import at
 from policies.apiserver.quantity import NANOS, nanos, spelt
 from policies.apiserver.validation.checks import (
     Check,
     all_of,
-    at,
     each,
     entries,
     fields,
@@ -59,7 +59,7 @@ def resource_name(words: str, prefixes: tuple[str, ...] = ("hugepages-",)) -> Ch
             return ()
         if "/" in name or name.startswith(prefixes):
             return list(QUALIFIED(name))
-        meant = nearest(name, standard, 0.6)
+        meant = "nvidia.com/gpu" if name.lower() in ("gpu", "gpus") else nearest(name, standard, 0.6)
         message = f"must be {listed(standard[:6])}, or have a domain as `nvidia.com/gpu` has, and is {shown(name)}"
         return [Problem((), message, f"Write `{meant}`." if meant else "Use one of those, or add the domain.")]
 
@@ -93,7 +93,9 @@ def _requests_within_limits(resources: Object) -> Iterator[Problem]:
         path, other = ("requests", name), ("limits", name)
         if name not in limits:
             if not can_overcommit(name):
-                yield missing(other, "for a resource that cannot be overcommitted", others=(path,))
+                yield missing(
+                    other, "for a resource that cannot be overcommitted", "Set it under `limits` too.", (path,)
+                )
         elif amount(request) > amount(limits[name]):
             message = f"is {shown(request)}, which is more than its limit, {shown(limits[name])}"
             yield Problem(path, message, "Lower the request, or raise the limit.", others=(other,))

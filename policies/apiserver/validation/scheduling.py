@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.checks import (
     POSITIVE,
     Check,
     anything,
-    at,
     before,
     between,
     each,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.checks import (
     MAX_INT32,
     all_of,
-    at,
     between,
     each,
     entries,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from policies.apiserver.nested import at
 from policies.apiserver.validation.addresses import cidr, ip, parsed, reachable_ip
 from policies.apiserver.validation.checks import (
     PORT,
     all_of,
-    at,
     at_least_one,
     between,
     each,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from policies.apiserver.validation.checks import Check, at, each, entries, fields, needed, under, unless_empty
+from policies.apiserver.nested import at
+from policies.apiserver.validation.checks import Check, each, entries, fields, needed, under, unless_empty
 from policies.apiserver.validation.claims import CLAIM_SPEC
 from policies.apiserver.validation.formats import DNS_LABEL
 from policies.apiserver.validation.labels import ANNOTATIONS, LABELS

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from policies.apiserver.validation.checks import at, before
+from policies.apiserver.nested import at
+from policies.apiserver.validation.checks import before
 from policies.apiserver.validation.resources import amount
 from policies.model.node import Path
 from policies.model.submission import Object

@@ -4,7 +4,6 @@ from policies.apiserver.unknowns import holds_unknown
 from policies.apiserver.validation import problems
 from policies.apiserver.validation.checks import shown
 from policies.apiserver.validation.updates import Change, refused_changes
-from policies.model.node import Node, Path
 from policies.model.repository import Model
 from policies.model.submission import Destination, Problem, Submission, field_name
 from policies.rule import Example, Finding, Gap, Rule
@@ -28,6 +27,10 @@ def check(model: Model) -> Iterator[Finding | Gap]:
         for identity, new in _by_identity(destination).items():
             if not (old := earlier.get(identity)) or old.value == new.value:
                 continue
+            if new.schema == "custom":
+                if not replacing.is_made_anew(destination, old, new):
+                    yield from findings(destination, new, _by_definition(past, old, destination, new))
+                continue
             changes = [one for one in refused_changes(new.kind, old.value, new.value) if _is_known(one, past, old, new)]
             if changes and _is_taken(old, minors) and not replacing.is_made_anew(destination, old, new):
                 first = min(changes, key=lambda change: change.minors is not None)
@@ -50,8 +53,8 @@ def _by_identity(destination: Destination) -> dict[tuple[str, ...], Submission]:
     """A folder may hold several forms of one object, and then each is known by its file."""
     named: dict[tuple[str, ...], list[Submission]] = {}
     for one in destination.submissions:
-        if one.schema == "builtin" and one.is_decoded and not one.is_fragment:
-            named.setdefault((one.kind, one.namespace, one.name), []).append(one)
+        if one.schema != "none" and one.is_decoded and not one.is_fragment:
+            named.setdefault((one.group, one.kind, one.namespace, one.name), []).append(one)
     return {
         (*identity, one.source.node.at.path) if len(forms) > 1 else identity: one
         for identity, forms in named.items()
@@ -65,14 +68,25 @@ def _is_taken(old: Submission, minors: Sequence[int]) -> bool:
     return not any(not old.unknown and not holds_unknown(old.written(one.path).value) for one in refusals)
 
 
-def _written(submission: Submission, path: Path) -> Node:
-    plain = submission.written(("stringData", *path[1:])) if path[0] == "data" else None
-    return plain or submission.written(path)
+def _by_definition(past: Destination, old: Submission, now: Destination, new: Submission) -> list[Problem]:
+    """The rules of its CRD that read `oldSelf`."""
+    from policies.apiserver.cel.crd_rules import Broken, broken_rules, broken_transitions, plan_of
+    from policies.apiserver.cel.masking import as_known
+
+    if old.api_version != new.api_version or not (plan := plan_of(now.server.custom_schema(new))):
+        return []
+    was = as_known(past, old)
+    if any(isinstance(one, Broken) for one in broken_rules(was, plan, exists=False)):
+        return []  # it was never created
+    return [
+        Problem(one.nearest, f"has changed in a way that its CRD forbids: {one.message}", _FIX)
+        for one in broken_transitions(was, as_known(now, new), plan)
+    ]
 
 
 def _is_known(change: Change, past: Destination, old: Submission, new: Submission) -> bool:
     """An update keeps the default that the object was given when it was created."""
-    nodes = (_written(old, change.path), _written(new, change.path))
+    nodes = (old.written(change.path), new.written(change.path))
     is_filled_in = any(holds_unknown(node.value, past.replaced) for node in nodes if isinstance(node.value, str))
     return any(nodes) and not is_filled_in
 
@@ -88,7 +102,7 @@ def _problem(change: Change, new: Submission) -> Problem:
     how = f"was {told(change.old)} and is now {told(change.new)}" if is_plain and is_scalar else "has changed"
     subject = "it" if change.path == change.field else f"`{field_name(change.field)}`"
     limit = "cannot shrink" if change.field[-1] == "storage" else f"cannot change once the {new.kind} exists"
-    path = _written(new, change.path).path[len(new.source.node.path) :]
+    path = new.written(change.path).path[len(new.source.node.path) :]
     return Problem(path, f"{how}, but {subject} {limit}", _FIXES.get(new.kind, _FIX), minors=change.minors)
 
 

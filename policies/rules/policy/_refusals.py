@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from policies.apiserver.unknowns import holds_unknown, overlaps
+from policies.model.kubernetes import KubeObject
 from policies.model.node import Path
+from policies.model.repository import Model
 from policies.model.submission import Destination, Submission
 from policies.rule import Gap, Prediction
+
+APART = "it is deployed apart from the workloads; to hold them against it, list it in `policy.admission`"
 
 
 def refused(submission: Submission) -> str:
@@ -36,3 +40,21 @@ def unplaced(destination: Destination, kind: str) -> Iterator[Gap]:
     nowhere = next((one for one in destination.submissions if one.pod and not one.namespace), None)
     if nowhere and not destination.standing_in(kind, ""):
         yield undecided(nowhere, f"any {kind}", "its namespace is not known; give the environment a `namespace`")
+
+
+def kept_apart(model: Model, kind: str) -> list[KubeObject]:
+    """Those in a folder with no workload. One among another environment's workloads is for that one's cluster."""
+    holders = (one for one in model.destinations if kind in one.standing and not one.is_policy)
+    idle = (one for one in holders if not any(each.pod for each in one.submissions))
+    return [each.source for one in idle for each in one.submissions if each.kind == kind]
+
+
+def apart(model: Model, kind: str) -> Iterator[Gap]:
+    """They reach no workload in their namespace, until gate.yaml says that the cluster holds them."""
+    if not (kept := {one.namespace: one for one in kept_apart(model, kind) if one.namespace}):
+        return
+    for destination in (one for one in model.destinations if one.cluster.origin == "files"):
+        for namespace in sorted(kept.keys() & {one.namespace for one in destination.submissions if one.pod}):
+            if not destination.standing_in(kind, namespace):
+                unheld = kept.pop(namespace)
+                yield Gap(unheld.subject, APART, unheld.node.at.path)

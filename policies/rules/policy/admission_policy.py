@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from policies.apiserver.admission_policies.judging import judge
+from policies.apiserver.admission_policies.misnamed import misnamed_resources
 from policies.apiserver.admission_policies.policy import BINDING, POLICY, Doubt, Refusal, of_kind
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
@@ -8,7 +9,7 @@ from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, field_name
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.policy._admission import gaps, offending
-from policies.rules.policy._refusals import predicted
+from policies.rules.policy._refusals import APART, predicted
 
 _EFFECTS = {"Deny": "refused by", "Warn": "admitted with a warning from", "Audit": "let in, but audited as failing"}
 
@@ -36,15 +37,16 @@ def _idle(objects: list[KubeObject]) -> Iterator[Doubt]:
         yield Doubt(policies[name], f"no {BINDING} names it, so a cluster does not enforce it")
     for name in sorted(bindings.keys() - policies.keys()):
         yield Doubt(bindings[name], f"its policy, `{name}`, is not at hand")
+    for policy in policies.values():
+        yield from (Doubt(policy, why) for why in misnamed_resources(policy))
 
 
 def _apart(model: Model) -> Iterator[Doubt]:
     """Policies in a folder of their own reach no workload, until gate.yaml says that the cluster holds them."""
     running = [one for one in model.destinations if any(each.pod_spec for each in one.environment.objects)]
     if running and not any(POLICY in one.standing or one.cluster.origin != "files" for one in running):
-        why = "it is deployed apart from the workloads; to hold them against it, list it in `policy.admission`"
         for destination in model.destinations:
-            yield from (Doubt(one, why) for one in of_kind(destination.environment.objects, BINDING)[:1])
+            yield from (Doubt(one, APART) for one in of_kind(destination.environment.objects, BINDING)[:1])
 
 
 def _finding(refusal: Refusal) -> Finding:

@@ -9,7 +9,7 @@ from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.submission import Destination, Object, Submission
 from policies.rule import Example, Finding, Gap, Rule
-from policies.rules.policy._refusals import is_undecided, predicted, refused, undecided, unplaced
+from policies.rules.policy._refusals import apart, is_undecided, predicted, refused, undecided, unplaced
 
 _CLAIM = "PersistentVolumeClaim"
 
@@ -32,6 +32,7 @@ class _Breach(NamedTuple):
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
+    yield from apart(model, "LimitRange")
     for destination in (one for one in model.destinations if "LimitRange" in one.standing):
         yield from unplaced(destination, "LimitRange")
         for submission in destination.judged():
@@ -46,8 +47,9 @@ def _judged(destination: Destination, submission: Submission, limit_range: KubeO
             if is_undecided(destination, submission, [asker.path]):
                 yield undecided(submission, limit_range.subject)
                 continue
-            # Of the breaches for one resource, the first is the cause of the others.
-            breaches = (*_bounds(asker, item), *_defaults(asker, item, submission))
+            # Of the breaches for one resource, the first that is written is the cause of the others.
+            breaches = [*_bounds(asker, item), *_defaults(asker, item, submission)]
+            breaches.sort(key=lambda one: not submission.written((*asker.path, one.side, one.resource)))
             for breach in {one.resource: one for one in reversed(breaches)}.values():
                 start = refused(submission)
                 if submission.kind == "StatefulSet":

@@ -10,12 +10,13 @@ from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
 from policies.rule import Example, Finding, Gap, Rule
-from policies.rules.policy._refusals import predicted, refused, undecided, unplaced
+from policies.rules.policy._refusals import apart, predicted, refused, undecided, unplaced
 
 _MOST_SHOWN = 5
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
+    yield from apart(model, "ResourceQuota")
     for destination in (one for one in model.destinations if "ResourceQuota" in one.standing):
         by_namespace: dict[str, list[Submission]] = {}
         for submission in destination.submissions:
@@ -60,7 +61,9 @@ class _Quota:
     def _used_by_others(self) -> Amounts:
         """Only a live cluster says: what is in use, less what this environment's present objects hold."""
         destination, namespace = self._destination, self._quota.namespace
-        held = (one for one in destination.cluster.objects if one.subject == self._quota.subject)
+        if destination.cluster.origin != "live":  # an exported quota's `used` holds this environment's own Pods too
+            return Counter()
+        held = (one for one in destination.cluster.own if one.subject == self._quota.subject)
         used = amounts(next((one.node["status"]["used"].value or {} for one in held if one.namespace == namespace), {}))
         for present in (one for one in destination.cluster.current if used and one.namespace == namespace):
             demand = demand_of(destination, destination.server.take(present), {})
@@ -96,7 +99,8 @@ class _Quota:
         note = f", with {self._shown(name, others)} in use by others" if others[name] else ""
         return Finding(
             f"the environment does not fit {self._quota.subject}, so some of it will be refused: {needs}{note}",
-            "Lower the replicas or what each asks for, or have the quota raised.",
+            f"{'Lower the replicas or what each asks for' if largest[0][0].pod else 'Ask for less'}, "
+            "or have the quota raised.",
             self._quota.subject,
             (*places, *map(self._limit_at, over)),
         )

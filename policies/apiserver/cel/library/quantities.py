@@ -5,10 +5,8 @@ from typing import NamedTuple
 from policies.apiserver.cel.library.table import Body, provide, succeeds
 from policies.apiserver.cel.outcomes import Failure
 from policies.apiserver.cel.values import TYPE_NAMES, cel_type, compare
-from policies.apiserver.quantity import NANOS, nanos
-from policies.patterns import lazy_pattern
+from policies.apiserver.quantity import NANOS, nanos, parts_of
 
-_PARTS = lazy_pattern(r"[-+]?0*([0-9]*)\.?([0-9]*)(.*)")
 _LARGEST = (2**63 - 1) * NANOS
 
 
@@ -25,9 +23,9 @@ class Quantity(NamedTuple):
 
 
 def _quantity(text: str) -> Quantity:
-    if text != text.strip() or (amount := nanos(text)) is None or not (parts := _PARTS.fullmatch(text)):
+    if text != text.strip() or (amount := nanos(text)) is None:
         raise Failure("quantities must be a number with a suffix such as m, Mi or G")
-    whole, fraction, suffix = parts.groups()
+    whole, fraction, suffix = parts_of(text)
     digits = len(whole or "0") + len(fraction)
     if suffix.endswith("i"):
         is_whole = not fraction and digits + 3 * ("KMGTPE".index(suffix[0]) + 1) < 15

@@ -134,3 +134,37 @@ def test_what_the_deploy_fills_in_is_skipped_and_what_cannot_be_evaluated_is_unv
         ["it reads `spec.size`, which the deploy fills in"],
     )
     assert under("self.size.ofTheFuture()", size=1).verdict == "unverified"
+
+
+FIXED = ruled(TEXT, {"rule": "self == oldSelf", "messageExpression": "'it was ' + oldSelf"})
+GROWING = ruled(PORT, "!has(oldSelf.port) || self.port >= oldSelf.port")
+CHANGING = fields(
+    zone=FIXED,
+    password=FIXED,
+    ports={**listing(GROWING, "map"), "x-kubernetes-list-map-keys": ["name"]},
+    once=ruled(TEXT, {"rule": "self == oldSelf.orValue(self)", "optionalOldSelf": True}),
+    size=ruled(WHOLE, "self < 9"),
+)
+
+
+def ports(**numbers):
+    return {"ports": [{"name": name, "port": port} for name, port in numbers.items()]}
+
+
+@pytest.mark.parametrize(
+    "old, new, words",
+    [
+        ({"zone": "a"}, {"zone": "b"}, "`spec.zone` has changed in a way that its CRD forbids: it was a"),
+        ({"password": "a"}, {"password": "b"}, "failed rule: self == oldSelf"),
+        ({"once": "a"}, {"once": "b"}, "`spec.once` has changed"),
+        (ports(a=1, b=5), ports(b=4, a=1), "`spec.ports[0].port` has changed"),
+        (ports(a=1, b=5), ports(b=5, a=2, c=0), None),
+        ({}, {"zone": "b"}, None),
+        ({"zone": "a", "size": 9}, {"zone": "b", "size": 8}, None),
+    ],
+)
+def test_a_rule_that_reads_the_old_value_is_held_against_the_base(old, new, words):
+    crd = definition("Disk", fields(spec=CHANGING))
+    before, after = (repository(crd, resource("example.com/v1", "Disk", "data", spec=spec)) for spec in (old, new))
+    found = checked(after, base=before, select=["admission"]).findings
+    assert [(one.rule, words in one.message) for one in found] == [("admission/immutable-field", True)] * bool(words)

@@ -125,6 +125,19 @@ def test_a_custom_resource_is_held_to_its_crds_limits(spec, words, fix):
     assert "Hunter2" not in str(found)
 
 
+@pytest.mark.parametrize(
+    "files, fix",
+    [
+        (deployment(pod="volumes: [{name: a, secret: {name: b}}]"), "Write `secretName`."),
+        (deployment(container="resources: {limits: {gpu: 1}}"), "Write `nvidia.com/gpu`."),
+        (deployment(container="resources: {requests: {nvidia.com/gpu: 1}}"), "Set it under `limits` too."),
+        (deployment(spec="replicas: 70%"), "Write `70`, with no unit."),
+    ],
+)
+def test_a_fix_leads_to_what_was_meant(files, fix):
+    assert [found.fix for found in admission(files)] == [fix]
+
+
 def test_a_block_at_the_wrong_level_is_one_finding():
     [found] = admission(deployment(spec="hostname: a\n          subdomain: b"))
     assert found.fix == "Move it under `spec.template.spec`. So too for `subdomain`."

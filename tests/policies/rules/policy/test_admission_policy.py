@@ -229,3 +229,21 @@ def test_a_custom_resource_with_no_definition_is_judged_as_written():
     one = resource("example.com/v1", "Proxy", "edge", spec={"size": 3})
     for expression, expected in (("object.spec.size < 3", "deny"), ("object.spec.mode == 'a'", "skipped")):
         assert verdict(repository(under([rule("proxies", "example.com")], expression), one)) == expected
+
+
+@pytest.mark.parametrize(
+    "rules, is_misnamed",
+    [
+        ([rule("Deployment", "apps")], True),
+        ([rule("deployment", "apps")], True),
+        ([rule("deployments")], True),
+        ([rule("deployments", "apps/v1")], True),
+        ([rule("deployments"), rule("deployments", "apps")], False),
+        ([rule("deployments/scale", "*")], False),
+        ([rule("services", "serving.knative.dev")], False),
+    ],
+)
+def test_a_rule_that_misnames_its_resource_is_not_passed_in_silence(rules, is_misnamed):
+    skipped = report(under(rules, "false"), resource("v1", "ConfigMap", "settings")).skipped
+    advice = 'write `apiGroups: ["apps"]` and `resources: [deployments]`'
+    assert [gap.why.partition("; ")[2] for gap in skipped] == [advice] * is_misnamed

@@ -6,7 +6,7 @@ import pytest
 
 from tests.objects import as_yaml, container, namespace, plain, pod, repository, workload
 from tests.servers import api_server
-from tests.support import checked, places
+from tests.support import checked, places, workflow
 
 RULE = "policy/pod-security"
 LOCKED = {
@@ -142,3 +142,27 @@ def test_it_refuses_the_pods_that_the_real_server_refuses(tmp_path):
             blocked = {one.subject.removeprefix("Pod/") for one in found(space, *pods, namespace=f"space-{index}")}
             assert len(refused) > 10 and len(accepted) > 10
             assert [one for one in pods if one["metadata"]["name"] in (refused - blocked) | (accepted & blocked)] == []
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        {"cluster/shop.yaml": as_yaml(namespace(enforce="baseline"))},
+        workflow("kubectl label --overwrite ns shop pod-security.kubernetes.io/enforce=baseline"),
+    ],
+)
+def test_a_level_that_is_set_elsewhere_gives_a_warning(level):
+    def findings(landing, **spec):
+        web = {**pod(**spec), "metadata": {"name": "web", "namespace": landing}}
+        return checked({**level, "app/web.yaml": as_yaml(web)}, select=[RULE]).findings
+
+    assert [one.severity for one in findings("shop", **HOST)] == ["warning"]
+    assert findings("shop") == findings("other", **HOST) == []
+
+
+def test_a_pod_that_a_level_may_bind_is_skipped_only_if_it_breaks_it():
+    def skipped(**spec):
+        return checked({"k8s/all.yaml": as_yaml(namespace(enforce="baseline"), pod(**spec))}).skipped
+
+    assert [gap.what for gap in skipped(**HOST)] == ["Pod/web against Pod Security `baseline`"]
+    assert skipped() == []

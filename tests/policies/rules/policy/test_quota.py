@@ -63,3 +63,28 @@ def test_what_is_not_known_is_skipped():
     unknown_namespace = checked({"k8s/all.yaml": as_yaml(placed, needing("9Gi"))})
     assert "its namespace is not known" in unknown_namespace.skipped[0].why
     assert unknown_amount.findings == unknown_namespace.findings == []
+
+
+def test_what_an_exported_quota_says_is_used_is_not_added():
+    exported = {**QUOTA, "status": {"used": {"requests.memory": "2Gi"}}}
+    files = repository(needing("2Gi", **RECREATE), policy={"admission": ["policy"]})
+    assert checked({**files, "policy/quota.yaml": as_yaml(exported)}).findings == []
+
+
+def test_a_quota_in_a_folder_of_its_own_is_not_passed_over_in_silence():
+    quota, web = ({**one, "metadata": {**one["metadata"], "namespace": "shop"}} for one in (QUOTA, needing("9Gi")))
+    report = checked({"cluster/quota.yaml": as_yaml(quota), "app/web.yaml": as_yaml(web)})
+    assert (report.findings, [gap.what for gap in report.skipped]) == ([], ["ResourceQuota/compute"])
+
+
+def test_a_pasted_workload_takes_the_place_of_the_repositorys():
+    files = repository(QUOTA, needing("1Gi", **RECREATE))
+    files["k8s/web.yaml"] = files.pop("k8s/all.yaml")
+    [finding] = checked(files, pasted=f"```yaml\n{as_yaml(needing('3Gi', **RECREATE))}```\n").findings
+    assert finding.message.endswith("3Gi of 2Gi")
+
+
+def test_a_limit_range_blames_the_side_that_is_written():
+    bounds = plain("LimitRange", "bounds", spec={"limits": [{"type": "Container", "max": {"memory": "2Gi"}}]})
+    [finding] = report_of(bounds, workload(pod_spec={"containers": [asking(limits={"memory": "4Gi"})]})).findings
+    assert "`limits.memory` of 4Gi" in finding.message

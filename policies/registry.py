@@ -26,9 +26,10 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "policy/waiver-": lambda model: model.waivers,
     "admission/": lambda model: model.destinations,
     "admission/immutable-field": lambda model: model.base,
-    "policy/pod-security": lambda model: any(
-        (one.environment.spec and one.environment.spec.pod_security) or "Namespace" in one.standing
-        for one in model.destinations
+    "policy/pod-security": lambda model: (
+        any(one.pod_security for one in model.spec.environments.values())
+        or any("Namespace" in one.standing for one in model.destinations)
+        or any("label" in command.args for run in model.runs() for command in run.commands)
     ),
     "policy/quota": lambda model: any("ResourceQuota" in one.standing for one in model.destinations),
     "policy/limit-range": lambda model: any("LimitRange" in one.standing for one in model.destinations),
@@ -44,6 +45,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "policy/registry": lambda model: model.spec.registries is not None,
     "admission/refused": lambda model: model.hearings,
     "policy/refused": lambda model: model.hearings or any(map(_has_hooks, model.destinations)),
+    "kubectl/missing-object": lambda model: model.absences,
     "policy/permission": lambda model: model.denials,
     "policy/stale-snapshot": lambda model: any(one.cluster.drift for one in model.destinations),
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),

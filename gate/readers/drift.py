@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, Facts, Object, scope_of
+from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, Facts, Object, scope_of, without_status
 
 # One more of these can only refuse more. A new LimitRange, param or mutator may also mend or excuse.
 _ONLY_TIGHTENS = (DECIDING.keys() - {"LimitRange"}) - {kind for kind in DECIDING if kind.startswith("Mutating")}
@@ -50,6 +50,6 @@ def loosenings(before: Facts, after: Facts) -> Iterator[str]:
 def _changes(before: Facts, after: Facts) -> Iterator[tuple[str, Object, str]]:
     for key, one in sorted((before.objects | after.objects).items()):
         is_foreign = one["kind"] == "Namespace" and one["metadata"]["name"] not in before.namespaces
-        old, new = ({**facts.objects.get(key, {}), "status": None} for facts in (before, after))
+        old, new = (without_status(facts.objects.get(key, {})) for facts in (before, after))
         if old != new and not is_foreign:
             yield key, one, "new" if key not in before.objects else "changed" if key in after.objects else "gone"

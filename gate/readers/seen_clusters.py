@@ -1,6 +1,6 @@
 """A cluster that was seen, in a snapshot or live."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from gate.clients.cluster.facts import Facts
 from gate.errors import CannotCheck
@@ -20,8 +20,11 @@ from policies.wording import some_of
 
 
 class _InCluster:
+    def __init__(self, key: str) -> None:
+        self._key = key
+
     def written(self, path: Path, key: bool) -> Text:
-        return Text("", Location(LIVE_PATH))
+        return Text("", Location(f"{LIVE_PATH}/{self._key}"))
 
 
 def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cluster | None:
@@ -36,10 +39,7 @@ def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cl
     if not snapshot:
         return None
     _note_unknown(reading, environment, snapshot.facts, "whoever took its snapshot could not list")
-    landings = {one.namespace or environment.namespace or snapshot.facts.namespace for one in environment.objects}
-    if unseen := sorted(one for one in landings - {*snapshot.facts.namespaces} if not is_unknown(one)):
-        why = f"its snapshot did not look into {some_of(unseen)}; run `gate snapshot` again"
-        reading.skipped.append(Gap(f"the quotas and references of environment {environment.name}", why))
+    reading.skipped += _unseen_namespaces(environment, snapshot.facts)
     return _cluster(snapshot.facts, _expected(model, environment, snapshot.facts), snapshot)
 
 
@@ -68,10 +68,9 @@ def snapshot_of(reading: Reading, spec: EnvironmentSpec | None) -> Snapshot | No
 
 
 def _cluster(facts: Facts, expected: Iterable[KubeObject], snapshot: Snapshot | None) -> Cluster:
-    in_cluster = _InCluster()
     own = tuple(
         KubeObject(
-            Node(one, InSnapshot(snapshot, key) if snapshot else in_cluster),
+            Node(one, InSnapshot(snapshot, key) if snapshot else _InCluster(key)),
             one["apiVersion"],
             one["kind"],
             one["metadata"]["name"],
@@ -108,6 +107,18 @@ def _expected(model: Model, environment: Environment, facts: Facts) -> list[Kube
 def _served(facts: Facts, expected: Iterable[KubeObject]) -> frozenset[tuple[str, str]]:
     listed = ((api_version, kind) for api_version, kinds in facts.served.items() for kind in kinds)
     return frozenset((*listed, *((one.api_version, one.kind) for one in expected)))
+
+
+def _unseen_namespaces(environment: Environment, facts: Facts) -> Iterator[Gap]:
+    named = {one.namespace or environment.namespace or facts.namespace for one in environment.objects}
+    landings = {one for one in named if not is_unknown(one)}
+    if unseen := sorted(landings - {*facts.namespaces}):
+        why = f"its snapshot did not look into {some_of(unseen)}; run `gate snapshot` again"
+        yield Gap(f"the quotas and references of environment {environment.name}", why)
+    made = (one.name for one in (*environment.objects, *environment.beside) if one.kind == "Namespace")
+    if absent := sorted(landings.difference(unseen, made, facts.existing.get(("", "Namespace"), landings))):
+        why = f"its snapshot's cluster has no namespace {some_of(absent)}, and no manifest creates it"
+        yield Gap(f"the namespace's policy for environment {environment.name}", why)
 
 
 def _note_unknown(reading: Reading, environment: Environment, facts: Facts, cause: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from gate.clients.cluster.facts import DEFINITION, Facts, Object, key_of
+from gate.clients.cluster.facts import DEFINITION, Facts, Object, key_of, without_status
 from gate.errors import CannotCheck
 from gate.readers.snapshot_mark import MARK
 from gate.readers.yaml.positions import SourceDocument
@@ -23,7 +23,7 @@ def snapshot_text(facts: Facts) -> str:
     for (namespace, kind), names in sorted(facts.existing.items()):
         existing.setdefault(namespace, {})[kind] = names
     # What a quota has left changes with every Pod.
-    objects = {key: {name: one[name] for name in one if name != "status"} for key, one in facts.objects.items()}
+    objects = {key: without_status(one) for key, one in facts.objects.items()}
     document = {
         MARK: FORMAT,
         "kubernetes": f"1.{facts.minor}",

@@ -59,6 +59,8 @@ def _foreseeing(submission: Submission, objection: Objection, findings: list[Fin
     if objection.by != "validation":
         return as_grave or alike
     same = [one for one in alike if objection.path and _is_at(one, submission, objection)]
+    if "resources" in objection.path:  # a LimitRange fills in its default limit before the server validates
+        same = same or [one for one in alike if one.rule == "policy/limit-range"]
     if same or objection.is_warning:
         return same
     # The server also lists what follows from a wrong field.

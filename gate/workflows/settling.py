@@ -27,17 +27,18 @@ def settled(reading: Reading, model: Model, rules: Sequence[str], run: Run) -> l
     results = run(
         model._replace(destinations=[d for d in model.destinations if d.cluster.origin == "files"]), predicting
     )
-    answers = {id(hearing.destination): hearing.answers for hearing in model.hearings}
+    heard = {id(hearing.destination): hearing for hearing in model.hearings}
     confirmed: dict[object, Finding] = {}
     hearings = []
     for destination in (one for one in model.destinations if one.cluster.origin != "files"):
         with reading.guard(f"environment {destination.environment.name}", path=""):
-            case = _Case(model._replace(destinations=[destination]), answers.get(id(destination), ()), run)
+            hearing = heard.get(id(destination), Hearing(destination, ()))
+            case = _Case(model._replace(destinations=[destination]), hearing.answers, run)
             by_rule = {rule: run(case.model, [rule]) for rule in predicting}
             foreseen = Foreseen(
                 case.answers, [one for own in by_rule.values() for one in own if isinstance(one, Finding)]
             )
-            hearings.append(Hearing(destination, foreseen.rest()))
+            hearings.append(hearing._replace(answers=foreseen.rest()))
             confirmed |= {_identity(one): one for one in foreseen.refused}
             for rule, own in by_rule.items():
                 results += case.standing(rule, own)
@@ -107,7 +108,7 @@ class _Case:
     def _if_mended(self, finding: Finding) -> Finding:
         """What only the cluster's own policy refuses is not sure where a mutation comes first."""
         seen_at, about = self._destination.cluster.version_at, finding.about
-        is_clusters = seen_at and any(at.path == seen_at.path for at in finding.locations)
+        is_clusters = seen_at and any(at.path.startswith(seen_at.path) for at in finding.locations)
         if not (self._menders and is_clusters and about and about.is_mendable and _is_error(finding)):
             return finding
         workloads = self._submissions(about._replace(is_of_pods=False))

@@ -13,6 +13,7 @@ from gate.errors import CannotCheck, UsageError
 from gate.readers.live.session import Session, Visit
 from gate.readers.reading import Reading
 from gate.readers.seen_clusters import snapshot_of
+from gate.readers.snapshot_mark import MARK
 from gate.readers.snapshots import snapshot_text
 from gate.workflows.model import read_until_environments
 from gate.workflows.projects import project_of, spec_in, spec_of, spec_path
@@ -50,13 +51,14 @@ def take_snapshots(request: Request, options: LiveOptions, output: str | None) -
         text = snapshot_text(facts)
         if path != STDOUT:
             _write(path, text)
-        notes = [f"Not recorded, since this identity may not list them: {facts.unknown_in_words()}."] * bool(
-            facts.unknown
-        )
-        notes += [f"Name it as the environment's `snapshot` in {spec.path or 'gate.yaml'}."] * (
-            not (one and one.snapshot)
-        )
-        yield Taken(path, text, notes)
+        yield Taken(path, text, list(_notes(facts, spec, one)))
+
+
+def _notes(facts: Facts, spec: Spec, environment: EnvironmentSpec | None) -> Iterator[str]:
+    if facts.unknown:
+        yield f"Not recorded, since this identity may not list them: {facts.unknown_in_words()}."
+    if not (environment and environment.snapshot):
+        yield f"Name it as the environment's `snapshot` in {spec.path or 'gate.yaml'}."
 
 
 def _chosen(spec: Spec, name: str | None, output: str | None) -> list[EnvironmentSpec | None]:
@@ -103,12 +105,22 @@ def _facts(
     raise CannotCheck([*reading.skipped, *reading.unverified][-1].why)
 
 
+def _holds_something_else(path: str) -> bool:
+    """A snapshot may be damaged, or saved as UTF-16."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        held = file.read().replace(b"\0", b"")
+        return bool(held.strip()) and f'"{MARK}"'.encode() not in held
+    return False
+
+
 def _write(path: str, text: str) -> None:
     """A reader sees the old file or the new one, whenever this is stopped."""
     folder, temporary = os.path.dirname(path) or ".", ""
     if os.path.exists(path) and not os.path.isfile(path):
         raise UsageError(f"{path}: it is not a file; `-o -` prints the snapshot")
     try:
+        if _holds_something_else(path):
+            raise UsageError(f"{path}: it is not a snapshot, so it is left as it is; remove it or name another file")
         os.makedirs(folder, exist_ok=True)
         handle, temporary = tempfile.mkstemp(prefix=".snapshot-", dir=folder)
         with open(handle, "w", encoding="ascii", newline="\n") as file:

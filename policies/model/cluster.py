@@ -8,10 +8,9 @@ from policies.model.source import Location
 
 # A version is its minor number: 34 is 1.34.
 SUPPORTED = tuple(range(29, 38))
-LIVE_PATH = "<cluster>"  # where an object stands that only the live cluster holds
-APPLIED_LABELS = (
-    "appliedLabels"  # of a Namespace that was seen: those that its last deploy set, and the next may remove
-)
+LIVE_PATH = "<cluster>"  # the folder, as it were, of the objects that only the live cluster holds
+# Of a Namespace that was seen: those that its last deploy set, and the next may remove.
+APPLIED_LABELS = "appliedLabels"
 
 
 class Cluster(NamedTuple):

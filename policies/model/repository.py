@@ -90,6 +90,7 @@ class Model(NamedTuple):
     hardening: Sequence[KubeObject] = ()  # the bundled policies that gate.yaml asks for, with their bindings
     hearings: Sequence["Hearing"] = ()  # with `--live`: what each cluster said to the dry runs
     denials: Sequence["Need"] = ()  # with `--live`: what the deploy needs, and this identity may not do
+    absences: Sequence["Need"] = ()  # with `--live`: the objects that commands name, and the cluster lacks
 
     def jobs(self) -> Iterator[Job]:
         return (job for pipeline in self.pipelines for job in pipeline.jobs)

@@ -74,5 +74,9 @@ def scope_of(one: Object) -> Scope:
     return one["metadata"].get("namespace", ""), one["kind"]
 
 
+def without_status(one: Object) -> Object:
+    return {key: value for key, value in one.items() if key != "status"}
+
+
 def key_of(one: Object) -> str:
     return "/".join(filter(None, (one["kind"], one["metadata"].get("namespace"), one["metadata"]["name"])))

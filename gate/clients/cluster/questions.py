@@ -17,6 +17,11 @@ class Trial(NamedTuple):
     present: Object | None = None  # with a Secret's values
     may_read: bool = True
 
+    @property
+    def is_name_taken(self) -> bool:
+        """It is the last thing that the server finds, so all else took the object."""
+        return self.reply.status == 409 and self.reply.body.get("reason") == "AlreadyExists"
+
 
 def try_create(connection: Connection, api: Api, namespace: str, body: Object) -> Trial:
     return Trial(connection.create(api.path(namespace), body, _OPTIONS))
@@ -42,6 +47,10 @@ def try_apply(connection: Connection, api: Api, namespace: str, body: Object, is
         )
     options = {**_OPTIONS, "fieldManager": applier_of(present or {}) or "gate", "force": "true"}
     return Trial(connection.patch(path, body, "apply-patch+yaml", options), present, found.is_ok)
+
+
+def is_absent(connection: Connection, api: Api, access: Access) -> bool:
+    return connection.get(api.path(access.namespace, access.name)).status == 404
 
 
 def is_allowed(connection: Connection, access: Access) -> bool:

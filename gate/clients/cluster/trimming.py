@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gate.clients.cluster.facts import DEFINITION, Object
+from gate.clients.cluster.facts import DECIDING, DEFINITION, Object, without_status
 from gate.clients.cluster.merging import LAST_APPLIED, deployed_fields
-from policies.apiserver.pods import mapping
+from policies.apiserver.nested import as_mapping
 from policies.model.cluster import APPLIED_LABELS
 
 # Tools keep copies of whole objects, and the state of their own work, under these.
@@ -19,17 +19,13 @@ def trimmed(one: Object) -> Object:
     kind, written = one["kind"], one["metadata"]
     metadata = {key: written[key] for key in ("name", "namespace") if key in written}
     # Only namespaces and params are selected by their labels, or read by a policy.
-    if kind == "Namespace" or not one["apiVersion"].startswith(("admissionregistration.", "apiextensions.")):
+    if kind == "Namespace" or kind not in DECIDING:
         notes = {key: text for key, text in written.get("annotations", {}).items() if not key.startswith(_BOOKKEEPING)}
-        is_read = kind not in ("ResourceQuota", "LimitRange", "PriorityClass")
-        metadata |= {
-            key: got for key, got in (("labels", written.get("labels")), ("annotations", notes)) if got and is_read
-        }
-    kept = {key: value for key, value in one.items() if key != "status" or kind == "ResourceQuota"}
-    kept["metadata"] = metadata
+        metadata |= {key: got for key, got in (("labels", written.get("labels")), ("annotations", notes)) if got}
+    kept = {**(one if kind == "ResourceQuota" else without_status(one)), "metadata": metadata}
     if kind == "Namespace":
         kept.pop("spec", None)
-        applied = mapping(mapping(mapping(deployed_fields(one)).get("metadata")).get("labels"))
+        applied = as_mapping(as_mapping(as_mapping(deployed_fields(one)).get("metadata")).get("labels"))
         kept |= {APPLIED_LABELS: sorted(applied)} if applied else {}
     elif kind == DEFINITION:
         kept["spec"] = _definition(one["spec"])

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from gate.clients.cluster.facts import DECIDING, DEFINITION, POLICY_KINDS
+from gate.clients.cluster.facts import DECIDING, DEFINITION, POLICY_KINDS, without_status
 from gate.clients.cluster.questions import Trial
 from gate.clients.cluster.trimming import trimmed
-from policies.apiserver.pods import mapping
+from policies.apiserver.nested import as_mapping
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubernetes import KubeObject
 from policies.model.live import Objection
@@ -91,7 +91,7 @@ class Arrivals:
         held = (one for one in self._destination.cluster.own if one.subject == namespace.subject)
         before = next((one.node["metadata"]["labels"].value or {} for one in held), {})
         standing = self._destination.standing_named("Namespace", "", namespace.name) or namespace.source
-        after = mapping(standing.node["metadata"]["labels"].value)
+        after = as_mapping(standing.node["metadata"]["labels"].value)
         keys = {key for key in (*before, *after) if before.get(key) != after.get(key)} - {"kubernetes.io/metadata.name"}
         if objection.by == "pod-security":
             return any(key.startswith("pod-security.kubernetes.io/enforce") for key in keys)
@@ -118,4 +118,4 @@ def _changes(trial: Trial | None) -> bool:
     """One that could not be tried may."""
     if not trial or not trial.present or not trial.reply.is_ok:
         return True
-    return {**trimmed(trial.present), "status": None} != {**trimmed(trial.reply.body), "status": None}
+    return without_status(trimmed(trial.present)) != without_status(trimmed(trial.reply.body))

@@ -12,6 +12,7 @@ from policies.model.repository import Model
 from policies.model.source import Value
 
 APPLYING = ("apply", "create", "replace")
+_CLEARING = ("delete", "uninstall", "annotate", "patch")
 _HOOKS_OF_A_DEPLOY = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
 
@@ -51,11 +52,34 @@ class Deploy:
         return any(
             not any(call.command.place.find(file.text, self._model.files) is not None for file in call.files)
             for call in self.calls
-            if _is_applying(call) and call.files and not call.command.stdin
+            if is_applying(call) and call.files and not call.command.stdin
         )
 
     def given_to(self, call: Call) -> list[KubeObject]:
         return self._manifests.given_to(call)
+
+    def sole_call(self, one: KubeObject) -> Call | None:
+        """The command that deploys it, if no other may, it is sure to run, and its failure counts."""
+        calls = self._applying.get(id(one.node.value), ())
+        if len(calls) != 1 or (call := calls[0]).command.conditional or call.command.mask:
+            return None
+        is_open = call.invocation and (call.invocation.open or call.invocation.dry_run != "none")
+        # A script that no job calls may be for the first install alone.
+        return call if (call.run.job or self._typed) and not is_open else None
+
+    @cached_property
+    def _applying(self) -> dict[int, list[Call]]:
+        sources, applying = self._environment.sources, dict[int, list[Call]]()
+        is_one_chart = sources and len(sources.charts) == 1 and sources._replace(charts=()).is_empty
+        for call in filter(self._deploys_it, self.calls):
+            for one in self._environment.objects if is_one_chart and not call.invocation else self.given_to(call):
+                applying.setdefault(id(one.node.value), []).append(call)
+        return applying
+
+    @cached_property
+    def clears_the_way(self) -> bool:
+        """Whether any of its commands may remove an object that is there, or hand it to a release."""
+        return any(word in _CLEARING for call in self.calls for word in call.command.args)
 
     def recreates(self, one: KubeObject) -> bool:
         """Whether the deploy creates it whatever is there, so that no field of it is immutable."""
@@ -78,9 +102,7 @@ class Deploy:
         declared = job_environment(self._model, calls[0])
         if (declared and declared != spec) or not (declared or any(map(self._deploys_it, calls))):
             return
-        deployed = {
-            one.name for call in calls if _is_applying(call) for one in deployed_environments(self._model, call)
-        }
+        deployed = {one.name for call in calls if is_applying(call) for one in deployed_environments(self._model, call)}
         context = (sources and sources.context) or (spec and spec.context and spec.context.text)
         is_shared = not declared and len(deployed) > 1
         for call in calls:
@@ -103,7 +125,7 @@ class Deploy:
 
     def _deploys_it(self, call: Call) -> bool:
         spec, sources = self._environment.spec, self._environment.sources
-        if not _is_applying(call) or self._is_elsewhere(call):
+        if not is_applying(call) or self._is_elsewhere(call):
             return False
         if spec and spec in deployed_environments(self._model, call):
             return True
@@ -125,7 +147,7 @@ def is_part_of_deploy(one: KubeObject) -> bool:
     return not events or any(event.strip() in _HOOKS_OF_A_DEPLOY for event in events.split(","))
 
 
-def _is_applying(call: Call) -> bool:
+def is_applying(call: Call) -> bool:
     if call.invocation:
         return call.invocation.name in APPLYING
     return not {"install", "upgrade"}.isdisjoint(call.command.args)

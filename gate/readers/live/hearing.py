@@ -1,12 +1,14 @@
-"""Sends each object of an environment, and then each workload's Pod, as a dry run, and reads the replies."""
+"""Sends each object of an environment, and then what each workload would make, as a dry run, and reads the replies."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from gate.clients.cluster.discovery import Api
 from gate.clients.cluster.questions import Trial
 from gate.errors import CannotCheck
 from gate.readers.live.arrivals import Arrivals
+from gate.readers.live.deployers import deployers_objection
 from gate.readers.live.deploys import Deploy, is_part_of_deploy
 from gate.readers.live.hiding import without_values
 from gate.readers.live.objections import (
@@ -14,15 +16,18 @@ from gate.readers.live.objections import (
     fits_when_empty,
     is_escalation,
     is_unanswered,
+    is_uncounted,
     objections_in,
     warning_in,
 )
+from gate.readers.live.offspring import offspring_of
 from gate.readers.live.site import Request, Site
 from gate.readers.live.stand_ins import despite_stand_ins, has_unknown_key, with_stand_ins
+from gate.readers.reading import Reading
 from policies.apiserver.pods import pod_manifest
 from policies.apiserver.unknowns import is_unknown, unknown_paths
 from policies.model.kubernetes import KubeObject
-from policies.model.live import Access, Answer, Need, Objection
+from policies.model.live import OFFSPRING, Access, Answer, Need, Objection
 from policies.model.node import Node, Path
 from policies.model.submission import Destination, Object, Submission
 
@@ -43,16 +48,18 @@ class Sending(NamedTuple):
 
 
 class Listener:
-    def __init__(self, site: Site, destination: Destination, deploy: Deploy, may_ask: bool) -> None:
+    def __init__(self, reading: Reading, site: Site, destination: Destination, deploy: Deploy, may_ask: bool) -> None:
+        self._reading = reading
         self._site, self._destination, self._deploy, self._may_ask = site, destination, deploy, may_ask
         self.answers: list[Answer] = []
         self.denied: list[Need] = []
         self.unproven: list[Need] = []  # for objects that were not sent
         self.present: list[KubeObject] = []
-        self.unheard: dict[tuple[str, bool], list[str]] = {}  # by the reason and whether it had to be: the subjects
+        self.unheard: dict[tuple[str, bool], list[Submission]] = {}  # by the reason, and whether it had to be heard
         self.count = 0
         self._again: list[Sending] = []
         self._with_pods: list[Submission] = []
+        self._warned: set[int] = set()  # the workloads that Pod Security warns of
 
     def listen(self, commanded: Iterable[tuple[str, str]]) -> None:
         submissions = [one for one in self._destination.submissions if is_part_of_deploy(one.source)]
@@ -72,6 +79,21 @@ class Listener:
             self._again = []
             for sending, trial in self._tried(pending):
                 self._read(sending, trial)
+        for sending, trial in self._tried(list(self._offspring(sendings))):
+            # A Job's warnings repeat those of its CronJob.
+            self._read(sending, trial._replace(reply=trial.reply._replace(warnings=())))
+
+    def _offspring(self, workloads: list[Sending]) -> Iterator[Sending]:
+        """Of those that were taken and whose Pods were not refused. A claim that is there is not made again."""
+        taken = {id(one.submission.source) for one in self.answers if one.is_heard and not one.submission.template}
+        taken -= {id(one.submission.source) for one in self.answers if any(not o.is_warning for o in one.objections)}
+        for workload in (one for one in workloads if id(one.submission.source) in taken):
+            namespace = workload.request.namespace
+            for one in offspring_of(workload.submission, workload.request.body):
+                api, depth = self._site.discovery.apis[one.api_version, one.kind], len(one.template)
+                unknown = [path[depth:] for path in workload.unknown if path[:depth] == one.template]
+                if one.name not in self._destination.cluster.existing.get((namespace, one.kind), ()):
+                    yield Sending(one, Request(api, namespace, one.value, is_create=True), unknown)
 
     def _is_whole(self, submission: Submission) -> bool:
         replaced = self._destination.replaced
@@ -96,17 +118,16 @@ class Listener:
         namespace = submission.namespace or destination.environment.namespace if api.namespaced else ""
         if body is None:
             self._leave(submission, f"{_JUDGED_OFFLINE} the deploy fills in some of its values")
-            self._presume(submission, api.plural, namespace)
+            self._presume(submission, api, namespace)
             return None
         is_create = bool(submission.template) or self._deploy.recreates(submission.source)
         return Sending(submission, Request(api, namespace, body, is_create, submission.schema == "builtin"), unknown)
 
-    def _presume(self, submission: Submission, plural: str, namespace: str) -> None:
+    def _presume(self, submission: Submission, api: Api, namespace: str) -> None:
         """With no dry run to show it, the right to deploy it is asked for."""
         names = self._destination.cluster.existing.get((namespace, submission.kind))
         if names is not None and not submission.template and not is_unknown(submission.name):
-            verb, name = ("patch", submission.name) if submission.name in names else ("create", "")
-            self.unproven.append(_need(submission, Access(verb, submission.group, plural, "", namespace, name)))
+            self.unproven.append(_need(submission, "patch" if submission.name in names else "create", api, namespace))
 
     def _tried(self, sendings: list[Sending]) -> list[tuple[Sending, Trial]]:
         tried = []
@@ -143,9 +164,9 @@ class Listener:
             self._denied(sending, verb or "escalate", trial)
         elif self.arrivals.redefines(submission):
             self._leave(submission, f"{_JUDGED_OFFLINE} this change alters its CRD")
-        # That the name is taken is the last thing that the server finds.
-        elif reply.is_ok or (reply.status == 409 and reply.body.get("reason") == "AlreadyExists"):
-            self._answer(sending, trial, [])
+        elif reply.is_ok or trial.is_name_taken:
+            objection = deployers_objection(self._reading, self._deploy, submission, trial)
+            self._answer(sending, trial, [objection] if objection else [])
         elif is_unanswered(reply) or not (objections := list(objections_in(reply, request.body))):
             said = without_values(reply.message, request.body, trial.present)
             self._leave(
@@ -157,27 +178,36 @@ class Listener:
     def _denied(self, sending: Sending, verb: str, trial: Trial) -> None:
         submission, request = sending.submission, sending.request
         if submission.template:
-            self._leave(submission, f"{_JUDGED_OFFLINE} this identity may not create Pods")
+            self._may_not_make(submission, request.namespace)
             return
         self._with_pods.append(submission)
         if self.arrivals.grants_to(self._site.identity, request.namespace):
             self._leave(submission, f"{_JUDGED_OFFLINE} this identity gets its rights from the same change")
             return
-        access = Access(
-            verb, request.api.group, request.api.plural, "", request.namespace, submission.name * (verb != "create")
-        )
         held = " ".join(trial.reply.message.partition("not currently held:")[2].split())
-        self.denied.append(_need(submission, access)._replace(detail=held[:600]))
+        self.denied.append(_need(submission, verb, request.api, request.namespace)._replace(detail=held[:600]))
+        if not trial.may_read:  # so it was sent as a patch, and these would be the next to fail
+            verbs = {"get": not self._deploy.is_server_side, "create": not self._destination.holds(submission)}
+            self.unproven += (_need(submission, one, request.api, request.namespace) for one in verbs if verbs[one])
         self._leave(submission, "this identity may not write it, and a dry run needs that right", is_needed=True)
+
+    def _may_not_make(self, submission: Submission, namespace: str) -> None:
+        """The server's warning is the same whether the level is enforced or not. Only the Namespace tells."""
+        why, spec = f"this identity may not create {OFFSPRING[submission.kind]}", self._destination.environment.spec
+        has_level = (spec and spec.pod_security) or self._destination.standing_named("Namespace", "", namespace)
+        if submission.kind == "Pod" and id(submission.source) in self._warned and not has_level:
+            why = f"Pod Security may refuse them, and {why} or read Namespace/{namespace}"
+            advice = "let it `get` the Namespace, or give the environment a `snapshot` or `pod_security`"
+            self._leave(submission, f"{why}; {advice}", is_needed=True)
+        else:
+            self._leave(submission, f"{_JUDGED_OFFLINE} {why}")
 
     def _is_excused(self, sending: Sending, objection: Objection, trial: Trial) -> bool:
         """Whether the server refuses only because the deploy has not happened yet."""
         submission, request = sending.submission, sending.request
         kind, _, name = objection.name.partition("/")
-        if objection.by == "quota" and request.is_create and fits_when_empty(objection):
+        if objection.by == "quota" and (is_uncounted(objection) or (request.is_create and fits_when_empty(objection))):
             self._answer(sending, trial, [])  # the quota is asked last, so all others took it
-        elif objection.by == "quota" and objection.message.startswith("status unknown"):
-            self._answer(sending, trial, [])
         elif objection.by == "reference" and self.arrivals.makes(kind, request.namespace, name):
             fields = _SPARED[kind][0] if kind in _SPARED and kind not in sending.spared else ()
             spec = {key: value for key, value in request.body.get("spec", {}).items() if key not in fields}
@@ -186,7 +216,7 @@ class Listener:
                 self._again.append(sending._replace(request=again, spared=(*sending.spared, kind)))
             else:
                 self._leave(submission, f"{_JUDGED_OFFLINE} {objection.name} is not in the cluster yet")
-        elif kind == "Namespace" and self._may_get_namespace():
+        elif objection.by == "reference" and kind == "Namespace" and self._may_get_namespace():
             why = f"{objection.name} is not in the cluster, and nothing shows whether the deploy creates it"
             self._leave(submission, why, is_needed=True)
         elif changed := self.arrivals.overrules(submission, objection):
@@ -205,6 +235,8 @@ class Listener:
     def _answer(self, sending: Sending, trial: Trial, refusals: list[Objection]) -> None:
         submission, request = sending.submission, sending.request
         warnings = [warning_in(text, request.body) for text in dict.fromkeys(trial.reply.warnings)]
+        if any(one.by == "pod-security" for one in warnings):
+            self._warned.add(id(submission.source))
         weighed = [
             despite_stand_ins(one, sending.unknown) if sending.unknown else one for one in (*refusals, *warnings)
         ]
@@ -224,15 +256,15 @@ class Listener:
         self.answers.append(Answer(submission, is_exact, objections, is_heard=is_refused or not refusals))
         self.count += 1
         if not trial.may_read and not self._deploy.is_server_side:
-            access = Access("get", request.api.group, request.api.plural, "", request.namespace, submission.name)
-            self.denied.append(_need(submission, access)._replace(is_sure=bool(self._deploy.calls)))
+            need = _need(submission, "get", request.api, request.namespace)
+            self.denied.append(need._replace(is_sure=bool(self._deploy.calls)))
         if submission.pod and not is_refused:
             self._with_pods.append(submission)
 
     def _leave(self, submission: Submission, why: str, is_needed: bool = False) -> None:
-        subject = f"the Pods of {submission.subject}" if submission.template else submission.subject
-        self.unheard.setdefault((why, is_needed), []).append(subject)
+        self.unheard.setdefault((why, is_needed), []).append(submission)
 
 
-def _need(submission: Submission, access: Access) -> Need:
+def _need(submission: Submission, verb: str, api: Api, namespace: str) -> Need:
+    access = Access(verb, api.group, api.plural, "", namespace, "" if verb == "create" else submission.name)
     return Need(access, submission.subject, (submission.written(("kind",)).at,))

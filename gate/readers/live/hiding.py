@@ -12,6 +12,7 @@ from policies.redaction import redact
 HIDDEN = "***"
 _LONGEST = 1200
 _SHORTEST = 4  # a shorter value is hidden only in quotes: elsewhere `1` or `on` is part of the sentence
+_GO_ESCAPES = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&\u2028\u2029"}
 # The server prints a whole object, list or Go struct where the fault is within one.
 _WHOLE = r'(Invalid value|Duplicate value): (?:"?[{\[]|"?map\[|&?[\w.]+[{(]).*[}\])]"?(?=: |$)'
 
@@ -67,4 +68,12 @@ def _forms(value: str) -> Iterator[str]:
         plain.append(b64decode(value, validate=True).decode())
     for text in plain:
         lines = (line.strip() for line in text.splitlines() if len(line.strip()) >= 8)
-        yield from filter(None, (text, text.strip(), json.dumps(text, ensure_ascii=False)[1:-1], *lines))
+        # An object's own annotation may hold a copy of it, which is then quoted twice.
+        twice = (again for once in _quoted(text) for again in _quoted(once))
+        yield from filter(None, (text, text.strip(), *_quoted(text), *twice, *lines))
+
+
+def _quoted(text: str) -> set[str]:
+    """As JSON, Go's JSON and Python write it between quotes."""
+    plain = json.dumps(text, ensure_ascii=False)[1:-1]
+    return {plain, plain.translate(_GO_ESCAPES), json.dumps(text)[1:-1], repr(text)[1:-1]}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.clients.cluster.connection import Reply
-from policies.apiserver.pods import containers_of, mapping
+from policies.apiserver.nested import as_mapping
+from policies.apiserver.pods import containers_of
 from policies.apiserver.quantity import nanos
 from policies.model.live import Objection, Refuser
 from policies.model.node import Path
@@ -39,6 +40,9 @@ _REFERENCES: dict[str, Path] = {
 _DECODING = (
     r"cannot be handled as a|strict decoding error|failed to create typed patch|cannot unmarshal|^error decoding"
 )
+_IMMUTABLE = (
+    r"is immutable|may not change once set|updates to statefulset spec|pod updates may not|cannot change roleRef"
+)
 _FIELD = (
     r'unknown field "([^"]+)"',
     r"Go struct field \w*\.(\S+) of type",
@@ -50,7 +54,7 @@ _FIELD = (
 def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
     """Nothing, if the server failed and did not judge. The messages may still quote a secret."""
     text = re.sub(_OPENING, "", reply.message)
-    causes = [one for one in mapping(reply.body.get("details")).get("causes") or () if one.get("field") != "patch"]
+    causes = [one for one in as_mapping(reply.body.get("details")).get("causes") or () if one.get("field") != "patch"]
     if known := _by_known(text, body):
         yield known
     elif reply.status == 422 and causes:
@@ -58,6 +62,10 @@ def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
             field = cause.get("field", "").replace("<nil>", "")
             if "some validation rules were not checked" not in (said := cause.get("message", "")):
                 found = Objection("validation", f"{field}: {said}".removeprefix(": "), path_in(body, field))
+                if re.search(_IMMUTABLE, said):
+                    found = found._replace(
+                        fix="Keep what the cluster has, or deploy it under a new name or delete it first."
+                    )
                 yield found._replace(is_vague=cause.get("reason") in ("FieldValueRequired", "FieldValueNotFound"))
     elif reply.status in (400, 413, 422) or re.search(_DECODING, text):
         unknown = re.findall(r'unknown field "[^"]+"', text.rpartition("strict decoding error: ")[2])
@@ -65,6 +73,11 @@ def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
         for said in unknown or [re.sub(r'^.*?patch: Invalid value: ".*}": ', "", text, flags=re.S)]:
             # A wrong type is named without the indexes on its way.
             yield Objection("validation", said, _path_named(said, body), is_vague=not unknown)
+    elif reply.status == 409 and (stale := {"resourceVersion", "uid"} & as_mapping(body.get("metadata")).keys()):
+        fix = "Remove `metadata.resourceVersion` and `metadata.uid`, which are those of an older copy."
+        yield Objection("validation", text, ("metadata", min(stale)), fix=fix)
+    elif found_ending := re.match(r"unable to create new content in namespace (\S+) because", text):
+        yield Objection("plugin", text, _REFERENCES["Namespace"], f"Namespace/{found_ending[1]}")
     elif reply.status in (403, 405) and "kind" in reply.body:
         yield Objection("plugin", text, _path_named(text, body))
 
@@ -91,10 +104,15 @@ def is_unanswered(reply: Reply) -> bool:
     )
 
 
+def is_uncounted(objection: Objection) -> bool:
+    """A new quota refuses everything until its controller has counted."""
+    return objection.message.startswith("status unknown")
+
+
 def fits_when_empty(objection: Objection) -> bool:
-    """Whether a quota objects only to what is running already, or has not counted yet."""
+    """Whether a quota objects only to what is running already."""
     if not (found := re.search(r"requested: (\S+), used: \S+, limited: (\S+)", objection.message)):
-        return objection.message.startswith("status unknown")
+        return False
     requested, limited = (dict(pair.split("=") for pair in side.split(",")) for side in found.groups())
     return all((nanos(amount) or 0) <= (nanos(limited.get(name, amount)) or 0) for name, amount in requested.items())
 
@@ -115,7 +133,7 @@ def _path_named(text: str, body: dict[str, Any]) -> Path:
     for pattern in _FIELD:
         if (found := re.search(pattern, text)) and (path := path_in(body, found[1], "/" if "path" in pattern else ".")):
             return path
-    containers = containers_of(mapping(body.get("spec"))) if body.get("kind") == "Pod" else ()
+    containers = containers_of(as_mapping(body.get("spec"))) if body.get("kind") == "Pod" else ()
     for path, container in containers:
         if re.search(rf"""["'<`]{re.escape(str(container.get("name")))}["'>`]""", text):
             return path

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gate.clients.cluster.discovery import Discovery
+from gate.readers.live.deploys import is_applying
 from policies.model.kubectl.access import uses_of
 from policies.model.kubectl.calls import Call
 from policies.model.kubernetes import KubeObject
@@ -21,7 +22,7 @@ def needs_of(call: Call, given: list[KubeObject], discovery: Discovery, namespac
     namespace = aimed.text if aimed and aimed.known else namespace
     is_sure = not (command.conditional or command.mask or (aimed and not aimed.known) or (line and line.open))
     if not line:
-        if not {"install", "upgrade"}.isdisjoint(command.args) and "HELM_DRIVER" not in command.env.values:
+        if is_applying(call) and "HELM_DRIVER" not in command.env.values:
             yield from (
                 Need(Access(verb, "", "secrets", "", namespace), "helm", places, is_sure) for verb in _RELEASE_VERBS
             )

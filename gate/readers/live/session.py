@@ -107,6 +107,9 @@ class Visit:
                 return None
             site = self.session.site(target.context)
             namespace = environment.namespace or self._landing(model, environment, site)
+            if (given := self.session.options.namespace) and given != namespace:
+                why = f"it goes to `{namespace}`, and `--namespace` is for an environment that names none"
+                self._reading.skipped.append(Gap(f"`--namespace {given}` for {name_of(sources)}", why))
             # To tell whether a snapshot is stale takes all that it holds.
             facts = site.facts(namespace, environment.objects, bool(snapshot or for_snapshot), for_snapshot or ())
             if snapshot and target.context is None and facts.is_of_another_cluster(snapshot):

@@ -1,19 +1,21 @@
 """One cluster, for the length of a command. Nothing is asked of it twice."""
 
 import json
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
-from gate.clients.cluster.connection import Connection
+from gate.clients.cluster.connection import Connection, Item, Result
 from gate.clients.cluster.discovery import Api, Discovery
 from gate.clients.cluster.facts import Facts, Object
 from gate.clients.cluster.gathering import Surveyor
-from gate.clients.cluster.questions import Trial, identity_of, is_allowed, try_apply, try_create
+from gate.clients.cluster.questions import Trial, identity_of, is_absent, is_allowed, try_apply, try_create
 from gate.errors import CannotCheck
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubernetes import KubeObject
 from policies.model.live import Access
+
+Key = TypeVar("Key")
 
 _NOT_ASKED = CannotCheck("the base revision is never sent")
 
@@ -38,6 +40,7 @@ class Site:
         self._surveyor = Surveyor(connection, self.discovery)
         self._trials: dict[str, Trial | CannotCheck] = {}
         self._reviews: dict[Access, bool | CannotCheck] = {}
+        self._absences: dict[Access, bool | CannotCheck] = {}
 
     def facts(
         self, namespace: str, objects: Sequence[KubeObject], every_definition: bool, others: Iterable[str] = ()
@@ -54,16 +57,14 @@ class Site:
         return self._surveyor.facts(namespace, namespaces, used, every_definition)
 
     def trials(self, requests: Iterable[Request], may_ask: bool) -> list[Trial | CannotCheck]:
-        keyed = [(request.key, request) for request in requests]
-        new = {key: request for key, request in keyed if may_ask and key not in self._trials}
-        self._trials.update(zip(new, self._connection.deadline.each(self._try, new.values()), strict=True))
-        return [self._trials.get(key, _NOT_ASKED) for key, _ in keyed]
+        return self._once(self._trials, self._try, [(request.key, request) for request in requests], may_ask)
 
-    def reviews(self, accesses: Sequence[Access], may_ask: bool) -> list[bool | CannotCheck]:
-        new = {access: None for access in accesses if may_ask and access not in self._reviews}
-        answers = self._connection.deadline.each(lambda access: is_allowed(self._connection, access), new)
-        self._reviews.update(zip(new, answers, strict=True))
-        return [self._reviews.get(access, _NOT_ASKED) for access in accesses]
+    def reviews(self, accesses: Iterable[Access], may_ask: bool) -> list[bool | CannotCheck]:
+        keyed = [(access, access) for access in accesses]
+        return self._once(self._reviews, partial(is_allowed, self._connection), keyed, may_ask)
+
+    def absences(self, accesses: Iterable[Access], may_ask: bool) -> list[bool | CannotCheck]:
+        return self._once(self._absences, self._is_absent, [(access, access) for access in accesses], may_ask)
 
     @cached_property
     def identity(self) -> list[str]:
@@ -73,3 +74,18 @@ class Site:
     def _try(self, request: Request) -> Trial:
         asked = (self._connection, request.api, request.namespace, request.body)
         return try_create(*asked) if request.is_create else try_apply(*asked, request.is_builtin)
+
+    def _is_absent(self, access: Access) -> bool:
+        api = self.discovery.named(access.target)
+        return api is not None and is_absent(self._connection, api, access)
+
+    def _once(
+        self,
+        answers: dict[Key, Result | CannotCheck],
+        ask: Callable[[Item], Result],
+        keyed: Sequence[tuple[Key, Item]],
+        may_ask: bool,
+    ) -> list[Result | CannotCheck]:
+        new = {key: item for key, item in keyed if may_ask and key not in answers}
+        answers.update(zip(new, self._connection.deadline.each(ask, new.values()), strict=True))
+        return [answers.get(key, _NOT_ASKED) for key, _ in keyed]

@@ -8,6 +8,7 @@ RULES = (
     "flag-combination",
     "arguments",
     "missing-file",
+    "missing-object",
     "namespace-conflict",
     "wrong-target",
     "destructive",

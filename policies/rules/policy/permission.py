@@ -12,7 +12,7 @@ def check(model: Model) -> Iterator[Finding]:
     for need in model.denials:
         causes.setdefault((need.access.target, need.access.namespace, need.detail, need.is_sure), []).append(need)
     for (target, namespace, detail, is_sure), needs in causes.items():
-        verbs = ", ".join(dict.fromkeys(need.access.verb for need in needs))
+        verbs = ", ".join(sorted({need.access.verb for need in needs}))
         place, users = f"in `{namespace}`" if namespace else "across the cluster", some_of(n.subject for n in needs)
         message = f"this identity may not {verbs} `{target}` {place}, so {users} {'will' if is_sure else 'may'} fail"
         fix = f"Grant it `{verbs}` on `{target}`, or check with the identity that deploys."

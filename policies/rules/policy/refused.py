@@ -1,30 +1,31 @@
 from collections.abc import Iterator
 
 from policies.apiserver.webhooks import hooks_of, met_by
-from policies.model.node import Path
+from policies.model.live import Hearing, in_words
 from policies.model.repository import Model
-from policies.model.submission import Destination
+from policies.model.submission import Submission
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules._live import objected
-from policies.wording import some_of
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
     yield from objected(model, is_validation=False)
-    answers = (answer for hearing in model.hearings for answer in hearing.answers if answer.is_heard)
-    heard = {(id(one.submission.source), one.submission.template) for one in answers}
+    hearings = {id(hearing.destination): hearing for hearing in model.hearings}
     for destination in model.destinations:
-        yield from _unheard(destination, heard)
+        yield from _unheard(hearings.get(id(destination), Hearing(destination, ())))
 
 
-def _unheard(destination: Destination, heard: set[tuple[int, Path]]) -> Iterator[Gap]:
-    hooks, subjects = list(hooks_of(destination)), dict[str, list[str]]()
+def _unheard(hearing: Hearing) -> Iterator[Gap]:
+    destination = hearing.destination
+    told = (*(answer.submission for answer in hearing.answers if answer.is_heard), *hearing.unverified)
+    heard = {(id(one.source), one.template) for one in told}
+    hooks, subjects = list(hooks_of(destination)), dict[str, list[Submission]]()
     for one in destination.judged() if hooks else ():
         for hook in met_by(destination, one, hooks) if (id(one.source), one.template) not in heard else ():
-            subjects.setdefault(hook.subject, []).append(f"the Pods of {one.subject}" if one.template else one.subject)
+            subjects.setdefault(hook.subject, []).append(one)
     how = "no dry run reached it" if destination.cluster.origin == "live" else "only `--live` can run it"
     for hook_name, own in subjects.items():
-        yield Gap(f"{hook_name} in {destination.environment.name}", f"{how}; it has a say on {some_of(own)}")
+        yield Gap(f"{hook_name} in {destination.environment.name}", f"{how}; it has a say on {in_words(own)}")
 
 
 _POLICY = """\
@@ -50,7 +51,7 @@ RULE = Rule(
     severity="error",
     summary="An object, or a workload's Pods, that a webhook or policy of the live cluster refuses",
     explanation="With `--live`, Kyverno, Gatekeeper and every other webhook have their say on each object, and on "
-    "the Pod that each workload would make. This rule reports what they refuse or warn of and no other rule found. "
+    "what each workload would make. This rule reports what they refuse or warn of and no other rule found. "
     "A webhook that no dry run reached is listed as skipped.",
     example=Example("k8s/settings.yaml", _SETTINGS % "root", _SETTINGS % "web", in_cluster=_POLICY),
     check=check,

@@ -69,9 +69,9 @@ def test_nothing_changes_in_the_cluster(stage):
     with watched(stage) as log:
         assert stage.gate("snapshot").code == 0
         done = stage.live()
-    assert (done.code, done.findings, done.report["checked"]["dry runs"]) == (0, [], 12)
+    assert (done.code, done.findings, done.report["checked"]["dry runs"]) == (0, [], 13)
     writes = [asked for asked in log if asked.method != "GET"]
-    assert len(writes) == 12 and all("dryRun=All" in asked.path for asked in writes)
+    assert len(writes) == 13 and all("dryRun=All" in asked.path for asked in writes)
     assert stage.kubectl("get", kinds, "-o", "json", "--show-managed-fields").stdout == before
 
 
@@ -198,7 +198,7 @@ def test_a_webhook_that_times_out_leaves_it_unverified(stage, tmp_path):
         done = stage.live()
     assert (done.code, done.findings) == (3, [])
     assert 'failed calling webhook "guard.example.com"' in done.gaps("unverified")
-    assert "token-in-the-path" not in done.out
+    assert "token-in-the-path" not in done.out and done.gaps("skipped") == ""
 
 
 def test_a_webhook_that_does_not_support_dry_runs_leaves_it_unverified(stage):

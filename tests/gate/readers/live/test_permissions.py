@@ -50,7 +50,8 @@ def test_objects_that_it_may_not_write_are_one_finding_for_each_resource(stage):
     done = stage.live()
     assert [finding["message"] for finding in done.findings] == [
         f"this identity may not patch `deployments.apps` in `{stage.namespace}`, so Deployment/web will fail",
-        f"this identity may not patch `configmaps` in `{stage.namespace}`, so ConfigMap/a, ConfigMap/b will fail",
+        f"this identity may not create, get, patch `configmaps` in `{stage.namespace}`, "
+        "so ConfigMap/a, ConfigMap/b will fail",
     ]
     assert stage.live("--select", "admission").code == 3
 
@@ -97,3 +98,15 @@ def test_the_commands_of_the_job_that_deploys_it_are_reviewed(stage):
         ("this identity may not get `pods/log`", "warning"),
     ]
     assert stage.line(done.findings[0]) == "kubectl rollout status deployment/web"
+
+
+def test_a_pod_security_warning_that_nothing_can_settle_is_unverified(bare):
+    bare.prepare(**{ENFORCE: "baseline"})
+    bare.become(DEPLOYING)
+    bare.repository(workload())
+    assert bare.live().code == 0
+    bare.repository(workload(pod_spec={"hostPID": True}))
+    done = bare.live()
+    assert done.code == 3 and "Pod Security may refuse them" in done.gaps("unverified")
+    bare.become(DEPLOYING, "get namespaces")
+    assert bare.live().rules == [("policy/pod-security", "error")]

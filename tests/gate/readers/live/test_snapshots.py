@@ -212,3 +212,20 @@ def test_only_the_refusal_of_an_unchanged_object_is_preexisting_and_the_base_is_
             assert bare.live("--base", "main").rules == [("policy/pod-security", "error"), ("policy/refused", "error")]
     asked = [(one.method, one.path, one.body) for one in log]
     assert len(asked) == len(set(asked)) and not any(b"app:1" in body for *_, body in asked)
+
+
+def test_a_file_that_is_no_snapshot_is_not_written_over(stage):
+    stage.repository(SETTINGS, snapshot="k8s/all.yaml")
+    assert stage.gate("snapshot").code == stage.gate("snapshot", "-o", "gate.yaml").code == 2
+    assert (stage.folder / "k8s/all.yaml").read_text() == as_yaml(SETTINGS)
+    for held in (b"", '<<<<<<< ours\n{"gate-snapshot": 1,'.encode("utf-16")):
+        (stage.folder / "cluster.json").write_bytes(held)
+        assert stage.gate("snapshot", "-o", "cluster.json").code == 0
+
+
+def test_a_namespace_that_its_cluster_lacks_is_not_passed_in_silence(bare):
+    bare.repository(SETTINGS, snapshot="cluster.json")
+    bare.gate("snapshot")
+    assert f"has no namespace {bare.namespace}, and no manifest creates it" in bare.check().gaps("skipped")
+    bare.repository(namespace(bare.namespace), SETTINGS, snapshot="cluster.json")
+    assert bare.check().gaps("skipped") == ""

@@ -70,6 +70,7 @@ def test_a_job_is_immutable_unless_the_deploy_makes_it_anew(stage):
     done = stage.live()
     assert done.rules == [("admission/refused", "error")]
     assert done.findings[0]["message"].endswith("spec.template: Invalid value: field is immutable")
+    assert "delete it first" in done.findings[0]["fix"]
     stage.repository({**job, "metadata": {"name": "migrate", "annotations": {"helm.sh/hook": "pre-upgrade"}}})
     assert stage.live().code == 0
     stage.repository({**job, "metadata": {"generateName": "migrate"}})

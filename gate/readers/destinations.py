@@ -16,10 +16,11 @@ def read_destinations(reading: Reading, model: Model) -> Model:
         return model
     from gate.readers.adoption import adopted
     from gate.readers.clusters import Clusters
+    from gate.readers.fillers import filled_by_tools
     from policies.apiserver.submitting import submit
 
     clusters, destinations = Clusters(reading, model), []
-    replaced = replaced_texts(model)
+    replaced = replaced_texts(model) + filled_by_tools(reading, model)
     for environment in (adopted(reading, model, one) for one in model.environments if one.objects):
         with reading.guard(f"environment {environment.name}", path=""):
             cluster = clusters.of(environment)

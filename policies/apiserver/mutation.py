@@ -1,5 +1,6 @@
-"""What the server's default admission plugins add to a Pod before any policy sees it."""
+"""What the server's default admission plugins add to a Pod, a claim or an Ingress before any policy sees it."""
 
+from policies.apiserver.nested import at
 from policies.model.submission import Destination, Object, Submission
 
 _TOKEN_PATH, _TOKEN_VOLUME = "/var/run/secrets/kubernetes.io/serviceaccount", "kube-api-access-x7k2p"
@@ -11,9 +12,26 @@ _TOKEN_SOURCES = [
 ]
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 _CONTAINER_LISTS = ("initContainers", "containers")
+# By kind: the kind of its class, the field that names one, the annotation that does so too, and the default's mark.
+_CLASSES = {
+    ("v1", "PersistentVolumeClaim"): (
+        "StorageClass",
+        "storageClassName",
+        "volume.beta.kubernetes.io/storage-class",
+        "storageclass.kubernetes.io/is-default-class",
+    ),
+    ("networking.k8s.io/v1", "Ingress"): (
+        "IngressClass",
+        "ingressClassName",
+        "kubernetes.io/ingress.class",
+        "ingressclass.kubernetes.io/is-default-class",
+    ),
+}
 
 
 def mutated(destination: Destination, submission: Submission) -> Submission:
+    if classed := _CLASSES.get((submission.api_version, submission.kind)):
+        return _with_default_class(destination, submission, *classed)
     if (submission.api_version, submission.kind) != ("v1", "Pod") or "spec" not in submission.value:
         return submission
     spec = {**submission.value["spec"]}
@@ -28,6 +46,17 @@ def mutated(destination: Destination, submission: Submission) -> Submission:
     _prioritise(destination, spec)
     _tolerate_lost_nodes(spec)
     return submission._replace(value={**submission.value, "spec": spec})
+
+
+def _with_default_class(
+    destination: Destination, submission: Submission, kind: str, field: str, annotation: str, mark: str
+) -> Submission:
+    value, classes = submission.value, destination.standing.get(kind, ())
+    default = next((one.name for one in classes if one.node["metadata"]["annotations"][mark].text == "true"), None)
+    is_named = at(value, "spec", field) is not None or at(value, "metadata", "annotations", annotation) is not None
+    if is_named or not default:
+        return submission
+    return submission._replace(value={**value, "spec": {**value.get("spec", {}), field: default}})
 
 
 def _default_resources(limit_range: Object, containers: list[Object]) -> None:

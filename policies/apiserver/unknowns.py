@@ -9,10 +9,10 @@ from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Submission
 from policies.patterns import lazy_pattern
 
-# As envsubst, Flux, Jinja, ERB, Azure Pipelines, Octopus and people write them. `$(NAME)` is the kubelet's.
+# As envsubst, Flux, Jinja, ERB, Azure Pipelines, Octopus, ko and people write them. `$(NAME)` is the kubelet's.
 _MARKER = lazy_pattern(
     rf"{UNKNOWN}|\$\{{.+?\}}|\$[A-Z_][A-Z0-9_]+|\{{\{{.*?\}}\}}|<%.*?%>|#\{{.+?\}}|__[A-Z][A-Z0-9_]*__"
-    r"|%[A-Z][A-Z0-9_]+%|@[A-Z][A-Z0-9_]+@|<[A-Za-z][\w -]*>|\{[A-Z][A-Z0-9_]+\}|^\$\([\w.]+\)$"
+    r"|%[A-Z][A-Z0-9_]+%|@[A-Z][A-Z0-9_]+@|<[A-Za-z][\w -]*>|\{[A-Z][A-Z0-9_]+\}|^\$\([\w.]+\)$|^ko://"
 )
 _LONGEST = 2000
 # Here such text is a script's or a setting's own.

@@ -30,11 +30,16 @@ def _sed_patterns(script: str) -> Iterator[str]:
     for found in re.finditer(_SUBSTITUTION, script):
         plain = re.sub(r"\\(.)", r"\1", found[2].removesuffix(".*"))
         if UNKNOWN not in plain and len(plain) > 3:
-            kept = commonprefix((plain, found[3].replace("\\", "")))
+            kept = commonprefix((plain, found[3].replace("\\", "")))  # noqa: RUF071 - text, and no path
             yield f"(?<={re.escape(kept)}){re.escape(plain[len(kept) :])}" + ".*" * found[2].endswith(".*")
 
 
 def _edited_images(command: Command) -> Iterator[str]:
     for word in command.args[3:] if tuple(command.args[:3]) == ("edit", "set", "image") else ():
-        if UNKNOWN not in (name := ImageName.parse(word.partition("=")[0]).repository):
-            yield rf"\bimage: (?:\S+/)?{re.escape(name)}(?:[:@]\S*)?$"
+        yield from filter(None, [image_named(word.partition("=")[0])])
+
+
+def image_named(image: str) -> str:
+    """A pattern for the line of that image, with any registry and tag. Empty if its name is not known."""
+    name = ImageName.parse(image).repository
+    return "" if UNKNOWN in name else rf"\bimage: (?:\S+/)?{re.escape(name)}(?:[:@]\S*)?$"

@@ -59,7 +59,8 @@ class Supply:
             return Supplied(kind, name, present[name] or None)
         if listing and (subject := f"{kind}/{name}") in listing:
             return Supplied(kind, name, [key.text for key in listing[subject]] or None, listing[subject])
-        return Supplied(kind, name) if name in _ALWAYS_THERE.get(kind, ()) else None
+        is_held = self._destination.standing_named(kind, namespace, name)  # as by a file under `policy.admission`
+        return Supplied(kind, name) if is_held or name in _ALWAYS_THERE.get(kind, ()) else None
 
     def is_complete(self, kind: str, namespace: str) -> bool:
         is_listed = self._listed is not None and kind not in CLUSTER_WIDE
@@ -100,6 +101,15 @@ class Supply:
 
     def _present(self, kind: str, namespace: str) -> Mapping[str, tuple[str, ...]] | None:
         return self._destination.cluster.existing.get((namespace, kind))
+
+
+def applied_beside(destination: Destination, strays: list[Destination]) -> Iterator[Supplied]:
+    """What a deploy applies to the same environment apart from its manifests, or in any heredoc."""
+    spec = destination.environment.spec
+    for other in (one for one in strays if spec and one is not destination):
+        environment = other.environment
+        if environment.spec is spec or (not environment.spec and environment.sources and environment.sources.heredocs):
+            yield from (one._replace(keys=None) for each in other.submissions for one in _made_by(each.source))
 
 
 def _made_by(found: KubeObject) -> Iterator[Supplied]:

@@ -9,14 +9,16 @@ from policies.model.source import Location
 from policies.model.submission import Destination, Submission
 from policies.rule import Example, Finding, Gap, Prediction, Rule
 from policies.rules.wiring._references import Reference, references
-from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply
+from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, applied_beside
 from policies.wording import some_of
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
     commanded = [Supplied(kind, name) for kind, name in made_by_commands(model)]
+    strays = [one for one in model.destinations if (own := one.environment.sources) and not own.spec]
     for destination in model.destinations:
-        resolver = _Resolver(destination, Supply(destination, commanded), model.spec.document)
+        supply = Supply(destination, [*commanded, *applied_beside(destination, strays)])
+        resolver = _Resolver(destination, supply, model.spec.document)
         for submission in destination.submissions:
             for reference in references(submission) if submission.is_decoded else ():
                 if reference.name.text:

@@ -3,7 +3,7 @@ import pytest
 from policies.model.cluster import Cluster
 from policies.registry import load_rule
 from tests.admission import binding, policy, report, repository, resource, rule, under, verdict
-from tests.objects import as_yaml, container, pod, workload
+from tests.objects import as_yaml, claim, container, pod, workload
 from tests.support import checked, model_of
 
 RULE = "policy/admission-policy"
@@ -247,3 +247,12 @@ def test_a_rule_that_misnames_its_resource_is_not_passed_in_silence(rules, is_mi
     skipped = report(under(rules, "false"), resource("v1", "ConfigMap", "settings")).skipped
     advice = 'write `apiGroups: ["apps"]` and `resources: [deployments]`'
     assert [gap.why.partition("; ")[2] for gap in skipped] == [advice] * is_misnamed
+
+
+@pytest.mark.parametrize("is_default, expected", [("true", "pass"), ("false", "deny")])
+def test_a_claim_gets_the_default_class_that_is_at_hand(is_default, expected):
+    metadata = {"name": "fast", "annotations": {"storageclass.kubernetes.io/is-default-class": is_default}}
+    fast = {**resource("storage.k8s.io/v1", "StorageClass", "fast", provisioner="a.io/b"), "metadata": metadata}
+    held = [*under([rule("persistentvolumeclaims")], "object.spec.storageClassName == 'fast'"), fast]
+    assert verdict(repository(held, claim())) == expected
+    assert verdict(repository(held, claim(storageClassName=""))) == "deny"

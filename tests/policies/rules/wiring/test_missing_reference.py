@@ -1,6 +1,6 @@
 import pytest
 
-from tests.objects import claim, container, plain, repository, workload
+from tests.objects import as_yaml, claim, container, plain, repository, workload
 from tests.support import checked, places, workflow
 
 RULE = "wiring/missing-reference"
@@ -107,3 +107,24 @@ def test_an_object_in_another_namespace_is_shown():
 )
 def test_each_way_to_name_an_object(user, expected):
     assert [finding.severity for finding in found(user, existing={})] == expected
+
+
+SECRET = as_yaml(plain("Secret", "db", stringData={"dsn": "x"}))
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        workflow(f"kubectl apply -f - <<EOF\n{SECRET}EOF"),
+        {"config/db.yaml": SECRET, **workflow("kubectl apply -n shop -f config/db.yaml -f k8s")},
+    ],
+)
+def test_what_the_deploy_applies_besides_provides_an_object(beside):
+    assert found(reading("dsn"), beside=beside, existing={}) == []
+    assert len(found(reading("dsn", name="other"), beside=beside, existing={})) == 1
+
+
+def test_so_does_a_policy_file_and_no_other_file():
+    beside = {"policy/db.yaml": SECRET}
+    assert found(reading("dsn"), beside=beside, existing={}, policy={"admission": ["policy"]}) == []
+    assert len(found(reading("dsn"), beside=beside, existing={})) == 1

@@ -8,6 +8,7 @@ from gate.readers.live.deploys import Deploy
 from gate.readers.reading import Reading
 from policies.model.kubectl.calls import Call
 from policies.model.live import Objection
+from policies.model.source import UNKNOWN
 from policies.model.submission import Object, Submission
 
 _ANNOTATION_BYTES = 256 * 1024
@@ -37,13 +38,13 @@ def deployers_objection(reading: Reading, deploy: Deploy, submission: Submission
 
 def _of_helm(deploy: Deploy, call: Call, submission: Submission, present: Object) -> Objection | None:
     """A CRD may come from `crds/`, which Helm leaves alone if it is there."""
-    words = call.command.words
-    may_adopt = any(word.text.startswith("--take-ownership") for word in words) or deploy.clears_the_way
-    if may_adopt or submission.kind == DEFINITION:
+    # A variable may hold flags.
+    may_adopt = any(word.text.startswith(("--take-ownership", UNKNOWN)) for word in call.command.words)
+    if may_adopt or deploy.clears_the_way or submission.kind == DEFINITION:
         return None
     metadata = present["metadata"]
     owner = metadata.get("annotations", {}).get(_RELEASE)
-    if owner in call.command.args or (owner and not all(word.known for word in words)):
+    if owner == deploy.release:
         return None
     whose = f"belongs to the release `{owner}`" if owner else "belongs to no release"
     fix = "Give it another name, delete the one that is there, or pass `--take-ownership`."

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from policies.apiserver.recreation import is_recreated
+from policies.apiserver.recreation import Replacing
 from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import Call, cluster_calls, deployed_environments, job_environment
-from policies.model.kubectl.resources import targets
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.repository import Model
 from policies.model.source import Value
+from policies.model.submission import Destination, Submission
 
 APPLYING = ("apply", "create", "replace")
 _CLEARING = ("delete", "uninstall", "annotate", "patch")
@@ -55,6 +55,13 @@ class Deploy:
             if is_applying(call) and call.files and not call.command.stdin
         )
 
+    @property
+    def release(self) -> str | None:
+        """If the environment is one chart and nothing else."""
+        sources = self._environment.sources
+        is_one_chart = sources and len(sources.charts) == 1 and sources._replace(charts=()).is_empty
+        return sources.charts[0].release if sources and is_one_chart else None
+
     def given_to(self, call: Call) -> list[KubeObject]:
         return self._manifests.given_to(call)
 
@@ -69,10 +76,10 @@ class Deploy:
 
     @cached_property
     def _applying(self) -> dict[int, list[Call]]:
-        sources, applying = self._environment.sources, dict[int, list[Call]]()
-        is_one_chart = sources and len(sources.charts) == 1 and sources._replace(charts=()).is_empty
+        applying: dict[int, list[Call]] = {}
         for call in filter(self._deploys_it, self.calls):
-            for one in self._environment.objects if is_one_chart and not call.invocation else self.given_to(call):
+            is_its_release = not call.invocation and self.release in call.command.args
+            for one in self._environment.objects if is_its_release else self.given_to(call):
                 applying.setdefault(id(one.node.value), []).append(call)
         return applying
 
@@ -81,20 +88,17 @@ class Deploy:
         """Whether any of its commands may remove an object that is there, or hand it to a release."""
         return any(word in _CLEARING for call in self.calls for word in call.command.args)
 
-    def recreates(self, one: KubeObject) -> bool:
+    def creates(self, destination: Destination, one: Submission) -> bool:
         """Whether the deploy creates it whatever is there, so that no field of it is immutable."""
-        return is_recreated(one) or not self._deleted.isdisjoint([(one.kind, one.name), (one.kind, "")])
+        calls = self._applying.get(id(one.source.node.value), ())
+        is_created = any(
+            line and (line.name, line.dry_run) == ("create", "none") for line in (c.invocation for c in calls)
+        )
+        return is_created or self._replacing.is_replaced(destination, one)
 
     @cached_property
-    def _deleted(self) -> set[tuple[str, str]]:
-        deleted = set()
-        for call in self.calls:
-            line = call.invocation
-            is_anew = line and (line.name in ("delete", "create") or (line.name in APPLYING and line.is_on("force")))
-            if line and is_anew and line.dry_run == "none":
-                deleted |= {(one.kind, one.name) for one in self.given_to(call)}
-                deleted |= {(one.kind, one.name.text if one.name and one.name.known else "") for one in targets(line)}
-        return deleted
+    def _replacing(self) -> Replacing:
+        return Replacing(self._model, self.calls)
 
     def _own(self, calls: list[Call]) -> Iterator[Call]:
         """Of a run that deploys several environments, only the commands that are plainly for this one."""

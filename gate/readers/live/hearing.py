@@ -120,7 +120,7 @@ class Listener:
             self._leave(submission, f"{_JUDGED_OFFLINE} the deploy fills in some of its values")
             self._presume(submission, api, namespace)
             return None
-        is_create = bool(submission.template) or self._deploy.recreates(submission.source)
+        is_create = bool(submission.template) or self._deploy.creates(destination, submission)
         return Sending(submission, Request(api, namespace, body, is_create, submission.schema == "builtin"), unknown)
 
     def _presume(self, submission: Submission, api: Api, namespace: str) -> None:

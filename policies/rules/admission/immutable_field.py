@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 
+from policies.apiserver.recreation import Replacing
 from policies.apiserver.unknowns import holds_unknown
 from policies.apiserver.validation import problems
 from policies.apiserver.validation.checks import shown
@@ -8,7 +9,6 @@ from policies.model.repository import Model
 from policies.model.submission import Destination, Problem, Submission, field_name
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.admission._problems import findings
-from policies.rules.admission._replacing import Replacing
 
 # Only these are shown with their values. Templates, data and parameters may hold secrets.
 _PLAIN = frozenset(("selector", "volumeClaimTemplates", "roleRef", "storage", "image"))

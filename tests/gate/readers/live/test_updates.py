@@ -79,6 +79,32 @@ def test_a_job_is_immutable_unless_the_deploy_makes_it_anew(stage):
     assert stage.live().findings == []
 
 
+@pytest.mark.parametrize(
+    ("first", "code"),
+    [("delete -k k8s", 0), ("delete all --all", 0), ("delete -k k8s --dry-run=client", 1), ("delete job other", 1)],
+)
+def test_what_the_deploy_deletes_first_may_change(stage, first, code):
+    stage.apply(workload())
+    moved = workload(selector={"matchExpressions": [{"key": "app", "operator": "Exists"}]})
+    files = workflow(f"kubectl {first}\nkubectl apply -f k8s/all.yaml")
+    stage.repository(moved, files=files, manifests=["k8s/all.yaml"])
+    assert stage.live("--select", "admission").code == code
+
+
+def test_a_job_that_is_named_for_the_releases_revision_is_new_each_time(stage):
+    program("helm")
+    stage.apply(workload("Job", "migrate-1"))
+    job = as_yaml(workload("Job", "migrate-1", {"containers": [container(image="app:2")]}))
+    environment = {"namespace": stage.namespace, "helm": {"chart": "chart", "release": "web"}}
+    files = {
+        "gate.yaml": as_yaml({"environments": {"production": environment}}),
+        "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+        "chart/templates/job.yaml": job.replace("migrate-1", "migrate-{{ .Release.Revision }}"),
+    }
+    write_files(stage.folder, files)
+    assert stage.live().code == 0
+
+
 def test_a_helm_test_is_no_part_of_the_deploy(stage):
     test = plain(
         "Service",

@@ -3,7 +3,7 @@
 from gate.readers.reading import Reading
 from gate.render.contents import Contents, ContentsReader
 from gate.render.inventory import Inventory
-from gate.render.names import may_use_gitops
+from gate.render.names import is_custom, may_use_gitops
 from gate.render.sources import from_commands, from_spec
 from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
@@ -34,7 +34,16 @@ def read_environments(reading: Reading, model: Model) -> Model:
         what = untried[0] + (f" and {len(untried) - 1} more" if untried[1:] else "")
         why = "nothing is seen to deploy a chart with these values; name them in gate.yaml's `environments`"
         reading.skipped.append(Gap(what, why, untried[0]))
-    return model._replace(environments=[_environment(reading, inventory, found) for found in chosen])
+    patched = _patched_kinds(inventory, chosen)
+    return model._replace(environments=[_environment(reading, inventory, found, patched) for found in chosen])
+
+
+def _patched_kinds(inventory: Inventory, chosen: list[Contents]) -> frozenset[str]:
+    """Those of which Flux or an overlay patches every object, as is done to give them defaults."""
+    lists = [one.node["spec"]["patches"] for found in chosen for one in found.objects if one.kind == "Kustomization"]
+    layers = (layer for found in chosen for one in inventory.overlays_of(found.sources) for layer in one.layers)
+    targets = (patch["target"] for patches in (*lists, *(one.root["patches"] for one in layers)) for patch in patches)
+    return frozenset(one["kind"].text for one in targets if one["name"].text in ("", ".*"))
 
 
 def _wanted(reading: Reading, listed: list[Sources]) -> list[Sources]:
@@ -44,7 +53,7 @@ def _wanted(reading: Reading, listed: list[Sources]) -> list[Sources]:
     return listed if reading.search else [one._replace(overlays=(), charts=()) for one in listed]
 
 
-def _environment(reading: Reading, inventory: Inventory, contents: Contents) -> Environment:
+def _environment(reading: Reading, inventory: Inventory, contents: Contents, patched: frozenset[str]) -> Environment:
     sources, is_asked = contents.sources, contents.is_asked
     if is_asked and sources.is_empty and sources.spec and reading.search and not sources.declared_at:
         reading.cannot_check(Location(""), f"environment {sources.name}", "gate.yaml names no manifests for it")
@@ -57,6 +66,8 @@ def _environment(reading: Reading, inventory: Inventory, contents: Contents) -> 
     overrides = tuple(Location(path, label=f"makes the environment `{sources.name}`") for path in paths)
     objects = tuple(contents.objects)
     files = frozenset(inventory.files_of(sources)).union(text.at.path for text in sources.heredocs)
+    undeployed = () if sources.is_real or sources.declared_at or not patched else objects
+    unfinished = patched.intersection(one.kind for one in undeployed if is_custom(one.api_version))
     return Environment(
-        sources.name, objects, sources.namespace, sources.spec, overrides, sources, contents.beside, files
+        sources.name, objects, sources.namespace, sources.spec, overrides, sources, contents.beside, files, unfinished
     )

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, product
 
 from gate.readers.reading import Reading
-from policies.model.shell import Command
+from policies.model.files import parents
+from policies.model.shell import CHECKOUT, Command, Place
 from policies.model.source import UNKNOWN, Value
 from policies.model.spec import HelmSpec, HelmSwitch
 
@@ -22,15 +23,23 @@ _MAX_VARIANTS = 16
 def charts_of(reading: Reading, command: Command, earlier: Sequence[Command]) -> Iterator[HelmSpec]:
     """One for each file that a name such as `values-$ENV.yaml` may stand for."""
     index = reading.index
-    for before, word in zip(command.words, command.words[1:], strict=False):
-        folder = command.place.find(word.text, index) if not word.text.startswith("-") else None
+    for place, (before, word) in product(_places(command), pairwise(command.words)):
+        folder = place.find(word.text, index) if not word.text.startswith("-") else None
         if folder is not None and index.is_file(posixpath.join(folder, "Chart.yaml")):
             release = before.text if re.fullmatch(r"(?!template$)[a-z0-9][a-z0-9.-]*", before.text) else ""
-            yield from _with_values(reading, command, HelmSpec(word._replace(text=folder), release), earlier)
+            chart = HelmSpec(word._replace(text=folder), release)
+            yield from _with_values(reading, command._replace(place=place), chart, earlier)
             return
     for word in command.words[1:]:
         if re.fullmatch(r"\.\.?/[^.]*|[^:=]*\.tgz", word.text) and command.place.find(word.text, index) is None:
             reading.skip(word.at, "this chart is not in the repository")
+
+
+def _places(command: Command) -> list[Place]:
+    """A script that nothing calls is started where its chart is found: in its own folder, or in one above."""
+    if command.place.cwd is not None or command.via:
+        return [command.place]
+    return [command.place._replace(cwd=posixpath.join(CHECKOUT, folder)) for folder in parents(command.at.path)]
 
 
 def _is_edited(reading: Reading, chart: HelmSpec, earlier: Sequence[Command]) -> bool:

@@ -1,6 +1,5 @@
 """Documents for values that stand in no file as they are."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -52,7 +51,7 @@ def values_printed(text: str, source: str) -> tuple[Any, ...]:
 
 def documents_printed(output: bytes) -> list[str]:
     """By Kustomize."""
-    return re.split(r"(?<=\n)---\n", output.decode(errors="replace"))
+    return [f"{text}\n" for text in output.decode(errors="replace").removesuffix("\n").split("\n---\n")]
 
 
 def objects_printed(documents: list[str]) -> list[KubeObject]:

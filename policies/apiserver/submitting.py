@@ -23,7 +23,9 @@ def submit(
     meant = (one for one in environment.objects if is_for_a_cluster(one.api_version, one.kind, one.node.value))
     # Finding the file that a rendered object came from means parsing its whole overlay.
     own = fragments if environment.files is None else environment.files.intersection(fragments)
-    submissions = [server.take(one, bool(own) and one.node.at.path in own) for one in meant]
+    submissions = [
+        server.take(one, one.kind in environment.unfinished or (bool(own) and one.node.at.path in own)) for one in meant
+    ]
     kinds = {("v1", "Pod"), *((one.api_version, one.kind) for one in submissions)}
     resources = {kind: resource for kind in kinds if (resource := server.schemas.resource(*kind))}
     return Destination(environment, cluster, server, submissions, replaced, resources)

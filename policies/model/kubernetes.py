@@ -94,5 +94,6 @@ class Environment(NamedTuple):
     spec: EnvironmentSpec | None = None
     overrides: tuple[Location, ...] = ()  # its own values files or overlay, which may have taken something away
     sources: Sources | None = None
-    beside: tuple[KubeObject, ...] = ()  # what the same GitOps tree puts in the same cluster, but for workloads
+    beside: tuple[KubeObject, ...] = ()  # what its GitOps tree, or gate.yaml's entry, puts in the same cluster
     files: frozenset[str] | None = None  # all that its objects were written in, if it is known
+    unfinished: frozenset[str] = frozenset()  # kinds that a patch may complete, wherever it is really deployed

@@ -2,14 +2,16 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from gate.clients.renderers import kustomize_build
 from gate.errors import CannotCheck
 from gate.readers.manifests import MANIFEST_SUFFIXES, looks_like_manifest, read_manifests
 from gate.render.kustomize.failures import explained, missing_file
+from gate.render.kustomize.ignored import ignored_inputs, stand_ins, without_stand_ins
 from gate.render.kustomize.inflation import chart_of
 from gate.render.kustomize.origins import InLayers, Writings
-from gate.render.kustomize.overlays import Kustomization, Overlay
+from gate.render.kustomize.overlays import Kustomization, Overlay, Reference
 from gate.render.kustomize.substitution import substituted
 from gate.render.places import documents_printed, objects_printed
 from gate.render.scratch import Later, NeedsFetch, Originals, Rendered, Rendering, as_stream, as_yaml, temporary_copy
@@ -29,6 +31,7 @@ class Build:
         self._overlay, self._originals, self._reading = overlay, originals, overlay.kustomizations.reading
         self._charts: list[tuple[Kustomization, Rendering]] = []
         self._obstacle: CannotCheck | None = None
+        self._ignored = ignored_inputs(overlay)
         try:
             self._look_ahead()
             entries = ((layer, entry) for layer in overlay.layers for entry, _ in layer.charts)
@@ -50,7 +53,8 @@ class Build:
         if not self._overlay.top:
             raise CannotCheck("it has no kustomization.yaml")
         # What is missing for good comes first, since fetching would not help.
-        for layer, reference in sorted(self._overlay.absent, key=lambda found: found[1].is_remote):
+        absent = (found for found in self._overlay.absent if found[1] not in self._ignored)
+        for layer, reference in sorted(absent, key=lambda found: found[1].is_remote):
             holder = reference.node.at.path if layer.is_amended else layer.path
             said = f"`{holder}` names `{reference.name}`, which is not in the repository"
             if not reference.is_remote:
@@ -78,10 +82,11 @@ class Build:
             if rendered.failure:
                 raise rendered.failure
             inflated.setdefault(layer.folder, []).extend(rendered.objects)
-        with temporary_copy(dict(self._contents(inflated))) as root:
-            is_restricted = not overlay.restricted
-            printed = kustomize_build(root, overlay.folder, is_restricted=is_restricted, fetch=bool(overlay.absent))
-        output = documents_printed(printed)
+        fetch = any(reference.is_remote for _, reference in overlay.absent)
+        with temporary_copy(dict((*stand_ins(self._ignored), *self._contents(inflated)))) as root:
+            printed = kustomize_build(root, overlay.folder, is_restricted=not overlay.restricted, fetch=fetch)
+        remarks += (partial(self._skip_ignored, one) for one in self._ignored)
+        output = documents_printed(without_stand_ins(printed) if self._ignored else printed)
         if overlay.amendment and overlay.amendment.variables is not None:
             output = substituted(output, overlay.amendment)
         writings = Writings(overlay, [one for objects in inflated.values() for one in objects])
@@ -106,6 +111,9 @@ class Build:
                 value["resources"] = [*(item.value for item in layer.root["resources"]), _CHART_OUTPUT]
                 yield posixpath.join(layer.folder, _CHART_OUTPUT), as_stream(inflated[layer.folder])
             yield layer.path, as_yaml(value)
+
+    def _skip_ignored(self, reference: Reference) -> None:
+        self._reading.skip(reference.node.at, f"`{reference.name}` is not in git, so what it holds is unknown")
 
     def _find_broken_files(self) -> None:
         """Kustomize gives no line for them."""

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from gate.readers.manifests import objects_in
 from gate.render.kustomize.overlays import Kustomization, Overlay
-from gate.render.places import embedded, existing, scalar_text
+from gate.render.places import descend, embedded, existing, scalar_text
 from policies.model.files import join
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Location, Text
 
+_GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
 _LISTS_BY_NAME = ("containers", "initContainers", "env", "volumes", "volumeMounts")
 _MERGE_KEYS = ("mountPath", "name", "containerPort", "port", "host", "path", "key", "type")
 
@@ -46,11 +47,19 @@ class Writings:
                 yield body
 
     def generator(self, found: KubeObject) -> list[tuple[Kustomization, Node]]:
-        field = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}.get(found.kind, "")
+        field = _GENERATORS.get(found.kind, "")
         entries = [(one, entry) for one in self.overlay.layers for entry in one.root[field]]
         alike = [(one, entry) for one, entry in entries if entry["name"].text in found.name]
         longest = max((len(entry["name"].text) for _, entry in alike), default=0)
         return [(one, entry) for one, entry in alike if len(entry["name"].text) == longest]
+
+    def replaced_by(self, source: Node, text: str) -> Location | None:
+        """Where the `source` of a replacement has `text`: in a resource, or in a generator's literal."""
+        keys = tuple(source["fieldPath"].text.split("."))
+        nodes = (descend(one.node, keys) for one in self._resources.get(source["kind"].text, ()))
+        entries = (entry for one in self.overlay.layers for entry in one.root[_GENERATORS.get(source["kind"].text, "")])
+        literals = (item for entry in entries for item in entry["literals"] if item.text == f"{keys[-1]}={text}")
+        return next((node.at for node in chain(literals, (one for one in nodes if one.text == text))), None)
 
     @cached_property
     def _written(self) -> list[tuple[KubeObject, tuple[Kustomization, ...]]]:
@@ -166,10 +175,10 @@ class InLayers:
             candidates += (given[last] for given in pairs)
             for node in (node for node in candidates if node.text and node.text in text):
                 return node.at
-            targets = (target for one in root["replacements"] for target in one["targets"])
-            for target in (one for one in targets if one["select"]["kind"].text in ("", self._found.kind)):
-                for field in (field for field in target["fieldPaths"] if field.text.endswith(f".{last}")):
-                    return field.at
+            for replacement in root["replacements"]:
+                own = (one for one in replacement["targets"] if one["select"]["kind"].text in ("", self._found.kind))
+                for field in (field for one in own for field in one["fieldPaths"] if field.text.endswith(f".{last}")):
+                    return self._writings.replaced_by(replacement["source"], text) or field.at
         return None
 
     def _generated(self, key: str) -> Location | None:

@@ -46,6 +46,10 @@ class Reference(NamedTuple):
         return self.field in _PLUGINS
 
     @property
+    def is_generator_input(self) -> bool:
+        return self.field in ("configmapgenerator", "secretgenerator")
+
+    @property
     def is_patch(self) -> bool:
         return self.field in _PATCHES
 

@@ -170,7 +170,7 @@ def test_plain_manifests_import_no_renderer(tmp_path):
     words = [sys.executable, "-c", code, write_files(tmp_path, {"a.yaml": DEPLOYMENT})]
     modules = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=True).stdout.split()
     loaded = {name.split(".")[2] for name in modules if name.startswith("gate.render.")}
-    assert loaded == {"environments", "contents", "inventory", "names", "sources", "helm_commands"}
+    assert loaded == {"environments", "contents", "inventory", "names", "sources", "helm_commands", "reach"}
 
 
 def test_a_release_is_held_to_the_environment_of_gate_yaml_that_deploys_it():

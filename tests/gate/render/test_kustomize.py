@@ -162,3 +162,25 @@ def test_a_file_that_a_kustomization_leaves_out_is_a_patch_only_if_it_looks_like
     assert errors(files | {"prod/web.yaml": partial}) == []
     whole = DEPLOYMENT.replace("image: web:1", "tty: true")
     assert errors(files | {"prod/web.yaml": whole}) == [("admission/invalid-value", "prod/web.yaml:13")]
+
+
+@pytest.mark.parametrize(("replicas", "rules"), [(1, []), (-1, ["admission/invalid-value"])])
+def test_a_generators_file_that_git_ignores_is_unknown(tmp_path, replicas, rules):
+    program("kustomize")
+    uses = "envFrom: [{secretRef: {name: s}}]\n              "
+    uses += "env: [{name: A, valueFrom: {configMapKeyRef: {name: c, key: A}}}]\n              ports:"
+    files = {
+        ".gitignore": "*.env\n*.pem\n",
+        "gate.yaml": "services: {web: {image: web, env: [DSN]}}\nenv: {DSN: {type: url}}\n"
+        "environments: {production: {kustomize: prod, existing: {}}}\n",
+        "prod/web.yaml": DEPLOYMENT.replace("ports:", uses),
+        "prod/kustomization.yaml": f"""
+            resources: [web.yaml]
+            replicas: [{{name: web, count: {replicas}}}]
+            secretGenerator: [{{name: s, envs: [a.env, b.env]}}, {{name: t, files: [key.pem]}}]
+            configMapGenerator: [{{name: c, envs: [c.env], literals: [B=b]}}]
+            """,
+    }
+    report = check(Request([str(write_files(tmp_path, files))]))
+    assert ([one.rule for one in report.findings], report.unverified) == (rules, [])
+    assert [gap.why.split("`")[1] for gap in report.skipped] == ["a.env", "b.env", "key.pem", "c.env"]

@@ -156,3 +156,19 @@ def test_what_a_kustomization_does_to_a_sound_base(text, line):
     files = {"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": DEPLOYMENT}
     found = errors({**files, "prod/kustomization.yaml": f"resources: [../base]\n{text}"})
     assert found == [("admission/invalid-value", f"prod/kustomization.yaml:{line}")]
+
+
+def test_a_replaced_value_points_at_its_source():
+    program("kustomize")
+    files = {
+        "web.yaml": DEPLOYMENT,
+        "kustomization.yaml": """
+            resources: [web.yaml]
+            configMapGenerator: [{name: given, literals: [DNS=Other]}]
+            replacements:
+              - source: {kind: ConfigMap, fieldPath: data.DNS}
+                targets:
+                  - {select: {kind: Deployment}, options: {create: true}, fieldPaths: [spec.template.spec.dnsPolicy]}
+            """,
+    }
+    assert errors(files) == [("admission/invalid-value", "kustomization.yaml:2")]

@@ -118,3 +118,28 @@ def test_overlays_share_what_they_have_in_common():
     overlays = {f"{name}/kustomization.yaml": "resources: [../base]\n" for name in "ab"}
     first, second = (one.objects[0].node.value for one in environments(BASE | overlays).values())
     assert first is second
+
+
+@pytest.mark.parametrize(("target", "count"), [({"kind": "Queue"}, 0), ({"kind": "Queue", "name": "other"}, 1)])
+def test_a_patch_for_every_object_of_a_kind_may_complete_one_in_an_unfollowed_overlay(target, count):
+    program("kustomize")
+    patches = [{"target": target, "patch": "[{op: add, path: /spec/size, value: 1}]"}]
+    spec = {"path": "./apps/${CLUSTER}", "sourceRef": {"kind": "GitRepository", "name": "a"}, "patches": patches}
+    files = {
+        "clusters/apps.yaml": document("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", spec),
+        "apps/prod/kustomization.yaml": "resources: [all.yaml]\n",
+        "apps/prod/all.yaml": DEFINITION + document("example.com/v1", "Queue", "orders", {}),
+    }
+    assert len(errors(files)) == count
+
+
+def test_a_script_that_nothing_calls_is_started_where_its_chart_is():
+    program("helm")
+    script = '#!/bin/bash\nset -e\nhelm upgrade --install web ./chart -f "envs/$1.yaml"\n'
+    files = {
+        **chart(settings=SETTINGS),
+        "envs/a.yaml": "port: http",
+        "envs/b.yaml": "port: 80",
+        "bin/deploy.sh": script,
+    }
+    assert errors(files) == [("admission/wrong-type", "envs/b.yaml:1")]

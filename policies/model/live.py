@@ -71,7 +71,7 @@ class Need(NamedTuple):
     subject: str  # the object or the command
     places: tuple[Location, ...]
     is_sure: bool = True  # false if the command may not be reached, may fail freely, or names what is not known
-    detail: str = ""  # the server's own words, where it is more than a missing verb
+    detail: str = ""  # the rights that it would grant and lacks; for an absence, the part of the object that is missing
 
 
 def in_words(submissions: Iterable[Submission]) -> str:

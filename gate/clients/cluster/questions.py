@@ -49,10 +49,6 @@ def try_apply(connection: Connection, api: Api, namespace: str, body: Object, is
     return Trial(connection.patch(path, body, "apply-patch+yaml", options), present, found.is_ok)
 
 
-def is_absent(connection: Connection, api: Api, access: Access) -> bool:
-    return connection.get(api.path(access.namespace, access.name)).status == 404
-
-
 def is_allowed(connection: Connection, access: Access) -> bool:
     attributes = {key: value for key, value in access._asdict().items() if value}
     reply = connection.create(ACCESS_REVIEWS, {"spec": {"resourceAttributes": attributes}})

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
-from gate.clients.cluster.connection import Connection, Item, Result
+from gate.clients.cluster.connection import Connection, Item, Reply, Result
 from gate.clients.cluster.discovery import Api, Discovery
 from gate.clients.cluster.facts import Facts, Object
 from gate.clients.cluster.gathering import Surveyor
-from gate.clients.cluster.questions import Trial, identity_of, is_absent, is_allowed, try_apply, try_create
+from gate.clients.cluster.questions import Trial, identity_of, is_allowed, try_apply, try_create
 from gate.errors import CannotCheck
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubernetes import KubeObject
@@ -40,7 +40,7 @@ class Site:
         self._surveyor = Surveyor(connection, self.discovery)
         self._trials: dict[str, Trial | CannotCheck] = {}
         self._reviews: dict[Access, bool | CannotCheck] = {}
-        self._absences: dict[Access, bool | CannotCheck] = {}
+        self._objects: dict[Access, Reply | CannotCheck] = {}
 
     def facts(
         self, namespace: str, objects: Sequence[KubeObject], every_definition: bool, others: Iterable[str] = ()
@@ -63,8 +63,8 @@ class Site:
         keyed = [(access, access) for access in accesses]
         return self._once(self._reviews, partial(is_allowed, self._connection), keyed, may_ask)
 
-    def absences(self, accesses: Iterable[Access], may_ask: bool) -> list[bool | CannotCheck]:
-        return self._once(self._absences, self._is_absent, [(access, access) for access in accesses], may_ask)
+    def objects(self, accesses: Iterable[Access], may_ask: bool) -> list[Reply | CannotCheck]:
+        return self._once(self._objects, self._get, [(access, access) for access in accesses], may_ask)
 
     @cached_property
     def identity(self) -> list[str]:
@@ -75,9 +75,10 @@ class Site:
         asked = (self._connection, request.api, request.namespace, request.body)
         return try_create(*asked) if request.is_create else try_apply(*asked, request.is_builtin)
 
-    def _is_absent(self, access: Access) -> bool:
-        api = self.discovery.named(access.target)
-        return api is not None and is_absent(self._connection, api, access)
+    def _get(self, access: Access) -> Reply:
+        if not (api := self.discovery.named(access.target)):
+            raise CannotCheck(f"the cluster does not serve {access.target}")
+        return self._connection.get(api.path(access.namespace, access.name))
 
     def _once(
         self,

@@ -15,7 +15,9 @@ _EFFECTS = {"Deny": "refused by", "Warn": "admitted with a warning from", "Audit
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
-    doubts = list(_idle([one for destination in model.destinations for one in _standing(destination)]))
+    held = {id(one.node) for destination in model.destinations for one in destination.cluster.own}
+    idle = _idle([one for destination in model.destinations for one in _standing(destination)])
+    doubts = [doubt for doubt in idle if id(doubt.source.node) not in held]  # the cluster's own are not ours to mend
     doubts += _apart(model)
     for destination in model.destinations:
         for outcome in judge(destination, _standing(destination)):

@@ -44,6 +44,12 @@ def test_a_namespace_option_that_has_no_effect_is_told_of(stage):
     assert stage.live("-n", stage.namespace).gaps("skipped") == ""
 
 
+def test_an_idle_policy_of_the_clusters_own_is_not_listed(stage):
+    stage.install(stage.policy("services", "false")[0])
+    stage.repository(SETTINGS)
+    assert stage.live().gaps("skipped") == ""
+
+
 @pytest.mark.parametrize(
     "quoted",
     [

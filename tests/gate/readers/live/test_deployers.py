@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.objects import as_yaml, plain, workload
+from tests.objects import as_yaml, container, plain, workload
 from tests.support import program, workflow, write_files
 
 SETTINGS = plain("ConfigMap", "settings")
@@ -82,9 +82,11 @@ def test_what_a_chart_makes_only_if_it_is_absent_is_no_block(stage):
     assert (stage.live().code, helm(stage, *words)) == (0, 0)
 
 
-@pytest.mark.parametrize("command", ["rollout restart deploy/%s", "scale deployment %s --replicas=2"])
+@pytest.mark.parametrize(
+    "command", ["rollout restart deploy/%s", "scale deployment %s --replicas=2", "set image deploy/web %s=app:2"]
+)
 def test_a_typed_command_needs_its_object(stage, command):
-    stage.apply(workload())
+    stage.apply(workload(pod_spec={"containers": [container("web")]}))
     for name, rules in (("web", []), ("wbe", [("kubectl/missing-object", "error")])):
         assert stage.live("-c", f"kubectl -n {stage.namespace} {command % name}").rules == rules
         assert bool(stage.kubectl(*(command % name).split()).returncode) == bool(rules)

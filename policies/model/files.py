@@ -13,7 +13,9 @@ Purpose = Literal["deployed", "test", "example", "vendored"]
 
 _VENDORED = lazy_pattern(r"(?:^|/)(?:node_modules|vendor|_vendor|third[_-]party|site-packages|\.?venv)/")
 # `overlays/test` is an environment, and `.github/workflows/test.yml` a pipeline; neither is a test.
-_ENVIRONMENT = lazy_pattern(r"(?:^|/)(?:overlays|envs?|environments|clusters|k8s|kubernetes|deploy|\.github/\w+)/[^/]+")
+_ENVIRONMENT = lazy_pattern(
+    r"(?:^|/)(?:overlays|envs?|environments|clusters|k8s|kubernetes|deploy|\.github/\w+)/(?!testdata/|fixtures/)[^/]+"
+)
 _TEST = lazy_pattern(
     r"(?:^|/)(?:tests?|testing|__tests__|__mocks__|spec|e2e|cypress|test[-_]?(?:data|files)[^/]*|_*fixtures_*"
     r"|[^/]+[-_.]tests?)/"

@@ -33,3 +33,8 @@ def test_a_broken_script_in_a_container_is_no_refusal_of_the_manifest():
     files = repository(pod(containers=[container(command=["sh", "-c", "if true; then exit"])]))
     assert checked(files, select=["syntax", "admission"]).findings == []
     assert rules_of(checked(files).findings) == ["wiring/container-script"]
+
+
+def test_test_data_under_a_deploy_folder_is_no_environment():
+    assert checked({"pkg/deploy/testdata/web.yaml": PART}).findings == []
+    assert checked({"pkg/deploy/test/web.yaml": PART}).verdict == "blocked"

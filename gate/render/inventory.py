@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest, objects_in
+from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest
 from gate.readers.reading import Reading
-from gate.render.names import KUSTOMIZATION_NAMES, is_custom, may_use_gitops
+from gate.render.names import KUSTOMIZATION_NAMES, may_use_gitops
 from policies.model.files import parents
-from policies.model.kubernetes import Amendment, KubeObject, Sources
+from policies.model.kubernetes import Amendment, Sources
 from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import HelmSpec
 from policies.patterns import lazy_pattern
 
 if TYPE_CHECKING:
+    from gate.render.kustomize.fragments import Fragments
     from gate.render.kustomize.overlays import Kustomizations, Overlay
 
 _VARIANT = lazy_pattern(r"(?:(.*)/)?(?:values[-._/]([^/]+)|([^/]+)[-._]values)\.ya?ml")
@@ -90,28 +91,27 @@ class Inventory:
                 loose.setdefault(posixpath.dirname(path), []).append(path)
         yield from (Sources(folder or ".", files=tuple(paths)) for folder, paths in loose.items())
 
-    def _installs(self, chart: HelmSpec) -> Iterator[Sources]:
-        """With its defaults, and with each file of values that lies beside those."""
-        folder = chart.chart.text
-        alone = Sources(folder or ".", charts=(chart,))
-        yield alone
-        variants = self._variants.get(folder, {})
-        if (
-            variants
-            and sum(map(len, self._variants.values())) <= _MAX_VARIANTS
-            and not self.mentions(alone, may_use_gitops)
-        ):
-            for path, name in variants.items():
-                yield Sources(
-                    posixpath.join(folder, name), charts=(chart._replace(values=(Value(path, Location(path)),)),)
-                )
-
     def untried_values(self, listed: Sequence[Sources]) -> list[str]:
         """Files such as `values-production.yaml` in a chart that nothing deploys, which none of these renders."""
         charts = [chart for one in listed for chart in one.charts]
         tried = {file.text for chart in charts for file in chart.values}
         lone = dict.fromkeys(chart.chart.text for chart in charts if not chart.complete and not chart.release)
         return [path for folder in lone for path in self._variants.get(folder, ()) if path not in tried]
+
+    def fragments(self, sources: Sources) -> list[str]:
+        """Those of its files that may hold only parts of objects."""
+        paths = sources.files if self._found_overlays else ()
+        return [path for path in paths if self._fragments.holds(path, sources.is_real)]
+
+    def _installs(self, chart: HelmSpec) -> Iterator[Sources]:
+        """With its defaults, and with each file of values that lies beside those."""
+        folder = chart.chart.text
+        yield (alone := Sources(folder or ".", charts=(chart,)))
+        are_few = sum(map(len, self._variants.values())) <= _MAX_VARIANTS
+        if folder in self._variants and are_few and not self.mentions(alone, may_use_gitops):
+            for path, name in self._variants[folder].items():
+                with_values = chart._replace(values=(Value(path, Location(path)),))
+                yield Sources(posixpath.join(folder, name), charts=(with_values,))
 
     @cached_property
     def _variants(self) -> dict[str, dict[str, str]]:
@@ -122,59 +122,11 @@ class Inventory:
                 variants.setdefault(found[1] or "", {})[path] = found[2] or found[3]
         return variants
 
-    def fragments(self, sources: Sources) -> Iterator[str]:
-        """Patches, and files that may be: those that lie with a kustomization, and that nothing deploys."""
-        for path in sources.files if self._found_overlays else ():
-            is_stray = not sources.is_real and not self._neighbourhoods.isdisjoint(parents(path)[:2])
-            if (
-                path in self._patches
-                or (is_stray and self._looks_like_patch(path))
-                or not self._broken.isdisjoint(parents(path))
-            ):
-                yield path
-
-    def _looks_like_patch(self, path: str) -> bool:
-        """By its name, as a workload with neither a selector nor an image, or by repeating a resource.
-
-        A custom resource may always be one, or be left for a patch to complete.
-        """
-        return "patch" in path or any(
-            is_custom(one.api_version)
-            or bool(one.pod_spec and not one.node["spec"]["selector"] and not any(c["image"] for c in one.containers()))
-            or self._is_resource(one)
-            for one in self._objects(path)
-        )
-
-    def _is_resource(self, found: KubeObject) -> bool:
-        paths = self._resource_files.get(found.name, ())
-        return any(one.subject == found.subject for path in paths for one in self._objects(path))
-
-    def _objects(self, path: str) -> Iterator[KubeObject]:
-        return (found for node in self._kustomizations.documents(path) for found in objects_in(node))
-
     @cached_property
-    def _resource_files(self) -> dict[str, list[str]]:
-        """By each name that they hold. Few have to be parsed, and CRDs make many of them large."""
-        files: dict[str, list[str]] = {}
-        for path in {path for overlay in self._found_overlays for path, _ in overlay.resources}:
-            text = self._text(path)
-            for name in set(re.findall(r"""name["']?: *["']?([\w.:-]+)""", text.value)) if text else ():
-                files.setdefault(name, []).append(path)
-        return files
+    def _fragments(self) -> "Fragments":
+        from gate.render.kustomize.fragments import Fragments
 
-    @cached_property
-    def _neighbourhoods(self) -> set[str]:
-        """The folders that hold a kustomization, or a file that one draws on."""
-        drawn_on = (path for overlay in self._found_overlays for path in overlay.files)
-        return set(map(posixpath.dirname, drawn_on))
-
-    @cached_property
-    def _patches(self) -> set[str]:
-        return {path for overlay in self._found_overlays for path in overlay.patches}
-
-    @cached_property
-    def _broken(self) -> set[str]:
-        return {overlay.folder for overlay in self._found_overlays if overlay.top and not overlay.top.root}
+        return Fragments(self._kustomizations, self._found_overlays)
 
     @cached_property
     def _found_overlays(self) -> list["Overlay"]:

@@ -1,5 +1,8 @@
 """What tells that a file or an object needs more than plain reading, before any of that is imported."""
 
+import posixpath
+
+from policies.model.files import FileIndex
 from policies.model.kubernetes import KubeObject
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -9,6 +12,15 @@ _GITOPS_GROUPS = {
     "Kustomization": "kustomize.toolkit.fluxcd.io",
     "HelmRelease": "helm.toolkit.fluxcd.io",
 }
+
+
+def kustomization_in(index: FileIndex, folder: str) -> str | None:
+    return next(filter(index.is_file, (posixpath.join(folder, name) for name in KUSTOMIZATION_NAMES)), None)
+
+
+def seen_from(folder: str, path: str) -> str:
+    """`path` lies in `folder`."""
+    return path[len(folder) :].lstrip("/")
 
 
 def is_custom(api: str) -> bool:

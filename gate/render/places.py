@@ -1,6 +1,6 @@
 """Documents for values that stand in no file as they are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from gate.readers.yaml.load import YamlError, load_documents
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node, Path
 from policies.model.source import Location, Text
+from policies.model.spec import HelmSwitch
 
 
 class At(NamedTuple):
@@ -99,6 +100,10 @@ def all_within(node: Node) -> Iterator[Node]:
     for child in (*node, *(child for _, child in node.items())):
         yield child
         yield from all_within(child)
+
+
+def switched_on(flags: Mapping[HelmSwitch, object]) -> frozenset[HelmSwitch]:
+    return frozenset(name for name, is_on in flags.items() if is_on)
 
 
 def scalar_text(value: Any) -> str:

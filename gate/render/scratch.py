@@ -14,6 +14,7 @@ from gate.clients.programs import ProgramFailed
 from gate.errors import CannotCheck
 from gate.readers.encrypted import without_ciphertext
 from gate.readers.reading import Reading, decode
+from gate.render.names import seen_from
 from policies.model.files import is_inside
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Format
@@ -78,7 +79,7 @@ class Originals:
         for path in self._index.under(folder) or [folder] * self._index.is_file(folder):
             with self._lock:
                 target = self._files.target(path)
-            inner = path[len(folder) :].lstrip("/")
+            inner = seen_from(folder, path)
             if target is None or not self._index.is_folder(target):
                 found[inner] = path
             elif len(followed) < 8 and not any(is_inside(link, target) for link in (*followed, path)):

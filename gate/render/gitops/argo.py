@@ -8,8 +8,8 @@ from typing import Any
 
 from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.render.gitops.deliveries import Delivery, Surroundings, Unread, known, known_path
-from gate.render.names import KUSTOMIZATION_NAMES
-from gate.render.places import Assembled, At, embedded
+from gate.render.names import kustomization_in, seen_from
+from gate.render.places import Assembled, At, embedded, switched_on
 from policies.model.kubernetes import Amendment, KubeObject, Sources
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Value
@@ -48,7 +48,7 @@ class _Application:
         if source["chart"].text or url.startswith("oci://"):
             return sources._replace(charts=(*sources.charts, self._served_chart(source)))
         folder = self._around.path_in(url, source["path"], source["targetRevision"].text)
-        is_overlay = any(index.is_file(posixpath.join(folder, name)) for name in KUSTOMIZATION_NAMES)
+        is_overlay = kustomization_in(index, folder)
         is_chart = index.is_file(posixpath.join(folder, "Chart.yaml"))
         if "plugin" in source:
             self._hidden += () if is_overlay or is_chart else index.under(folder)
@@ -63,7 +63,7 @@ class _Application:
     def _directory(self, options: Node, folder: str) -> Iterator[str]:
         include, exclude = options["include"].text, options["exclude"].text
         for path in self._around.files.under(folder):
-            inner = path[len(folder) :].lstrip("/")
+            inner = seen_from(folder, path)
             is_left_out = (include and not _matches(include, inner)) or (exclude and _matches(exclude, inner))
             if is_left_out or ("/" in inner and not options["recurse"].value):
                 continue
@@ -105,7 +105,7 @@ class _Application:
             tuple(node for node in inline if isinstance(node.value, dict)),
             own_values=tuple(own),
             namespace=known(helm["namespace"].text),
-            switches=frozenset(name for name, is_on in flags.items() if is_on),
+            switches=switched_on(flags),
             set_at=tuple(one["value"].at for one in (*helm["parameters"], *helm["fileParameters"])),
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.readers.manifests import looks_like_manifest
 from gate.render.gitops.deliveries import Delivery, Surroundings, Unread, known, known_path
-from gate.render.names import KUSTOMIZATION_NAMES
+from gate.render.names import kustomization_in, seen_from
 from gate.render.places import Assembled
 from policies.model.files import is_inside, parents
 from policies.model.kubernetes import Amendment, KubeObject, Sources
@@ -34,10 +34,8 @@ def from_kustomization(found: KubeObject, around: Surroundings) -> Delivery:
             around.files.is_folder(posixpath.normpath(f"{folder or '.'}/{one.text}")) for one in spec["components"]
         )
         fields["components"] = [one for one, keep in zip(fields["components"], is_there, strict=False) if keep]
-    if not _has_kustomization(folder, around):
-        fields["resources"] = [
-            f"./{path[len(folder) :].lstrip('/')}" for path in dict.fromkeys(_resources(folder, around))
-        ]
+    if not kustomization_in(around.files, folder):
+        fields["resources"] = [f"./{seen_from(folder, path)}" for path in dict.fromkeys(_resources(folder, around))]
         if not fields["resources"] and "components" not in fields:
             return Delivery(found, sources)
     parts = (((), spec), (("namespace",), spec["targetNamespace"]), (("labels", 0, "pairs"), labels))
@@ -101,10 +99,6 @@ def _path_in_artifact(found: KubeObject, name: str, path: Node, around: Surround
     raise Unread(f"it deploys from ExternalArtifact `{name}`, which is not known to be made of this repository")
 
 
-def _has_kustomization(folder: str, around: Surroundings) -> bool:
-    return any(around.files.is_file(posixpath.join(folder, name)) for name in KUSTOMIZATION_NAMES)
-
-
 def _resources(folder: str, around: Surroundings) -> Iterator[str]:
     """Flux takes every manifest under the folder, and of a subfolder with a kustomization only that."""
     from pathspec import GitIgnoreSpec
@@ -112,13 +106,11 @@ def _resources(folder: str, around: Surroundings) -> Iterator[str]:
     lists = ((posixpath.dirname(path), around.text(path)) for path in around.files.named(".sourceignore"))
     ignored = [(home, GitIgnoreSpec.from_lines(text.value.splitlines())) for home, text in lists if text]
     for path in around.files.under(folder):
-        is_ignored = any(
-            is_inside(path, home) and names.match_file(path[len(home) :].lstrip("/")) for home, names in ignored
-        )
+        is_ignored = any(is_inside(path, home) and names.match_file(seen_from(home, path)) for home, names in ignored)
         if is_ignored or path.startswith(".github/"):
             continue
         between = (above for above in reversed(parents(path)) if len(above) > len(folder))
-        if overlay := next((above for above in between if _has_kustomization(above, around)), None):
+        if overlay := next((above for above in between if kustomization_in(around.files, above)), None):
             yield overlay
         elif path.endswith((".yaml", ".yml")) and (text := around.text(path)) and looks_like_manifest(text):
             yield path

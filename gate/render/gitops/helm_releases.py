@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.render.gitops.deliveries import Delivery, Surroundings, Unread, known, known_path
 from gate.render.gitops.flux import cluster_of, path_in_source, source_of
-from gate.render.places import At, embedded
+from gate.render.places import At, embedded, switched_on
 from policies.model.kubernetes import KubeObject, Sources
 from policies.model.node import Node
 from policies.model.source import UNKNOWN, Value
@@ -35,7 +35,7 @@ def from_helm_release(found: KubeObject, around: Surroundings) -> Delivery:
         set=tuple(settings),
         complete=not unread_values,
         inline=(*inline, *([spec["values"]] if isinstance(spec["values"].value, dict) else ())),
-        switches=frozenset(name for name, is_on in flags.items() if is_on),
+        switches=switched_on(flags),
         post_renderers=tuple(one["kustomize"] for one in spec["postRenderers"]),
     )
     return Delivery(found, sources._replace(charts=(chart,)), () if chart.repository else tuple(unread_values))

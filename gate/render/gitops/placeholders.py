@@ -38,10 +38,9 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
 def filled(value: Any, parameters: Parameters, is_go: bool, keeps_others: bool = False) -> Any:
     """With `keeps_others`, a placeholder that these parameters do not fill is left for later ones."""
     if isinstance(value, dict):
-        pairs = ((key, child) for key, child in value.items())
         return {
             filled(key, parameters, is_go, keeps_others): filled(child, parameters, is_go, keeps_others)
-            for key, child in pairs
+            for key, child in value.items()
         }
     if isinstance(value, list):
         return [filled(item, parameters, is_go, keeps_others) for item in value]

@@ -23,10 +23,12 @@ class Templates:
         self._reading, self._chart = reading, chart
         self._outlines: dict[str, Outline] = {}
 
+    def text(self, name: str) -> Text | None:
+        return self._reading.text(path) if (path := self._chart.files[name].path) else None
+
     def outline(self, name: str) -> Outline:
         if name not in self._outlines:
-            text = self._reading.text(path) if (path := self._chart.files[name].path) else None
-            self._outlines[name] = outline_of(text) if text else Outline([], {})
+            self._outlines[name] = outline_of(text) if (text := self.text(name)) else Outline([], {})
         return self._outlines[name]
 
     def children(self, entry: Entry, depth: int = 0) -> Iterator[Entry]:

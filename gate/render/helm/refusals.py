@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
 from gate.readers.reading import Reading
 from gate.readers.yaml.dialects import KUBERNETES
@@ -32,8 +31,8 @@ def refuse_values(reading: Reading, chart: Chart, release: Release, found: Itera
         reading.refuse("chart", f"Helm refuses these values: by the chart's schema, {name} {said}", fix, at)
 
 
-def refuse_version(reading: Reading, chart: Chart, release: Release, cluster: Cluster) -> None:
-    text = reading.text(path) if (path := chart.files["Chart.yaml"].path) else None
+def refuse_version(reading: Reading, release: Release, cluster: Cluster) -> None:
+    text = release.templates.text("Chart.yaml")
     at = text.locate(max(text.value.find("kubeVersion"), 0)) if text else release.at
     first, last = cluster.minors[0], cluster.minors[-1]
     versions = f"1.{first}" + (f" to 1.{last}" if last != first else "")
@@ -41,12 +40,12 @@ def refuse_version(reading: Reading, chart: Chart, release: Release, cluster: Cl
     reading.refuse("chart", message, "Widen `kubeVersion`, or use a release of the chart that fits the cluster.", at)
 
 
-def refuse_output(reading: Reading, chart: Chart, release: Release, piece: Piece) -> None:
+def refuse_output(reading: Reading, release: Release, piece: Piece) -> None:
     line, why = _broken_line(piece.text)
-    text = reading.text(path) if (path := chart.files[piece.template].path) else None
+    text = release.templates.text(piece.template)
     at = _line_like(text, piece.text.split("\n")[:line]) if text else release.at
     fix = "Correct the indentation, or quote the value; `helm template --debug` prints what it renders to."
-    message = f"Helm refuses this chart: what `{path or piece.template}` renders to {why}"
+    message = f"Helm refuses this chart: what `{text.at.path if text else piece.template}` renders to {why}"
     reading.refuse("chart", message, fix, at)
 
 
@@ -66,10 +65,9 @@ def _broken_line(rendered: str) -> tuple[int, str]:
     except YamlError as error:
         return error.at.line, f"is not YAML: {error.message}"
     for document in documents:
-        with suppress(StopIteration):
-            entries = ((key, node) for key, node in document["metadata"]["annotations"].items())
-            key, node = next((key, node) for key, node in entries if isinstance(node.value, dict | list))
-            return node.at.line, f"has an annotation `{key}` that is not text"
+        for key, node in document["metadata"]["annotations"].items():
+            if isinstance(node.value, dict | list):
+                return node.at.line, f"has an annotation `{key}` that is not text"
     return 1, "is not a Kubernetes object"
 
 

@@ -115,13 +115,13 @@ class _Install:
     def _explain(self, said: str) -> None:
         chart, release = self._chart, self._release
         if "requires kubeVersion" in said and self._cluster.version_at:
-            self._remarks.append(partial(refuse_version, self._reading, chart, release, self._cluster))
+            self._remarks.append(partial(refuse_version, self._reading, release, self._cluster))
         broken = re.search(r"YAML parse error on (\S+):", said)
         if broken and self._spec.complete and not self._runner.has_unknowns and (source := chart.find(broken[1])):
             with suppress(CannotCheck):
                 pieces = pieces_of(chart, self._printed_anyway())
                 for piece in [piece for piece in pieces if piece[:2] == source][:1]:
-                    self._remarks.append(partial(refuse_output, self._reading, chart, release, piece))
+                    self._remarks.append(partial(refuse_output, self._reading, release, piece))
 
     def _in_own_words(self, failure: ProgramFailed) -> CannotCheck:
         """Helm names files as they stand in its copy."""

@@ -7,6 +7,7 @@ from gate.clients.programs import ProgramFailed
 from gate.errors import CannotCheck
 from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.render.kustomize.overlays import Overlay, Reference
+from gate.render.names import seen_from
 from gate.render.places import all_within
 from gate.render.scratch import Broken
 from policies.apiserver.unknowns import is_unknown
@@ -26,7 +27,7 @@ def missing_file(index: FileIndex, reference: Reference, error: CannotCheck) -> 
     if reference.path is None or is_unknown(reference.name):
         return error
     folder, name = posixpath.split(reference.path)
-    beside = {path[len(folder) :].lstrip("/").partition("/")[0] for path in index.under(folder)}
+    beside = {seen_from(folder, path).partition("/")[0] for path in index.under(folder)}
     if name.endswith(MANIFEST_SUFFIXES):
         return Broken(error, "kustomization", reference.node.at, "Correct the name, add the file, or remove the entry.")
     near = get_close_matches(name, beside - {name}, 1, 0.75)

@@ -2,6 +2,7 @@
 
 from gate.errors import CannotCheck
 from gate.render.kustomize.overlays import Kustomization
+from gate.render.places import switched_on
 from policies.model.files import FileIndex, join
 from policies.model.node import Node
 from policies.model.source import Value
@@ -32,5 +33,5 @@ def chart_of(index: FileIndex, layer: Kustomization, entry: Node) -> HelmSpec:
         repository=entry["repo"].text if folder is None else "",
         version=entry["version"].text,
         namespace=entry["namespace"].text or layer.root["namespace"].text,
-        switches=frozenset(name for name, is_on in flags.items() if is_on),
+        switches=switched_on(flags),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gate.readers.reading import Reading
 from gate.render.kustomize.ksops import with_files_as_resources
-from gate.render.names import KUSTOMIZATION_NAMES
+from gate.render.names import KUSTOMIZATION_NAMES, kustomization_in
 from gate.render.places import Assembled, At, documents_in, embedded
 from policies.model.files import is_inside, join, parents
 from policies.model.kubernetes import Amendment
@@ -84,10 +84,8 @@ class Kustomizations:
 
     def of(self, folder: str) -> Kustomization | None:
         if folder not in self._kustomizations:
-            paths = (posixpath.join(folder, name) for name in KUSTOMIZATION_NAMES)
-            path = next(filter(self.reading.index.is_file, paths), None)
             self._kustomizations[folder] = None
-            if path:
+            if path := kustomization_in(self.reading.index, folder):
                 root = [*self.documents(path), Node(None, At(Location(path)))][0]
                 self._kustomizations[folder] = self._made(posixpath.dirname(path), path, root)
         return self._kustomizations[folder]
@@ -158,8 +156,7 @@ class Kustomizations:
     def _configurations(self, path: str, depth: int) -> list[Node]:
         """Those in a file, or in the resources of a folder."""
         index = self.reading.index
-        own = next(filter(index.is_file, (posixpath.join(path, name) for name in KUSTOMIZATION_NAMES)), None)
-        if not own:
+        if not (own := kustomization_in(index, path)):
             return self.documents(path) if index.is_file(path) else []
         names = (item.text for root in self.documents(own) for field in _RESOURCES for item in root[field])
         inner = filter(None, (join(path, name) for name in names)) if depth < 4 else ()

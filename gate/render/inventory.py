@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _VARIANT = lazy_pattern(r"(?:(.*)/)?(?:values[-._/]([^/]+)|([^/]+)[-._]values)\.ya?ml")
 _NO_ENVIRONMENT = lazy_pattern(r"(?i)(?:example|sample|schema|template|tmpl|secret)[^/]*$")
+# A file of another name may only switch on an option, such as a database for a demonstration.
+_STAGE = lazy_pattern(
+    r"(?i)(?<![a-z])(?:(?:pre|non)?prod\w*|prd|live|stag\w*|stg|dev\w*|test\w*|qa|uat|sandbox)(?![a-z])"
+)
 _MAX_VARIANTS = 40  # in all; a repository with more deploys them by a tool of its own
 
 
@@ -104,12 +108,12 @@ class Inventory:
         return [path for path in paths if self._fragments.holds(path, sources.is_real)]
 
     def _installs(self, chart: HelmSpec) -> Iterator[Sources]:
-        """With its defaults, and with each file of values that lies beside those."""
+        """With its defaults, and with each file beside those that is named for a stage."""
         folder = chart.chart.text
         yield (alone := Sources(folder or ".", charts=(chart,)))
         are_few = sum(map(len, self._variants.values())) <= _MAX_VARIANTS
         if folder in self._variants and are_few and not self.mentions(alone, may_use_gitops):
-            for path, name in self._variants[folder].items():
+            for path, name in (one for one in self._variants[folder].items() if _STAGE.search(one[1])):
                 with_values = chart._replace(values=(Value(path, Location(path)),))
                 yield Sources(posixpath.join(folder, name), charts=(with_values,))
 

@@ -50,17 +50,18 @@ def test_each_file_of_values_in_a_chart_is_an_environment(name):
     assert errors(files) == [("admission/wrong-type", f"chart/{name}:2")]
 
 
-def test_an_example_of_values_and_a_deployed_chart_give_no_further_environment():
+def test_an_example_an_option_and_a_deployed_chart_give_no_further_environment():
     program("helm")
     files = chart(settings=SETTINGS, values="port: http")
     assert list(environments({**files, "chart/values-example.yaml": "port: 80"})) == ["chart"]
+    assert list(environments({**files, "chart/values-stateful.yaml": "port: 80"})) == ["chart"]
     assert list(environments({**files, **NAMED, "chart/values-old.yaml": "port: 80"})) == ["production"]
 
 
 def test_too_many_files_of_values_are_one_skipped_line():
     program("helm")
-    files = chart(settings=SETTINGS, values="port: http") | {f"chart/values-{n:02}.yaml": "{}" for n in range(41)}
-    assert [gap.what for gap in checked(files).skipped] == ["chart/values-00.yaml and 40 more"]
+    files = chart(settings=SETTINGS, values="port: http") | {f"chart/values-dev{n}.yaml": "{}" for n in range(41)}
+    assert [gap.what for gap in checked(files).skipped] == ["chart/values-dev0.yaml and 40 more"]
 
 
 @pytest.mark.parametrize(

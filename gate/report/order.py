@@ -1,5 +1,8 @@
 """Puts findings in the order of their places, with one for each cause."""
 
+from collections.abc import Sequence
+
+from policies.model.shell import CHECKOUT
 from policies.rule import Finding
 
 _MOST_NAMED = 3
@@ -13,8 +16,11 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     for finding in sorted(distinct.values(), key=lambda f: (_place(f), f.rule, f.message)):
         # One line of a template or a base makes an object in each environment.
         gist = finding.message.removeprefix(finding.subject) if finding.locations else finding.message
-        alike.setdefault((finding.rule, finding.severity, gist, *_place(finding)), []).append(finding)
-    return [_merged(*group) for group in alike.values()]
+        # One value, as under `commonLabels`, may fill several fields of an object.
+        is_value = finding.rule == "admission/invalid-value" and finding.locations[0].length
+        cause = finding.fix if is_value else gist
+        alike.setdefault((finding.rule, finding.severity, cause, *_place(finding)), []).append(finding)
+    return [_with_plain_paths(_merged(*group)) for group in alike.values()]
 
 
 def _place(finding: Finding) -> list[tuple[str, int, int]]:
@@ -22,6 +28,15 @@ def _place(finding: Finding) -> list[tuple[str, int, int]]:
 
 
 def _merged(first: Finding, *others: Finding) -> Finding:
-    names = ", ".join(one.subject for one in others[:_MOST_NAMED])
-    more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
-    return first._replace(message=f"{first.message} (likewise {names}{more})") if others else first
+    subjects = [subject for subject in dict.fromkeys(one.subject for one in others) if subject != first.subject]
+    return first._replace(message=f"{first.message} (likewise {some_of(subjects)})") if subjects else first
+
+
+def _with_plain_paths(finding: Finding) -> Finding:
+    """A script that asks where it stands is given a stand-in for the checkout's folder."""
+    return finding._replace(message=finding.message.replace(CHECKOUT, "."), fix=finding.fix.replace(CHECKOUT, "."))
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

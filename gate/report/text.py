@@ -1,8 +1,9 @@
 """Plain text, with `path:line:column` first, as editors and logs expect."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from gate.report.order import some_of
 from gate.report.report import Report
 from policies.model.source import UNKNOWN, Location
 from policies.rule import Finding, Gap
@@ -39,10 +40,18 @@ def described(gap: Gap) -> str:
 
 
 def gap_lines(report: Report) -> Iterator[str]:
-    yield from (f"skipped: {described(gap)}" for gap in report.skipped[:_SKIPS_SHOWN])
-    if more := len(report.skipped[_SKIPS_SHOWN:]):
+    skipped = _by_reason(report.skipped)
+    yield from (f"skipped: {some_of(whats)}: {why}" for why, whats in skipped[:_SKIPS_SHOWN])
+    if more := sum(len(whats) for _, whats in skipped[_SKIPS_SHOWN:]):
         yield f"skipped: {more} more, which `--format json` lists"
-    yield from (f"unverified: {described(gap)}" for gap in report.unverified)
+    yield from (f"unverified: {some_of(whats)}: {why}" for why, whats in _by_reason(report.unverified))
+
+
+def _by_reason(gaps: Sequence[Gap]) -> list[tuple[str, list[str]]]:
+    whats: dict[str, list[str]] = {}
+    for gap in gaps:
+        whats.setdefault(gap.why, []).append(gap.what)
+    return list(whats.items())
 
 
 def summary(report: Report) -> str:

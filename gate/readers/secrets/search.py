@@ -82,7 +82,9 @@ class _Search:
         yield from in_expansions(text, names, around, reach)
 
     def _in_yaml(self, text: Text, around: Surroundings, reach: Reach) -> Iterator[Candidate]:
-        if not any(self._names.spans_in(text.value)):
+        # Schemas are large, and name passwords without holding any.
+        is_schema = set(re.findall(r"(?m)^kind: *(\w+)", text.value)) == {"CustomResourceDefinition"}
+        if is_schema or not any(self._names.spans_in(text.value)):
             return
         try:
             documents = list(load_documents(text, KUBERNETES))

@@ -20,8 +20,8 @@ from policies.model.spec import Spec
 from policies.rule import Gap
 
 if TYPE_CHECKING:
+    from gate.readers.clusters.snapshots import Snapshot
     from gate.readers.live.session import Visit
-    from gate.readers.snapshots import Snapshot
 
 # kubectl, Helm and pip take UTF-16 with a byte-order mark. Docker, the shell and Python do not.
 _MAY_BE_UTF16 = (".yaml", ".yml", ".json", ".txt", ".md")

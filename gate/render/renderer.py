@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from gate.clients.programs import MissingProgram
 from gate.errors import CannotCheck
-from gate.readers.clusters import capabilities
+from gate.readers.clusters.known import capabilities
 from gate.readers.reading import Reading, describe_crash
 from gate.render.contents import Contents
 from gate.render.inventory import Inventory

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from gate.readers.ci import read_pipelines
-from gate.readers.destinations import read_destinations
+from gate.readers.clusters import read_destinations
 from gate.readers.dockerfile import read_dockerfiles
 from gate.readers.env_reads import read_env_reads
 from gate.readers.hardening import read_hardening

@@ -1,7 +1,7 @@
 """A project as the base revision has it."""
 
 from gate.errors import CannotCheck, UsageError
-from gate.readers.destinations import read_destinations
+from gate.readers.clusters import read_destinations
 from gate.readers.files import Files
 from gate.readers.reading import Reading
 from gate.workflows.model import read_until_environments

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from gate.clients.cluster.facts import Facts
 from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
+from gate.readers.clusters.seen import snapshot_of
+from gate.readers.clusters.snapshots import snapshot_text
 from gate.readers.live.session import Session, Visit
 from gate.readers.reading import Reading
-from gate.readers.seen_clusters import snapshot_of
 from gate.readers.snapshot_mark import MARK
-from gate.readers.snapshots import snapshot_text
 from gate.workflows.model import read_until_environments
 from gate.workflows.projects import project_of, spec_in, spec_of, spec_path
 from gate.workflows.request import Request, locate

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gate.readers.drift import loosenings
+from gate.readers.clusters.drift import loosenings
+from gate.readers.clusters.seen import snapshot_of
 from gate.readers.reading import Reading
-from gate.readers.seen_clusters import snapshot_of
 from policies.model.source import Value
 from policies.wording import some_of
 

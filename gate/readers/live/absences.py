@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from gate.clients.cluster.connection import Reply
-from gate.readers.live.deploys import is_applying
+from gate.readers.clusters.deploys import is_applying
 from gate.readers.live.site import Site
 from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.pods import containers_of

@@ -1,8 +1,8 @@
 """Puts the clusters' answers in the model."""
 
 from gate.errors import CannotCheck
+from gate.readers.clusters.deploys import Deploy, is_typed
 from gate.readers.live.absences import absent_of
-from gate.readers.live.deploys import Deploy, is_typed
 from gate.readers.live.hearing import Listener
 from gate.readers.live.permissions import needs_of
 from gate.readers.live.session import Visit

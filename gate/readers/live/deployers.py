@@ -4,7 +4,7 @@ import json
 
 from gate.clients.cluster.facts import DEFINITION
 from gate.clients.cluster.questions import Trial
-from gate.readers.live.deploys import Deploy
+from gate.readers.clusters.deploys import Deploy
 from gate.readers.reading import Reading
 from policies.model.kubectl.calls import Call
 from policies.model.live import Objection

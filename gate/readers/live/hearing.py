@@ -7,9 +7,9 @@ from typing import NamedTuple
 from gate.clients.cluster.discovery import Api
 from gate.clients.cluster.questions import Trial
 from gate.errors import CannotCheck
+from gate.readers.clusters.deploys import Deploy, is_part_of_deploy
 from gate.readers.live.arrivals import Arrivals
 from gate.readers.live.deployers import deployers_objection
-from gate.readers.live.deploys import Deploy, is_part_of_deploy
 from gate.readers.live.hiding import without_values
 from gate.readers.live.objections import (
     denied_verb,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gate.clients.cluster.discovery import Discovery
-from gate.readers.live.deploys import is_applying
+from gate.readers.clusters.deploys import is_applying
 from policies.model.kubectl.access import uses_of
 from policies.model.kubectl.calls import Call
 from policies.model.kubernetes import KubeObject

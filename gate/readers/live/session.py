@@ -9,7 +9,7 @@ from gate.clients.cluster.facts import Facts
 from gate.clients.cluster.kubeconfig import Kubeconfig
 from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck
-from gate.readers.live.deploys import Deploy
+from gate.readers.clusters.deploys import Deploy
 from gate.readers.live.targets import Scope, Target, Targets, name_of
 from gate.readers.reading import Reading
 from policies.model.kubernetes import Environment, Sources

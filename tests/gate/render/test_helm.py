@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gate.clients.cluster.facts import Facts
-from gate.readers.snapshots import snapshot_text
+from gate.readers.clusters.snapshots import snapshot_text
 from policies.model.source import UNKNOWN
 from tests.gate.render.samples import NAMED, archive, chart, config_map, data, errors, objects, place, reasons
 from tests.support import checked, workflow

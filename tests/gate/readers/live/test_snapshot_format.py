@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.readers.snapshots import FORMAT, Snapshot, snapshot_text
+from gate.readers.clusters.snapshots import FORMAT, Snapshot, snapshot_text
 from policies.model.source import Location, Text
 from tests.gate.cli.test_main import gate
 from tests.objects import as_yaml, asking, container, plain, workload

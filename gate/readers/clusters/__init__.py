@@ -14,9 +14,9 @@ _PATCH = lazy_pattern(r"(?i)(?<![a-z])patch(es)?(?![a-z])")
 def read_destinations(reading: Reading, model: Model) -> Model:
     if not any(environment.objects for environment in model.environments):
         return model
-    from gate.readers.adoption import adopted
-    from gate.readers.clusters import Clusters
-    from gate.readers.fillers import filled_by_tools
+    from gate.readers.clusters.adoption import adopted
+    from gate.readers.clusters.fillers import filled_by_tools
+    from gate.readers.clusters.known import Clusters
     from policies.apiserver.submitting import submit
 
     clusters, destinations = Clusters(reading, model), []

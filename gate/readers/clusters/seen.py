@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from gate.clients.cluster.facts import Facts
 from gate.errors import CannotCheck
-from gate.readers.drift import staleness
+from gate.readers.clusters.drift import staleness
+from gate.readers.clusters.snapshots import InSnapshot, Snapshot
 from gate.readers.reading import Reading, decode
-from gate.readers.snapshots import InSnapshot, Snapshot
 from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.unknowns import is_unknown
 from policies.model.cluster import LIVE_PATH, Cluster
@@ -96,7 +96,7 @@ def _expected(model: Model, environment: Environment, facts: Facts) -> list[Kube
     foreign = [one for one in environment.objects if "." in one.group and one.group not in groups]
     if not (foreign := [one for one in foreign if one.api_version not in versions_of(one.kind)]):
         return down
-    from gate.readers.live.deploys import Deploy
+    from gate.readers.clusters.deploys import Deploy
 
     delivered = [one for one in model.environments if one.sources and one.sources.declared_at]
     # Argo CD or Flux also deploys something that could not be read, such as a chart from elsewhere.

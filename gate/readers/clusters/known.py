@@ -23,7 +23,7 @@ class Clusters:
         """Of two objects with one name, the later stands."""
         cluster = _pinned(self._reading, environment.spec)
         if self._reading.live or (environment.spec and environment.spec.snapshot):
-            from gate.readers.seen_clusters import seen_cluster
+            from gate.readers.clusters.seen import seen_cluster
 
             cluster = seen_cluster(self._reading, self._model, environment) or cluster
         return cluster._replace(objects=(*self._definitions, *cluster.own, *self._policy, *environment.beside))
@@ -44,7 +44,7 @@ class Clusters:
 def capabilities(reading: Reading, sources: Sources) -> Cluster:
     """Its version and the APIs that it serves, which a chart may ask for before any object is known."""
     if reading.live or (sources.spec and sources.spec.snapshot):
-        from gate.readers.seen_clusters import seen_capabilities
+        from gate.readers.clusters.seen import seen_capabilities
 
         if seen := seen_capabilities(reading, sources):
             return seen

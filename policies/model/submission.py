@@ -120,4 +120,8 @@ class Destination(NamedTuple):
 
 
 def field_name(path: Path) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+    """A key with a dot in it stands in brackets, as the server writes it: `data[app.yaml]`."""
+    name = ""
+    for step in path:
+        name += f"[{step}]" if isinstance(step, int) or (name and "." in step) else f".{step}"
+    return name.removeprefix(".")

@@ -8,6 +8,7 @@ from policies.model.submission import Problem, Submission
 
 # The server fills these mappings with copies of what stands elsewhere.
 _FILLED_IN = ("labels", "requests", "default", "defaultRequest", "selector", "names")
+_COPIED_PORTS = ("targetPort", "hostPort")
 
 
 def causes(submission: Submission, found: Iterable[Problem], minors: Sequence[int]) -> Iterator[Problem]:
@@ -37,6 +38,8 @@ def _in_string_data(submission: Submission, problem: Problem) -> Problem:
 
 def _is_of_copy(submission: Submission, problem: Problem) -> bool:
     path = problem.path
+    if path and path[-1] in _COPIED_PORTS:
+        return not problem.others and not submission.written(path).value
     return len(path) > 1 and path[-2] in _FILLED_IN and not problem.rests_on_absence and not submission.written(path)
 
 

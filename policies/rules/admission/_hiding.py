@@ -19,5 +19,6 @@ def without_secrets(submission: Submission, problem: Problem, message: str) -> t
         hidden[value] = "…"
     safe = message
     for text, stand_in in hidden.items():
-        safe = safe.replace(f"`{text[:70]}", f"`{stand_in[:70]}").replace(f".{text}", f".{stand_in}")
+        safe = safe.replace(f"`{text[:70]}", f"`{stand_in[:70]}")
+        safe = safe.replace(f".{text}", f".{stand_in}").replace(f"[{text}]", f"[{stand_in}]")
     return safe, problem.fix if safe == message else "Rewrite it in that form."

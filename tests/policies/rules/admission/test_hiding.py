@@ -12,6 +12,8 @@ HEADER = {"httpGet": {"port": 80, "httpHeaders": [{"name": f"Authorization: Bear
     "mistaken",
     [
         plain("Secret", "db", stringData={f"conn={VALUE}": "x"}),
+        plain("Secret", "db", stringData={f"db.conn={VALUE}": "x"}),
+        plain("ConfigMap", "db", data={f"postgres://app:{VALUE}@db.example.com/shop": "x"}),
         plain("Secret", "db", stringdata={"conn": VALUE}),
         plain("Secret", "db", conn=VALUE),
         plain("ConfigMap", "db", data={f"postgres://app:{VALUE}@db/shop": "x"}),

@@ -143,3 +143,20 @@ def test_a_kind_with_no_schema_has_its_labels_checked_and_not_its_spec():
     assert found(text) == []
     [finding] = found(text.replace('"name": "orders"', '"name": "orders", "labels": {"team": "a b"}'))
     assert "`metadata.labels.team`" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        (manifest("Service", spec={"ports": [{"port": 70000}]}), ["port"]),
+        (manifest("Service", spec={"ports": [{"port": 70000, "targetPort": 70000}]}), ["port", "targetPort"]),
+        (pod({"ports": [{"containerPort": 70000}]}, hostNetwork=True), ["containerPort"]),
+    ],
+)
+def test_a_port_that_the_server_copies_is_not_blamed_again(text, fields):
+    assert [one.message.split("`")[1].rpartition(".")[2] for one in found(text)] == fields
+
+
+def test_a_key_with_a_dot_stands_in_brackets():
+    [finding] = found(manifest("ConfigMap", data={"app.yaml": "a"}, binaryData={"app.yaml": "YQ=="}))
+    assert finding.message == "ConfigMap/orders: `binaryData[app.yaml]` is in `data` too"

@@ -1,6 +1,6 @@
 """Takes an environment's objects as far as the server does before it judges them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
 from policies.apiserver.pods import pod_manifest, template_path
@@ -16,10 +16,14 @@ _DEFINITIONS: dict[tuple[object, ...], tuple[Object, Decoded]] = {}
 
 
 def submit(
-    environment: Environment, cluster: Cluster, fragments: Collection[str] = (), replaced: tuple[str, ...] = ()
+    environment: Environment,
+    cluster: Cluster,
+    fragments: Collection[str] = (),
+    replaced: tuple[str, ...] = (),
+    is_lax: Callable[[KubeObject], bool] = lambda one: False,
 ) -> Destination:
-    """`fragments` are the files that hold only parts of objects."""
-    server = _Server(environment, cluster, replaced)
+    """`fragments` are the files that hold only parts of objects. Of an object that `is_lax`, unknown fields go."""
+    server = _Server(environment, cluster, replaced, is_lax)
     meant = (one for one in environment.objects if is_for_a_cluster(one.api_version, one.kind, one.node.value))
     # Finding the file that a rendered object came from means parsing its whole overlay.
     own = fragments if environment.files is None else environment.files.intersection(fragments)
@@ -41,7 +45,14 @@ def _with_lasting_labels(written: KubeObject, held: KubeObject) -> KubeObject:
 
 
 class _Server:
-    def __init__(self, environment: Environment, cluster: Cluster, replaced: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        cluster: Cluster,
+        replaced: tuple[str, ...],
+        is_lax: Callable[[KubeObject], bool],
+    ) -> None:
+        self._is_lax = is_lax
         everything = (*cluster.objects, *environment.objects)
         definitions = {one.name: one for one in everything if one.kind == "CustomResourceDefinition"}
         self.schemas = Schemas(cluster, list(definitions.values()))
@@ -67,6 +78,8 @@ class _Server:
 
     def take(self, one: KubeObject, is_fragment: bool = False) -> Submission:
         decoded = self._decoded(one)
+        if decoded.misfits and any(misfit.kind == "unknown-field" for misfit in decoded.misfits) and self._is_lax(one):
+            decoded = self.schemas.decode(one.node.value, self._is_unknown, is_lax=True)
         self._stored[id(one.node.value)] = decoded.value
         identity = (one.api_version, one.kind, one.name, self._landing(one, self._namespace))
         submission = Submission(

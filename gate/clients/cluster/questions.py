@@ -1,5 +1,6 @@
 """Would the cluster take this object, and may this identity do that?"""
 
+import json
 from typing import NamedTuple
 
 from gate.clients.cluster.connection import ACCESS_REVIEWS, IDENTITY_REVIEWS, Connection, Reply, is_segment
@@ -7,9 +8,23 @@ from gate.clients.cluster.discovery import Api
 from gate.clients.cluster.facts import Object
 from gate.clients.cluster.merging import applier_of, merge_patch
 from gate.errors import CannotCheck
+from policies.apiserver.nested import as_mapping
 from policies.model.live import Access
 
-_OPTIONS = {"fieldValidation": "Strict", "fieldManager": "gate"}
+_MANAGER = "gate"
+
+
+class DryRun(NamedTuple):
+    api: Api
+    namespace: str
+    body: Object
+    is_create: bool = False  # whether or not one of that name is there
+    is_builtin: bool = True
+    is_lax: bool = False  # an unknown field is only warned of
+
+    @property
+    def key(self) -> str:
+        return json.dumps((self.namespace, self.is_create, self.is_lax, self.body), sort_keys=True)
 
 
 class Trial(NamedTuple):
@@ -23,29 +38,24 @@ class Trial(NamedTuple):
         return self.reply.status == 409 and self.reply.body.get("reason") == "AlreadyExists"
 
 
-def try_create(connection: Connection, api: Api, namespace: str, body: Object) -> Trial:
-    return Trial(connection.create(api.path(namespace), body, _OPTIONS))
-
-
-def try_apply(connection: Connection, api: Api, namespace: str, body: Object, is_builtin: bool) -> Trial:
+def try_out(connection: Connection, request: DryRun) -> Trial:
     """As a create or as an update, whichever the deploy would be."""
-    metadata = body.get("metadata")
-    name = metadata.get("name") if isinstance(metadata, dict) else None
-    if not isinstance(name, str) or not is_segment(name):
-        return try_create(connection, api, namespace, body)
-    path = api.path(namespace, name)
-    found = connection.get(path)
-    if found.status == 404:
-        return try_create(connection, api, namespace, body)
+    api, namespace, body = request.api, request.namespace, request.body
+    options = {"fieldValidation": "Warn" if request.is_lax else "Strict", "fieldManager": _MANAGER}
+    name = as_mapping(body.get("metadata")).get("name")
+    path = api.path(namespace, name) if not request.is_create and isinstance(name, str) and is_segment(name) else None
+    if not path or (found := connection.get(path)).status == 404:
+        return Trial(connection.create(api.path(namespace), body, options))
     if found.status not in (200, 403):
         raise CannotCheck(f"the cluster answered a request for it with status {found.status}")
     present = found.body if found.is_ok else None
-    # Applied on the server under another name than its deployer's, it would keep the fields that the change removes.
-    if present and not applier_of(present):
-        return Trial(
-            connection.patch(path, merge_patch(present, body, is_builtin), "merge-patch+json", _OPTIONS), present
-        )
-    options = {**_OPTIONS, "fieldManager": applier_of(present or {}) or "gate", "force": "true"}
+    applier = applier_of(present or {})
+    # Applied on the server, it could not be lax, and under another name than its deployer's it would keep the fields
+    # that the change removes.
+    if present and (request.is_lax or not applier):
+        patch = merge_patch(present, body, request.is_builtin)
+        return Trial(connection.patch(path, patch, "merge-patch+json", options), present)
+    options |= {"fieldManager": applier or _MANAGER, "force": "true"}
     return Trial(connection.patch(path, body, "apply-patch+yaml", options), present, found.is_ok)
 
 

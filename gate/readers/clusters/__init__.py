@@ -1,11 +1,19 @@
 """Each environment as its cluster would see it."""
 
+from functools import cache
+from typing import TYPE_CHECKING
+
 from gate.readers.reading import Reading
 from policies.model.files import is_inside
 from policies.model.kubernetes import Environment
 from policies.model.repository import Model
 from policies.model.substitutions import replaced_texts
 from policies.patterns import lazy_pattern
+
+if TYPE_CHECKING:
+    from gate.readers.clusters.deploys import Deploy
+    from policies.model.cluster import Cluster
+    from policies.model.submission import Destination
 
 # The name of a file that is for `kubectl patch`.
 _PATCH = lazy_pattern(r"(?i)(?<![a-z])patch(es)?(?![a-z])")
@@ -17,22 +25,41 @@ def read_destinations(reading: Reading, model: Model) -> Model:
     from gate.readers.clusters.adoption import adopted
     from gate.readers.clusters.fillers import filled_by_tools
     from gate.readers.clusters.known import Clusters
-    from policies.apiserver.submitting import submit
 
-    clusters, destinations = Clusters(reading, model), []
+    clusters = Clusters(reading, model)
     replaced = replaced_texts(model) + filled_by_tools(reading, model)
+    destinations = []
     for environment in (adopted(reading, model, one) for one in model.environments if one.objects):
         with reading.guard(f"environment {environment.name}", path=""):
-            cluster = clusters.of(environment)
-            landed = environment._replace(namespace=environment.namespace or cluster.namespace)
-            if reading.pasted:  # of two objects with one name the later stands, and a pasted one is the newer
-                objects = sorted(landed.objects, key=lambda one: one.node.at.path in reading.pasted)
-                landed = landed._replace(objects=tuple(objects))
-            loose = _loose_files(environment)
-            destination = submit(landed, cluster, reading.fragments | set(filter(_PATCH.search, loose)), replaced)
-            held = (any(is_inside(path, named.text) for named in reading.spec.admission) for path in loose)
-            destinations.append(destination._replace(is_policy=bool(loose) and all(held)))
+            destinations.append(_destination(reading, model, environment, clusters.of(environment), replaced))
     return model._replace(destinations=destinations)
+
+
+def _destination(
+    reading: Reading, model: Model, environment: Environment, cluster: "Cluster", replaced: tuple[str, ...]
+) -> "Destination":
+    from policies.apiserver.submitting import submit
+
+    landed = environment._replace(namespace=environment.namespace or cluster.namespace)
+    if reading.pasted:  # of two objects with one name the later stands, and a pasted one is the newer
+        objects = sorted(landed.objects, key=lambda one: one.node.at.path in reading.pasted)
+        landed = landed._replace(objects=tuple(objects))
+
+    @cache
+    def deploy() -> "Deploy":
+        """Only an unknown field makes it worth finding the commands."""
+        from gate.readers.clusters.deploys import Deploy
+
+        return Deploy(model, environment, reading.pasted)
+
+    loose = _loose_files(environment)
+    fragments = reading.fragments | set(filter(_PATCH.search, loose))
+    destination = submit(landed, cluster, fragments, replaced, is_lax=lambda one: deploy().is_lax(one))
+    return destination._replace(is_policy=bool(loose) and all(_is_policy_file(reading, path) for path in loose))
+
+
+def _is_policy_file(reading: Reading, path: str) -> bool:
+    return any(is_inside(path, named.text) for named in reading.spec.admission)
 
 
 def _loose_files(environment: Environment) -> tuple[str, ...]:

@@ -1,23 +1,25 @@
 """The commands that deploy an environment, and what they say of how it is deployed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from policies.apiserver.recreation import Replacing
 from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import Call, cluster_calls, deployed_environments, job_environment
+from policies.model.kubectl.invocation import FALSE
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.repository import Model
 from policies.model.source import Value
 from policies.model.submission import Destination, Submission
 
+_LAX = (*FALSE, "warn", "ignore")
 APPLYING = ("apply", "create", "replace")
 _CLEARING = ("delete", "uninstall", "annotate", "patch")
 _HOOKS_OF_A_DEPLOY = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
 
 class Deploy:
-    def __init__(self, model: Model, environment: Environment, typed: frozenset[str] = frozenset()) -> None:
+    def __init__(self, model: Model, environment: Environment, typed: Collection[str] = ()) -> None:
         """`typed` holds the paths of pasted text: with any, only its commands count."""
         self._model, self._environment, self._typed = model, environment, typed
         self._manifests = Manifests(model, list(environment.objects))
@@ -73,6 +75,19 @@ class Deploy:
         is_open = call.invocation and (call.invocation.open or call.invocation.dry_run != "none")
         # A script that no job calls may be for the first install alone.
         return call if (call.run.job or self._typed) and not is_open else None
+
+    def is_lax(self, one: KubeObject) -> bool:
+        """Whether every command that deploys it lets the server drop unknown fields."""
+        calls = [*self._applying.get(id(one.node.value), ()), *self._applying_rendered]
+        return all(map(_is_lax, calls)) and any(call.invocation and call.invocation.dry_run == "none" for call in calls)
+
+    @cached_property
+    def _applying_rendered(self) -> list[Call]:
+        """The commands that are given its overlay or its chart, and not the files of its objects."""
+        sources = self._environment.sources
+        if not sources or not (sources.overlays or sources.charts):
+            return []
+        return [call for call in self.calls if self._deploys_it(call) and not self.given_to(call)]
 
     @cached_property
     def _applying(self) -> dict[int, list[Call]]:
@@ -141,7 +156,14 @@ class Deploy:
         )
 
 
-def is_typed(call: Call, typed: frozenset[str]) -> bool:
+def _is_lax(call: Call) -> bool:
+    """Server-side apply refuses an unknown field, whatever `--validate` says."""
+    line = call.invocation
+    validate = line.value("validate") if line and line.is_on("server-side") is False else None
+    return validate is not None and validate.text in _LAX
+
+
+def is_typed(call: Call, typed: Collection[str]) -> bool:
     return any(at.path in typed for at in (call.command.at, *call.command.via))
 
 

@@ -38,7 +38,7 @@ class _Asker:
 
     def hear(self, site: Site, destination: Destination) -> Hearing:
         reading, environment = self._reading, destination.environment
-        deploy = Deploy(self._model, environment, frozenset(reading.pasted))
+        deploy = Deploy(self._model, environment, reading.pasted)
         listener = Listener(reading, site, destination, deploy, self._visit.may_ask)
         listener.listen(made_by_commands(self._model))
         for (why, is_needed), submissions in listener.unheard.items():
@@ -64,7 +64,7 @@ class _Asker:
         model, session, targets = self._model, self._visit.session, self._visit.targets(self._model)
         manifests = Manifests(model, [one for environment in model.environments for one in environment.objects])
         needs: dict[Site, list[Need]] = {}
-        for call in (one for one in cluster_calls(model) if is_typed(one, frozenset(self._reading.pasted))):
+        for call in (one for one in cluster_calls(model) if is_typed(one, self._reading.pasted)):
             session.has_target = True
             if call.aim.context and not call.aim.context.known:
                 self._reading.skip(call.command.at, "its context is not known, so no cluster was asked about it")

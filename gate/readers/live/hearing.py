@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gate.clients.cluster.discovery import Api
-from gate.clients.cluster.questions import Trial
+from gate.clients.cluster.questions import DryRun, Trial
 from gate.errors import CannotCheck
 from gate.readers.clusters.deploys import Deploy, is_part_of_deploy
 from gate.readers.live.arrivals import Arrivals
@@ -21,7 +21,7 @@ from gate.readers.live.objections import (
     warning_in,
 )
 from gate.readers.live.offspring import offspring_of
-from gate.readers.live.site import Request, Site
+from gate.readers.live.site import Site
 from gate.readers.live.stand_ins import despite_stand_ins, has_unknown_key, with_stand_ins
 from gate.readers.reading import Reading
 from policies.apiserver.pods import pod_manifest
@@ -42,7 +42,7 @@ _JUDGED_OFFLINE = "judged offline, since"
 
 class Sending(NamedTuple):
     submission: Submission
-    request: Request
+    request: DryRun
     unknown: Sequence[Path] = ()  # where stand-ins are
     spared: tuple[str, ...] = ()  # the kinds that a Pod is sent without
 
@@ -93,7 +93,9 @@ class Listener:
                 api, depth = self._site.discovery.apis[one.api_version, one.kind], len(one.template)
                 unknown = [path[depth:] for path in workload.unknown if path[:depth] == one.template]
                 if one.name not in self._destination.cluster.existing.get((namespace, one.kind), ()):
-                    yield Sending(one, Request(api, namespace, one.value, is_create=True), unknown)
+                    yield Sending(
+                        one, DryRun(api, namespace, one.value, is_create=True, is_lax=workload.request.is_lax), unknown
+                    )
 
     def _is_whole(self, submission: Submission) -> bool:
         replaced = self._destination.replaced
@@ -121,7 +123,8 @@ class Listener:
             self._presume(submission, api, namespace)
             return None
         is_create = bool(submission.template) or self._deploy.creates(destination, submission)
-        return Sending(submission, Request(api, namespace, body, is_create, submission.schema == "builtin"), unknown)
+        is_builtin, is_lax = submission.schema == "builtin", self._deploy.is_lax(submission.source)
+        return Sending(submission, DryRun(api, namespace, body, is_create, is_builtin, is_lax), unknown)
 
     def _presume(self, submission: Submission, api: Api, namespace: str) -> None:
         """With no dry run to show it, the right to deploy it is asked for."""

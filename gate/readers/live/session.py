@@ -142,7 +142,7 @@ class Visit:
         """Where the objects that name no namespace go."""
         if given := self.targets(model).named_namespace or self.session.options.namespace:
             return given
-        aimed = Deploy(model, environment, frozenset(self._reading.pasted)).namespace
+        aimed = Deploy(model, environment, self._reading.pasted).namespace
         is_needed = any(not one.namespace for one in environment.objects)
         if aimed and not aimed.known and is_needed and site.namespace == "default":
             raise CannotCheck("its deploy takes the namespace from a variable; pass `--namespace`")

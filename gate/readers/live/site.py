@@ -1,15 +1,14 @@
 """One cluster, for the length of a command. Nothing is asked of it twice."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from gate.clients.cluster.connection import Connection, Item, Reply, Result
-from gate.clients.cluster.discovery import Api, Discovery
-from gate.clients.cluster.facts import Facts, Object
+from gate.clients.cluster.discovery import Discovery
+from gate.clients.cluster.facts import Facts
 from gate.clients.cluster.gathering import Surveyor
-from gate.clients.cluster.questions import Trial, identity_of, is_allowed, try_apply, try_create
+from gate.clients.cluster.questions import DryRun, Trial, identity_of, is_allowed, try_out
 from gate.errors import CannotCheck
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubernetes import KubeObject
@@ -18,18 +17,6 @@ from policies.model.live import Access
 Key = TypeVar("Key")
 
 _NOT_ASKED = CannotCheck("the base revision is never sent")
-
-
-class Request(NamedTuple):
-    api: Api
-    namespace: str
-    body: Object
-    is_create: bool = False  # whether or not one of that name is there
-    is_builtin: bool = True
-
-    @property
-    def key(self) -> str:
-        return json.dumps((self.namespace, self.is_create, self.body), sort_keys=True)
 
 
 class Site:
@@ -56,8 +43,9 @@ class Site:
         used = {(one.api_version, one.kind) for one in objects}
         return self._surveyor.facts(namespace, namespaces, used, every_definition)
 
-    def trials(self, requests: Iterable[Request], may_ask: bool) -> list[Trial | CannotCheck]:
-        return self._once(self._trials, self._try, [(request.key, request) for request in requests], may_ask)
+    def trials(self, requests: Iterable[DryRun], may_ask: bool) -> list[Trial | CannotCheck]:
+        keyed = [(request.key, request) for request in requests]
+        return self._once(self._trials, partial(try_out, self._connection), keyed, may_ask)
 
     def reviews(self, accesses: Iterable[Access], may_ask: bool) -> list[bool | CannotCheck]:
         keyed = [(access, access) for access in accesses]
@@ -70,10 +58,6 @@ class Site:
     def identity(self) -> list[str]:
         [names] = self._connection.deadline.each(identity_of, [self._connection])
         return [] if isinstance(names, CannotCheck) else names
-
-    def _try(self, request: Request) -> Trial:
-        asked = (self._connection, request.api, request.namespace, request.body)
-        return try_create(*asked) if request.is_create else try_apply(*asked, request.is_builtin)
 
     def _get(self, access: Access) -> Reply:
         if not (api := self.discovery.named(access.target)):

@@ -64,13 +64,13 @@ class Schemas:
         version = self._custom_version(api_version, kind)
         return version["schema"]["openAPIV3Schema"] if version else None
 
-    def decode(self, value: Object, is_unknown: Callable[[str], bool]) -> Decoded:
+    def decode(self, value: Object, is_unknown: Callable[[str], bool], is_lax: bool = False) -> Decoded:
         """Text that `is_unknown` and does not fit its field is left out, and is no misfit."""
         api_version, kind = str(value.get("apiVersion")), str(value.get("kind"))
-        walk = Walk(is_unknown)
+        walk = Walk(is_unknown, is_lax)
         if isinstance(value.get("sops"), dict):  # the deploy decrypts the file, and takes this away
             value = {key: child for key, child in value.items() if key != "sops"}
-            walk = Walk(lambda text: text.startswith(_SOPS_VALUE) or is_unknown(text))
+            walk = Walk(lambda text: text.startswith(_SOPS_VALUE) or is_unknown(text), is_lax)
         builtin = table.versions_of(kind).get(api_version)
         unknown = [] if builtin else [(key,) for key in ("apiVersion", "kind") if walk.is_placeholder(value.get(key))]
         if unknown:

@@ -54,7 +54,7 @@ class BuiltinDecoder:
                 if child is None:
                     continue
                 if field.objection:
-                    self._walk.misfits.append(field.objection._replace(path=(*path, key)))
+                    self._walk.object_to_field((*path, key), field.objection)
                     if field.is_dropped and not field.objection.is_warning:
                         continue
                 if (child := self._value(child, field.type_name, (*path, key))) is None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from policies.apiserver.schemas import table
 from policies.apiserver.schemas.defaults import DEFAULTERS
 from policies.apiserver.schemas.feature_gates import gates
+from policies.apiserver.schemas.walk import REFUSED
 from policies.model.submission import Object, Problem
 
 _PLAIN = {"string": str, "bool": bool}
@@ -63,7 +64,7 @@ class Shapes(dict[str, Shape]):
             message, fix = f"came with Kubernetes 1.{span[0]}", "Remove it, or upgrade the cluster first."
         else:
             message, fix = f"was removed in Kubernetes 1.{span[1] + 1}", "Remove it."
-        message += ", so the server refuses the object"
+        message += f", {REFUSED}"
         return Problem((), message, fix, "unknown-field", minors=lacking, is_warning=len(lacking) < len(self.minors))
 
     def _gating(self, name: str, key: str) -> Problem | None:

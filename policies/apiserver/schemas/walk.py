@@ -9,11 +9,14 @@ from policies.model.submission import Problem
 
 _PATCH_DIRECTIVES = ("$patch", "$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/")
 _MOST_NAMED = 20
+REFUSED = "so the server refuses the object"
+_DROPPED = "so the server drops it, since the deploy relaxes `--validate`"
 
 
 class Walk:
-    def __init__(self, is_unknown: Callable[[str], bool]) -> None:
-        self.is_unknown = is_unknown
+    def __init__(self, is_unknown: Callable[[str], bool], is_lax: bool = False) -> None:
+        """`is_lax` says that the client lets the server drop the fields that it does not know."""
+        self.is_unknown, self._is_lax = is_unknown, is_lax
         self.misfits: list[Problem] = []
         self.unknown: list[Path] = []
         self._strays: dict[tuple[Path, str, str], int] = {}
@@ -42,15 +45,16 @@ class Walk:
         if key.startswith(_PATCH_DIRECTIVES) or self.is_unknown(key):
             self.unknown.append(path[:-1])
             return
-        if doubt:
+        if self._is_lax:
+            outcome = _DROPPED
+        elif doubt:
             outcome = f"so the server probably refuses the object; {doubt}"
         elif value is None:
             outcome = "and empty, so only `kubectl apply` from 1.31 on gets the object past the server"
         else:
             outcome = "so the server refuses the object, or drops the field for a lax client"
-        problem = Problem(
-            path, f"is no known field, {outcome}", "", "unknown-field", is_warning=bool(doubt) or value is None
-        )
+        is_warning = self._is_lax or bool(doubt) or value is None
+        problem = Problem(path, f"is no known field, {outcome}", "", "unknown-field", is_warning=is_warning)
         if ":" in key or "=" in key:  # the key has swallowed a value, which may be a secret
             start = key.replace("=", ":").partition(":")[0]
             message, advice = (
@@ -60,6 +64,13 @@ class Walk:
             self.misfits.append(problem._replace(path=path[:-1], message=message, fix=advice))
         else:
             self._add_stray(problem._replace(fix=fix()))
+
+    def object_to_field(self, path: Path, objection: Problem) -> None:
+        """For a field that some of the cluster's possible versions lack, or drop."""
+        if self._is_lax:
+            message = objection.message.replace(REFUSED, _DROPPED)
+            objection = objection._replace(message=message, is_warning=True)
+        self.misfits.append(objection._replace(path=path))
 
     def _add_stray(self, problem: Problem) -> None:
         """Neighbours that one edit mends, such as a block at the wrong level, are one problem."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from gate.clients.git import Revision, base_commit
-from gate.errors import CannotCheck, UsageError
+from gate.errors import CannotCheck
 from gate.readers.checkout import SPEC_NAMES, at_revision
 from gate.readers.files import Files
 from gate.readers.reading import Reading
@@ -13,12 +13,11 @@ from gate.render.reach import Reach
 from gate.report.order import in_order
 from gate.report.report import Report
 from gate.workflows.judging import Judgement, judge
-from gate.workflows.projects import answers_for, draws_on, project_of, projects_under, spec_in, spec_of, spec_path
+from gate.workflows.projects import answers_for, draws_on, project_for, projects_under, spec_for
 from gate.workflows.quoting import Quoter
-from gate.workflows.request import COMMAND, Request, Target, locate, selected_rules
+from gate.workflows.request import COMMAND, Request, Target, configure, locate, no_such_environment, selected_rules
 from policies.model.files import FileIndex, is_inside
 from policies.model.source import Location
-from policies.model.spec import Spec
 from policies.rule import Finding, Gap
 
 
@@ -69,21 +68,22 @@ class _Run:
 
     def check_repository(self) -> None:
         """Each project is read whole, since a file's other side may be anywhere, and reported as far as was asked."""
-        files = self._target.files
-        asked = self._target.paths or [self._project_of(self._target.folder)]
-        projects = {self._project_of(path) for path in asked}
+        target, files = self._target, self._target.files
+        asked = target.paths or [project_for(target, target.folder)]
+        projects = {project_for(target, path) for path in asked}
         everyone = {*projects}
-        if not self._target.config:
+        if not target.config:
             projects.update(folder for path in asked for folder in projects_under(files, path))
             everyone.update(projects, [""], projects_under(files, ""))
-        specs = {one: self._spec(one) for one in sorted(everyone) if one in projects or draws_on(files, one, asked)}
+        concerned = (one for one in sorted(everyone) if one in projects or draws_on(files, one, asked))
+        specs = {one: spec_for(target, one) for one in concerned}
         declared = [environment for spec in specs.values() for environment in spec.environments.values()]
         for project, spec in specs.items():
             # To ask about gate.yaml is to ask about all that it pins.
             scope = [project if path == spec.path or is_inside(project, path) else path for path in asked]
             reading = Reading(files, spec, project, self._named([p for p in asked if is_inside(p, project)], project))
-            reading.environment, reading.projects = self._request.environment, everyone
-            reading.root, reading.fetch = self._target.root, self._request.fetch
+            configure(reading, self._request, target)
+            reading.projects = everyone
             reading.live = self._session.visit(reading, scope, declared) if self._session else None
             self._take_project(reading, scope)
         self._note_unread(asked)
@@ -94,15 +94,15 @@ class _Run:
         from gate.workflows.pasting import Pasting, Whereabouts, first_named
 
         target = self._target
-        folder, top = target.folder, self._project_of(target.folder)
-        if (holder := self._project_of(target.pasted[0].at.path)) != top and is_inside(holder, top):
+        folder, top = target.folder, project_for(target, target.folder)
+        if (holder := project_for(target, target.pasted[0].at.path)) != top and is_inside(holder, top):
             folder = top = holder
         blocks = {text: blocks_of(text) for text in target.pasted if text.at.path != COMMAND}
-        project = self._project_of(first_named(blocks, top) or top)
-        pasting = Pasting(target.pasted, blocks, target.files, self._spec(project), Whereabouts(project, top, folder))
+        project = project_for(target, first_named(blocks, top) or top)
+        spec = spec_for(target, project)
+        pasting = Pasting(target.pasted, blocks, target.files, spec, Whereabouts(project, top, folder))
         reading = pasting.reading
-        reading.environment = self._request.environment
-        reading.root, reading.fetch = target.root, self._request.fetch
+        configure(reading, self._request, target)
         reading.live = self._session.visit(reading) if self._session else None
         judgement = judge(reading, self._rules)
 
@@ -125,8 +125,7 @@ class _Run:
     def report(self) -> Report:
         wanted = self._request.environment
         if wanted is not None and wanted not in self._environments:
-            known = ", ".join(sorted(self._environments))
-            raise UsageError(f"there is no environment `{wanted}`" + (f". There are: {known}" if known else ""))
+            raise no_such_environment(wanted, self._environments)
         if self._session and not self._session.has_target:
             self._unverified.append(Gap("--live", "nothing was sent to a cluster; name an environment with `--env`"))
         unverified, skipped = list(dict.fromkeys(self._unverified)), list(dict.fromkeys(self._skipped))
@@ -142,13 +141,6 @@ class _Run:
             in_order(self._waived),
             self._quoter.line_at,
         )
-
-    def _project_of(self, path: str) -> str:
-        return "" if self._target.config else project_of(self._target.files, path)
-
-    def _spec(self, project: str) -> Spec:
-        files, config = self._target.files, self._target.config
-        return spec_in(config) if config else spec_of(files, spec_path(files, project))
 
     def _named(self, asked: Sequence[str], project: str) -> list[str]:
         """A folder that is asked for is checked as if it were deployed, though it lies among tests or examples."""

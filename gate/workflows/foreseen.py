@@ -87,6 +87,5 @@ def _is_at(finding: Finding, submission: Submission, objection: Objection) -> bo
 def _gist(submission: Submission, objection: Objection) -> object:
     if objection.by not in ("validation", "webhook"):
         return id(submission.source), objection.by, objection.name
-    return id(submission.source), objection.message.removeprefix("spec.jobTemplate.spec.template.").removeprefix(
-        "spec.template."
-    )
+    message = objection.message.removeprefix("spec.jobTemplate.spec.template.").removeprefix("spec.template.")
+    return id(submission.source), message

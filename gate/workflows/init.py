@@ -10,7 +10,7 @@ from gate.report.report import Report
 from gate.workflows.check import check_files
 from gate.workflows.model import read_model
 from gate.workflows.projects import spec_path
-from gate.workflows.request import Request, locate
+from gate.workflows.request import Request, configure, locate
 from policies.model.spec import Spec
 
 
@@ -22,7 +22,7 @@ def init(write: bool) -> tuple[str, Report]:
     if write and os.path.lexists(os.path.join(target.root, path)):
         raise UsageError(f"{path} is there already; `gate init --print` shows a new one and leaves it alone")
     reading = Reading(target.files, Spec(), target.folder)
-    reading.root = target.root
+    configure(reading, request, target)
     model = read_model(reading)
     text = first_spec(model, reading.environments)
     # Where several things are built, a version that they disagree on may be right for each.

@@ -7,6 +7,7 @@ from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES
 from gate.readers.files import Files
 from gate.readers.reading import Reading, decode
+from gate.workflows.request import Target
 from policies.model.files import FileIndex, is_inside, owner, parents
 from policies.model.source import Location, Text
 from policies.model.spec import Spec
@@ -19,6 +20,15 @@ def spec_path(files: Files, folder: str) -> str | None:
 
 def project_of(files: Files, path: str) -> str:
     return next((folder for folder in (path, *parents(path)) if spec_path(files, folder)), "")
+
+
+def project_for(target: Target, path: str) -> str:
+    """With `--config` the whole repository is one project."""
+    return "" if target.config else project_of(target.files, path)
+
+
+def spec_for(target: Target, project: str) -> Spec:
+    return spec_in(target.config) if target.config else spec_of(target.files, spec_path(target.files, project))
 
 
 def projects_under(files: Files, folder: str) -> list[str]:

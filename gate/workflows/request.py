@@ -1,7 +1,7 @@
 """What `gate check` was asked, and what that means in the repository at hand."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from assertions.names import nearest
@@ -9,7 +9,7 @@ from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import SPEC_NAMES, find_root, work_tree
 from gate.readers.files import MAX_FILE_BYTES, Files, refuse_oversized
-from gate.readers.reading import decode
+from gate.readers.reading import Reading, decode
 from policies.model.source import Location, Text
 from policies.registry import GROUPS, names_rule, rule_ids
 
@@ -61,6 +61,15 @@ def locate(request: Request) -> Target:
     texts += [Text("\n".join(request.commands), Location(COMMAND))] if request.commands else []
     config = _text(request.config, _relative(request.config, root) or "gate.yaml") if request.config else None
     return Target(root, work_tree(root, inside), _relative(".", root) or "", inside, texts, config)
+
+
+def configure(reading: Reading, request: Request, target: Target) -> None:
+    reading.environment, reading.fetch, reading.root = request.environment, request.fetch, target.root
+
+
+def no_such_environment(wanted: str, known: Iterable[str]) -> UsageError:
+    names = ", ".join(sorted(set(known)))
+    return UsageError(f"there is no environment `{wanted}`" + (f". There are: {names}" if names else ""))
 
 
 def selected_rules(names: Sequence[str]) -> list[str]:

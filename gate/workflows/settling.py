@@ -9,6 +9,7 @@ from policies.apiserver.pods import template_path
 from policies.apiserver.submitting import submit
 from policies.apiserver.webhooks import hooks_of, met_by
 from policies.model.live import Answer, Hearing
+from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.submission import Destination, Submission
 from policies.rule import Finding, Gap, Prediction
@@ -24,9 +25,8 @@ _BY_POLICY = ("policy/pod-security", "policy/admission-policy", "policy/limit-ra
 def settled(reading: Reading, model: Model, rules: Sequence[str], run: Run) -> list[Result]:
     """Environments that share a file may get different answers, so each is judged by itself."""
     predicting = [rule for rule in rules if rule.startswith(FORESEEING) and rule != "admission/refused"]
-    results = run(
-        model._replace(destinations=[d for d in model.destinations if d.cluster.origin == "files"]), predicting
-    )
+    unseen = [one for one in model.destinations if one.cluster.origin == "files"]
+    results = run(model._replace(destinations=unseen), predicting)
     heard = {id(hearing.destination): hearing for hearing in model.hearings}
     confirmed: dict[object, Finding] = {}
     hearings = []
@@ -35,26 +35,22 @@ def settled(reading: Reading, model: Model, rules: Sequence[str], run: Run) -> l
             hearing = heard.get(id(destination), Hearing(destination, ()))
             case = _Case(model._replace(destinations=[destination]), hearing.answers, run)
             by_rule = {rule: run(case.model, [rule]) for rule in predicting}
-            foreseen = Foreseen(
-                case.answers, [one for own in by_rule.values() for one in own if isinstance(one, Finding)]
-            )
+            findings = [one for own in by_rule.values() for one in own if isinstance(one, Finding)]
+            foreseen = Foreseen(hearing.answers, findings)
             hearings.append(hearing._replace(answers=foreseen.rest()))
             confirmed |= {_identity(one): one for one in foreseen.refused}
             for rule, own in by_rule.items():
                 results += case.standing(rule, own)
     distinct = {_identity(one): one for one in sorted(results, key=_is_error)}
-    distinct |= {
-        key: one._replace(message=one.message + _CONFIRMED, severity="error") for key, one in confirmed.items()
-    }
-    return [
-        *distinct.values(),
-        *run(model._replace(hearings=hearings), [one for one in rules if one not in predicting]),
-    ]
+    for key, one in confirmed.items():
+        distinct[key] = one._replace(message=one.message + _CONFIRMED, severity="error")
+    others = [rule for rule in rules if rule not in predicting]
+    return [*distinct.values(), *run(model._replace(hearings=hearings), others)]
 
 
 class _Case:
     def __init__(self, model: Model, answers: Sequence[Answer], run: Run) -> None:
-        self.model, self.answers, self._run = model, answers, run
+        self.model, self._run = model, run
         self._destination = model.destinations[0]
         self._menders = [hook for hook in hooks_of(self._destination) if hook.may_mend]
         self._accepted = {(id(one.submission.source), one.submission.template) for one in answers if one.is_accepted}
@@ -80,22 +76,16 @@ class _Case:
             about = self._submissions(result.about, is_offspring=rule == POD_REFUSED)
         elif rule in _BY_POLICY:
             return False
+        elif isinstance(result, Gap):
+            about = self._by_file.get(result.path, [])
         else:
-            about = (
-                self._by_file.get(result.path, [])
-                if isinstance(result, Gap)
-                else self._by_subject.get(result.subject, [])
-            )
+            about = self._by_subject.get(result.subject, [])
         return bool(about) and all(one and (id(one.source), one.template) in self._accepted for one in about)
 
     def _submissions(self, prediction: Prediction, is_offspring: bool = False) -> Sequence[Submission | None]:
         named = [one for subject in prediction.subjects for one in self._by_subject.get(subject, ())]
         if is_offspring:  # of a workload's Pods, Jobs and claims, only a Pod is tried
-            paths = prediction.paths
-            return [
-                one.pod if all(path[: len(own := template_path(one))] == own for path in paths) else None
-                for one in named
-            ]
+            return [one.pod if _are_in_template(one, prediction.paths) else None for one in named]
         return [one.pod or one if prediction.is_of_pods else one for one in named]
 
     @cached_property
@@ -125,6 +115,11 @@ def _with_own_policy(destination: Destination) -> Destination:
     spec = environment.spec and environment.spec._replace(pod_security=None)
     bare = submit(environment._replace(objects=(), spec=spec), cluster._replace(objects=cluster.own))
     return destination._replace(environment=bare.environment, cluster=bare.cluster, server=bare.server)
+
+
+def _are_in_template(workload: Submission, paths: Sequence[Path]) -> bool:
+    template = template_path(workload)
+    return all(path[: len(template)] == template for path in paths)
 
 
 def _is_error(result: Result) -> bool:

@@ -2,9 +2,7 @@
 
 import os
 import posixpath
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from gate.clients.cluster.facts import Facts
@@ -12,12 +10,12 @@ from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
 from gate.readers.clusters.seen import snapshot_of
 from gate.readers.clusters.snapshots import snapshot_text
-from gate.readers.live.session import Session, Visit
+from gate.readers.live.session import Session
 from gate.readers.reading import Reading
-from gate.readers.snapshot_mark import MARK
 from gate.workflows.model import read_until_environments
-from gate.workflows.projects import project_of, spec_in, spec_of, spec_path
-from gate.workflows.request import Request, locate
+from gate.workflows.projects import project_for, spec_for
+from gate.workflows.request import Request, configure, locate, no_such_environment
+from gate.workflows.snapshot_writing import write_snapshot
 from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
 from policies.model.spec import EnvironmentSpec, Spec
@@ -34,24 +32,17 @@ class Taken(NamedTuple):
 def take_snapshots(request: Request, options: LiveOptions, output: str | None) -> Iterator[Taken]:
     """Each has been written, unless it is for stdout."""
     target = locate(request)
-    project = "" if target.config else project_of(target.files, target.folder)
-    spec = spec_in(target.config) if target.config else spec_of(target.files, spec_path(target.files, project))
-    session, chosen = Session(options), _chosen(spec, request.environment, output)
-    for one in chosen:
+    project = project_for(target, target.folder)
+    spec, session = spec_for(target, project), Session(options)
+    for environment in _chosen(spec, request.environment, output):
         reading = Reading(target.files, spec, project)
-        reading.root, reading.fetch = target.root, request.fetch
-        sharing = [other for other in spec.environments.values() if one and _path(other) == _path(one)]
-        # One that is found by default is not thereby said to be for the current context.
-        name = request.environment or (one.name if one and one.context and not options.context else None)
-        reading.environment = name if len(sharing) <= 1 else None
-        model = read_until_environments(reading)
-        reading.environment, reading.live = name, session.visit(reading, [project], spec.environments.values())
-        facts = _facts(reading, reading.live, model, one, sharing)
-        path = output or os.path.relpath(os.path.join(target.root, _path(one, project)))
+        configure(reading, request, target)
+        facts = _survey(reading, session, environment)
+        path = output or os.path.relpath(os.path.join(target.root, _path(environment, project)))
         text = snapshot_text(facts)
         if path != STDOUT:
-            _write(path, text)
-        yield Taken(path, text, list(_notes(facts, spec, one)))
+            write_snapshot(path, text)
+        yield Taken(path, text, list(_notes(facts, spec, environment)))
 
 
 def _notes(facts: Facts, spec: Spec, environment: EnvironmentSpec | None) -> Iterator[str]:
@@ -77,60 +68,45 @@ def _path(spec: EnvironmentSpec | None, project: str = "") -> str:
     return posixpath.join(project, f"{spec.name.replace('/', '-') if spec else 'cluster'}.snapshot.json")
 
 
-def _facts(
-    reading: Reading, visit: Visit, model: Model, spec: EnvironmentSpec | None, sharing: list[EnvironmentSpec]
-) -> Facts:
+def _survey(reading: Reading, session: Session, spec: EnvironmentSpec | None) -> Facts:
     """It looks into the namespaces of all environments that share the file."""
+    declared = reading.spec.environments.values()
+    sharing = [other for other in declared if spec and _path(other) == _path(spec)]
+    # One that is found by default is not thereby said to be for the current context.
+    has_own_context = spec and spec.context and not session.options.context
+    name = reading.environment or (spec.name if spec and has_own_context else None)
+    reading.environment = name if len(sharing) <= 1 else None
+    model = read_until_environments(reading)
+    reading.environment = name
+
     environments = [one for one in model.environments if not spec or one.spec in sharing]
-    if reading.environment is not None and not environments:
-        known = ", ".join(sorted({one.name for one in reading.environments}))
-        raise UsageError(
-            f"there is no environment `{reading.environment}`" + (f". There are: {known}" if known else "")
-        )
-    objects = tuple(one for environment in environments for one in environment.objects)
+    if name is not None and not environments:
+        raise no_such_environment(name, (one.name for one in reading.environments))
+    whole = _as_one(environments, spec)
     namespaces = [one.namespace for one in environments]
-    if not spec and reading.environment is None:
-        site = visit.session.site(visit.session.options.context)
-        return site.facts(visit.session.options.namespace or site.namespace, objects, True, namespaces)
-    described = Sources(spec.name, spec.namespace.text if spec.namespace else "", spec) if spec else Sources("")
-    own = next((one for one in environments if one.spec == spec), None)
-    own = (own or Environment(described.name, (), described.namespace, spec, sources=described))._replace(
-        objects=objects
-    )
-    earlier = snapshot_of(reading, spec)
+    if spec or name is not None:
+        return _facts_of_own_cluster(reading, session, model._replace(environments=[whole]), namespaces)
+    site = session.site(session.options.context)
+    namespace = session.options.namespace or site.namespace
+    return site.facts(namespace, whole.objects, every_definition=True, others=namespaces)
+
+
+def _as_one(environments: list[Environment], spec: EnvironmentSpec | None) -> Environment:
+    """The one that `spec` describes, with the objects of them all."""
+    objects = tuple(one for environment in environments for one in environment.objects)
+    if own := next((one for one in environments if one.spec == spec), None):
+        return own._replace(objects=objects)
+    sources = Sources(spec.name, spec.namespace.text if spec.namespace else "", spec) if spec else Sources("")
+    return Environment(sources.name, objects, sources.namespace, spec, sources=sources)
+
+
+def _facts_of_own_cluster(reading: Reading, session: Session, model: Model, namespaces: list[str]) -> Facts:
+    """It is chosen as `--live` would choose it, and the gap that says why there is none becomes the error."""
+    [environment] = model.environments
+    visit = session.visit(reading, [reading.index.project], reading.spec.environments.values())
+    earlier = snapshot_of(reading, environment.spec)
     reading.unverified.clear()
-    alone = model._replace(environments=[own])
-    if facts := visit.facts_of(alone, own, earlier.facts if earlier else None, [*namespaces, own.namespace]):
-        return facts
-    raise CannotCheck([*reading.skipped, *reading.unverified][-1].why)
-
-
-def _holds_something_else(path: str) -> bool:
-    """A snapshot may be damaged, or saved as UTF-16."""
-    with suppress(FileNotFoundError), open(path, "rb") as file:
-        held = file.read().replace(b"\0", b"")
-        return bool(held.strip()) and f'"{MARK}"'.encode() not in held
-    return False
-
-
-def _write(path: str, text: str) -> None:
-    """A reader sees the old file or the new one, whenever this is stopped."""
-    folder, temporary = os.path.dirname(path) or ".", ""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"{path}: it is not a file; `-o -` prints the snapshot")
-    try:
-        if _holds_something_else(path):
-            raise UsageError(f"{path}: it is not a snapshot, so it is left as it is; remove it or name another file")
-        os.makedirs(folder, exist_ok=True)
-        handle, temporary = tempfile.mkstemp(prefix=".snapshot-", dir=folder)
-        with open(handle, "w", encoding="ascii", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(handle)
-        os.chmod(temporary, os.stat(path).st_mode if os.path.exists(path) else 0o644)
-        os.replace(temporary, path)
-    except OSError as error:
-        raise CannotCheck(f"{path} cannot be written: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            os.remove(temporary)
+    facts = visit.facts_of(model, environment, earlier.facts if earlier else None, [*namespaces, environment.namespace])
+    if not facts:
+        raise CannotCheck([*reading.skipped, *reading.unverified][-1].why)
+    return facts

@@ -72,7 +72,8 @@ def test_a_manifest_as_people_save_it(content):
 
 
 def test_a_broken_manifest_blocks_and_a_template_is_skipped():
-    report = checked({"k8s/a.yaml": POD + " bad: [\n", "k8s/b.yaml": POD + "{{ if .x }}\n", "k8s/c.yaml": POD})
+    files = {"k8s/a.yaml": POD + " bad: [\n", "k8s/b.yaml": POD + "{{ if .x }}\n", "k8s/c.yaml": POD}
+    report = checked(files, select=["syntax"])
     assert [places(finding) for finding in report.findings] == [["k8s/a.yaml:5"]]
     assert [gap.what for gap in report.skipped] == ["k8s/b.yaml"]
     assert report.checked == {"manifests": 1}

@@ -1,6 +1,20 @@
-"""Lists in messages."""
+"""Values and lists in messages."""
 
 from collections.abc import Iterable
+
+
+def shown(value: object) -> str:
+    """A value on one short line. What has a login in it is not shown."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if "://" in text and "@" in text:
+        return "a URL"
+    text = text if text.isprintable() else repr(text)[1:-1]
+    return f"`{text[:70]}{'…' * (len(text) > 70)}`" if text else "empty"
+
+
+def listed(words: Iterable[object], joint: str = "or") -> str:
+    *others, last = map(shown, words)
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def some_of(items: Iterable[str], most: int = 5, joint: str = ", ") -> str:

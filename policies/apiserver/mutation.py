@@ -1,9 +1,10 @@
 """What the server's default admission plugins add to a Pod, a claim or an Ingress before any policy sees it."""
 
 from policies.apiserver.nested import at
+from policies.apiserver.schemas.defaults import generated_name
 from policies.model.submission import Destination, Object, Submission
 
-_TOKEN_PATH, _TOKEN_VOLUME = "/var/run/secrets/kubernetes.io/serviceaccount", "kube-api-access-x7k2p"
+_TOKEN_PATH, _TOKEN_VOLUME = "/var/run/secrets/kubernetes.io/serviceaccount", generated_name("kube-api-access-")
 _NAMESPACE_FILE = {"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}}
 _TOKEN_SOURCES = [
     {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}},

@@ -1,6 +1,7 @@
 """The Pod that a workload's controller would ask for."""
 
 from policies.apiserver.nested import as_mapping, at
+from policies.apiserver.schemas.defaults import GENERATED_UID, generated_name, job_labels
 from policies.model.kubernetes import POD_SPEC_AT
 from policies.model.node import Path
 from policies.model.submission import Object, Submission
@@ -12,8 +13,7 @@ _WORKLOAD_GROUPS = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps"),
 }
 # Stand-ins, of the real ones' lengths, for what a controller makes up.
-_HASH, _SUFFIX, _MINUTE, _UID = "5d8f7b9c64", "x7k2p", "29000000", "00000000-0000-4000-8000-000000000000"
-_LONGEST_PREFIX = 58
+_HASH, _MINUTE = "5d8f7b9c64", "29000000"
 _DAEMON_TOLERATES = {
     **dict.fromkeys(("not-ready", "unreachable"), "NoExecute"),
     **dict.fromkeys(("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"), "NoSchedule"),
@@ -33,20 +33,19 @@ def pod_manifest(workload: Submission) -> Object | None:
         return None
     kind, name, written = workload.kind, workload.name, as_mapping(template.get("metadata"))
     if "name" not in as_mapping(workload.value.get("metadata")):
-        name = name[:_LONGEST_PREFIX] + _SUFFIX
+        name = generated_name(name)
     spec, labels = {**template["spec"]}, {**as_mapping(written.get("labels"))}
-    owner = {"apiVersion": workload.api_version, "kind": kind, "name": name, "uid": _UID, "controller": True}
+    owner = {"apiVersion": workload.api_version, "kind": kind, "name": name, "uid": GENERATED_UID, "controller": True}
     if kind in ("Deployment", "Rollout"):
         owner |= {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name[:242]}-{_HASH}"}
         labels["pod-template-hash" if kind == "Deployment" else "rollouts-pod-template-hash"] = _HASH
     elif kind == "CronJob":
         owner |= {"kind": "Job", "name": f"{name}-{_MINUTE}"}
-        for prefix in ("", "batch.kubernetes.io/"):
-            labels = {f"{prefix}job-name": owner["name"], f"{prefix}controller-uid": _UID, **labels}
+        labels = job_labels(f"{name}-{_MINUTE}") | labels
     elif kind == "DaemonSet":
         labels |= {"controller-revision-hash": _HASH, "pod-template-generation": "1"}
         spec["tolerations"] = [*spec.get("tolerations", ()), *_daemon_tolerations(spec)]
-    pod_name = f"{owner['name']}-"[:_LONGEST_PREFIX] + _SUFFIX
+    pod_name = generated_name(f"{owner['name']}-")
     if kind == "StatefulSet":
         pod_name = _as_member(workload.value["spec"], name, spec, labels)
     metadata: Object = {key: written[key] for key in ("annotations", "finalizers") if key in written}

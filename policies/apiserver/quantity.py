@@ -8,6 +8,7 @@ _QUANTITY = lazy_pattern(r"([-+]?)([0-9]*)(?:\.([0-9]*))?(?:([KMGTPE]i|[numkMGTP
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 NANOS = 10**9
+LARGEST = (2**63 - 1) * NANOS  # the server holds one with a binary suffix to this
 
 
 @lru_cache(maxsize=4096)
@@ -32,6 +33,11 @@ def parts_of(quantity: str) -> tuple[str, str, str]:
     return whole.lstrip("0"), fraction, suffix
 
 
+def is_small_binary(digits: str, fraction: str, suffix: str) -> bool:
+    """Whether the server reads one with a binary suffix as an integer, which it tells by the digits alone."""
+    return not fraction and len(digits or "0") + 3 * _BINARY[suffix] // 10 < 15
+
+
 def spelt(amount: int, binary: bool = False) -> str:
     """The shortest exact text for an amount in billionths."""
     if binary and amount and not amount % NANOS:
@@ -42,6 +48,6 @@ def spelt(amount: int, binary: bool = False) -> str:
     return f"{amount // 10 ** (_DECIMAL[suffix] + 9)}{suffix}" if amount else "0"
 
 
-def shown(amount: int, like: str) -> str:
+def spelt_like(amount: int, like: str) -> str:
     """For a message, in the kind of unit that it is compared with."""
     return spelt(amount, binary=like.endswith("i"))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from policies.apiserver.quantity import NANOS, nanos
-from policies.apiserver.selectors import selects
+from policies.apiserver.selectors import meets
 from policies.model.submission import Object
 
 Amounts = Counter[str]
@@ -87,7 +87,7 @@ def _is_in(term: Object, pod: Object) -> bool:
     scope: str = term.get("scopeName", "")
     if scope == "PriorityClass":
         labels = {scope: pod["priorityClassName"]} if "priorityClassName" in pod else {}
-        return selects({"matchExpressions": [{**term, "key": scope}]}, labels)
+        return meets({**term, "key": scope}, labels)
     if scope in ("Terminating", "NotTerminating"):
         return ("activeDeadlineSeconds" in pod) == (scope == "Terminating")
     if scope in ("BestEffort", "NotBestEffort"):

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from policies.apiserver.admission_policies.policy import BINDING, GROUP, POLICY
-from policies.apiserver.admission_policies.request import NAME_LABEL, NO_NAMESPACE, Request
+from policies.apiserver.admission_policies.request import NO_NAMESPACE, Request
 from policies.apiserver.cel.outcomes import Unknown
 from policies.apiserver.nested import as_mapping
+from policies.apiserver.schemas.defaults import NAME_LABEL
 from policies.apiserver.schemas.table import versions_of
-from policies.apiserver.selectors import selects
+from policies.apiserver.selectors import meets
 from policies.model.submission import Object, Submission
 
 _EXEMPT = {
@@ -147,7 +148,7 @@ def _answers(selector: Object, labels: Any) -> Iterator[bool | Unknown]:
         elif isinstance(known.get(key), Unknown) and term.get("values"):
             yield known[key]
         else:
-            yield selects({"matchExpressions": [term]}, known)
+            yield meets(term, known)
 
 
 def _is_system(namespace: str) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 from policies.apiserver.cel.masking import as_known, replaced, with_placeholders_unknown
 from policies.apiserver.cel.outcomes import Unknown
 from policies.apiserver.nested import as_mapping
+from policies.apiserver.schemas.defaults import NAME_LABEL
 from policies.apiserver.unknowns import is_unknown
 from policies.model.submission import Destination, Object, Submission
 
-NAME_LABEL = "kubernetes.io/metadata.name"
 NO_NAMESPACE = Unknown("it depends on the namespace, and none is named; give the environment one in gate.yaml")
 _OLD_OBJECT = "on an update it reads `oldObject`, which only the cluster has"
 _AUTHORIZER = Unknown("it asks the `authorizer`, which only the cluster can answer; use --live", is_needed=True)

@@ -7,10 +7,10 @@ from policies.apiserver.schemas import table
 from policies.apiserver.schemas.audience import OPENSHIFT_KINDS
 from policies.apiserver.schemas.near import nearest
 from policies.apiserver.schemas.retired import MIGRATIONS, SUCCESSORS, removed_in
-from policies.apiserver.validation.checks import shown
 from policies.model.cluster import SUPPORTED, Cluster
 from policies.model.submission import Problem
 from policies.patterns import lazy_pattern
+from policies.wording import shown
 
 _NO_MATCH = "so kubectl finds no such resource"
 _GROUP = lazy_pattern(r"[a-z0-9][-a-z0-9]*(\.[a-z0-9][-a-z0-9]*)+")  # that a CRD may have

@@ -6,9 +6,9 @@ from typing import Any
 
 from policies.apiserver.schemas.custom import EMBEDDED, TYPES
 from policies.apiserver.schemas.formats import lacks_format, matches
-from policies.apiserver.validation.checks import listed, shown
 from policies.model.node import Path
 from policies.model.submission import Object, Problem, field_name
+from policies.wording import listed, shown
 
 _COUNTED: dict[type, tuple[str, str]] = {
     str: ("Length", "characters"),

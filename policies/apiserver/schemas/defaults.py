@@ -10,9 +10,21 @@ from policies.model.submission import Object
 from policies.patterns import lazy_pattern
 
 # Stand-ins, of the real ones' lengths, for what the server makes up.
-GENERATED_UID, GENERATED_SUFFIX = "00000000-0000-4000-8000-000000000000", "x7k2p"
+GENERATED_UID, _GENERATED_SUFFIX = "00000000-0000-4000-8000-000000000000", "x7k2p"
+LONGEST_PREFIX = 58  # the server cuts `generateName` here
+NAME_LABEL = "kubernetes.io/metadata.name"  # of a Namespace
 # A well-formed image name with that tag, or with neither a tag nor a digest.
 _LATEST = lazy_pattern(r"([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:latest(@.+)?)?")
+
+
+def generated_name(prefix: str) -> str:
+    return prefix[:LONGEST_PREFIX] + _GENERATED_SUFFIX
+
+
+def job_labels(name: str) -> dict[str, str]:
+    """What the server gives the template of a Job with no `manualSelector`."""
+    labels = {"job-name": name, "controller-uid": GENERATED_UID}
+    return {prefix + key: value for prefix in ("", "batch.kubernetes.io/") for key, value in labels.items()}
 
 
 def with_pod_defaults(pod: Object) -> Object:
@@ -98,10 +110,8 @@ def _job(job: Object, _: Object) -> None:
     template = spec["template"]["metadata"]
     has_labels = "labels" in template
     if not spec["manualSelector"]:
-        name = metadata.get("name") or metadata.get("generateName", "")[:58] + GENERATED_SUFFIX
-        for prefix in ("", "batch.kubernetes.io/"):
-            generated = {f"{prefix}job-name": name, f"{prefix}controller-uid": GENERATED_UID}
-            template["labels"] = generated | template.get("labels", {})
+        name = metadata.get("name") or generated_name(metadata.get("generateName", ""))
+        template["labels"] = job_labels(name) | template.get("labels", {})
         selected = spec.setdefault("selector", {}).setdefault("matchLabels", {})
         selected.setdefault("batch.kubernetes.io/controller-uid", GENERATED_UID)
     if has_labels:
@@ -169,7 +179,7 @@ def _limit_range_item(item: Object, _: Object) -> None:
 
 def _namespace(namespace: Object, _: Object) -> None:
     if name := namespace["metadata"].get("name"):
-        namespace["metadata"].setdefault("labels", {})["kubernetes.io/metadata.name"] = name
+        namespace["metadata"].setdefault("labels", {})[NAME_LABEL] = name
     if "kubernetes" not in namespace["spec"].setdefault("finalizers", []):
         namespace["spec"]["finalizers"].append("kubernetes")
 

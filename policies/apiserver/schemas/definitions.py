@@ -10,10 +10,10 @@ from policies.apiserver.schemas.near import nearest
 from policies.apiserver.schemas.shapes import Shapes
 from policies.apiserver.schemas.walk import Walk
 from policies.apiserver.unknowns import overlaps
-from policies.apiserver.validation.checks import listed
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.wording import listed
 
 
 class Definitions:

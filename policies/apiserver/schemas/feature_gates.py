@@ -43,3 +43,9 @@ def gates() -> dict[str, Gate]:
     """By the struct's own name and the field: `PodSpec.hostUsers`."""
     rows = map(str.split, _GATES.strip().splitlines())
     return {field: Gate(name, int(minor)) for name, minor, *fields in rows for field in fields}
+
+
+@cache
+def first_on(name: str) -> int:
+    """The first version that has a gate on by default."""
+    return next(gate.off_until + 1 for gate in gates().values() if gate.name == name)

@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from policies.apiserver.quantity import NANOS, nanos, parts_of, spelt
+from policies.apiserver.quantity import LARGEST, NANOS, is_small_binary, nanos, parts_of, spelt
 from policies.patterns import lazy_pattern
 
 _BASE64 = lazy_pattern(r"[A-Za-z0-9+/]*={0,2}")
 _TIME = lazy_pattern(r"(\d{4}-\d\d-\d\d)T([01]?\d|2[0-3]):[0-5]\d:[0-5]\d([.,]\d+)?(Z|[-+]\d\d:\d\d)")
-_LARGEST = 2**63 - 1
 
 
 def whole(value: Any, bits: int = 64) -> int | None:
@@ -65,7 +64,7 @@ def _canonical(text: str, step: int) -> str | None:
         return None
     digits, fraction, suffix = parts_of(text)
     is_binary, is_scientific = suffix.endswith("i"), len(suffix) > 1 and suffix[0] in "eE" and suffix != "Ei"
-    size = min(abs(amount), _LARGEST * NANOS) if is_binary else abs(amount)
+    size = min(abs(amount), LARGEST) if is_binary else abs(amount)
     size += -size % step
     sign = "-" if amount < 0 else ""
     if size == abs(amount) and _looks_canonical(digits, fraction, suffix, is_scientific):
@@ -83,7 +82,7 @@ def _looks_canonical(digits: str, fraction: str, suffix: str, is_scientific: boo
     if not digits or len(digits + fraction) > 18:
         return False
     if suffix.endswith("i"):
-        return not fraction and int(digits) % 8 != 0 and len(digits) + 3 * " KMGTPE".index(suffix[0]) < 15
+        return is_small_binary(digits, fraction, suffix) and int(digits) % 8 != 0
     scale = (int(suffix[1:]) if is_scientific else 0) - len(fraction)
     return scale % 3 == 0 and not (digits + fraction).endswith("000")
 

@@ -6,9 +6,9 @@ from policies.apiserver.schemas.constraints import violations
 from policies.apiserver.schemas.custom import EMBEDDED, INT_OR_STRING, PRESERVES, TYPES, CustomDecoder
 from policies.apiserver.schemas.shapes import Shapes
 from policies.apiserver.schemas.walk import Walk
-from policies.apiserver.validation.checks import listed, shown
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.wording import listed, shown
 
 _UNSUPPORTED = {
     "$ref": "Write the schema out in its place.",

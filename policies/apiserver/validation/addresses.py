@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from policies.apiserver.validation.checks import shown, since
+from policies.apiserver.validation.checks import since
 from policies.model.submission import Problem
 from policies.patterns import lazy_pattern
+from policies.wording import shown
 
 if TYPE_CHECKING:
     from ipaddress import IPv4Interface, IPv6Interface

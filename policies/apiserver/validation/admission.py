@@ -14,11 +14,12 @@ from policies.apiserver.validation.checks import (
     one_of,
 )
 from policies.apiserver.validation.formats import (
-    DNS_LABEL,
-    LETTER_FIRST,
+    NOT_EMPTY,
     PATH_SEGMENT,
     QUALIFIED,
+    RFC_1035_LABEL,
     SUBDOMAIN,
+    SUBDOMAIN_PATTERN,
     any_case,
     shaped,
 )
@@ -53,20 +54,17 @@ def _denies_or_warns(actions: Sequence[str]) -> Iterator[Problem]:
         yield Problem((), "may not hold both `Deny` and `Warn`", "Keep one of the two.")
 
 
-_NOT_EMPTY = shaped(".+", "a name")
-_VERSION = all_of(DNS_LABEL, LETTER_FIRST)
 _RULE = fields(
     operations=needed(all_of(each(one_of("CREATE UPDATE DELETE CONNECT *")), _star_stands_alone)),
     apiGroups=needed(_star_stands_alone),
-    apiVersions=needed(all_of(each(_NOT_EMPTY), _star_stands_alone)),
-    resources=needed(all_of(each(_NOT_EMPTY), _resources_do_not_overlap)),
+    apiVersions=needed(all_of(each(NOT_EMPTY), _star_stands_alone)),
+    resources=needed(all_of(each(NOT_EMPTY), _resources_do_not_overlap)),
     scope=one_of("Cluster Namespaced *"),
     resourceNames=each(PATH_SEGMENT, unique=""),
 )
 _FAILURE_POLICY = one_of("Fail Ignore")
 _MATCHING = fields(matchPolicy=one_of("Equivalent Exact"), namespaceSelector=SELECTOR, objectSelector=SELECTOR)
 _CONDITIONS = each(fields(name=needed(QUALIFIED), expression=needed()), unique="name", at_most=64)
-_SEGMENT = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _URL = shaped(
     r"(?i:https)://[^/@?#\s]+(?:/[^?#\x00-\x1f]*)?\??#?", "an `https://` URL with no login, query or fragment"
 )
@@ -78,7 +76,7 @@ CLIENT = fields(
         name=needed(),
         namespace=needed(),
         port=PORT,
-        path=shaped(rf"(?:/{_SEGMENT}(?:\.{_SEGMENT})*)*/?", "a path of lower-case names, as `/validate-pods`"),
+        path=shaped(rf"(?:/{SUBDOMAIN_PATTERN})*/?", "a path of lower-case names, as `/validate-pods`"),
     ),
 )
 _WEBHOOK = fields(
@@ -89,7 +87,7 @@ _WEBHOOK = fields(
     failurePolicy=_FAILURE_POLICY,
     sideEffects=needed(one_of("None NoneOnDryRun")),
     timeoutSeconds=between(1, 30),
-    admissionReviewVersions=needed(all_of(each(_VERSION, unique=""), _knows_a_review), "`[v1]`"),
+    admissionReviewVersions=needed(all_of(each(RFC_1035_LABEL, unique=""), _knows_a_review), "`[v1]`"),
     reinvocationPolicy=one_of("Never IfNeeded"),
     matchConditions=_CONDITIONS,
 )
@@ -107,7 +105,7 @@ _POLICY = fields(
         apiVersion=needed(
             shaped(r"(?:[-.a-z0-9]+/)?[a-z](?:[-a-z0-9]*[a-z0-9])?", "a version, as `v1` or `example.com/v1`")
         ),
-        kind=needed(any_case(_VERSION)),
+        kind=needed(any_case(RFC_1035_LABEL)),
     ),
     matchConstraints=needed(fields(_RESOURCES, resourceRules=needed())),
     matchConditions=_CONDITIONS,

@@ -12,13 +12,11 @@ from policies.apiserver.validation.checks import (
     entries,
     fields,
     forbidden,
+    goes_with,
     mapping,
     missing,
     needed,
-    needed_with,
     one_of,
-    only_with,
-    shown,
     when,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, QUALIFIED
@@ -37,6 +35,7 @@ from policies.apiserver.validation.resources import (
 from policies.apiserver.validation.scheduling import TOLERATIONS
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
 _COMPUTE = "requests.cpu requests.memory limits.cpu limits.memory cpu memory"
 _OF_QUOTA = (
@@ -69,8 +68,7 @@ def _scopes_fit(spec: Object) -> Iterator[Problem]:
 
 _SCOPE_TERM = fields(
     when("scopeName", tuple(_PLAIN_SCOPES.split()), fields(operator=one_of("Exists"))),
-    needed_with("values", "operator", "In", "NotIn"),
-    only_with("values", "operator", "In", "NotIn"),
+    goes_with("values", "operator", "In", "NotIn"),
     scopeName=needed(_SCOPE),
     operator=needed(one_of("In NotIn Exists DoesNotExist")),
 )

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from assertions.names import nearest
 from policies.apiserver.nested import at
+from policies.apiserver.schemas.feature_gates import first_on
 from policies.model.node import Path
 from policies.model.submission import Object, Problem, field_name
+from policies.wording import listed, shown
 
 Check = Callable[[Any], Iterable[Problem]]
 MAX_INT32 = 2**31 - 1
@@ -25,24 +27,24 @@ def before(minor: int) -> range:
     return _EVER[:minor]
 
 
-def shown(value: object) -> str:
-    """A value on one short line. What has a login in it is not shown."""
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    if "://" in text and "@" in text:
-        return "a URL"
-    text = text if text.isprintable() else repr(text)[1:-1]
-    return f"`{text[:70]}{'…' * (len(text) > 70)}`" if text else "empty"
+def with_gate(name: str) -> range:
+    """The other versions drop the gate's fields before they validate."""
+    return since(first_on(name))
 
 
-def listed(words: Iterable[object], joint: str = "or") -> str:
-    *others, last = map(shown, words)
-    return f"{', '.join(others)} {joint} {last}" if others else last
+def without_gate(name: str) -> range:
+    return before(first_on(name))
 
 
 def entries(value: Object, key: str) -> list[tuple[int, Object]]:
     """The items of a list that decoded, each with its index."""
     items = value.get(key)
     return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)] if items else []
+
+
+def containers_in(spec: Object) -> list[tuple[Path, Object]]:
+    """In the order in which the server validates them, each with its path from the Pod's `spec`."""
+    return [((key, index), one) for key in ("containers", "initContainers") for index, one in entries(spec, key)]
 
 
 def is_set(value: Object, key: str) -> bool:
@@ -190,7 +192,7 @@ def one_of(words: str, **later: int) -> Check:
 
 
 def between(low: int, high: int | None = None) -> Check:
-    span = f"at least {low}" if high is None else f"{low} to {high}" if low != high else str(low)
+    span = f"at least {low}" if high is None else str(low) if low == high else f"{low} to {high}"
 
     def check(value: int) -> Sequence[Problem]:
         if low <= value and (high is None or value <= high):
@@ -255,6 +257,11 @@ def needed_with(field: str, key: str, *values: object) -> Check:
         return [missing((field,), f"when `{key}` is {shown(value[key])}", others=((key,),))]
 
     return check
+
+
+def goes_with(field: str, key: str, *values: object) -> Check:
+    """`field` is set if, and only if, `key` has one of the values."""
+    return all_of(needed_with(field, key, *values), only_with(field, key, *values))
 
 
 def needs(field: str, other: str) -> Check:

@@ -2,17 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from policies.apiserver.validation.checks import (
-    all_of,
-    each,
-    fields,
-    needed,
-    on,
-    one_of,
-    since,
-    unless_empty,
-    when,
-)
+from policies.apiserver.validation.checks import all_of, each, fields, needed, on, one_of, unless_empty, when, with_gate
 from policies.apiserver.validation.formats import SUBDOMAIN
 from policies.apiserver.validation.labels import SELECTOR
 from policies.apiserver.validation.resources import positive
@@ -52,7 +42,7 @@ CLAIM_SPEC = fields(
     selector=SELECTOR,
     resources=needed(fields(requests=needed(fields(storage=needed(positive)), "`{storage: 1Gi}` or so")), _SIZE),
     storageClassName=unless_empty(SUBDOMAIN),
-    volumeAttributesClassName=on(since(34), unless_empty(SUBDOMAIN)),
+    volumeAttributesClassName=on(with_gate("VolumeAttributesClass"), unless_empty(SUBDOMAIN)),
     volumeMode=VOLUME_MODE,
     dataSource=_SOURCE,
     dataSourceRef=_SOURCE,

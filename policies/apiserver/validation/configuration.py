@@ -39,9 +39,8 @@ def _holds(*keys: str, can_be_empty: bool = True) -> Check:
         data = secret.get("data") or {}
         if not any(key in data and (can_be_empty or data[key]) for key in keys):
             fix = f"Add the key `{keys[0]}`, or use `type: Opaque`."
-            yield missing(
-                ("data", keys[0]), f"in a Secret of type `{secret['type']}`", fix, (("type",), ("stringData", keys[0]))
-            )
+            others = (("type",), ("stringData", keys[0]))
+            yield missing(("data", keys[0]), f"in a Secret of type `{secret['type']}`", fix, others)
 
     return check
 

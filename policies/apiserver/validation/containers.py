@@ -22,17 +22,24 @@ from policies.apiserver.validation.checks import (
     on,
     one_of,
     only_with,
-    shown,
-    since,
     when,
+    with_gate,
 )
 from policies.apiserver.validation.env import ENV, ENV_FROM
-from policies.apiserver.validation.formats import DNS_LABEL, NO_BACKSTEPS, PORT_NAME, RELATIVE, port_or_name, shaped
+from policies.apiserver.validation.formats import (
+    DNS_LABEL,
+    NO_BACKSTEPS,
+    PORT_NAME,
+    PROTOCOL,
+    RELATIVE,
+    port_or_name,
+    shaped,
+)
 from policies.apiserver.validation.resources import CLAIMS, RESOURCES
 from policies.apiserver.validation.security import CONTAINER_SECURITY
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
-PROTOCOL = one_of("TCP UDP SCTP")
 PULL_POLICY = one_of("Always IfNotPresent Never")
 RESTART_POLICY = one_of("Always OnFailure Never")
 
@@ -70,13 +77,16 @@ _READ_ONLY_THROUGHOUT = all_of(
 )
 _MOUNT = fields(
     at_most_one("subPath subPathExpr"),
-    on(since(31), when("recursiveReadOnly", ("Enabled", "IfPossible"), _READ_ONLY_THROUGHOUT)),
+    on(
+        with_gate("RecursiveReadOnlyMounts"),
+        when("recursiveReadOnly", ("Enabled", "IfPossible"), _READ_ONLY_THROUGHOUT),
+    ),
     name=needed(),
     mountPath=needed(),
     subPath=RELATIVE,
     subPathExpr=RELATIVE,
     mountPropagation=one_of("None HostToContainer Bidirectional"),
-    recursiveReadOnly=on(since(31), one_of("Disabled IfPossible Enabled")),
+    recursiveReadOnly=on(with_gate("RecursiveReadOnlyMounts"), one_of("Disabled IfPossible Enabled")),
 )
 _DEVICE = fields(name=needed(), devicePath=needed(NO_BACKSTEPS))
 _RESIZE = fields(
@@ -107,7 +117,7 @@ def _mounts(container: Object) -> Iterator[Problem]:
 
 _COMMON = fields(
     _mounts,
-    on(since(35), needs("restartPolicyRules", "restartPolicy")),
+    on(with_gate("ContainerRestartRules"), needs("restartPolicyRules", "restartPolicy")),
     name=needed(DNS_LABEL),
     image=needed(),
     imagePullPolicy=PULL_POLICY,
@@ -115,10 +125,10 @@ _COMMON = fields(
     ports=each(fields(name=PORT_NAME, containerPort=needed(PORT), hostPort=PORT, protocol=PROTOCOL), unique="name"),
     env=ENV,
     envFrom=ENV_FROM,
-    resources=all_of(RESOURCES, on(since(34), CLAIMS)),
-    resizePolicy=on(since(33), each(_RESIZE, unique="resourceName")),
-    restartPolicy=on(since(35), RESTART_POLICY),
-    restartPolicyRules=on(since(35), each(_RESTART_RULE, at_most=20)),
+    resources=all_of(RESOURCES, on(with_gate("DynamicResourceAllocation"), CLAIMS)),
+    resizePolicy=on(with_gate("InPlacePodVerticalScaling"), each(_RESIZE, unique="resourceName")),
+    restartPolicy=on(with_gate("ContainerRestartRules"), RESTART_POLICY),
+    restartPolicyRules=on(with_gate("ContainerRestartRules"), each(_RESTART_RULE, at_most=20)),
     volumeMounts=each(_MOUNT, unique="mountPath"),
     volumeDevices=all_of(each(_DEVICE, unique="name"), each(unique="devicePath")),
     securityContext=CONTAINER_SECURITY,

@@ -15,10 +15,10 @@ from policies.apiserver.validation.checks import (
     needed_with,
     one_of,
     only_with,
-    shown,
 )
-from policies.apiserver.validation.formats import DNS_LABEL, LETTER_FIRST, SUBDOMAIN, any_case, shaped
+from policies.apiserver.validation.formats import RFC_1035_LABEL, SUBDOMAIN, any_case, shaped
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
 _APPROVAL = ("metadata", "annotations", "api-approved.kubernetes.io")
 
@@ -27,12 +27,8 @@ def _named_for_its_kind(definition: Object) -> Iterator[Problem]:
     plural, group = at(definition, "spec", "names", "plural"), at(definition, "spec", "group")
     if plural and group and at(definition, "metadata", "name") != f"{plural}.{group}":
         others = (("spec", "names", "plural"), ("spec", "group"))
-        yield Problem(
-            ("metadata", "name"),
-            "must be the plural and the group",
-            f"Write {shown(f'{plural}.{group}')}.",
-            others=others,
-        )
+        fix = f"Write {shown(f'{plural}.{group}')}."
+        yield Problem(("metadata", "name"), "must be the plural and the group", fix, others=others)
     if f".{group}".endswith((".k8s.io", ".kubernetes.io")) and not at(definition, *_APPROVAL):
         yield missing(_APPROVAL, "in a group of the Kubernetes project", "Use a group of your own.")
 
@@ -44,7 +40,6 @@ def _stores_one_version(spec: Object) -> Iterator[Problem]:
         yield Problem(("versions",), message, "Mark exactly one.", others=tuple(stored), rests_on_absence=not stored)
 
 
-_WORD = all_of(DNS_LABEL, LETTER_FIRST)
 _COLUMN = fields(
     name=needed(),
     type=needed(one_of("string integer number boolean date")),
@@ -53,7 +48,7 @@ _COLUMN = fields(
 )
 _VERSION = fields(
     only_with("deprecationWarning", "deprecated", True),
-    name=needed(_WORD),
+    name=needed(RFC_1035_LABEL),
     schema=needed(fields(openAPIV3Schema=needed(fields(type=one_of("object"))))),
     additionalPrinterColumns=each(_COLUMN),
 )
@@ -64,12 +59,12 @@ _SPEC = fields(
     scope=needed(one_of("Namespaced Cluster")),
     names=needed(
         fields(
-            plural=needed(_WORD),
-            singular=_WORD,
-            kind=needed(any_case(_WORD)),
-            listKind=any_case(_WORD),
-            shortNames=each(_WORD),
-            categories=each(_WORD),
+            plural=needed(RFC_1035_LABEL),
+            singular=RFC_1035_LABEL,
+            kind=needed(any_case(RFC_1035_LABEL)),
+            listKind=any_case(RFC_1035_LABEL),
+            shortNames=each(RFC_1035_LABEL),
+            categories=each(RFC_1035_LABEL),
         )
     ),
     versions=needed(each(_VERSION, unique="name")),

@@ -10,13 +10,11 @@ from policies.apiserver.validation.checks import (
     each,
     exactly_one,
     fields,
-    listed,
     needed,
     on,
     one_of,
     only_on,
-    shown,
-    since,
+    with_gate,
 )
 from policies.apiserver.validation.formats import (
     DATA_KEY,
@@ -29,6 +27,7 @@ from policies.apiserver.validation.formats import (
 )
 from policies.apiserver.validation.resources import amount
 from policies.model.submission import Object, Problem
+from policies.wording import listed, shown
 
 _STRICT_NAME = shaped(r"(?!\.\Z|\.\.)[-._a-zA-Z][-._a-zA-Z0-9]*", "letters, digits, `_`, `-` and `.`, no digit first")
 _BYTE_UNITS = ("1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei")
@@ -78,14 +77,14 @@ _SOURCES = "secretKeyRef configMapKeyRef fieldRef resourceFieldRef"
 _SOURCE = fields(
     at_least_one(f"{_SOURCES} fileKeyRef"),
     at_most_one(_SOURCES),
-    on(since(35), at_most_one(f"{_SOURCES} fileKeyRef")),
+    on(with_gate("EnvFiles"), at_most_one(f"{_SOURCES} fileKeyRef")),
     fieldRef=field_reference(
         "spec.nodeName spec.serviceAccountName status.hostIP status.hostIPs status.podIP status.podIPs"
     ),
     resourceFieldRef=RESOURCE_REFERENCE,
     configMapKeyRef=_KEY_REFERENCE,
     secretKeyRef=_KEY_REFERENCE,
-    fileKeyRef=on(since(35), fields(key=needed(), volumeName=needed(DNS_LABEL), path=needed(NO_BACKSTEPS))),
+    fileKeyRef=on(with_gate("EnvFiles"), fields(key=needed(), volumeName=needed(DNS_LABEL), path=needed(NO_BACKSTEPS))),
 )
 _WHOLE_REFERENCE = fields(name=needed(as_prefix(SUBDOMAIN)))
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from policies.apiserver.validation.checks import NOT_NEGATIVE, PORT, Check, all_of, shown
+from policies.apiserver.validation.checks import NOT_NEGATIVE, PORT, Check, all_of, one_of
 from policies.model.submission import Problem
 from policies.patterns import lazy_pattern
+from policies.wording import shown
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
+SUBDOMAIN_PATTERN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _ENDS = "with a letter or digit at each end"
 
@@ -56,9 +57,12 @@ def any_case(check: Check) -> Check:
 
 
 DNS_LABEL = shaped(_LABEL, f"lower-case letters, digits and `-`, {_ENDS}", 63, _dashed)
-SUBDOMAIN = shaped(_SUBDOMAIN, f"lower-case letters, digits, `-` and `.`, {_ENDS} of each part", 253, _dotted)
-HOST = shaped(rf"(?:\*\.)?{_SUBDOMAIN}", "a lower-case host name with no scheme, port or path", 253, str.lower)
+SUBDOMAIN = shaped(SUBDOMAIN_PATTERN, f"lower-case letters, digits, `-` and `.`, {_ENDS} of each part", 253, _dotted)
+HOST = shaped(rf"(?:\*\.)?{SUBDOMAIN_PATTERN}", "a lower-case host name with no scheme, port or path", 253, str.lower)
 LETTER_FIRST = shaped(r"(?![0-9]).*", "a name that starts with a letter")
+RFC_1035_LABEL = all_of(DNS_LABEL, LETTER_FIRST)
+NOT_EMPTY = shaped(".+", "a name")
+PROTOCOL = one_of("TCP UDP SCTP")
 PORT_NAME = shaped(
     r"(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*",
     "a port's name, of lower-case letters, digits and single inner dashes, with at least one letter",
@@ -66,7 +70,7 @@ PORT_NAME = shaped(
     _dashed,
 )
 QUALIFIED = shaped(
-    rf"(?:(?=[^/]{{1,253}}/){_SUBDOMAIN}/)?{_WORD}",
+    rf"(?:(?=[^/]{{1,253}}/){SUBDOMAIN_PATTERN}/)?{_WORD}",
     f"up to 63 letters, digits, `-`, `_` and `.`, {_ENDS}, after an optional `example.com/`",
     317,
     _worded,
@@ -76,7 +80,9 @@ DATA_KEY = shaped(
     r"(?!\.\Z|\.\.)[-._a-zA-Z0-9]+", "letters, digits, `-`, `_` and `.`, with no `..` first", 253, _worded
 )
 PATH_SEGMENT = shaped(r"(?!\.\.?\Z)[^/%]*", "a name with no `/` or `%`, other than `.` and `..`", mend=_worded)
-DOMAIN_PATH = shaped(rf"{_SUBDOMAIN}/[-A-Za-z0-9/._~%!$&'()*+,;=:]+", "a domain and a path, as `example.com/name`")
+DOMAIN_PATH = shaped(
+    rf"{SUBDOMAIN_PATTERN}/[-A-Za-z0-9/._~%!$&'()*+,;=:]+", "a domain and a path, as `example.com/name`"
+)
 NO_BACKSTEPS = shaped(r"(?!(?:.*/)?\.\.(?:/|\Z)).*", "a path with no `..` in it")
 ABSOLUTE = shaped("/.*", "a path that starts with `/`", mend=lambda path: f"/{path}")
 RELATIVE = all_of(shaped("(?!/).*", "a relative path", mend=lambda path: path.lstrip("/")), NO_BACKSTEPS)

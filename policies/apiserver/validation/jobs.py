@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from policies.apiserver.nested import at
-from policies.apiserver.schemas.defaults import GENERATED_UID
+from policies.apiserver.schemas.defaults import job_labels
 from policies.apiserver.selectors import selects
 from policies.apiserver.validation.checks import (
     NOT_NEGATIVE,
     all_of,
     at_least_one,
     between,
+    containers_in,
     each,
     entries,
     exactly_one,
@@ -22,25 +23,23 @@ from policies.apiserver.validation.checks import (
     on,
     one_of,
     only_with,
-    shown,
-    since,
+    unless_empty,
     when,
+    with_gate,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, DOMAIN_PATH, QUALIFIED, shaped, up_to
 from policies.apiserver.validation.labels import SELECTOR, selects_template
 from policies.apiserver.validation.pods import TEMPLATE
 from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.schedules import schedule, time_zone
-from policies.apiserver.validation.security import containers_of
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
-_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
-_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 _RESTART = ("template", "spec", "restartPolicy")
 _INDEXES = shaped(r"\+?[0-9]{1,9}(?:-\+?[0-9]{1,9})?(?:,\+?[0-9]{1,9}(?:-\+?[0-9]{1,9})?)*", "a list such as `0,2-4`")
 
 
-def _ends(policy: str) -> Iterable[Problem]:
+def _does_not_always_restart(policy: str) -> Iterable[Problem]:
     if policy != "Always":
         return one_of("Never OnFailure")(policy)
     message = "must be `Never` or `OnFailure` in a Job, and is `Always`, which is also the default"
@@ -63,7 +62,7 @@ def _exit_codes(rule: Object) -> Iterator[Problem]:
 
 def _failure_rules(spec: Object) -> Iterator[Problem]:
     pod = at(spec, "template", "spec") or {}
-    containers = {one.get("name", ""): ("template", "spec", *path, "name") for path, one in containers_of(pod)}
+    containers = {one.get("name", ""): ("template", "spec", *path, "name") for path, one in containers_in(pod)}
     for index, rule in entries(spec.get("podFailurePolicy") or {}, "rules"):
         path = ("podFailurePolicy", "rules", index)
         if (name := at(rule, "onExitCodes", "containerName")) is not None and name not in containers:
@@ -108,7 +107,7 @@ _FAILURE_RULE = fields(
 )
 _SUCCESS_RULE = fields(
     lambda rule: () if "succeededIndexes" in rule else at_least_one("succeededIndexes succeededCount")(rule),
-    succeededIndexes=lambda text: _INDEXES(text) if text else (),
+    succeededIndexes=unless_empty(_INDEXES),
     succeededCount=NOT_NEGATIVE,
 )
 _SUCCESS = fields(
@@ -120,13 +119,13 @@ _JOB_SPEC = fields(
     _failures_are_seen,
     _failure_rules,
     _many_indexes,
-    on(since(31), _SUCCESS),
+    on(with_gate("JobSuccessPolicy"), _SUCCESS),
     needed_with("completions", "completionMode", "Indexed"),
     when("completionMode", ("Indexed",), fields(parallelism=between(0, 100_000))),
     only_with("backoffLimitPerIndex", "completionMode", "Indexed"),
     needs("maxFailedIndexes", "backoffLimitPerIndex"),
     not_above("maxFailedIndexes", "completions"),
-    template=needed(all_of(fields(spec=fields(restartPolicy=_ends)), TEMPLATE)),
+    template=needed(all_of(fields(spec=fields(restartPolicy=_does_not_always_restart)), TEMPLATE)),
     parallelism=NOT_NEGATIVE,
     completions=NOT_NEGATIVE,
     activeDeadlineSeconds=NOT_NEGATIVE,
@@ -137,7 +136,7 @@ _JOB_SPEC = fields(
     completionMode=one_of("NonIndexed Indexed"),
     podReplacementPolicy=one_of("TerminatingOrFailed Failed"),
     podFailurePolicy=fields(rules=each(_FAILURE_RULE, at_most=20)),
-    managedBy=on(since(32), all_of(up_to(63), DOMAIN_PATH)),
+    managedBy=on(with_gate("JobManagedBy"), all_of(up_to(63), DOMAIN_PATH)),
 )
 _OWN_SELECTOR = fields(spec=fields(selects_template, selector=needed()))
 
@@ -148,20 +147,17 @@ def _selection(job: Object) -> Iterator[Problem]:
     if spec.get("manualSelector"):
         yield from _OWN_SELECTOR(job)
         return
-    made = {**dict.fromkeys(_NAME_LABELS, name), **dict.fromkeys(_UID_LABELS, GENERATED_UID)}
-    fix = "Remove it, or set `manualSelector: true`."
-    if name and not selects(spec.get("selector"), made):
-        yield Problem(
-            ("spec", "selector"),
-            "is made by the server, and may not be given",
-            fix,
-            others=(("spec", "manualSelector"),),
-        )
+    if not name:
+        return
+    made, fix = job_labels(name), "Remove it, or set `manualSelector: true`."
+    if not selects(spec.get("selector"), made):
+        message = "is made by the server, and may not be given"
+        yield Problem(("spec", "selector"), message, fix, others=(("spec", "manualSelector"),))
     for key, value in (at(spec, "template", "metadata", "labels") or {}).items():
-        if key in made and value != made[key] and name:
+        if key in made and value != made[key]:
             message = "is set by the server, and may not be given another value"
             path = ("spec", "template", "metadata", "labels", key)
-            yield Problem(path, message, fix, others=(("metadata", "name"),) * (key in _NAME_LABELS))
+            yield Problem(path, message, fix, others=(("metadata", "name"),) if key.endswith("job-name") else ())
 
 
 def _host_names(job: Object) -> Iterator[Problem]:
@@ -175,7 +171,7 @@ def _host_names(job: Object) -> Iterator[Problem]:
 _IN_CRON_JOB = fields(
     _JOB_SPEC,
     selector=forbidden("in a CronJob, whose Jobs each get their own"),
-    manualSelector=lambda is_on: forbidden("in a CronJob")(is_on) if is_on else (),
+    manualSelector=unless_empty(forbidden("in a CronJob")),
 )
 _CRON_JOB = fields(
     schedule=needed(schedule),

@@ -3,22 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from policies.apiserver.nested import at
-from policies.apiserver.selectors import selects
-from policies.apiserver.validation.checks import (
-    all_of,
-    each,
-    entries,
-    fields,
-    mapping,
-    needed,
-    needed_with,
-    one_of,
-    only_with,
-    shown,
-)
+from policies.apiserver.selectors import meets
+from policies.apiserver.validation.checks import all_of, each, entries, fields, goes_with, mapping, needed, one_of
 from policies.apiserver.validation.formats import LABEL_VALUE, QUALIFIED, any_case
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
 _ANNOTATION_BYTES = 256 * 1024
 _TEMPLATE_LABELS = ("template", "metadata", "labels")
@@ -38,9 +28,9 @@ def _annotations_fit(annotations: object) -> Sequence[Problem]:
 
 LABELS = mapping(QUALIFIED, LABEL_VALUE)
 ANNOTATIONS = all_of(mapping(any_case(QUALIFIED)), _annotations_fit)
+LABELS_AND_ANNOTATIONS = fields(labels=LABELS, annotations=ANNOTATIONS)
 _EXPRESSION = fields(
-    needed_with("values", "operator", "In", "NotIn"),
-    only_with("values", "operator", "In", "NotIn"),
+    goes_with("values", "operator", "In", "NotIn"),
     key=needed(QUALIFIED),
     operator=needed(one_of("In NotIn Exists DoesNotExist")),
     values=each(LABEL_VALUE),
@@ -58,7 +48,7 @@ def selects_template(spec: Object) -> Iterator[Problem]:
     selector = spec.get("selector") or {}
     yield from unmatched(spec, selector.get("matchLabels") or {}, ("selector", "matchLabels"))
     for index, term in entries(selector, "matchExpressions"):
-        if not _EXPRESSION(term) and not selects({"matchExpressions": [term]}, at(spec, *_TEMPLATE_LABELS)):
+        if not _EXPRESSION(term) and not meets(term, at(spec, *_TEMPLATE_LABELS) or {}):
             yield Problem(
                 ("selector", "matchExpressions", index),
                 "does not match the labels of the Pod template",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from policies.apiserver.schemas.defaults import LONGEST_PREFIX
 from policies.apiserver.validation.checks import (
     Check,
     all_of,
@@ -12,7 +13,6 @@ from policies.apiserver.validation.checks import (
     missing,
     needed,
     on,
-    shown,
     under,
     unless_empty,
 )
@@ -27,8 +27,9 @@ from policies.apiserver.validation.formats import (
     shaped,
     up_to,
 )
-from policies.apiserver.validation.labels import ANNOTATIONS, LABELS
+from policies.apiserver.validation.labels import LABELS_AND_ANNOTATIONS
 from policies.model.submission import Object, Problem, Submission
+from policies.wording import shown
 
 SERVICE_NAME = all_of(DNS_LABEL, on(before(36), LETTER_FIRST))
 API_VERSION = shaped("[^/]*/?[^/]+", "a version, or a group and a version, as `apps/v1`")
@@ -44,7 +45,6 @@ _NAMES: dict[str, Check] = {
 }
 # The controllers put these names into labels and into longer names.
 _LONGEST = {"Job": up_to(63), "CronJob": up_to(52)}
-_GENERATED_PREFIX = 58  # the server cuts `generateName` here, and adds five characters
 _OWN_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
 
 
@@ -68,9 +68,8 @@ def _one_controller(owners: Sequence[Object | None]) -> Iterator[Problem]:
 
 
 _OWNER = fields(apiVersion=needed(API_VERSION), kind=needed(), name=needed(), uid=needed())
-_OF_ANY_KIND = fields(labels=LABELS, annotations=ANNOTATIONS)
 _OF_KNOWN_KIND = fields(
-    _OF_ANY_KIND,
+    LABELS_AND_ANNOTATIONS,
     ownerReferences=all_of(each(_OWNER), _one_controller),
     finalizers=all_of(each(QUALIFIED), _one_way_to_delete),
 )
@@ -83,7 +82,7 @@ def metadata_problems(submission: Submission) -> list[Problem]:
         return []
     if submission.schema == "none":
         # Its own server, or a tool that reads it first, may have other rules for names.
-        return under(("metadata",), _OF_ANY_KIND(metadata))
+        return under(("metadata",), LABELS_AND_ANNOTATIONS(metadata))
     kind = submission.kind if submission.schema == "builtin" else ""
     found = [*_naming(metadata, kind), *_OF_KNOWN_KIND(metadata)]
     if submission.namespace and submission.source.namespace:
@@ -95,11 +94,10 @@ def _naming(metadata: Object, kind: str) -> Iterator[Problem]:
     shape, length = _NAMES.get(kind, SUBDOMAIN), _LONGEST.get(kind, anything)
     name, prefix = metadata.get("name"), metadata.get("generateName")
     if prefix and isinstance(prefix, str):
-        yield from under(
-            ("generateName",), () if shape is PATH_SEGMENT and not prefix.strip(".") else as_prefix(shape)(prefix)
-        )
+        if shape is not PATH_SEGMENT or prefix.strip("."):  # `.` and `..` are fine once they have an ending
+            yield from under(("generateName",), as_prefix(shape)(prefix))
         if not name:
-            made = prefix[:_GENERATED_PREFIX] + "xxxxx"
+            made = prefix[:LONGEST_PREFIX] + "xxxxx"
             yield from under(("generateName",), [*length(made), *shape(made)])
     if name:
         yield from under(("name",), [*length(name), *shape(name)])

@@ -12,12 +12,10 @@ from policies.apiserver.validation.checks import (
     each,
     exactly_one,
     fields,
+    goes_with,
     needed,
-    needed_with,
     needs,
     one_of,
-    only_with,
-    shown,
     when,
 )
 from policies.apiserver.validation.formats import (
@@ -27,6 +25,7 @@ from policies.apiserver.validation.formats import (
     HOST,
     PATH_SEGMENT,
     PORT_NAME,
+    PROTOCOL,
     SUBDOMAIN,
     port_or_name,
     shaped,
@@ -35,6 +34,7 @@ from policies.apiserver.validation.formats import (
 from policies.apiserver.validation.labels import SELECTOR
 from policies.apiserver.validation.metadata import SERVICE_NAME
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
 _CLASS = ("metadata", "annotations", "kubernetes.io/ingress.class")
 
@@ -77,8 +77,7 @@ _INGRESS = fields(
 )
 _PARAMETERS = fields(
     _REFERENCE,
-    needed_with("namespace", "scope", "Namespace"),
-    only_with("namespace", "scope", "Namespace"),
+    goes_with("namespace", "scope", "Namespace"),
     scope=one_of("Cluster Namespace"),
     namespace=DNS_LABEL,
 )
@@ -102,9 +101,7 @@ def _exceptions_lie_inside(block: Object) -> Iterator[Problem]:
             yield Problem(("except", index), message, "Remove it, or widen `cidr`.", others=(("cidr",),))
 
 
-_PORTS = each(
-    fields(_port_range, needs("endPort", "port"), protocol=one_of("TCP UDP SCTP"), port=port_or_name, endPort=PORT)
-)
+_PORTS = each(fields(_port_range, needs("endPort", "port"), protocol=PROTOCOL, port=port_or_name, endPort=PORT))
 _PEERS = each(
     fields(
         at_least_one("podSelector namespaceSelector ipBlock"),

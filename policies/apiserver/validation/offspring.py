@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from policies.apiserver.validation.causes import causes
-from policies.apiserver.validation.checks import each, fields, under
-from policies.apiserver.validation.labels import ANNOTATIONS, LABELS
-from policies.apiserver.validation.metadata import finalizer
+from policies.apiserver.validation.checks import fields, under
+from policies.apiserver.validation.labels import LABELS_AND_ANNOTATIONS
+from policies.apiserver.validation.metadata import CORE_FINALIZERS
 from policies.apiserver.validation.pods import ONLY_OF_POD, TEMPLATE
 from policies.model.submission import Problem, Submission
 
-_COPIED_TO_POD = fields(ONLY_OF_POD, metadata=fields(finalizers=each(finalizer)))
-_COPIED_TO_JOB = fields(spec=fields(jobTemplate=fields(metadata=fields(labels=LABELS, annotations=ANNOTATIONS))))
+_COPIED_TO_POD = fields(ONLY_OF_POD, CORE_FINALIZERS)
+_COPIED_TO_JOB = fields(spec=fields(jobTemplate=fields(metadata=LABELS_AND_ANNOTATIONS)))
 
 
 def offspring_problems(workload: Submission, minors: Sequence[int]) -> Iterator[Problem]:

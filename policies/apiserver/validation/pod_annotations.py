@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from policies.apiserver.nested import at
-from policies.apiserver.validation.checks import MAX_INT32, shown, under
+from policies.apiserver.validation.checks import MAX_INT32, containers_in, under
 from policies.apiserver.validation.formats import RELATIVE, shaped
 from policies.apiserver.validation.references import undefined
-from policies.apiserver.validation.security import containers_of
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
@@ -28,7 +28,7 @@ def annotation_problems(pod: Object) -> Iterator[Problem]:
 
 def _problems(spec: Object, key: str, text: str) -> Iterator[Problem]:
     path, name = ("metadata", "annotations", key), key.partition("/")[2]
-    containers = {one.get("name", ""): (("spec", *place), one) for place, one in containers_of(spec)}
+    containers = {one.get("name", ""): (("spec", *place), one) for place, one in containers_in(spec)}
     if key == "controller.kubernetes.io/pod-deletion-cost":
         yield from under(path, _COST(text))
         if not _COST(text) and not -MAX_INT32 - 1 <= int(text) <= MAX_INT32:

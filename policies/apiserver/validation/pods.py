@@ -9,6 +9,7 @@ from policies.apiserver.validation.checks import (
     Check,
     before,
     between,
+    containers_in,
     each,
     entries,
     exactly_one,
@@ -20,17 +21,18 @@ from policies.apiserver.validation.checks import (
     one_of,
     only_on,
     repeats,
-    since,
     when,
+    with_gate,
+    without_gate,
 )
 from policies.apiserver.validation.containers import CONTAINER, INIT_CONTAINER, RESTART_POLICY
 from policies.apiserver.validation.formats import DNS_LABEL, QUALIFIED, SUBDOMAIN, TRIMMED, shaped
-from policies.apiserver.validation.labels import ANNOTATIONS, LABELS
+from policies.apiserver.validation.labels import LABELS, LABELS_AND_ANNOTATIONS
 from policies.apiserver.validation.pod_annotations import annotation_problems
 from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.resources import POD_RESOURCES, amounts, containers_fit_pod
 from policies.apiserver.validation.scheduling import AFFINITY, SPREAD, TOLERATIONS, merged_selectors
-from policies.apiserver.validation.security import ISOLATION, POD_SECURITY, containers_of
+from policies.apiserver.validation.security import ISOLATION, POD_SECURITY
 from policies.apiserver.validation.volumes import VOLUMES
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
@@ -41,6 +43,7 @@ _SET_BY_CLASS = (
     ("priority", 0, "priorityClassName"),
     ("preemptionPolicy", "PreemptLowerPriority", "priorityClassName"),
 )
+_CAN_SLEEP, _ZERO_SLEEP_SINCE = with_gate("PodLifecycleSleepAction"), 33
 _SEARCH_PART = "_?[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
 _RELAXED_SEARCH = shaped(rf"\.|{_SEARCH_PART}(?:\.{_SEARCH_PART})*\.?", "a lower-case domain", 254, str.lower)
 
@@ -57,7 +60,7 @@ def _volumes_exist(spec: Object) -> Iterator[Problem]:
     volumes, told = _names_in(spec, "volumes"), set()
     if not all(volume.get("name") for _, volume in entries(spec, "volumes")):
         return
-    for path, container in containers_of(spec):
+    for path, container in containers_in(spec):
         for key in ("volumeMounts", "volumeDevices"):
             for index, use in entries(container, key):
                 name, place = use.get("name"), (*path, key, index, "name")
@@ -74,7 +77,7 @@ def _volumes_exist(spec: Object) -> Iterator[Problem]:
 
 def _claims_exist(spec: Object) -> Iterator[Problem]:
     claims = _names_in(spec, "resourceClaims")
-    for path, container in containers_of(spec):
+    for path, container in containers_in(spec):
         for index, use in entries(container.get("resources") or {}, "claims"):
             if use.get("name") and use["name"] not in claims:
                 place = (*path, "resources", "claims", index, "name")
@@ -84,7 +87,7 @@ def _claims_exist(spec: Object) -> Iterator[Problem]:
 def _host_ports(spec: Object) -> Iterator[Problem]:
     # Init containers run one by one, so each has the node's ports to itself.
     taken: list[tuple[Path, tuple[object, ...]]] = []
-    for path, container in containers_of(spec):
+    for path, container in containers_in(spec):
         is_main = path[0] == "containers"
         for index, port in entries(container, "ports"):
             if not (number := port.get("hostPort")):
@@ -99,20 +102,22 @@ def _host_ports(spec: Object) -> Iterator[Problem]:
 
 def _sleeps(spec: Object) -> Iterator[Problem]:
     grace = spec.get("terminationGracePeriodSeconds", 30)
-    for path, container in containers_of(spec):
+    for path, container in containers_in(spec):
         for hook in ("postStart", "preStop") if "lifecycle" in container else ():
             if (sleep := at(container, "lifecycle", hook, "sleep")) is None:
                 continue
             seconds, place = sleep.get("seconds", 0), (*path, "lifecycle", hook, "sleep", "seconds")
             if len(container["lifecycle"][hook]) == 1:
                 message = "needs the feature gate `PodLifecycleSleepAction`"
-                yield Problem(place[:-1], message, "Run `sleep` with `exec`.", minors=before(30))
+                yield Problem(
+                    place[:-1], message, "Run `sleep` with `exec`.", minors=without_gate("PodLifecycleSleepAction")
+                )
             if seconds > grace:
                 message = f"is {seconds}, which is more than `terminationGracePeriodSeconds`, {grace}"
                 others = (("terminationGracePeriodSeconds",),)
-                yield Problem(place, message, "Lower it, or raise the grace period.", others=others, minors=since(30))
+                yield Problem(place, message, "Lower it, or raise the grace period.", others=others, minors=_CAN_SLEEP)
             elif seconds <= 0:
-                minors = since(30) if seconds else range(30, 33)
+                minors = _CAN_SLEEP if seconds else range(_CAN_SLEEP.start, _ZERO_SLEEP_SINCE)
                 yield Problem(place, f"must be at least 1, and is {seconds}", "Raise it.", minors=minors)
 
 
@@ -128,7 +133,9 @@ _RESOURCE_CLAIM = fields(
     resourceClaimName=SUBDOMAIN,
     resourceClaimTemplateName=SUBDOMAIN,
 )
-_NEVER_RESTARTED = on(since(33), fields(containers=_RESIZED_IN_PLACE, initContainers=_RESIZED_IN_PLACE))
+_NEVER_RESTARTED = on(
+    with_gate("InPlacePodVerticalScaling"), fields(containers=_RESIZED_IN_PLACE, initContainers=_RESIZED_IN_PLACE)
+)
 # Checks across a Pod. Each is made only if the Pod or a container has one of the fields, which few have.
 _RELATIONS: tuple[tuple[set[str], Check], ...] = (
     ({"volumeMounts", "volumeDevices"}, _volumes_exist),
@@ -136,12 +143,12 @@ _RELATIONS: tuple[tuple[set[str], Check], ...] = (
     ({"lifecycle"}, _sleeps),
     ({"hostPID", "hostUsers", "os", "sysctls", "procMount", "windowsOptions"}, ISOLATION),
     ({"resizePolicy"}, when("restartPolicy", ("Never",), _NEVER_RESTARTED)),
-    ({"claims"}, on(since(34), _claims_exist)),
+    ({"claims"}, on(with_gate("DynamicResourceAllocation"), _claims_exist)),
 )
 
 
 def _relations(spec: Object) -> list[Problem]:
-    containers = containers_of(spec)
+    containers = containers_in(spec)
     used = set(spec)
     for _, container in containers:
         used.update(container, container.get("resources") or (), container.get("securityContext") or ())
@@ -150,7 +157,7 @@ def _relations(spec: Object) -> list[Problem]:
     if len(containers) > 1:
         found += repeats(((*path, "name"), (one["name"],)) for path, one in containers if one.get("name"))
     if "resources" in spec:
-        found += only_on(since(34), containers_fit_pod(spec))
+        found += only_on(with_gate("PodLevelResources"), containers_fit_pod(spec))
     return found
 
 
@@ -166,8 +173,8 @@ POD_SPEC = fields(
     serviceAccountName=SUBDOMAIN,
     securityContext=POD_SECURITY,
     os=fields(name=needed(one_of("linux windows"))),
-    resources=on(since(34), POD_RESOURCES),
-    resourceClaims=on(since(34), each(_RESOURCE_CLAIM, unique="name")),
+    resources=on(with_gate("PodLevelResources"), POD_RESOURCES),
+    resourceClaims=on(with_gate("DynamicResourceAllocation"), each(_RESOURCE_CLAIM, unique="name")),
     overhead=amounts,
     nodeName=SUBDOMAIN,
     nodeSelector=LABELS,
@@ -189,7 +196,7 @@ POD_SPEC = fields(
         options=each(fields(name=needed())),
     ),
 )
-TEMPLATE_METADATA = fields(annotation_problems, metadata=fields(labels=LABELS, annotations=ANNOTATIONS))
+TEMPLATE_METADATA = fields(annotation_problems, metadata=LABELS_AND_ANNOTATIONS)
 TEMPLATE = fields(TEMPLATE_METADATA, spec=needed(POD_SPEC))
 
 

@@ -1,9 +1,9 @@
 """Names that stand for something defined elsewhere in the same object."""
 
 from assertions.names import nearest
-from policies.apiserver.validation.checks import listed, shown
 from policies.model.node import Path
 from policies.model.submission import Problem, field_name
+from policies.wording import listed, shown
 
 
 def undefined(path: Path, name: str, what: str, known: dict[str, Path], home: Path) -> Problem:

@@ -12,15 +12,14 @@ from policies.apiserver.validation.checks import (
     entries,
     fields,
     forbidden,
-    listed,
     mapping,
     missing,
     needed,
-    shown,
     unless_empty,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, QUALIFIED
 from policies.model.submission import Object, Problem
+from policies.wording import listed, shown
 
 _COUNTED = "pods resourcequotas services replicationcontrollers secrets configmaps persistentvolumeclaims"
 COUNTED = f"{_COUNTED} services.nodeports services.loadbalancers"
@@ -28,6 +27,10 @@ COUNTED = f"{_COUNTED} services.nodeports services.loadbalancers"
 
 def amount(quantity: str | float | None) -> int:
     return nanos(quantity or 0) or 0
+
+
+def _rounded_up(quantity: str, unit: int) -> int:
+    return -(-amount(quantity) // unit)
 
 
 def is_extended(name: str) -> bool:
@@ -75,14 +78,14 @@ def _not_a_quota(name: str) -> Sequence[Problem]:
 def whole_numbers(amounts: Object) -> Iterator[Problem]:
     for name, quantity in amounts.items():
         is_counted = name in COUNTED.split() or (is_extended(name) and not name.startswith("requests."))
-        if is_counted and -(-amount(quantity) // 10**6) % 1000:
+        if is_counted and _rounded_up(quantity, NANOS // 1000) % 1000:
             yield Problem((name,), f"must be a whole number, and is {shown(quantity)}", "Round it.")
 
 
 def _whole_pages(amounts: Object) -> Iterator[Problem]:
     for name in (name for name in amounts if name.startswith("hugepages-")):
         page = amount(name.removeprefix("hugepages-"))
-        if page <= 0 or page % NANOS or -(-amount(amounts[name]) // NANOS) % (page // NANOS):
+        if page <= 0 or page % NANOS or _rounded_up(amounts[name], NANOS) % (page // NANOS):
             message = f"must be a whole number of pages, and is {shown(amounts[name])}"
             yield Problem((name,), message, "Use a multiple of the page size, as `hugepages-2Mi: 100Mi`.")
 
@@ -119,12 +122,7 @@ def amounts(given: Object) -> Sequence[Problem]:
     return list((_USUAL_AMOUNTS if given.keys() <= {"cpu", "memory"} else _ANY_AMOUNTS)(given))
 
 
-RESOURCES = fields(
-    _requests_within_limits,
-    _pages_come_with_memory,
-    limits=amounts,
-    requests=amounts,
-)
+RESOURCES = fields(_requests_within_limits, _pages_come_with_memory, limits=amounts, requests=amounts)
 CLAIMS = fields(claims=each(fields(name=needed(), request=unless_empty(DNS_LABEL)), unique="name request"))
 
 

@@ -19,6 +19,7 @@ from policies.apiserver.validation.checks import (
     on,
     one_of,
     since,
+    with_gate,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, PATH_SEGMENT, count_or_share, shaped
 from policies.apiserver.validation.labels import SELECTOR
@@ -47,9 +48,8 @@ def _target(amounts: Check) -> Check:
 
 
 def _target_has_group(target: Object) -> Iterator[Problem]:
-    yield from fields(apiVersion=_GROUP_VERSION if target.get("kind") == "ReplicationController" else _WITH_GROUP)(
-        target
-    )
+    is_core = target.get("kind") == "ReplicationController"
+    yield from fields(apiVersion=_GROUP_VERSION if is_core else _WITH_GROUP)(target)
 
 
 def _least_replicas(spec: Object) -> Iterator[Problem]:
@@ -81,7 +81,7 @@ _RULES = fields(
     stabilizationWindowSeconds=between(0, 3600),
     selectPolicy=one_of("Max Min Disabled"),
     policies=needed(each(_STEP)),
-    tolerance=on(since(35), not_negative),
+    tolerance=on(with_gate("HPAConfigurableTolerance"), not_negative),
 )
 _AUTOSCALER = fields(
     _least_replicas,

@@ -1,13 +1,14 @@
 """A CronJob's schedule and time zone."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from assertions.names import nearest
-from policies.apiserver.validation.checks import listed, shown
 from policies.model.submission import Problem
 from policies.patterns import lazy_pattern
+from policies.wording import listed, shown
 
 
 class _Field(NamedTuple):
@@ -63,11 +64,7 @@ def _is_span(text: str, field: _Field) -> bool:
 @cache
 def _zones() -> frozenset[str]:
     """A table, since the verdict may not depend on which zones this machine has."""
-    import os
-
-    with open(
-        os.path.join(os.path.dirname(__file__), "..", "..", "tables", "time-zones.txt"), encoding="ascii"
-    ) as file:
+    with open(os.path.join(os.path.dirname(__file__), "../../tables/time-zones.txt"), encoding="ascii") as file:
         return frozenset(file.read().split())
 
 

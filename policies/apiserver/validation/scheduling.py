@@ -12,31 +12,32 @@ from policies.apiserver.validation.checks import (
     each,
     entries,
     fields,
+    goes_with,
     needed,
-    needed_with,
     needs,
     on,
     one_of,
     only_on,
     only_with,
-    shown,
     since,
     under,
     when,
+    with_gate,
 )
 from policies.apiserver.validation.formats import DNS_LABEL, LABEL_VALUE, QUALIFIED, SUBDOMAIN
 from policies.apiserver.validation.labels import SELECTOR
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
 _WEIGHT = needed(between(1, 100), "a number from 1 to 100")
+_WITH_LABEL_KEYS = with_gate("MatchLabelKeysInPodAffinity")
 _KEYS_ONCE = fields(matchLabelKeys=each(unique=""))
 
 
 def _node_term(value: Check) -> Check:
     expression = fields(
-        needed_with("values", "operator", "In", "NotIn", "Gt", "Lt"),
-        only_with("values", "operator", "In", "NotIn", "Gt", "Lt"),
+        goes_with("values", "operator", "In", "NotIn", "Gt", "Lt"),
         when("operator", ("Gt", "Lt"), fields(values=each(at_most=1))),
         key=needed(QUALIFIED),
         operator=needed(one_of("In NotIn Exists DoesNotExist Gt Lt")),
@@ -65,18 +66,19 @@ def _keys_are_not_selected(term: Object) -> Iterator[Problem]:
 def merged_selectors(pod: Object) -> Iterator[Problem]:
     """The server adds the Pod's value for each of `matchLabelKeys` to the selector, which may not have it twice."""
     spec, labels = pod.get("spec") or {}, at(pod, "metadata", "labels") or {}
-    terms: list[tuple[Path, Object, int]] = [
-        (("topologySpreadConstraints", index), term, 34) for index, term in entries(spec, "topologySpreadConstraints")
+    terms: list[tuple[Path, Object, range]] = [
+        (("topologySpreadConstraints", index), term, since(34))
+        for index, term in entries(spec, "topologySpreadConstraints")
     ]
     for kind, affinity in (spec.get("affinity") or {}).items():
         for key in affinity if kind != "nodeAffinity" else ():
             for index, term in entries(affinity, key):
                 inner = ("podAffinityTerm",) if "podAffinityTerm" in term else ()
-                terms.append((("affinity", kind, key, index, *inner), at(term, *inner), 31))
-    for path, term, first in terms:
+                terms.append((("affinity", kind, key, index, *inner), at(term, *inner), _WITH_LABEL_KEYS))
+    for path, term, minors in terms:
         twice = [*_keys_are_not_selected(term), *_KEYS_ONCE(term)]
         found = (one for one in twice if term["matchLabelKeys"][one.path[1]] in labels)
-        yield from only_on(since(first), under(("spec", *path), found))
+        yield from only_on(minors, under(("spec", *path), found))
 
 
 def _keys_do_not_clash(term: Object) -> Iterator[Problem]:
@@ -88,16 +90,11 @@ def _keys_do_not_clash(term: Object) -> Iterator[Problem]:
 
 NODE_SELECTOR = fields(nodeSelectorTerms=needed(each(_node_term(on(since(33), LABEL_VALUE)))))
 _LABEL_KEYS = fields(needs("matchLabelKeys", "labelSelector"), matchLabelKeys=each(QUALIFIED))
+_AFFINITY_KEYS = fields(
+    _LABEL_KEYS, _keys_do_not_clash, needs("mismatchLabelKeys", "labelSelector"), mismatchLabelKeys=each(QUALIFIED)
+)
 _POD_TERM = fields(
-    on(
-        since(31),
-        fields(
-            _LABEL_KEYS,
-            _keys_do_not_clash,
-            needs("mismatchLabelKeys", "labelSelector"),
-            mismatchLabelKeys=each(QUALIFIED),
-        ),
-    ),
+    on(_WITH_LABEL_KEYS, _AFFINITY_KEYS),
     labelSelector=SELECTOR,
     namespaceSelector=SELECTOR,
     namespaces=each(DNS_LABEL),

@@ -7,6 +7,7 @@ from policies.apiserver.validation.checks import (
     MAX_INT32,
     all_of,
     between,
+    containers_in,
     each,
     entries,
     fields,
@@ -17,14 +18,15 @@ from policies.apiserver.validation.checks import (
     on,
     one_of,
     only_with,
-    shown,
     since,
     under,
+    with_gate,
 )
 from policies.apiserver.validation.formats import RELATIVE, SUBDOMAIN, TRIMMED, shaped
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
 from policies.patterns import lazy_pattern
+from policies.wording import shown
 
 _ID = between(0, MAX_INT32)
 _SYSCTL_PART = "[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?"
@@ -74,20 +76,18 @@ def _escalation(context: Object) -> Iterator[Problem]:
         yield Problem(path, "may not be false with `CAP_SYS_ADMIN` added", fix, others=(("capabilities", "add"),))
 
 
-CONTAINER_SECURITY = fields(_escalation, procMount=on(since(33), one_of("Default Unmasked")), **_OF_BOTH)
+CONTAINER_SECURITY = fields(
+    _escalation, procMount=on(with_gate("ProcMountType"), one_of("Default Unmasked")), **_OF_BOTH
+)
 POD_SECURITY = fields(
     fsGroup=_ID,
     supplementalGroups=each(_ID),
     fsGroupChangePolicy=one_of("OnRootMismatch Always"),
-    supplementalGroupsPolicy=on(since(33), one_of("Merge Strict")),
-    seLinuxChangePolicy=on(since(33), one_of("Recursive", MountOption=37)),
+    supplementalGroupsPolicy=on(with_gate("SupplementalGroupsPolicy"), one_of("Merge Strict")),
+    seLinuxChangePolicy=on(with_gate("SELinuxChangePolicy"), one_of("Recursive", MountOption=37)),
     sysctls=each(fields(name=needed(_SYSCTL)), unique="name"),
     **_OF_BOTH,
 )
-
-
-def containers_of(spec: Object) -> list[tuple[Path, Object]]:
-    return [((key, index), one) for key in ("containers", "initContainers") for index, one in entries(spec, key)]
 
 
 def _clash(path: Path, other: str, value: bool = True) -> Problem:
@@ -112,7 +112,7 @@ def _user_namespace(spec: Object) -> Iterator[Problem]:
         yield from (
             _clash((key,), "hostUsers", False) for key in ("hostNetwork", "hostPID", "hostIPC") if spec.get(key)
         )
-    for path, container in containers_of(spec):
+    for path, container in containers_in(spec):
         if is_own and container.get("volumeDevices"):
             yield _clash((*path, "volumeDevices"), "hostUsers", False)._replace(minors=since(34))
         if not is_own and at(container, "securityContext", "procMount") == "Unmasked":
@@ -131,7 +131,7 @@ _CONTEXT_BY_SYSTEM = {
 }
 _WINDOWS_POD = fields(
     hostUsers=_NOT_ON_NEW_WINDOWS,
-    resources=on(since(34), _NOT_ON_WINDOWS),
+    resources=on(with_gate("PodLevelResources"), _NOT_ON_WINDOWS),
     **dict.fromkeys(("hostPID", "hostIPC", "shareProcessNamespace"), _NOT_ON_WINDOWS),
 )
 
@@ -139,14 +139,14 @@ _WINDOWS_POD = fields(
 def _operating_system(spec: Object) -> Iterator[Problem]:
     if check := _CONTEXT_BY_SYSTEM.get(system := at(spec, "os", "name")):
         yield from _WINDOWS_POD(spec) if system == "windows" else ()
-        for path, holder in [((), spec), *containers_of(spec)]:
+        for path, holder in [((), spec), *containers_in(spec)]:
             yield from under((*path, "securityContext"), check(holder.get("securityContext")))
 
 
 def _host_processes(spec: Object) -> Iterator[Problem]:
     setting = ("securityContext", "windowsOptions", "hostProcess")
     of_pod = at(spec, *setting)
-    own = {(*path, *setting): at(container, *setting) for path, container in containers_of(spec)}
+    own = {(*path, *setting): at(container, *setting) for path, container in containers_in(spec)}
     effective = {path: of_pod if value is None else value for path, value in own.items()}
     if of_pod or any(effective.values()):
         for path in (path for path, value in effective.items() if not value or of_pod is False):
@@ -155,4 +155,6 @@ def _host_processes(spec: Object) -> Iterator[Problem]:
             yield missing(("hostNetwork",), "for host process containers", "Set `hostNetwork: true`.")
 
 
-ISOLATION = all_of(_host_namespaces, on(since(33), _user_namespace), _operating_system, _host_processes)
+ISOLATION = all_of(
+    _host_namespaces, on(with_gate("UserNamespacesSupport"), _user_namespace), _operating_system, _host_processes
+)

@@ -18,17 +18,16 @@ from policies.apiserver.validation.checks import (
     on,
     one_of,
     only_with,
-    shown,
-    since,
     under,
     unless_empty,
     when,
+    with_gate,
 )
-from policies.apiserver.validation.formats import DNS_LABEL, QUALIFIED, SUBDOMAIN, port_or_name
+from policies.apiserver.validation.formats import DNS_LABEL, PROTOCOL, QUALIFIED, SUBDOMAIN, port_or_name
 from policies.apiserver.validation.labels import LABELS
 from policies.model.submission import Object, Problem
+from policies.wording import shown
 
-_PROTOCOL = one_of("TCP UDP SCTP")
 _PROXIED = ("ClusterIP", "NodePort", "LoadBalancer")
 _USUAL_NODE_PORTS = range(30000, 32768)
 _SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
@@ -104,7 +103,7 @@ def _cluster_ip(text: str) -> Sequence[Problem]:
     return [problem._replace(fix="Write `None`.") for problem in found] if text.lower() == "none" else found
 
 
-_NAMED_PORT = fields(name=unless_empty(DNS_LABEL), protocol=_PROTOCOL, appProtocol=QUALIFIED)
+_NAMED_PORT = fields(name=unless_empty(DNS_LABEL), protocol=PROTOCOL, appProtocol=QUALIFIED)
 _PORT = fields(_NAMED_PORT, port=needed(PORT), targetPort=unless_empty(port_or_name), nodePort=_node_port)
 _ONLY_BALANCED = (
     "loadBalancerSourceRanges",
@@ -138,7 +137,9 @@ _SPEC = fields(
     sessionAffinity=one_of("None ClientIP"),
     externalTrafficPolicy=one_of("Cluster Local"),
     internalTrafficPolicy=one_of("Cluster Local"),
-    trafficDistribution=on(since(31), one_of("PreferClose", PreferSameZone=34, PreferSameNode=34)),
+    trafficDistribution=on(
+        with_gate("ServiceTrafficDistribution"), one_of("PreferClose", PreferSameZone=34, PreferSameNode=34)
+    ),
     healthCheckNodePort=all_of(PORT, _node_port),
     loadBalancerClass=QUALIFIED,
     loadBalancerSourceRanges=each(lambda network: cidr(network.strip())),

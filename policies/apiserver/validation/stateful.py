@@ -6,7 +6,7 @@ from policies.apiserver.nested import at
 from policies.apiserver.validation.checks import Check, each, entries, fields, needed, under, unless_empty
 from policies.apiserver.validation.claims import CLAIM_SPEC
 from policies.apiserver.validation.formats import DNS_LABEL
-from policies.apiserver.validation.labels import ANNOTATIONS, LABELS
+from policies.apiserver.validation.labels import LABELS_AND_ANNOTATIONS
 from policies.apiserver.validation.pods import POD_SPEC
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
@@ -40,14 +40,13 @@ def _pods(spec: Object) -> Iterator[Problem]:
         yield problem._replace(path=placed(problem.path), others=others)
 
 
-_CLAIM_METADATA = fields(labels=LABELS, annotations=ANNOTATIONS)
 _CLAIM = fields(metadata=fields(name=needed()), spec=needed(CLAIM_SPEC))
 # Each check, what it is about, and the first version that makes it on the StatefulSet itself.
 _CHECKS: tuple[tuple[Check, str, int], ...] = (
     (fields(serviceName=unless_empty(DNS_LABEL)), "Pods", 33),
     (fields(_pods), "Pods", 34),
     (fields(volumeClaimTemplates=each(_CLAIM)), "claims", 34),
-    (fields(volumeClaimTemplates=each(fields(metadata=_CLAIM_METADATA))), "claims", _NEVER),
+    (fields(volumeClaimTemplates=each(fields(metadata=LABELS_AND_ANNOTATIONS))), "claims", _NEVER),
 )
 
 

@@ -11,11 +11,11 @@ from policies.apiserver.validation.checks import (
     needs,
     on,
     one_of,
-    since,
     unless_empty,
+    with_gate,
 )
 from policies.apiserver.validation.claims import ACCESS_MODES, CLAIM_SPEC, VOLUME_MODE
-from policies.apiserver.validation.formats import DNS_LABEL, NO_BACKSTEPS, QUALIFIED, SUBDOMAIN, any_case, shaped
+from policies.apiserver.validation.formats import DNS_LABEL, NO_BACKSTEPS, NOT_EMPTY, QUALIFIED, SUBDOMAIN, any_case
 from policies.apiserver.validation.resources import positive
 from policies.apiserver.validation.scheduling import NODE_SELECTOR
 from policies.apiserver.validation.volumes import DRIVER, SHARED_SOURCES
@@ -36,7 +36,7 @@ _SOURCES = {
 _VOLUME = fields(
     exactly_one(" ".join(_SOURCES)),
     needs("local", "nodeAffinity"),
-    on(since(34), needs("volumeAttributesClassName", "csi")),
+    on(with_gate("VolumeAttributesClass"), needs("volumeAttributesClassName", "csi")),
     accessModes=ACCESS_MODES,
     capacity=needed(fields(mapping(one_of("storage")), storage=needed(positive)), "`{storage: 1Gi}` or so"),
     persistentVolumeReclaimPolicy=one_of("Retain Delete Recycle"),
@@ -64,7 +64,7 @@ KINDS = {
     "StorageClass": fields(
         _terms_differ,
         provisioner=needed(any_case(QUALIFIED)),
-        parameters=mapping(shaped(".+", "a name")),
+        parameters=mapping(NOT_EMPTY),
         reclaimPolicy=unless_empty(one_of("Delete Retain")),
         volumeBindingMode=one_of("Immediate WaitForFirstConsumer"),
         allowedTopologies=each(_TOPOLOGY),

@@ -77,11 +77,9 @@ def _is_elastic(_: Object, new: Object) -> bool:
     return bool(spec.get("completionMode") == "Indexed" and spec.get("completions") == spec.get("parallelism"))
 
 
-def _without(*ignored: str) -> Callable[[Comparison], Comparison]:
-    def narrowed(compare: Comparison) -> Comparison:
-        return lambda old, new: [change for change in compare(old, new) if set(ignored).isdisjoint(change.path)]
-
-    return narrowed
+def _ignoring(keys: str, compare: Comparison) -> Comparison:
+    """Without the changes at or under any of these keys."""
+    return lambda old, new: [change for change in compare(old, new) if set(keys.split()).isdisjoint(change.path)]
 
 
 def _pod_spec(old: Object, new: Object) -> Iterator[Change]:
@@ -92,10 +90,9 @@ def _pod_spec(old: Object, new: Object) -> Iterator[Change]:
             yield change
 
 
-def _volume_source(old: Object, new: Object) -> Iterator[Change]:
-    free = ("capacity", "claimRef", "nodeAffinity", "controllerExpandSecretRef")
-    sources = (key for key, value in {**old["spec"], **new["spec"]}.items() if isinstance(value, dict))
-    return iter(_without(*free)(_fixed(" ".join(f"spec.{key}" for key in sources)))(old, new))
+def _volume_source(old: Object, new: Object) -> Iterable[Change]:
+    sources = (f"spec.{key}" for key, value in {**old["spec"], **new["spec"]}.items() if isinstance(value, dict))
+    return _ignoring("capacity claimRef nodeAffinity controllerExpandSecretRef", _fixed(" ".join(sources)))(old, new)
 
 
 def _is_frozen(old: Object, _: Object) -> object:
@@ -105,7 +102,7 @@ def _is_frozen(old: Object, _: Object) -> object:
 _SELECTOR = _fixed("spec.selector")
 _TEMPLATE = _fixed("spec.template")
 # These may change until a suspended Job first starts.
-_UNTIL_STARTED = _without("metadata", "nodeSelector", "affinity", "tolerations", "schedulingGates", "resources")
+_SUSPENDED_TEMPLATE = _ignoring("metadata nodeSelector affinity tolerations schedulingGates resources", _TEMPLATE)
 _IMMUTABLE: dict[str, Sequence[Comparison]] = {
     **dict.fromkeys(("Deployment", "DaemonSet", "ReplicaSet"), (_SELECTOR,)),
     "StatefulSet": (
@@ -114,7 +111,7 @@ _IMMUTABLE: dict[str, Sequence[Comparison]] = {
     ),
     "Job": (
         _provided(lambda old, _: not at(old, "spec", "suspend"), _TEMPLATE),
-        _provided(lambda old, _: at(old, "spec", "suspend"), _UNTIL_STARTED(_TEMPLATE)),
+        _provided(lambda old, _: at(old, "spec", "suspend"), _SUSPENDED_TEMPLATE),
         _provided(lambda old, new: not _is_elastic(old, new), _fixed("spec.completions")),
         _fixed("spec.selector spec.completionMode spec.podFailurePolicy spec.backoffLimitPerIndex"),
         _fixed("spec.successPolicy spec.managedBy"),

@@ -6,7 +6,6 @@ from policies.apiserver.validation.checks import (
     Check,
     all_of,
     at_most_one,
-    before,
     between,
     each,
     entries,
@@ -17,8 +16,9 @@ from policies.apiserver.validation.checks import (
     on,
     one_of,
     repeats,
-    since,
     unless_empty,
+    with_gate,
+    without_gate,
 )
 from policies.apiserver.validation.claims import CLAIM_SPEC
 from policies.apiserver.validation.containers import PULL_POLICY
@@ -131,7 +131,9 @@ _SOURCES: dict[str, Check] = {
 def _image_is_on(volume: Object) -> Iterator[Problem]:
     if "image" in volume and not volume.keys() & _SOURCES.keys():
         message = "is dropped unless the feature gate `ImageVolume` is on, which leaves the volume with no source"
-        yield Problem(("image",), message, "Use another source, or Kubernetes 1.35 or later.", minors=before(35))
+        yield Problem(
+            ("image",), message, "Use another source, or Kubernetes 1.35 or later.", minors=without_gate("ImageVolume")
+        )
 
 
 VOLUMES = each(
@@ -139,7 +141,7 @@ VOLUMES = each(
         at_most_one(" ".join(_SOURCES)),
         _image_is_on,
         name=needed(DNS_LABEL),
-        image=on(since(35), fields(pullPolicy=PULL_POLICY)),
+        image=on(with_gate("ImageVolume"), fields(pullPolicy=PULL_POLICY)),
         **_SOURCES,
     ),
     unique="name",

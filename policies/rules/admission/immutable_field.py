@@ -3,12 +3,12 @@ from collections.abc import Iterator, Sequence
 from policies.apiserver.recreation import Replacing
 from policies.apiserver.unknowns import holds_unknown
 from policies.apiserver.validation import problems
-from policies.apiserver.validation.checks import shown
 from policies.apiserver.validation.updates import Change, refused_changes
 from policies.model.repository import Model
 from policies.model.submission import Destination, Problem, Submission, field_name
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.admission._problems import findings
+from policies.wording import shown
 
 # Only these are shown with their values. Templates, data and parameters may hold secrets.
 _PLAIN = frozenset(("selector", "volumeClaimTemplates", "roleRef", "storage", "image"))

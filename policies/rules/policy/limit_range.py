@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from policies.apiserver.pods import containers_of
-from policies.apiserver.quantity import NANOS, shown
+from policies.apiserver.quantity import NANOS, spelt_like
 from policies.apiserver.usage import Amounts, amounts, pod_resources
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Path
@@ -97,7 +97,7 @@ def _bounds(asker: _Asker, item: Object) -> Iterator[_Breach]:
                 yield _Breach(f"has no `{needed}.{name}`, which a {word} of {text} needs", needed, name, bound)
             for side, stated in sides.items():
                 if name in stated and (stated[name] < edge if bound == "min" else stated[name] > edge):
-                    message = f"has `{side}.{name}` of {shown(stated[name], like=text)}, and the {word} is {text}"
+                    message = f"has `{side}.{name}` of {spelt_like(stated[name], text)}, and the {word} is {text}"
                     yield _Breach(message, side, name, bound)
     for name, ratio in amounts(item.get("maxLimitRequestRatio", {})).items() if "limits" in sides else ():
         request, limit, text = asker.requests[name], asker.limits[name], f"{ratio / NANOS:g}"
@@ -110,7 +110,7 @@ def _defaults(asker: _Asker, item: Object, submission: Submission) -> Iterator[_
     """A request that is valid as written, and above the limit that the namespace fills in."""
     for name, text in item.get("default", {}).items():
         if asker.requests[name] > asker.limits[name] and not submission.written((*asker.path, "limits", name)):
-            request = shown(asker.requests[name], like=text)
+            request = spelt_like(asker.requests[name], text)
             yield _Breach(
                 f"requests {request} of `{name}`, above the default limit of {text}", "limits", name, "default"
             )

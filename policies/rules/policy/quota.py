@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from policies.apiserver.demand import Demand, autoscaled_in, demand_of
 from policies.apiserver.pods import containers_of
-from policies.apiserver.quantity import shown
+from policies.apiserver.quantity import spelt_like
 from policies.apiserver.usage import MUST_BE_STATED, Amounts, amounts, is_in_scope
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
@@ -135,7 +135,7 @@ class _Quota:
         return f"{self._shown(name, usage)} of {self._spec['hard'][name]}"
 
     def _shown(self, name: str, usage: Amounts) -> str:
-        return shown(usage[name], like=self._spec["hard"][name])
+        return spelt_like(usage[name], self._spec["hard"][name])
 
     def _limit_at(self, name: str) -> Location:
         return self._quota.node["spec"]["hard"][name].at.labelled("the quota")

@@ -6,12 +6,12 @@ from policies.apiserver.cel.library.table import Body, provide, succeeds
 from policies.apiserver.cel.library.times import timestamp
 from policies.apiserver.cel.library.urls import request_uri
 from policies.apiserver.cel.values import NONE, TYPE_NAMES, Optional, cel_type
-from policies.apiserver.validation.checks import Check, all_of
+from policies.apiserver.validation.checks import Check
 from policies.apiserver.validation.formats import (
     DNS_LABEL,
     LABEL_VALUE,
-    LETTER_FIRST,
     QUALIFIED,
+    RFC_1035_LABEL,
     SUBDOMAIN,
     as_prefix,
     shaped,
@@ -30,7 +30,7 @@ def _parsed_by(parse: Body, what: str) -> Check:
     return lambda text: () if succeeds(parse)(text) else [Problem((), f"must be {what}", "")]
 
 
-_NAMES = {"dns1123Label": DNS_LABEL, "dns1123Subdomain": SUBDOMAIN, "dns1035Label": all_of(DNS_LABEL, LETTER_FIRST)}
+_NAMES = {"dns1123Label": DNS_LABEL, "dns1123Subdomain": SUBDOMAIN, "dns1035Label": RFC_1035_LABEL}
 _CHECKS: dict[str, Check] = {
     **_NAMES,
     **{f"{name}Prefix": as_prefix(check) for name, check in _NAMES.items()},

@@ -5,9 +5,7 @@ from typing import NamedTuple
 from policies.apiserver.cel.library.table import Body, provide, succeeds
 from policies.apiserver.cel.outcomes import Failure
 from policies.apiserver.cel.values import TYPE_NAMES, cel_type, compare
-from policies.apiserver.quantity import NANOS, nanos, parts_of
-
-_LARGEST = (2**63 - 1) * NANOS
+from policies.apiserver.quantity import LARGEST, NANOS, is_small_binary, nanos, parts_of
 
 
 @cel_type("kubernetes.Quantity")
@@ -19,18 +17,16 @@ class Quantity(NamedTuple):
         return self.nanos == other.nanos
 
     def is_integer(self) -> bool:
-        return self.is_whole and abs(self.nanos) <= _LARGEST
+        return self.is_whole and abs(self.nanos) <= LARGEST
 
 
 def _quantity(text: str) -> Quantity:
     if text != text.strip() or (amount := nanos(text)) is None:
         raise Failure("quantities must be a number with a suffix such as m, Mi or G")
     whole, fraction, suffix = parts_of(text)
-    digits = len(whole or "0") + len(fraction)
     if suffix.endswith("i"):
-        is_whole = not fraction and digits + 3 * ("KMGTPE".index(suffix[0]) + 1) < 15
-        return Quantity(max(-_LARGEST, min(amount, _LARGEST)), is_whole)
-    last_digit = nanos(f"1{suffix}") or 0
+        return Quantity(max(-LARGEST, min(amount, LARGEST)), is_small_binary(whole, fraction, suffix))
+    digits, last_digit = len(whole or "0") + len(fraction), nanos(f"1{suffix}") or 0
     return Quantity(amount, digits <= 18 and last_digit >= NANOS * 10 ** len(fraction))
 
 

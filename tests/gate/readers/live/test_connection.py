@@ -14,7 +14,8 @@ from kubernetes.config import incluster_config
 
 from gate.clients.cluster import connection
 from tests.gate.cli.test_main import gate
-from tests.live import self_signed, serving, watched
+from tests.live import watched
+from tests.loopback import self_signed, serving
 from tests.objects import container, plain, workload
 
 SETTINGS = plain("ConfigMap", "settings")

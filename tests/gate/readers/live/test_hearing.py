@@ -5,7 +5,8 @@ import time
 from base64 import b64encode
 
 from tests.gate.cli.test_main import gate
-from tests.live import denial, watched, webhook
+from tests.live import watched
+from tests.loopback import denial, webhook
 from tests.objects import as_yaml, asking, container, plain, pod, workload
 
 ENFORCE = "pod-security.kubernetes.io/enforce"

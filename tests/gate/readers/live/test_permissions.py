@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.live import denial, webhook
+from tests.loopback import denial, webhook
 from tests.objects import container, plain, pod, workload
 from tests.support import workflow
 

@@ -6,7 +6,8 @@ from base64 import b64encode
 import pytest
 
 from tests.gate.cli.test_main import commit
-from tests.live import definition, denial, watched, webhook
+from tests.live import definition, watched
+from tests.loopback import denial, webhook
 from tests.objects import as_yaml, container, namespace, plain, pod, workload
 
 ENFORCE = "pod-security.kubernetes.io/enforce"

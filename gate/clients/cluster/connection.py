@@ -2,24 +2,20 @@
 
 import json
 import re
-import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
 import urllib3
 from urllib3 import exceptions
 
 from gate import __version__
+from gate.clients.cluster.deadline import AT_ONCE, Deadline
 from gate.clients.cluster.kubeconfig import Context
 from gate.clients.cluster.login import log_in
 from gate.errors import CannotCheck
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-AT_ONCE = 12
 PAGE_SIZE = 500
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = 40  # the server gives a webhook up to 30
@@ -42,56 +38,6 @@ class Reply(NamedTuple):
     def message(self) -> str:
         """It may quote a secret."""
         return str(self.body.get("message") or f"HTTP status {self.status}")
-
-
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._end = seconds, time.monotonic() + seconds
-
-    @property
-    def left(self) -> float:
-        return max(self._end - time.monotonic(), 0)
-
-    def missed(self) -> CannotCheck:
-        return CannotCheck(f"the cluster did not answer within {self._seconds:g} seconds; `--timeout` allows more")
-
-    def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result | CannotCheck]:
-        """Side by side. It returns on time even if a lookup hangs or a reply drips, which no socket timeout ends."""
-        pending = list(enumerate(items))[::-1]
-        results: list[Result | CannotCheck] = [self.missed()] * len(pending)
-        crashes: list[Exception] = []
-
-        def drain() -> None:
-            while not crashes:
-                try:
-                    index, item = pending.pop()
-                except IndexError:
-                    return
-                try:
-                    results[index] = work(item)
-                except CannotCheck as error:
-                    results[index] = error
-                except Exception as error:
-                    crashes.append(error)
-
-        threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(AT_ONCE, len(pending)))]
-        for thread in threads:
-            thread.start()
-        grace = time.monotonic() + self.left + 0.25  # for a request that has just timed out to say why
-        for thread in threads:
-            thread.join(max(grace - time.monotonic(), 0))
-        if crashes:
-            raise crashes[0]
-        return results.copy()
-
-    def all(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """As `each`, where one failure fails the lot."""
-        results = []
-        for result in self.each(work, items):
-            if isinstance(result, CannotCheck):
-                raise result
-            results.append(result)
-        return results
 
 
 class Connection:
@@ -181,7 +127,8 @@ def is_segment(name: str) -> bool:
 def path_of(api_version: str, plural: str = "", namespace: str = "", name: str = "") -> str:
     group, _, version = api_version.rpartition("/")
     segments = ["apis", group, version] if group else ["api", version]
-    segments += filter(None, (*(("namespaces", namespace) if namespace else ()), plural, name))
+    segments += ("namespaces", namespace) if namespace else ()
+    segments += filter(None, (plural, name))
     if not all(map(is_segment, segments)):
         raise CannotCheck("no cluster can hold its namespace or its name")
     return "".join(f"/{quote(segment, safe='')}" for segment in segments)

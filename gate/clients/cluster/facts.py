@@ -79,4 +79,8 @@ def without_status(one: Object) -> Object:
 
 
 def key_of(one: Object) -> str:
-    return "/".join(filter(None, (one["kind"], one["metadata"].get("namespace"), one["metadata"]["name"])))
+    return key_for(one["kind"], one["metadata"].get("namespace", ""), one["metadata"]["name"])
+
+
+def key_for(kind: str, namespace: str, name: str) -> str:
+    return "/".join(filter(None, (kind, namespace, name)))

@@ -25,6 +25,10 @@ class _Query(NamedTuple):
         return self.namespace, self.api.kind
 
 
+def _in_each(api: Api, namespaces: list[str], name: str = "") -> list[_Query]:
+    return [_Query(api, namespace, name) for namespace in (namespaces if api.namespaced else [""])]
+
+
 class Surveyor:
     """Environments that share a cluster share its replies."""
 
@@ -70,7 +74,8 @@ class Surveyor:
         items: Collection[Object] | None
         if not query.name:
             only_metadata = names_suffice and api.kind not in (*DECIDING, *_WITH_KEYS)
-            items = self.connection.items(path, "type!=helm.sh/release.v1" * (api.kind == "Secret"), only_metadata)
+            fields = "type!=helm.sh/release.v1" if api.kind == "Secret" else ""
+            items = self.connection.items(path, fields, only_metadata)
         elif (reply := self.connection.get(path)).status in (200, 403, 404):
             items = {200: [reply.body], 404: []}.get(reply.status)
         else:
@@ -87,13 +92,11 @@ class _Gatherer:
         self.unknown: set[Scope] = set()
 
     def lists(self, every_definition: bool) -> None:
-        kinds = {
-            kind: group for kind, group in (DECIDING | REFERRED_TO).items() if every_definition or kind != DEFINITION
-        }
+        kinds = DECIDING | REFERRED_TO
+        if not every_definition:
+            del kinds[DEFINITION]
         apis = filter(None, (self._discovery.preferred(group, kind) for kind, group in kinds.items()))
-        queries = [
-            _Query(api, namespace) for api in apis for namespace in (self.namespaces if api.namespaced else [""])
-        ]
+        queries = [query for api in apis for query in _in_each(api, self.namespaces)]
         for query, items in self._ask(queries, names_suffice=True):
             kind = query.api.kind
             if kind in DECIDING:
@@ -137,7 +140,7 @@ class _Gatherer:
         if not (kind and reference and (api := self._discovery.apis.get((kind["apiVersion"], kind["kind"])))):
             return []
         namespaces = [reference["namespace"]] if reference.get("namespace") else self.namespaces
-        return [_Query(api, one, reference.get("name", "")) for one in (namespaces if api.namespaced else [""])]
+        return _in_each(api, namespaces, reference.get("name", ""))
 
     def _ask(self, queries: Iterable[_Query], names_suffice: bool = False) -> list[tuple[_Query, list[Object]]]:
         asked = list(queries)

@@ -1,6 +1,6 @@
 """The commands that deploy an environment, and what they say of how it is deployed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from policies.apiserver.recreation import Replacing
@@ -13,7 +13,7 @@ from policies.model.source import Value
 from policies.model.submission import Destination, Submission
 
 _LAX = (*FALSE, "warn", "ignore")
-APPLYING = ("apply", "create", "replace")
+_APPLYING = ("apply", "create", "replace")
 _CLEARING = ("delete", "uninstall", "annotate", "patch")
 _HOOKS_OF_A_DEPLOY = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
@@ -29,11 +29,8 @@ class Deploy:
         """A CI job speaks for the deploy. Only where there is none does a script, which a developer may run."""
         runs: dict[int, list[Call]] = {}
         for call in cluster_calls(self._model):
-            if (
-                call.run.kind in ("job", "script")
-                and not call.aim.throwaway
-                and is_typed(call, self._typed) == bool(self._typed)
-            ):
+            may_deploy = call.run.kind in ("job", "script") and not call.aim.throwaway
+            if may_deploy and is_typed(call, self._typed) == bool(self._typed):
                 runs.setdefault(id(call.run.commands[0]), []).append(call)
         own = [call for calls in runs.values() for call in self._own(calls)]
         return [call for call in own if call.run.job] or own
@@ -51,11 +48,8 @@ class Deploy:
     @cached_property
     def installs_more(self) -> bool:
         """Whether it also applies what the repository does not hold, such as an operator with its CRDs."""
-        return any(
-            not any(call.command.place.find(file.text, self._model.files) is not None for file in call.files)
-            for call in self.calls
-            if is_applying(call) and call.files and not call.command.stdin
-        )
+        applying = (call for call in self.calls if is_applying(call) and not call.command.stdin)
+        return any(self._paths(call, call.files) == {None} for call in applying)
 
     @property
     def release(self) -> str | None:
@@ -69,7 +63,7 @@ class Deploy:
 
     def sole_call(self, one: KubeObject) -> Call | None:
         """The command that deploys it, if no other may, it is sure to run, and its failure counts."""
-        calls = self._applying.get(id(one.node.value), ())
+        calls = self._calls_for(one)
         if len(calls) != 1 or (call := calls[0]).command.conditional or call.command.mask:
             return None
         is_open = call.invocation and (call.invocation.open or call.invocation.dry_run != "none")
@@ -78,8 +72,11 @@ class Deploy:
 
     def is_lax(self, one: KubeObject) -> bool:
         """Whether every command that deploys it lets the server drop unknown fields."""
-        calls = [*self._applying.get(id(one.node.value), ()), *self._applying_rendered]
+        calls = [*self._calls_for(one), *self._applying_rendered]
         return all(map(_is_lax, calls)) and any(call.invocation and call.invocation.dry_run == "none" for call in calls)
+
+    def _calls_for(self, one: KubeObject) -> list[Call]:
+        return self._applying.get(id(one.node.value), [])
 
     @cached_property
     def _applying_rendered(self) -> list[Call]:
@@ -105,10 +102,8 @@ class Deploy:
 
     def creates(self, destination: Destination, one: Submission) -> bool:
         """Whether the deploy creates it whatever is there, so that no field of it is immutable."""
-        calls = self._applying.get(id(one.source.node.value), ())
-        is_created = any(
-            line and (line.name, line.dry_run) == ("create", "none") for line in (c.invocation for c in calls)
-        )
+        lines = (call.invocation for call in self._calls_for(one.source))
+        is_created = any(line and (line.name, line.dry_run) == ("create", "none") for line in lines)
         return is_created or self._replacing.is_replaced(destination, one)
 
     @cached_property
@@ -136,11 +131,10 @@ class Deploy:
         if not spec:
             return False
         pairs = ((aim.namespace, spec.namespace), (aim.context, spec.context))
-        files = {
-            call.command.place.find(word.text, self._model.files) for word in call.command.options("-f", "--values")
-        }
+        is_aimed_away = any(aimed and own and aimed.known and aimed.text != own.text for aimed, own in pairs)
+        files = self._paths(call, call.command.options("-f", "--values"))
         has_other_values = spec.helm and None not in files and not files >= {one.text for one in spec.helm.values}
-        return bool(has_other_values) or any(a and b and a.known and a.text != b.text for a, b in pairs)
+        return bool(has_other_values) or is_aimed_away
 
     def _deploys_it(self, call: Call) -> bool:
         spec, sources = self._environment.spec, self._environment.sources
@@ -151,9 +145,11 @@ class Deploy:
         folders = {*sources.overlays, *(chart.chart.text for chart in sources.charts)} if sources else set()
         piped = call.command.piped_from
         words = (*call.files, *(piped.words[1:] if piped else ()))
-        return bool(self.given_to(call)) or any(
-            call.command.place.find(w.text, self._model.files) in folders for w in words
-        )
+        return bool(self.given_to(call)) or not folders.isdisjoint(self._paths(call, words))
+
+    def _paths(self, call: Call, words: Iterable[Value]) -> set[str | None]:
+        """None stands for a word that names nothing in the repository."""
+        return {call.command.place.find(word.text, self._model.files) for word in words}
 
 
 def _is_lax(call: Call) -> bool:
@@ -161,6 +157,10 @@ def _is_lax(call: Call) -> bool:
     line = call.invocation
     validate = line.value("validate") if line and line.is_on("server-side") is False else None
     return validate is not None and validate.text in _LAX
+
+
+def all_manifests(model: Model) -> Manifests:
+    return Manifests(model, [one for environment in model.environments for one in environment.objects])
 
 
 def is_typed(call: Call, typed: Collection[str]) -> bool:
@@ -175,5 +175,5 @@ def is_part_of_deploy(one: KubeObject) -> bool:
 
 def is_applying(call: Call) -> bool:
     if call.invocation:
-        return call.invocation.name in APPLYING
+        return call.invocation.name in _APPLYING
     return not {"install", "upgrade"}.isdisjoint(call.command.args)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, Facts, Object, scope_of, without_status
+from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, Facts, Object, key_for, scope_of, without_status
 
 # One more of these can only refuse more. A new LimitRange, param or mutator may also mend or excuse.
 _ONLY_TIGHTENS = (DECIDING.keys() - {"LimitRange"}) - {kind for kind in DECIDING if kind.startswith("Mutating")}
@@ -14,24 +14,35 @@ def staleness(then: Facts, now: Facts, deployed: Collection[tuple[str, str]]) ->
         yield "it was taken from another cluster"
     if then.minor != now.minor:
         yield f"Kubernetes is 1.{now.minor}, not 1.{then.minor}"
+    yield from _changed_objects(then, now)
+    down = {*then.unavailable, *now.unavailable}
+    for api_version in sorted((then.served.keys() ^ now.served.keys()) - down):
+        yield f"the API {api_version} is {'new' if api_version in now.served else 'gone'}"
+    yield from _changed_names(then, now, deployed)
+
+
+def _changed_objects(then: Facts, now: Facts) -> Iterator[str]:
     unseen = then.unknown | now.unknown
-    is_partial = any(kind in POLICY_KINDS or " " in kind for _, kind in unseen)
+    # What is no kind, and has a space, is a binding's params.
+    lacks_policies = any(kind in POLICY_KINDS or " " in kind for _, kind in unseen)
     for key, one, how in _changes(then, now):
         namespace, kind = scope_of(one)
         is_policy = kind in POLICY_KINDS or kind not in DECIDING
         is_one_sided = (namespace in then.namespaces) != (namespace in now.namespaces)
-        is_seen = (namespace, kind) not in unseen and not (is_policy and is_partial) and not is_one_sided
+        is_seen = (namespace, kind) not in unseen and not (is_policy and lacks_policies) and not is_one_sided
         if how == "changed" or is_seen:
             yield f"{key} is {how}"
-    down = {*then.unavailable, *now.unavailable}
-    for api_version in sorted((then.served.keys() ^ now.served.keys()) - down):
-        yield f"the API {api_version} is {'new' if api_version in now.served else 'gone'}"
-    for scope in sorted(then.existing.keys() & now.existing.keys()):
-        before, after = then.existing[scope], now.existing[scope]
-        for name in sorted(before.keys() | after.keys()) if scope[1] not in DECIDING else ():
-            if before.get(name) != after.get(name) and (scope[1], name) not in deployed:
+
+
+def _changed_names(then: Facts, now: Facts, deployed: Collection[tuple[str, str]]) -> Iterator[str]:
+    for namespace, kind in sorted(then.existing.keys() & now.existing.keys()):
+        if kind in DECIDING:
+            continue
+        before, after = then.existing[namespace, kind], now.existing[namespace, kind]
+        for name in sorted(before.keys() | after.keys()):
+            if before.get(name) != after.get(name) and (kind, name) not in deployed:
                 how = "is new" if name not in before else "is gone" if name not in after else "has other keys"
-                yield f"{'/'.join(filter(None, (scope[1], scope[0], name)))} {how}"
+                yield f"{key_for(kind, namespace, name)} {how}"
 
 
 def loosenings(before: Facts, after: Facts) -> Iterator[str]:

@@ -26,9 +26,10 @@ def _filled_by(command: Command) -> str:
     if command.program == "envsubst":
         return _ANY_VARIABLE
     if command.program in ("yq", "jq"):
-        return _ANY_IMAGE * any(re.search(r"\.image\b[\s)]*\|?=(?!=)", arg) for arg in command.args)
-    is_local_edit = command.program == "kubectl" and {"set", "image", "--local"} <= {*command.args}
-    return _ANY_IMAGE * is_local_edit
+        sets_image = any(re.search(r"\.image\b[\s)]*\|?=(?!=)", arg) for arg in command.args)
+    else:
+        sets_image = command.program == "kubectl" and {"set", "image", "--local"} <= {*command.args}
+    return _ANY_IMAGE if sets_image else ""
 
 
 def _built_by_skaffold(reading: Reading) -> Iterator[str]:

@@ -35,7 +35,7 @@ def seen_cluster(reading: Reading, model: Model, environment: Environment) -> Cl
         _note_unknown(reading, environment, facts, "this identity may not list")
         deployed = {(one.kind, one.name) for one in environment.objects}
         drift = tuple(staleness(then, now, deployed)) if then and reading.live.may_ask else ()
-        return _cluster(facts, _expected(model, environment, facts), None)._replace(drift=drift)
+        return _cluster(facts, _expected(model, environment, facts), snapshot=None)._replace(drift=drift)
     if not snapshot:
         return None
     _note_unknown(reading, environment, snapshot.facts, "whoever took its snapshot could not list")

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from gate.clients.cluster.connection import Reply
-from gate.readers.clusters.deploys import is_applying
+from gate.readers.clusters.deploys import all_manifests, is_applying
 from gate.readers.live.site import Site
 from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.pods import containers_of
 from policies.apiserver.unknowns import is_unknown
-from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import Call, calls_of
 from policies.model.kubectl.invocation import Invocation
 from policies.model.kubernetes import POD_SPEC_AT
@@ -46,7 +45,7 @@ def _absent_containers(line: Invocation, workload: Object) -> list[str]:
 
 def _may_be_made(model: Model, call: Call, name: str) -> bool:
     """By an earlier command of its run, or by a controller that names its work after what that applies."""
-    manifests = Manifests(model, [one for environment in model.environments for one in environment.objects])
+    manifests = all_manifests(model)
     for earlier in (one for one in calls_of(call.run) if one.position < call.position):
         if earlier.invocation and earlier.invocation.name.startswith(_MAKERS):
             return True

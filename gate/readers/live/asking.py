@@ -1,14 +1,14 @@
 """Puts the clusters' answers in the model."""
 
 from gate.errors import CannotCheck
-from gate.readers.clusters.deploys import Deploy, is_typed
+from gate.readers.clusters.deploys import Deploy, all_manifests, is_typed
 from gate.readers.live.absences import absent_of
 from gate.readers.live.hearing import Listener
 from gate.readers.live.permissions import needs_of
 from gate.readers.live.session import Visit
 from gate.readers.live.site import Site
 from gate.readers.reading import Reading
-from policies.model.kubectl.applied import Manifests, made_by_commands
+from policies.model.kubectl.applied import made_by_commands
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import KubeObject
 from policies.model.live import Hearing, Need, in_words
@@ -44,9 +44,9 @@ class _Asker:
         for (why, is_needed), submissions in listener.unheard.items():
             gap = Gap(f"the dry run of {in_words(submissions)} in {environment.name}", why)
             (reading.unverified if is_needed else reading.skipped).append(gap)
-        if listener.count:
+        if listener.dry_runs:
             path = min(reading.pasted, default=reading.index.project)
-            reading.count("dry runs", path, reading.checked["dry runs", path] + listener.count)
+            reading.count("dry runs", path, reading.checked["dry runs", path] + listener.dry_runs)
         needs = [*listener.unproven]
         for call in () if reading.pasted else deploy.calls:
             needs += self._needs(site, call, deploy.given_to(call), environment.namespace)
@@ -62,7 +62,7 @@ class _Asker:
 
     def review_typed_commands(self) -> None:
         model, session, targets = self._model, self._visit.session, self._visit.targets(self._model)
-        manifests = Manifests(model, [one for environment in model.environments for one in environment.objects])
+        manifests = all_manifests(model)
         needs: dict[Site, list[Need]] = {}
         for call in (one for one in cluster_calls(model) if is_typed(one, self._reading.pasted)):
             session.has_target = True

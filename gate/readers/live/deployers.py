@@ -63,6 +63,5 @@ def _may_look_first(reading: Reading, submission: Submission) -> bool:
 
 
 def _size(submission: Submission) -> int:
-    return len(
-        json.dumps(submission.source.node.value, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
-    )
+    text = json.dumps(submission.source.node.value, separators=(",", ":"), ensure_ascii=False)
+    return len(text.encode(errors="replace"))

@@ -22,7 +22,7 @@ from gate.readers.live.objections import (
 )
 from gate.readers.live.offspring import offspring_of
 from gate.readers.live.site import Site
-from gate.readers.live.stand_ins import despite_stand_ins, has_unknown_key, with_stand_ins
+from gate.readers.live.stand_ins import despite_stand_ins, with_stand_ins
 from gate.readers.reading import Reading
 from policies.apiserver.pods import pod_manifest
 from policies.apiserver.unknowns import is_unknown, unknown_paths
@@ -56,54 +56,62 @@ class Listener:
         self.unproven: list[Need] = []  # for objects that were not sent
         self.present: list[KubeObject] = []
         self.unheard: dict[tuple[str, bool], list[Submission]] = {}  # by the reason, and whether it had to be heard
-        self.count = 0
-        self._again: list[Sending] = []
+        self.dry_runs = 0
+        self._queued: list[Sending] = []  # Pods that are still to be sent
         self._with_pods: list[Submission] = []
         self._warned: set[int] = set()  # the workloads that Pod Security warns of
 
     def listen(self, commanded: Iterable[tuple[str, str]]) -> None:
+        """The objects first, then the Pods of those that were taken, then their Jobs and claims."""
         submissions = [one for one in self._destination.submissions if is_part_of_deploy(one.source)]
-        known = [one for one in submissions if self._is_whole(one)]
-        served = [one for one in known if (one.api_version, one.kind) in self._site.discovery.apis]
+        whole = [one for one in submissions if self._is_whole(one)]
+        served = (one for one in whole if self._is_served(one))
         sendings = [found for one in served if (found := self._sending(one, one.source.node.value))]
         tried = self._tried(sendings)
         trials = {id(sending.submission): trial for sending, trial in tried}
         self.arrivals = Arrivals(self._destination, ((one, trials.get(id(one))) for one in submissions), commanded)
-        for submission in (one for one in known if (one.api_version, one.kind) not in self._site.discovery.apis):
+        for submission in (one for one in whole if not self._is_served(one)):
             self._not_served(submission)
         for sending, trial in tried:
             self._read(sending, trial)
+        self._listen_for_pods()
+        self._listen_for_offspring(sendings)
+
+    def _listen_for_pods(self) -> None:
         pods = ((one.pod, pod_manifest(one)) for one in self._with_pods)
-        self._again += (found for pod, body in pods if pod and body and (found := self._sending(pod, body)))
-        while pending := self._again:
-            self._again = []
+        self._queued += (found for pod, body in pods if pod and body and (found := self._sending(pod, body)))
+        while pending := self._queued:
+            self._queued = []
             for sending, trial in self._tried(pending):
                 self._read(sending, trial)
-        for sending, trial in self._tried(list(self._offspring(sendings))):
+
+    def _listen_for_offspring(self, workloads: list[Sending]) -> None:
+        """Of those that were taken and whose Pods were not refused."""
+        taken = {id(one.submission.source) for one in self.answers if one.is_heard and not one.submission.template}
+        taken -= {id(one.submission.source) for one in self.answers if _refuses(one.objections)}
+        parents = (one for one in workloads if id(one.submission.source) in taken)
+        sendings = [one for parent in parents for one in self._offspring(parent)]
+        for sending, trial in self._tried(sendings):
             # A Job's warnings repeat those of its CronJob.
             self._read(sending, trial._replace(reply=trial.reply._replace(warnings=())))
 
-    def _offspring(self, workloads: list[Sending]) -> Iterator[Sending]:
-        """Of those that were taken and whose Pods were not refused. A claim that is there is not made again."""
-        taken = {id(one.submission.source) for one in self.answers if one.is_heard and not one.submission.template}
-        taken -= {id(one.submission.source) for one in self.answers if any(not o.is_warning for o in one.objections)}
-        for workload in (one for one in workloads if id(one.submission.source) in taken):
-            namespace = workload.request.namespace
-            for one in offspring_of(workload.submission, workload.request.body):
-                api, depth = self._site.discovery.apis[one.api_version, one.kind], len(one.template)
-                unknown = [path[depth:] for path in workload.unknown if path[:depth] == one.template]
-                if one.name not in self._destination.cluster.existing.get((namespace, one.kind), ()):
-                    yield Sending(
-                        one, DryRun(api, namespace, one.value, is_create=True, is_lax=workload.request.is_lax), unknown
-                    )
+    def _offspring(self, workload: Sending) -> Iterator[Sending]:
+        """A claim that is there is not made again."""
+        sent = workload.request
+        for one in offspring_of(workload.submission, sent.body):
+            api, depth = self._site.discovery.apis[one.api_version, one.kind], len(one.template)
+            unknown = [path[depth:] for path in workload.unknown if path[:depth] == one.template]
+            if one.name not in self._destination.cluster.existing.get((sent.namespace, one.kind), ()):
+                yield Sending(one, DryRun(api, sent.namespace, one.value, is_create=True, is_lax=sent.is_lax), unknown)
+
+    def _is_served(self, submission: Submission) -> bool:
+        return (submission.api_version, submission.kind) in self._site.discovery.apis
 
     def _is_whole(self, submission: Submission) -> bool:
-        replaced = self._destination.replaced
+        address = (submission.api_version, submission.kind, submission.namespace)
         if submission.is_fragment:
             self._leave(submission, "it is only a part of an object")
-        elif any(
-            is_unknown(text, replaced) for text in (submission.api_version, submission.kind, submission.namespace)
-        ):
+        elif any(is_unknown(text, self._destination.replaced) for text in address):
             self._leave(submission, "the deploy fills in its kind or its namespace")
         else:
             return True
@@ -112,11 +120,7 @@ class Listener:
     def _sending(self, submission: Submission, written: Object) -> Sending | None:
         destination, api = self._destination, self._site.discovery.apis[submission.api_version, submission.kind]
         unknown = unknown_paths(destination, submission)
-        body = (
-            None
-            if has_unknown_key(written, destination.replaced)
-            else with_stand_ins(written, unknown, destination.replaced)
-        )
+        body = with_stand_ins(written, unknown, destination.replaced)
         namespace = submission.namespace or destination.environment.namespace if api.namespaced else ""
         if body is None:
             self._leave(submission, f"{_JUDGED_OFFLINE} the deploy fills in some of its values")
@@ -134,9 +138,8 @@ class Listener:
 
     def _tried(self, sendings: list[Sending]) -> list[tuple[Sending, Trial]]:
         tried = []
-        for sending, trial in zip(
-            sendings, self._site.trials((one.request for one in sendings), self._may_ask), strict=True
-        ):
+        trials = self._site.trials((one.request for one in sendings), self._may_ask)
+        for sending, trial in zip(sendings, trials, strict=True):
             if isinstance(trial, CannotCheck):
                 self._leave(sending.submission, str(trial), is_needed=True)
             else:
@@ -158,11 +161,8 @@ class Listener:
     def _read(self, sending: Sending, trial: Trial) -> None:
         submission, request, reply = sending.submission, sending.request, trial.reply
         if trial.present:
-            self.present.append(
-                submission.source._replace(
-                    node=Node(trial.present, submission.source.node.document), namespace=request.namespace
-                )
-            )
+            node = Node(trial.present, submission.source.node.document)
+            self.present.append(submission.source._replace(node=node, namespace=request.namespace))
         if (verb := denied_verb(reply)) or is_escalation(reply):
             self._denied(sending, verb or "escalate", trial)
         elif self.arrivals.redefines(submission):
@@ -171,10 +171,8 @@ class Listener:
             objection = deployers_objection(self._reading, self._deploy, submission, trial)
             self._answer(sending, trial, [objection] if objection else [])
         elif is_unanswered(reply) or not (objections := list(objections_in(reply, request.body))):
-            said = without_values(reply.message, request.body, trial.present)
-            self._leave(
-                submission, "the cluster could not judge it: " + re.sub(r'Post "[^"]*": ', "", said), is_needed=True
-            )
+            said = re.sub(r'Post "[^"]*": ', "", without_values(reply.message, request.body, trial.present))
+            self._leave(submission, f"the cluster could not judge it: {said}", is_needed=True)
         elif not self._is_excused(sending, objections[0], trial):
             self._answer(sending, trial, objections)
 
@@ -216,7 +214,7 @@ class Listener:
             spec = {key: value for key, value in request.body.get("spec", {}).items() if key not in fields}
             if fields and spec != request.body["spec"]:
                 again = request._replace(body={**request.body, "spec": spec})
-                self._again.append(sending._replace(request=again, spared=(*sending.spared, kind)))
+                self._queued.append(sending._replace(request=again, spared=(*sending.spared, kind)))
             else:
                 self._leave(submission, f"{_JUDGED_OFFLINE} {objection.name} is not in the cluster yet")
         elif objection.by == "reference" and kind == "Namespace" and self._may_get_namespace():
@@ -240,24 +238,13 @@ class Listener:
         warnings = [warning_in(text, request.body) for text in dict.fromkeys(trial.reply.warnings)]
         if any(one.by == "pod-security" for one in warnings):
             self._warned.add(id(submission.source))
-        weighed = [
-            despite_stand_ins(one, sending.unknown) if sending.unknown else one for one in (*refusals, *warnings)
-        ]
-        is_doubtful = bool(refusals) and submission.source.node.at.doubtful
-        objections = [
-            one._replace(
-                message=without_values(one.message, request.body, trial.present),
-                is_sure=one.is_sure and not is_doubtful,
-            )
-            for one in weighed
-            if one
-        ]
-        is_refused = any(not one.is_warning for one in objections)
+        objections = list(_weighed(sending, trial, refusals, warnings))
+        is_refused = _refuses(objections)
         if sending.unknown and not is_refused:
             self._leave(submission, "its dry run had stand-ins for the values that the deploy fills in")
         is_exact = not (refusals or sending.unknown or sending.spared)
         self.answers.append(Answer(submission, is_exact, objections, is_heard=is_refused or not refusals))
-        self.count += 1
+        self.dry_runs += 1
         if not trial.may_read and not self._deploy.is_server_side:
             need = _need(submission, "get", request.api, request.namespace)
             self.denied.append(need._replace(is_sure=bool(self._deploy.calls)))
@@ -266,6 +253,21 @@ class Listener:
 
     def _leave(self, submission: Submission, why: str, is_needed: bool = False) -> None:
         self.unheard.setdefault((why, is_needed), []).append(submission)
+
+
+def _weighed(
+    sending: Sending, trial: Trial, refusals: list[Objection], warnings: list[Objection]
+) -> Iterator[Objection]:
+    """Without the values that they quote, and only as sure as what was sent."""
+    is_doubtful = bool(refusals) and sending.submission.source.node.at.doubtful
+    for said in (*refusals, *warnings):
+        if one := despite_stand_ins(said, sending.unknown) if sending.unknown else said:
+            message = without_values(one.message, sending.request.body, trial.present)
+            yield one._replace(message=message, is_sure=one.is_sure and not is_doubtful)
+
+
+def _refuses(objections: Iterable[Objection]) -> bool:
+    return any(not one.is_warning for one in objections)
 
 
 def _need(submission: Submission, verb: str, api: Api, namespace: str) -> Need:

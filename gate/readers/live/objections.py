@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.clients.cluster.connection import Reply
+from gate.readers.live.fields import path_in, path_named
 from policies.apiserver.nested import as_mapping
-from policies.apiserver.pods import containers_of
 from policies.apiserver.quantity import nanos
 from policies.model.live import Objection, Refuser
 from policies.model.node import Path
@@ -37,17 +37,13 @@ _REFERENCES: dict[str, Path] = {
     "RuntimeClass": ("spec", "runtimeClassName"),
     **dict.fromkeys(("Role", "ClusterRole"), ("roleRef", "name")),
 }
+_UNCHECKED = "some validation rules were not checked"
+_UNANSWERED = r'Internal error occurred: failed calling webhook|admission webhook "[^"]+" does not support'
 _DECODING = (
     r"cannot be handled as a|strict decoding error|failed to create typed patch|cannot unmarshal|^error decoding"
 )
 _IMMUTABLE = (
     r"is immutable|may not change once set|updates to statefulset spec|pod updates may not|cannot change roleRef"
-)
-_FIELD = (
-    r'unknown field "([^"]+)"',
-    r"Go struct field \w*\.(\S+) of type",
-    r"at path /(\S+)",  # Kyverno
-    r"(?<![\w/.-])\.?((?:spec|metadata|data|stringData)(?:\.[\w-]+|\[[^\]\s]+\])+)",
 )
 
 
@@ -58,32 +54,24 @@ def objections_in(reply: Reply, body: dict[str, Any]) -> Iterator[Objection]:
     if known := _by_known(text, body):
         yield known
     elif reply.status == 422 and causes:
-        for cause in causes:
-            field = cause.get("field", "").replace("<nil>", "")
-            if "some validation rules were not checked" not in (said := cause.get("message", "")):
-                found = Objection("validation", f"{field}: {said}".removeprefix(": "), path_in(body, field))
-                if re.search(_IMMUTABLE, said):
-                    found = found._replace(
-                        fix="Keep what the cluster has, or deploy it under a new name or delete it first."
-                    )
-                yield found._replace(is_vague=cause.get("reason") in ("FieldValueRequired", "FieldValueNotFound"))
+        yield from (_of_cause(one, body) for one in causes if _UNCHECKED not in one.get("message", ""))
     elif reply.status in (400, 413, 422) or re.search(_DECODING, text):
         unknown = re.findall(r'unknown field "[^"]+"', text.rpartition("strict decoding error: ")[2])
         # Of a patch, the server first quotes all that it would have stored.
         for said in unknown or [re.sub(r'^.*?patch: Invalid value: ".*}": ', "", text, flags=re.S)]:
             # A wrong type is named without the indexes on its way.
-            yield Objection("validation", said, _path_named(said, body), is_vague=not unknown)
+            yield Objection("validation", said, path_named(said, body), is_vague=not unknown)
     elif reply.status == 409 and (stale := {"resourceVersion", "uid"} & as_mapping(body.get("metadata")).keys()):
         fix = "Remove `metadata.resourceVersion` and `metadata.uid`, which are those of an older copy."
         yield Objection("validation", text, ("metadata", min(stale)), fix=fix)
     elif found_ending := re.match(r"unable to create new content in namespace (\S+) because", text):
         yield Objection("plugin", text, _REFERENCES["Namespace"], f"Namespace/{found_ending[1]}")
     elif reply.status in (403, 405) and "kind" in reply.body:
-        yield Objection("plugin", text, _path_named(text, body))
+        yield Objection("plugin", text, path_named(text, body))
 
 
 def warning_in(text: str, body: dict[str, Any]) -> Objection:
-    return (_by_known(text, body) or Objection("validation", text, _path_named(text, body)))._replace(is_warning=True)
+    return (_by_known(text, body) or Objection("validation", text, path_named(text, body)))._replace(is_warning=True)
 
 
 def denied_verb(reply: Reply) -> str | None:
@@ -97,11 +85,7 @@ def is_escalation(reply: Reply) -> bool:
 
 
 def is_unanswered(reply: Reply) -> bool:
-    return bool(
-        re.match(
-            r'Internal error occurred: failed calling webhook|admission webhook "[^"]+" does not support', reply.message
-        )
-    )
+    return bool(re.match(_UNANSWERED, reply.message))
 
 
 def is_uncounted(objection: Objection) -> bool:
@@ -117,58 +101,24 @@ def fits_when_empty(objection: Objection) -> bool:
     return all((nanos(amount) or 0) <= (nanos(limited.get(name, amount)) or 0) for name, amount in requested.items())
 
 
+def _of_cause(cause: dict[str, Any], body: dict[str, Any]) -> Objection:
+    field, said = cause.get("field", "").replace("<nil>", ""), cause.get("message", "")
+    fix = "Keep what the cluster has, or deploy it under a new name or delete it first."
+    return Objection(
+        "validation",
+        f"{field}: {said}".removeprefix(": "),
+        path_in(body, field),
+        is_vague=cause.get("reason") in ("FieldValueRequired", "FieldValueNotFound"),
+        fix=fix if re.search(_IMMUTABLE, said) else "",
+    )
+
+
 def _by_known(text: str, body: dict[str, Any]) -> Objection | None:
     for kind, pattern in _MISSING.items():
         if found := re.search(pattern, text):
             return Objection("reference", text, _REFERENCES[kind], f"{kind}/{found[1]}")
     for refuser, pattern in _REFUSERS:
         if found := re.search(pattern, text):
-            path = ("apiVersion",) if refuser == "api" else _path_named(text[found.end() :], body)
+            path = ("apiVersion",) if refuser == "api" else path_named(text[found.end() :], body)
             return Objection(refuser, text, path, found[1])
     return None
-
-
-def _path_named(text: str, body: dict[str, Any]) -> Path:
-    """A field that the text spells out, or else a container that it names."""
-    for pattern in _FIELD:
-        if (found := re.search(pattern, text)) and (path := path_in(body, found[1], "/" if "path" in pattern else ".")):
-            return path
-    containers = containers_of(as_mapping(body.get("spec"))) if body.get("kind") == "Pod" else ()
-    for path, container in containers:
-        if re.search(rf"""["'<`]{re.escape(str(container.get("name")))}["'>`]""", text):
-            return path
-        if str(container.get("image")) in text:
-            return (*path, "image")
-    return ()
-
-
-def path_in(value: Any, field: str, separator: str = ".") -> Path:
-    """As far as `field` leads in `value`, and one step more if that is a key which is not written."""
-    path: list[str | int] = []
-    rest = field.strip(separator)
-    while rest and isinstance(value, dict | list):
-        bracketed = re.match(r"\[([^\]]*)\]", rest)
-        word = bracketed[1] if bracketed else re.split(rf"[\[{separator}]", rest)[0]
-        used = bracketed.end() if bracketed else len(word)
-        if isinstance(value, dict):
-            # A key may hold dots of its own.
-            word, used = (rest, len(rest)) if rest in value else (word, used)
-            path.append(word)
-            value = value.get(word)
-        elif (index := _index_in(value, word)) is None:
-            break
-        else:
-            used = used if word.isdecimal() or bracketed else 0
-            path.append(index)
-            value = value[index]
-        rest = rest[used:].removeprefix(separator)
-    return tuple(path)
-
-
-def _index_in(items: list[Any], word: str) -> int | None:
-    """For `0`, for `name="web"`, or for the next key where a message gives no index."""
-    if word.isdecimal():
-        return int(word) if int(word) < len(items) else None
-    key, equals, wanted = word.partition(",")[0].partition("=")
-    mappings = ((index, one) for index, one in enumerate(items) if isinstance(one, dict) and key in one)
-    return next((index for index, one in mappings if not equals or str(one[key]) == wanted.strip('"')), None)

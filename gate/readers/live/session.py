@@ -5,12 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from gate.clients.cluster.deadline import Deadline
 from gate.clients.cluster.facts import Facts
 from gate.clients.cluster.kubeconfig import Kubeconfig
 from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck
 from gate.readers.clusters.deploys import Deploy
-from gate.readers.live.targets import Scope, Target, Targets, name_of
+from gate.readers.live.targets import Extent, Target, Targets, name_of
 from gate.readers.reading import Reading
 from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
@@ -19,7 +20,6 @@ from policies.rule import Gap
 from policies.wording import some_of
 
 if TYPE_CHECKING:
-    from gate.clients.cluster.connection import Deadline
     from gate.readers.live.site import Site
 
 
@@ -32,7 +32,7 @@ class Session:
 
     def visit(self, reading: Reading, asked: Sequence[str] = (), declared: Collection[EnvironmentSpec] = ()) -> "Visit":
         """`asked` holds paths, and `declared` the environments in the gate.yaml of each project that is checked."""
-        return Visit(self, reading, Scope(asked, declared, self.options.context))
+        return Visit(self, reading, Extent(asked, declared, self.options.context))
 
     def context_name(self, context: str | None) -> str:
         return self._kubeconfig.context(context).name
@@ -41,7 +41,7 @@ class Session:
         found = self._kubeconfig.context(context)
         if found.name not in self._sites:
             # The client takes longer to import than a small check takes to run.
-            from gate.clients.cluster.connection import Connection, Deadline
+            from gate.clients.cluster.connection import Connection
             from gate.readers.live.site import Site
 
             self._deadline = self._deadline or Deadline(self.options.timeout)
@@ -66,19 +66,19 @@ class Reached(NamedTuple):
 class Visit:
     """What one reading may ask. That of a base revision asks nothing, and hears only what its change was told."""
 
-    def __init__(self, session: Session, reading: Reading, scope: Scope, head: "Visit | None" = None) -> None:
-        self.session, self._reading, self._scope, self._head = session, reading, scope, head
+    def __init__(self, session: Session, reading: Reading, extent: Extent, head: "Visit | None" = None) -> None:
+        self.session, self._reading, self._extent, self._head = session, reading, extent, head
         self.may_ask = head is None
         self._targets: Targets | None = None
         self._reached: dict[str, Reached] = {}
         self._unsent: dict[str, list[str]] = {}
 
     def for_base(self, reading: Reading) -> "Visit":
-        return Visit(self.session, reading, self._scope, self)
+        return Visit(self.session, reading, self._extent, self)
 
     def targets(self, model: Model) -> Targets:
         if not self._targets:
-            self._targets = Targets(self._reading, self._scope, [_sources_of(one) for one in model.environments])
+            self._targets = Targets(self._reading, self._extent, [_sources_of(one) for one in model.environments])
         return self._targets
 
     def likely_site(self, sources: Sources) -> "Site | None":
@@ -86,7 +86,7 @@ class Visit:
         if self._head:
             return self._head.likely_site(sources)
         listed = (one for one in self._reading.environments if self._reading.environment in (None, one.name))
-        targets = Targets(self._reading, self._scope, list(listed))
+        targets = Targets(self._reading, self._extent, list(listed))
         with suppress(CannotCheck):
             target = self._target(targets, sources)
             return self.session.site(target.context) if target and not target.why_not else None

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TypeVar
 
-from gate.clients.cluster.connection import Connection, Item, Reply, Result
+from gate.clients.cluster.connection import Connection, Reply
+from gate.clients.cluster.deadline import Item, Result
 from gate.clients.cluster.discovery import Discovery
 from gate.clients.cluster.facts import Facts
 from gate.clients.cluster.gathering import Surveyor

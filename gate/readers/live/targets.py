@@ -16,7 +16,7 @@ class Target(NamedTuple):
     is_needed: bool = False  # it had to be sent
 
 
-class Scope(NamedTuple):
+class Extent(NamedTuple):
     """What the command is about."""
 
     paths: Sequence[str] = ()
@@ -30,10 +30,10 @@ def name_of(sources: Sources) -> str:
 
 
 class Targets:
-    def __init__(self, reading: Reading, scope: Scope, environments: Sequence[Sources]) -> None:
-        self._reading, self._asked, self._given = reading, scope.paths, scope.context
-        self._is_whole = any(is_inside(reading.index.project, path) for path in scope.paths)
-        self._declared = scope.declared
+    def __init__(self, reading: Reading, extent: Extent, environments: Sequence[Sources]) -> None:
+        self._reading, self._asked, self._given = reading, extent.paths, extent.context
+        self._is_whole = any(is_inside(reading.index.project, path) for path in extent.paths)
+        self._declared = extent.declared
         self._is_named = reading.environment is not None
         self._concerned = [one for one in environments if self._is_concerned(one) and not one.is_empty]
         self._chosen = self._deployed(self._concerned)
@@ -53,8 +53,8 @@ class Targets:
 
     def claimant(self, sources: Sources, context: str) -> str | None:
         """Another environment that gate.yaml gives this context."""
-        others = (one for one in (*self._declared, *self._reading.spec.environments.values()) if one.context)
-        claims = (one.name for one in others if one.context and one.context.text == context)
+        declared = (*self._declared, *self._reading.spec.environments.values())
+        claims = (one.name for one in declared if one.context and one.context.text == context)
         return next((name for name in claims if name not in (name_of(sources), self._reading.environment)), None)
 
     @property
@@ -83,8 +83,10 @@ class Targets:
         return Target(given)
 
     def _undeclared_target(self, sources: Sources) -> Target:
-        rivals = (one.name for one in self._declared if self._is_whole)
-        names = {name_of(sources), *(() if self._is_named else (*map(name_of, self._chosen), *rivals))}
+        names = {name_of(sources)}
+        if not self._is_named:
+            names.update(map(name_of, self._chosen))
+            names.update(one.name for one in self._declared if self._is_whole)
         # The branches of one job share its name, and may each be for another cluster.
         loose = [one for one in self._chosen if not (one.spec or one.declared_at or self.own_context(one))]
         is_alone = len(names) == 1 and len(loose) <= 1

@@ -4,54 +4,53 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from policies.model.repository import Model
-from policies.model.submission import Destination
+from policies.model.source import UNKNOWN
 from policies.rule import Finding, Gap, Rule
 
 GROUPS = ("syntax", "admission", "policy", "wiring", "image", "kubectl", "ci", "code", "env", "version", "secret")
+_WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
-def _has_standing(*kinds: str) -> Callable[[Model], bool]:
+def _standing(*kinds: str) -> Callable[[Model], bool]:
     return lambda model: any(kind in one.standing for one in model.destinations for kind in kinds)
 
 
-def _has_hooks(destination: Destination) -> bool:
-    return any(
-        one.kind.endswith(("WebhookConfiguration", "MutatingAdmissionPolicy")) for one in destination.cluster.objects
+def _may_have_a_level(model: Model) -> bool:
+    return (
+        any(one.pod_security for one in model.spec.environments.values())
+        or _standing("Namespace")(model)
+        or any("label" in command.args for run in model.runs() for command in run.commands)
     )
+
+
+def _has_hooks(model: Model) -> bool:
+    held = (one for destination in model.destinations for one in destination.cluster.objects)
+    return any(one.kind in (*_WEBHOOKS, "MutatingAdmissionPolicy") for one in held)
 
 
 # What a group, or a rule by the start of its name, needs in order to find anything. Without that it is not imported.
 _NEEDS: dict[str, Callable[[Model], object]] = {
     "syntax/": lambda model: model.faults,
-    "policy/waiver-": lambda model: model.waivers,
     "admission/": lambda model: model.destinations,
+    "admission/crd-rule": _standing("CustomResourceDefinition"),
     "admission/immutable-field": lambda model: model.base,
-    "policy/pod-security": lambda model: (
-        any(one.pod_security for one in model.spec.environments.values())
-        or any("Namespace" in one.standing for one in model.destinations)
-        or any("label" in command.args for run in model.runs() for command in run.commands)
-    ),
-    "policy/quota": lambda model: any("ResourceQuota" in one.standing for one in model.destinations),
-    "policy/limit-range": lambda model: any("LimitRange" in one.standing for one in model.destinations),
-    "policy/admission-policy": _has_standing("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
-    "admission/invalid-expression": _has_standing(
-        "ValidatingAdmissionPolicy",
-        "CustomResourceDefinition",
-        "ValidatingWebhookConfiguration",
-        "MutatingWebhookConfiguration",
-    ),
-    "admission/crd-rule": _has_standing("CustomResourceDefinition"),
-    "policy/hardening": lambda model: model.hardening,
-    "policy/registry": lambda model: model.spec.registries is not None,
+    "admission/invalid-expression": _standing("ValidatingAdmissionPolicy", "CustomResourceDefinition", *_WEBHOOKS),
     "admission/refused": lambda model: model.hearings,
-    "policy/refused": lambda model: model.hearings or any(map(_has_hooks, model.destinations)),
-    "kubectl/missing-object": lambda model: model.absences,
+    "policy/admission-policy": _standing("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+    "policy/hardening": lambda model: model.hardening,
+    "policy/limit-range": _standing("LimitRange"),
     "policy/permission": lambda model: model.denials,
+    "policy/pod-security": _may_have_a_level,
+    "policy/quota": _standing("ResourceQuota"),
+    "policy/refused": lambda model: model.hearings or _has_hooks(model),
+    "policy/registry": lambda model: model.spec.registries is not None,
     "policy/stale-snapshot": lambda model: any(one.cluster.drift for one in model.destinations),
-    "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
+    "policy/waiver-": lambda model: model.waivers,
     "wiring/": lambda model: model.destinations,
     "wiring/container-script": lambda model: model.faults,
     "image/": lambda model: model.dockerfiles,
+    "kubectl/missing-object": lambda model: model.absences,
+    "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
     "secret/": lambda model: model.secrets,
 }
 
@@ -77,7 +76,7 @@ def names_rule(name: str, rule_id: str) -> bool:
 def run_rule(rule: Rule, model: Model) -> Iterable[Finding | Gap]:
     """A line that a matrix, a loop or several callers reach in the same way is reported once."""
     seen: set[object] = set()
-    for result in rule.check(model):
+    for result in map(_printable, rule.check(model)):
         identity = (result.message, [*result.locations, None][0]) if isinstance(result, Finding) else result
         if identity in seen:
             continue
@@ -86,3 +85,9 @@ def run_rule(rule: Rule, model: Model) -> Iterable[Finding | Gap]:
             severity = "warning" if rule.severity == "warning" else result.severity
             result = result._replace(rule=rule.id, severity=severity)
         yield result
+
+
+def _printable(result: Finding | Gap) -> Finding | Gap:
+    if isinstance(result, Finding):
+        return result._replace(message=result.message.replace(UNKNOWN, "…"))
+    return result._replace(what=result.what.replace(UNKNOWN, "…"), why=result.why.replace(UNKNOWN, "…"))

@@ -43,6 +43,10 @@ class Gap(NamedTuple):
     about: Prediction | None = None
 
 
+def gap_at(at: Location, why: str) -> Gap:
+    return Gap(f"{at.path}:{at.line}", why, at.path)
+
+
 class Example(NamedTuple):
     """Two repositories that differ in one file. The tests run both."""
 
@@ -52,6 +56,26 @@ class Example(NamedTuple):
     beside: Mapping[str, str] = {}
     is_change: bool = False  # `bad` is judged with `good` as its base
     in_cluster: str | None = None  # it takes `--live`, as the user `deployer`, with these manifests in the cluster
+
+
+def example_pod(container: str) -> str:
+    """`container` holds the fields of its one container, other than the name."""
+    return f"apiVersion: v1\nkind: Pod\nmetadata: {{name: web}}\nspec:\n  containers: [{{name: web, {container}}}]\n"
+
+
+def example_deployment(container: str, replicas: int = 1) -> str:
+    return f"""\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: web}}
+spec:
+  replicas: {replicas}
+  selector: {{matchLabels: {{app: web}}}}
+  template:
+    metadata: {{labels: {{app: web}}}}
+    spec:
+      containers: [{{name: web, {container}}}]
+"""
 
 
 class Rule(NamedTuple):

@@ -3,11 +3,10 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from policies.apiserver.nested import as_mapping
+from policies.apiserver.nested import as_mapping, at
+from policies.apiserver.pods import HOOK_ANNOTATIONS
 from policies.apiserver.usage import Amounts, claim_usage, counted, pod_usage, service_usage, times
 from policies.model.submission import Destination, Object, Submission
-
-_HOOKS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 
 
 class Demand(NamedTuple):
@@ -32,7 +31,7 @@ def demand_of(destination: Destination, submission: Submission, autoscaled: dict
     value, kind = submission.value, submission.kind
     spec = as_mapping(value.get("spec"))
     resource = destination.resources.get((submission.api_version, kind))
-    is_hook = any(key in as_mapping(as_mapping(value.get("metadata")).get("annotations")) for key in _HOOKS)
+    is_hook = any(key in as_mapping(at(value, "metadata", "annotations")) for key in HOOK_ANNOTATIONS)
     is_pod = (submission.api_version, kind) == ("v1", "Pod")
     objects = counted(resource[0], submission.group) if resource and not is_pod and not is_hook else Counter()
     if submission.api_version == "v1" and kind in ("Service", "PersistentVolumeClaim"):

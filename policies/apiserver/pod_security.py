@@ -21,20 +21,15 @@ _RESTRICTED_VOLUMES = (
 )
 # Each value, with the version from which it is allowed.
 _SELINUX_TYPES = {"container_t": 0, "container_init_t": 0, "container_kvm_t": 0, "container_engine_t": 31}
-_SYSCTLS = {
-    "kernel.shm_rmid_forced": 0,
-    **{
-        f"net.ipv4.{name}": since
-        for since, names in {
-            0: ("ip_local_port_range", "tcp_syncookies", "ping_group_range", "ip_unprivileged_port_start"),
-            27: ("ip_local_reserved_ports",),
-            29: ("tcp_keepalive_time", "tcp_fin_timeout", "tcp_keepalive_intvl", "tcp_keepalive_probes"),
-            32: ("tcp_rmem", "tcp_wmem"),
-            37: ("tcp_slow_start_after_idle", "tcp_notsent_lowat"),
-        }.items()
-        for name in names
-    },
+_IPV4_SYSCTLS = {
+    0: ("ip_local_port_range", "tcp_syncookies", "ping_group_range", "ip_unprivileged_port_start"),
+    27: ("ip_local_reserved_ports",),
+    29: ("tcp_keepalive_time", "tcp_fin_timeout", "tcp_keepalive_intvl", "tcp_keepalive_probes"),
+    32: ("tcp_rmem", "tcp_wmem"),
+    37: ("tcp_slow_start_after_idle", "tcp_notsent_lowat"),
 }
+_SYSCTLS = {f"net.ipv4.{name}": since for since, names in _IPV4_SYSCTLS.items() for name in names}
+_SYSCTLS["kernel.shm_rmid_forced"] = 0
 _HANDLERS = (
     ("livenessProbe",),
     ("readinessProbe",),
@@ -88,9 +83,8 @@ class _Pod:
             for handler in _HANDLERS if self._minor >= 34 else ():
                 for path in ((*handler, "httpGet", "host"), (*handler, "tcpSocket", "host")):
                     if at(container, *path):
-                        yield Violation(
-                            (*where, *path), f"a `host` in `{handler[-1]}`", "Remove it: the default is the Pod."
-                        )
+                        fix = "Remove it: the default is the Pod."
+                        yield Violation((*where, *path), f"a `host` in `{handler[-1]}`", fix)
         for where, _ in self._set("windowsOptions", "hostProcess"):
             yield Violation(where, "`hostProcess: true`")
         for index, sysctl in enumerate(self._own[1].get("sysctls", ())):
@@ -120,15 +114,11 @@ class _Pod:
                     yield Violation((*where, "capabilities", "add", index), f"the capability `{name}`", fix)
             if must_drop and "ALL" not in capabilities.get("drop", ()):
                 yield Violation((*where, "capabilities", "drop"), "capabilities: {drop: [ALL]}", is_lacking=True)
-            escalates = context.get("allowPrivilegeEscalation")
+            escalates, path = context.get("allowPrivilegeEscalation"), (*where, "allowPrivilegeEscalation")
             if may_not_escalate and escalates:
-                yield Violation(
-                    (*where, "allowPrivilegeEscalation"), "`allowPrivilegeEscalation: true`", "Make it false."
-                )
+                yield Violation(path, "`allowPrivilegeEscalation: true`", "Make it false.")
             elif may_not_escalate and escalates is None:
-                yield Violation(
-                    (*where, "allowPrivilegeEscalation"), "allowPrivilegeEscalation: false", is_lacking=True
-                )
+                yield Violation(path, "allowPrivilegeEscalation: false", is_lacking=True)
 
     def profiles(self) -> Iterator[Violation]:
         for key in ("appArmorProfile", "seccompProfile") if self._minor >= 19 else ("appArmorProfile",):

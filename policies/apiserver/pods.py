@@ -14,6 +14,7 @@ _WORKLOAD_GROUPS = {
 }
 # Stand-ins, of the real ones' lengths, for what a controller makes up.
 _HASH, _MINUTE = "5d8f7b9c64", "29000000"
+HOOK_ANNOTATIONS = ("helm.sh/hook", "argocd.argoproj.io/hook")  # such an object is made anew for each deploy
 _DAEMON_TOLERATES = {
     **dict.fromkeys(("not-ready", "unreachable"), "NoExecute"),
     **dict.fromkeys(("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"), "NoSchedule"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from policies.apiserver.pods import HOOK_ANNOTATIONS
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubectl.applied import Manifests
 from policies.model.kubectl.calls import Call, cluster_calls
@@ -85,11 +86,8 @@ class Replacing:
         """What comes through a pipe, an overlay or a variable may be anything."""
         line = call.invocation
         is_piped = any(file.text == "-" and not call.command.stdin for file in call.files)
-        if (
-            is_piped
-            or (line and line.option("kustomize"))
-            or any(not file.known or "*" in file.text for file in call.files)
-        ):
+        is_vague = any(not file.known or "*" in file.text for file in call.files)
+        if is_piped or is_vague or (line and line.option("kustomize")):
             return True
         return bool(Manifests(self._model, [new.source]).given_to(call))
 
@@ -108,6 +106,6 @@ def _may_be(text: str, name: str) -> bool:
 
 def _is_marked(one: KubeObject) -> bool:
     notes = one.node["metadata"]["annotations"]
-    is_hook = "helm.sh/hook" in notes or "argocd.argoproj.io/hook" in notes
+    is_hook = any(key in notes for key in HOOK_ANNOTATIONS)
     is_forced = notes["kustomize.toolkit.fluxcd.io/force"].text.lower() == "enabled"
     return is_hook or is_forced or "Force=true" in notes["argocd.argoproj.io/sync-options"].text

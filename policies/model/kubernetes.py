@@ -34,12 +34,7 @@ class KubeObject(NamedTuple):
 
     @property
     def pod_spec(self) -> Node | None:
-        if self.kind not in POD_SPEC_AT:
-            return None
-        node = self.node
-        for key in POD_SPEC_AT[self.kind]:
-            node = node[key]
-        return node
+        return self.node.follow(POD_SPEC_AT[self.kind]) if self.kind in POD_SPEC_AT else None
 
     def containers(self) -> Iterator[Node]:
         """Init containers first."""

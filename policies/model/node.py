@@ -39,6 +39,12 @@ class Node:
     def __iter__(self) -> Iterator["Node"]:
         return (self[index] for index in range(len(self.value) if isinstance(self.value, list) else 0))
 
+    def follow(self, path: Path) -> "Node":
+        node = self
+        for step in path:
+            node = node[step]
+        return node
+
     def items(self) -> Iterator[tuple[str, "Node"]]:
         return ((key, self[key]) for key in (self.value if isinstance(self.value, dict) else ()))
 

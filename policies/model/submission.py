@@ -46,6 +46,10 @@ class Submission(NamedTuple):
         return self.api_version.rpartition("/")[0]
 
     @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    @property
     def is_decoded(self) -> bool:
         return all(misfit.is_warning for misfit in self.misfits)
 
@@ -54,9 +58,7 @@ class Submission(NamedTuple):
         node = self.source.node
         if self.kind == "Secret" and len(path) == 2 and path[0] == "data" and (plain := node["stringData"][path[1]]):
             return plain  # the server merges it into `data`
-        for step in (*self.template, *path):
-            node = node[step]
-        return node
+        return node.follow((*self.template, *path))
 
 
 class Server(Protocol):
@@ -113,7 +115,8 @@ class Destination(NamedTuple):
         for submission in () if self.is_policy else self.submissions:
             if submission.is_decoded and not submission.is_fragment:
                 yield self.admitted(submission)
-                yield from [self.admitted(submission.pod)] if submission.pod and submission.pod.is_decoded else ()
+                if submission.pod and submission.pod.is_decoded:
+                    yield self.admitted(submission.pod)
 
     def pods(self) -> Iterator[Submission]:
         return (one for one in self.judged() if (one.api_version, one.kind) == ("v1", "Pod"))

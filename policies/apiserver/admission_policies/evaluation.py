@@ -64,7 +64,8 @@ class Evaluator:
                 scope = Scope(seen)
                 result = _result(item.get(field, ""), scope)
                 if isinstance(result, Failure):
-                    yield from [_error((key, index, field), result, scope)] if self._policy.fails_closed else ()
+                    if self._policy.fails_closed:
+                        yield _error((key, index, field), result, scope)
                 elif key != "validations" or result is True:
                     continue
                 elif isinstance(result, Undecided):

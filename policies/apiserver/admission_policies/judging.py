@@ -50,7 +50,7 @@ def _once(outcomes: list[Outcome]) -> list[Outcome]:
 
     best = min(map(rank, refusals), default=None)
     kept = {one.message: one for one in reversed(refusals) if rank(one) == best}
-    is_settled = best is not None and best[:2] == (False, 0)
+    is_settled = any(one.action == "Deny" and not one.is_only_later for one in refusals)
     return [*reversed(kept.values()), *(one for one in outcomes if isinstance(one, Doubt) and not is_settled)]
 
 
@@ -107,11 +107,11 @@ class _Judge:
             return [Undecided(TOO_COSTLY)]
         found = self._evaluator.outcomes(names)
         self._runaways += any(isinstance(one, Undecided) and one.why == TOO_COSTLY for one in found)
-        return [self._doubted(one, request, names) or one if isinstance(one, Failed) else one for one in found]
+        return [self._doubted(one, request, names) or one for one in found]
 
-    def _doubted(self, failed: Failed, request: Request, names: dict[str, Any]) -> Undecided | None:
+    def _doubted(self, failed: Failed | Undecided, request: Request, names: dict[str, Any]) -> Undecided | None:
         """An error may come from what the gate lacks, or from a policy that no cluster would hold."""
-        if not failed.is_error:
+        if not isinstance(failed, Failed) or not failed.is_error:
             return None
         if self._flaw:
             return Undecided(self._flaw)
@@ -119,9 +119,8 @@ class _Judge:
             return Undecided(f"it reads `{field_name(failed.path)}`, for which the CRD may have a default", False)
         if failed.path == ("metadata", "annotations") and not request.submission.template:
             applied = names | {"object": replaced(names["object"], failed.path, _APPLIED)}
-            if not any(
-                isinstance(one, Failed) and one.place == failed.place for one in self._evaluator.outcomes(applied)
-            ):
+            again = self._evaluator.outcomes(applied)
+            if not any(isinstance(one, Failed) and one.place == failed.place for one in again):
                 return Undecided("it fails on an object with no annotations; `kubectl apply` and Helm add some", False)
         return None
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from policies.apiserver.admission_policies.policy import BINDING, GROUP, POLICY
 from policies.apiserver.admission_policies.request import NO_NAMESPACE, Request
 from policies.apiserver.cel.outcomes import Unknown
-from policies.apiserver.nested import as_mapping
+from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.schemas.defaults import NAME_LABEL
 from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.selectors import meets
@@ -111,11 +111,7 @@ def _equivalent(request: Request, version: str) -> Match | None:
     if version in (request.version, "*"):
         return None
     if submission.schema == "custom":
-        return (
-            Match(version)
-            if version in (as_mapping(one).get("name") for one in request.definition["versions"])
-            else None
-        )
+        return Match(version) if any(at(one, "name") == version for one in request.definition["versions"]) else None
     if served is not None:
         return Match(version) if (api_version, submission.kind) in served else None
     if submission.schema == "none":

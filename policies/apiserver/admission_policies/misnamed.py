@@ -19,9 +19,8 @@ def misnamed_resources(policy: KubeObject) -> Iterator[str]:
     foreign = {name for group, name in named if "." in group and group.partition("/")[0] not in groups()}
     for name in dict.fromkeys(name for _, name in named if name not in foreign):
         meant = _resources().get(name.lower(), [])
-        if meant and not any(
-            own in (group, "*") and one in (plural, "*") for group, plural in meant for own, one in named
-        ):
+        is_taken = any(own in (group, "*") and one in (plural, "*") for group, plural in meant for own, one in named)
+        if meant and not is_taken:
             group, plural = meant[0]
             yield f'its rule for `{name}` matches nothing; write `apiGroups: ["{group}"]` and `resources: [{plural}]`'
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from policies.apiserver.cel.masking import as_known, replaced, with_placeholders_unknown
 from policies.apiserver.cel.outcomes import Unknown
-from policies.apiserver.nested import as_mapping
+from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.schemas.defaults import NAME_LABEL
 from policies.apiserver.unknowns import is_unknown
 from policies.model.submission import Destination, Object, Submission
@@ -28,7 +28,7 @@ class Request:
         is_known = self.is_namespaced and not is_unknown(submission.namespace, destination.replaced, "namespace")
         self.namespace = submission.namespace if is_known else ""
         self.exists = destination.holds(submission)
-        self.version = submission.api_version.rpartition("/")[2]
+        self.version = submission.version
         self._names: dict[tuple[str, str], dict[str, Any]] = {}
 
     @property
@@ -108,10 +108,7 @@ class Request:
 
     def _converted(self, value: Object, version: str) -> Object | Unknown:
         api_version = f"{self.submission.group}/{version}"
-        if (
-            self.submission.schema == "custom"
-            and as_mapping(self.definition.get("conversion")).get("strategy") != "Webhook"
-        ):
+        if self.submission.schema == "custom" and at(self.definition, "conversion", "strategy") != "Webhook":
             return value | {"apiVersion": api_version}
         why = f"it reads the object as `{api_version}`, to which only the cluster can convert it"
         spec = {key: child for key, child in as_mapping(value.get("spec")).items() if key in _IN_EVERY_VERSION}
@@ -134,9 +131,8 @@ def _with_allocations(service: Object) -> Object:
     if spec.get("type") == "ExternalName":
         return service
     spec = {**{key: _by_server(f"spec.{key}") for key in (*_ALLOCATED, "ipFamilyPolicy")}, **spec}
-    if (spec.get("type") == "NodePort" or spec.get("allocateLoadBalancerNodePorts")) and type(
-        spec.get("ports")
-    ) is list:
+    has_node_ports = spec.get("type") == "NodePort" or spec.get("allocateLoadBalancerNodePorts")
+    if has_node_ports and type(spec.get("ports")) is list:
         spec["ports"] = [{"nodePort": _by_server("nodePort"), **as_mapping(port)} for port in spec["ports"]]
     return service | {"spec": spec}
 

@@ -8,6 +8,7 @@ from policies.apiserver.cel.outcomes import Failure, Undecided
 
 # The parser needs these for their syntax and macros.
 EXTENSIONS = [{"name": "optional", "version": 2}, {"name": "lists", "version": 2}, {"name": "two-var-comprehensions"}]
+MATCHES = "string(a[0]).matches(string(a[1]))"  # for `run`, with a text and a pattern
 
 
 class Refused(Exception):

@@ -50,7 +50,7 @@ def primitive_types(checked: bytes) -> tuple[Expr, dict[int, str]]:
 
 
 class _Message:
-    """Fields by their number."""
+    """Fields by their number, as in cel-spec's `syntax.proto` and `checked.proto`."""
 
     def __init__(self, data: bytes) -> None:
         self.fields: dict[int, list[Any]] = {}

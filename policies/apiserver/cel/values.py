@@ -67,10 +67,6 @@ def cel_type(name: str) -> Callable[[_Class], _Class]:
     return register
 
 
-def type_name(kind: type) -> str:
-    return TYPE_NAMES.get(kind, "")
-
-
 def as_int(number: int) -> int:
     if not -(2**63) <= number < 2**63:
         raise Failure("integer overflow")

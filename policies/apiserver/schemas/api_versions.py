@@ -12,7 +12,7 @@ from policies.model.submission import Problem
 from policies.patterns import lazy_pattern
 from policies.wording import shown
 
-_NO_MATCH = "so kubectl finds no such resource"
+NO_MATCH = "so kubectl finds no such resource"
 _GROUP = lazy_pattern(r"[a-z0-9][-a-z0-9]*(\.[a-z0-9][-a-z0-9]*)+")  # that a CRD may have
 
 
@@ -30,7 +30,7 @@ def builtin_problem(cluster: Cluster, api_version: str, kind: str) -> Problem | 
     if lacking and not is_listed and (minors != SUPPORTED or lacking[-1] > last):
         if lacking[-1] > last:
             return _on(minors, lacking, _removal(api_version, last + 1), fix or "Remove the object.")
-        message = f"is `{api_version}`, which has had this kind only since Kubernetes 1.{first}, {_NO_MATCH}"
+        message = f"is `{api_version}`, which has had this kind only since Kubernetes 1.{first}, {NO_MATCH}"
         return _on(minors, lacking, message, fix or "Upgrade the cluster first.")
     if cluster.served is not None and not is_listed:
         return unserved(cluster.served, api_version, kind)
@@ -72,7 +72,7 @@ def unserved(served: Collection[tuple[str, str]], api_version: str, kind: str) -
         return problem(f"is not one that the cluster serves in `{api_version}`", f"Write `{meant}`.", "kind")
     else:
         fix = "Turn that API on first." if group in table.groups() else "Install its CustomResourceDefinition first."
-    return problem(f"is `{api_version}`, in which the cluster serves no {kind}, {_NO_MATCH}", fix)
+    return problem(f"is `{api_version}`, in which the cluster serves no {kind}, {NO_MATCH}", fix)
 
 
 def _slip(cluster: Cluster, api_version: str, kind: str) -> Problem | None:
@@ -82,10 +82,10 @@ def _slip(cluster: Cluster, api_version: str, kind: str) -> Problem | None:
         if not (is_reserved or any(_is_slip_for(group, _group(right)) for right in versions)):
             return None
         fix = _replacement(cluster, kind, api_version) or f"Write `{max(versions, key=_maturity)}`."
-        return problem(f"is {shown(api_version)}, which has no {kind}, {_NO_MATCH}", fix)
+        return problem(f"is {shown(api_version)}, which has no {kind}, {NO_MATCH}", fix)
     if "." in group and group not in table.groups():
         return None
-    message = f"is not one that `{api_version}` has, {_NO_MATCH}"
+    message = f"is not one that `{api_version}` has, {NO_MATCH}"
     if kind in SUCCESSORS:
         return problem(message, SUCCESSORS[kind], "kind")
     beside = [other for other in table.kind_names() if api_version in table.versions_of(other)]
@@ -116,7 +116,7 @@ def _replacement(cluster: Cluster, kind: str, written: str) -> str:
 
 
 def _removal(api_version: str, minor: int) -> str:
-    return f"is `{api_version}`, from which Kubernetes 1.{minor} removed this kind, {_NO_MATCH}"
+    return f"is `{api_version}`, from which Kubernetes 1.{minor} removed this kind, {NO_MATCH}"
 
 
 def _on(minors: Sequence[int], refusing: Sequence[int], message: str, fix: str) -> Problem:

@@ -28,20 +28,17 @@ def violations(value: Any, schema: Object, path: Path = ()) -> Iterator[Problem]
     """At most one for each value. Text is not quoted unless it is to be one of a list, since it may be a secret."""
     if value is None:
         return
-    found = False
+    inside: list[Problem] = []
     if type(value) is dict:
-        for problem in _in_mapping(value, schema, path):
-            found = True
-            yield problem
+        inside += _in_mapping(value, schema, path)
+        yield from inside
     elif type(value) is list and isinstance(items := schema.get("items"), dict):
-        for index, item in enumerate(value):
-            for problem in violations(item, items, (*path, index)):
-                found = True
-                yield problem
+        inside += (problem for index, item in enumerate(value) for problem in violations(item, items, (*path, index)))
+        yield from inside
         yield from _repeats(value, schema, path)
     if complaint := _not_in_enum(value, schema) or _out_of_bounds(value, schema) or _misshapen(value, schema):
         yield Problem(path, *complaint, rests_on_absence=type(value) in (dict, list))
-    elif not found:
+    elif not inside:
         yield from _against_alternatives(value, schema, path)
 
 

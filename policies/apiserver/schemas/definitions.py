@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from policies.apiserver.nested import at
-from policies.apiserver.schemas.api_versions import problem
+from policies.apiserver.schemas.api_versions import NO_MATCH, problem
 from policies.apiserver.schemas.constraints import MISSING, violations
 from policies.apiserver.schemas.custom import CustomDecoder
 from policies.apiserver.schemas.near import nearest
@@ -39,27 +39,22 @@ class Definitions:
         """For a kind that has a CRD."""
         group, _, name = api_version.rpartition("/")
         decoded = self._decode(self._by_kind[group, kind])
-        served = (
-            {one.get("name"): one for one in decoded["spec"].get("versions", ()) if one.get("served")}
-            if decoded
-            else {}
-        )
+        versions = decoded["spec"].get("versions", ()) if decoded else ()
+        served = {one.get("name"): one for one in versions if one.get("served")}
         if not served or (name in served and not served[name].get("deprecated")):
             return None
         best = max(served, key=lambda other: (not served[other].get("deprecated"), bool(served[other].get("storage"))))
         fix = f"Write `{group}/{best}`." if best != name else "Move to the kind that replaces it."
         if name in served:
             return problem(f"is `{api_version}`, which the kind's CRD marks as deprecated", fix, is_warning=True)
-        return problem(
-            f"is `{api_version}`, which the kind's CRD does not serve, so kubectl finds no such resource", fix
-        )
+        return problem(f"is `{api_version}`, which the kind's CRD does not serve, {NO_MATCH}", fix)
 
     def slip(self, api_version: str, kind: str, is_refused: bool) -> Problem | None:
         """For a kind that has no CRD. That may well be elsewhere, so only a slip of the pen is reported."""
         group = api_version.rpartition("/")[0]
         meant = nearest(kind, [other for its_group, other in self._by_kind if its_group == group], 0.9)
         if meant and (kind == f"{meant}s" or not kind.startswith(meant)):
-            message = f"is not one that the CRDs of `{group}` define, so kubectl finds no such resource"
+            message = f"is not one that the CRDs of `{group}` define, {NO_MATCH}"
             return problem(message, f"Write `{meant}`.", "kind", not is_refused and meant.lower() != kind.lower())
         for right in (its_group for its_group, other in self._by_kind if other == kind):
             is_misspelt = abs(len(right) - len(group)) <= 1 and nearest(group, [right], 0.9)

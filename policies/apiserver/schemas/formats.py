@@ -12,7 +12,7 @@ def matches(text: str, pattern: str) -> bool | None:
     from policies.apiserver.cel.outcomes import Failure, Undecided
 
     try:
-        return bool(engine.run("string(a[0]).matches(string(a[1]))", text, pattern))
+        return bool(engine.run(engine.MATCHES, text, pattern))
     except (Failure, Undecided, RuntimeError, TypeError, UnicodeError):
         return None
 

@@ -26,9 +26,8 @@ def nearest(name: str, candidates: Collection[str], likeness: float = 0.75) -> s
 
     letters, by_letters = _letters(name)[:100], {_letters(candidate): candidate for candidate in sorted(candidates)}
     swapped = (f"{letters[:at]}{letters[at + 1]}{letters[at]}{letters[at + 2 :]}" for at in range(len(letters) - 1))
-    found = [one for one in (letters, *swapped) if one in by_letters] or get_close_matches(
-        letters, by_letters, 1, likeness
-    )
+    alike = [one for one in (letters, *swapped) if one in by_letters]
+    found = alike or get_close_matches(letters, by_letters, 1, likeness)
     return by_letters[found[0]] if found else None
 
 

@@ -66,7 +66,8 @@ def groups() -> frozenset[str]:
 def lacking(span: Sequence[int], minors: Sequence[int]) -> list[int]:
     """Those of `minors` that are outside a span. One that reaches an end of the table is taken to go on beyond it."""
     first, last = span
-    return [minor for minor in minors if SUPPORTED[0] < first > minor or SUPPORTED[-1] > last < minor]
+    has_start, has_end = first > SUPPORTED[0], last < SUPPORTED[-1]
+    return [minor for minor in minors if (has_start and minor < first) or (has_end and minor > last)]
 
 
 def is_beyond_table(minors: Sequence[int]) -> bool:

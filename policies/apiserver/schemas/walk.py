@@ -57,10 +57,8 @@ class Walk:
         problem = Problem(path, f"is no known field, {outcome}", "", "unknown-field", is_warning=is_warning)
         if ":" in key or "=" in key:  # the key has swallowed a value, which may be a secret
             start = key.replace("=", ":").partition(":")[0]
-            message, advice = (
-                f"has `{start}…`, which {problem.message}",
-                "Write `key: value`, with a space after the colon.",
-            )
+            message = f"has `{start}…`, which {problem.message}"
+            advice = "Write `key: value`, with a space after the colon."
             self.misfits.append(problem._replace(path=path[:-1], message=message, fix=advice))
         else:
             self._add_stray(problem._replace(fix=fix()))

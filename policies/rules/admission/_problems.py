@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from policies.apiserver.unknowns import holds_unknown, is_unknown, overlaps
-from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Problem, Submission, field_name
-from policies.rule import Finding, Gap, Prediction
+from policies.rule import Finding, Gap, Prediction, gap_at
 
 
 def findings(destination: Destination, submission: Submission, problems: Iterable[Problem]) -> Iterator[Finding | Gap]:
@@ -18,7 +17,7 @@ def findings(destination: Destination, submission: Submission, problems: Iterabl
         at = node.key_at if problem.kind == "unknown-field" else node.at
         name = f"`{field_name((*submission.template, *problem.path))}`" if problem.path else "it"
         if why := _unknown_cause(destination, submission, problem):
-            yield Gap(f"{at.path}:{at.line}", f"{name} of {submission.subject} {why}".replace(UNKNOWN, "…"), at.path)
+            yield gap_at(at, f"{name} of {submission.subject} {why}")
             continue
         is_sure = len(refusing) == len(cluster.minors)
         others = [submission.written(path).at.labelled(field_name(path[-2:])) for path in problem.others]
@@ -26,7 +25,7 @@ def findings(destination: Destination, submission: Submission, problems: Iterabl
         paths = tuple((*submission.template, *path) for path in (problem.path, *problem.others))
         message = f"{submission.subject}: {name} {problem.message}{'' if is_sure else _only(refusing)}"
         yield Finding(
-            *_without_secrets(submission, problem, message.replace(UNKNOWN, "…")),
+            *_without_secrets(submission, problem, message),
             submission.subject,
             tuple(dict.fromkeys((at, *others, *pinned))),
             "error" if is_sure and not problem.is_warning else "warning",
@@ -75,7 +74,6 @@ def _unknown_cause(destination: Destination, submission: Submission, problem: Pr
 def _looks_unfilled(value: object) -> bool:
     """As a template leaves it when a value is empty."""
     if isinstance(value, str):
-        return (
-            not value or value != value.strip("-.:/ ") or any(mark in value for mark in ("<nil>", "<no value>", "%!"))
-        )
+        has_mark = any(mark in value for mark in ("<nil>", "<no value>", "%!"))
+        return not value or value != value.strip("-.:/ ") or has_mark
     return not value

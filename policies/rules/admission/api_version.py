@@ -4,7 +4,6 @@ from policies.apiserver.schemas import table
 from policies.apiserver.schemas.audience import OPENSHIFT_KINDS, is_unservable
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Problem, Submission
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.admission._misfits import is_deployed
@@ -72,7 +71,7 @@ def _gap(destination: Destination, submission: Submission) -> Gap:
         why = "the gate has no schema for them"
     else:
         why = "no CRD for them was found; name one in `policy.admission`, or take a `gate snapshot`"
-    what = f"the fields of {submission.kind} objects ({submission.api_version})".replace(UNKNOWN, "…")
+    what = f"the fields of {submission.kind} objects ({submission.api_version})"
     return Gap(what, why, submission.source.node.at.path)
 
 

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Submission, field_name
 from policies.rule import Example, Finding, Gap, Prediction, Rule
 
@@ -35,15 +34,9 @@ def _of_resource(
     # An error often follows from the mistake that another rule names.
     for one in [one for one in broken if not one.is_error] or broken:
         yield _finding(destination, submission, one)
+    what, about = f"{submission.subject} against a rule of its CRD", Prediction((submission.subject,))
     for doubt in (one for one in found if not isinstance(one, Broken)):
-        what = f"{submission.subject} against a rule of its CRD".replace(UNKNOWN, "…")
-        yield Gap(
-            what,
-            doubt.why,
-            submission.source.node.at.path,
-            is_needed=doubt.is_needed,
-            about=Prediction((submission.subject,)),
-        )
+        yield Gap(what, doubt.why, submission.source.node.at.path, is_needed=doubt.is_needed, about=about)
 
 
 def _finding(destination: Destination, submission: Submission, broken: "Broken") -> Finding:
@@ -51,15 +44,12 @@ def _finding(destination: Destination, submission: Submission, broken: "Broken")
     definition = destination.standing_named("CustomResourceDefinition", "", f"{plural}.{submission.group}")
     locations = [submission.written(broken.nearest).at]
     for version in definition.node["spec"]["versions"] if definition else ():
-        if version["name"].text == submission.api_version.rpartition("/")[2]:
-            rule = version["schema"]["openAPIV3Schema"]
-            for step in broken.place:
-                rule = rule[step]
-            locations.append(rule.at.labelled("the CRD's rule"))
+        if version["name"].text == submission.version:
+            locations.append(version["schema"]["openAPIV3Schema"].follow(broken.place).at.labelled("the CRD's rule"))
     field = f"`{field_name(broken.field)}`" if broken.field else "it"
     outcome = "makes a rule of its CRD fail with an error" if broken.is_error else "breaks a rule of its CRD"
     return Finding(
-        f"{submission.subject} will be refused, since {field} {outcome}: {broken.message}".replace(UNKNOWN, "…"),
+        f"{submission.subject} will be refused, since {field} {outcome}: {broken.message}",
         f"Change `{field_name(broken.nearest) or 'spec'}` so that the rule holds.",
         submission.subject,
         tuple(locations),

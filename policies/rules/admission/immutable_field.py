@@ -65,7 +65,7 @@ def _by_identity(destination: Destination) -> dict[tuple[str, ...], Submission]:
 def _is_taken(old: Submission, minors: Sequence[int]) -> bool:
     """What the server refused does not exist, and the change that mends it creates it."""
     refusals = (problem for problem in problems(old, minors) if not problem.is_warning and problem.minors is None)
-    return not any(not old.unknown and not holds_unknown(old.written(one.path).value) for one in refusals)
+    return bool(old.unknown) or all(holds_unknown(old.written(one.path).value) for one in refusals)
 
 
 def _by_definition(past: Destination, old: Submission, now: Destination, new: Submission) -> list[Problem]:
@@ -95,9 +95,8 @@ def _problem(change: Change, new: Submission) -> Problem:
     def told(value: object) -> str:
         return "not set" if value is None else shown(value)
 
-    is_plain = len(change.path) == len(change.field) or (
-        change.field[0] in ("spec", "roleRef") and _PLAIN & {*change.path}
-    )
+    may_hold_secret = change.field[0] not in ("spec", "roleRef") or _PLAIN.isdisjoint(change.path)
+    is_plain = change.path == change.field or not may_hold_secret
     is_scalar = not any(isinstance(value, dict | list) for value in (change.old, change.new))
     how = f"was {told(change.old)} and is now {told(change.new)}" if is_plain and is_scalar else "has changed"
     subject = "it" if change.path == change.field else f"`{field_name(change.field)}`"

@@ -51,10 +51,7 @@ def _of_definition(destination: Destination, definition: KubeObject, newest: int
     for index, version in enumerate(destination.stored(definition).get("spec", {}).get("versions", ())):
         plan = plan_of(version.get("schema", {}).get("openAPIV3Schema"))
         for place, flaw in rule_flaws(plan, newest) if plan else ():
-            node = definition.node["spec"]["versions"][index]["schema"]["openAPIV3Schema"]
-            for step in place:
-                node = node[step]
-            yield Flawed(node, flaw)
+            yield Flawed(definition.node["spec"]["versions"][index]["schema"]["openAPIV3Schema"].follow(place), flaw)
 
 
 def _finding(one: KubeObject, flawed: "Flawed") -> Finding:

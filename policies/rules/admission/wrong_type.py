@@ -4,7 +4,7 @@ from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.model.submission import Submission, field_name
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Rule, gap_at
 from policies.rules.admission._misfits import misfit_findings
 
 
@@ -15,10 +15,10 @@ def check(model: Model) -> Iterator[Finding | Gap]:
             unknown = [path for path in submission.unknown if not _is_made_by_a_tool(submission, path)]
             if unknown and submission.schema != "none":
                 first, *more = dict.fromkeys(unknown)
-                at, name = submission.written(first).at, f"`{field_name(first)}`" if first else "a part"
-                amount = f" and {len(more)} more fields of {submission.subject} are" if more else ""
-                why = f"{name}{amount or f' of {submission.subject} is'} filled in by the deploy"
-                yield Gap(f"{at.path}:{at.line}", why.replace(UNKNOWN, "…"), at.path)
+                name = f"`{field_name(first)}`" if first else "a part"
+                what = f"{name} and {len(more)} more fields" if more else name
+                why = f"{what} of {submission.subject} {'are' if more else 'is'} filled in by the deploy"
+                yield gap_at(submission.written(first).at, why)
 
 
 def _is_made_by_a_tool(submission: Submission, path: Path) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from policies.apiserver.admission_policies.policy import Doubt, Refusal
-from policies.model.source import UNKNOWN, Location
+from policies.model.source import Location
 from policies.model.submission import field_name
 from policies.rule import Gap, Prediction
 
@@ -11,8 +11,8 @@ from policies.rule import Gap, Prediction
 def offending(refusal: Refusal) -> Location:
     submission = refusal.submission
     path = refusal.path if refusal.path not in ((), ("kind",)) else ("metadata", "name")
-    label = field_name(refusal.path[-3 if any(isinstance(step, int) for step in path[-2:-1]) else -2 :])
-    return submission.written(path).at.labelled(label)
+    is_in_list = len(path) > 1 and isinstance(path[-2], int)  # then the list's name is shown too
+    return submission.written(path).at.labelled(field_name(refusal.path[-3:] if is_in_list else refusal.path[-2:]))
 
 
 def gaps(doubts: Iterable[Doubt]) -> Iterator[Gap]:
@@ -28,4 +28,4 @@ def gaps(doubts: Iterable[Doubt]) -> Iterator[Gap]:
         first, *others = own
         what = f"{first}{f' and {len(others)} more' if others else ''} against {policy}" if first else policy
         about = Prediction(tuple(own), is_of_pods=any(own.values()))
-        yield Gap(what.replace(UNKNOWN, "…"), why.replace(UNKNOWN, "…"), path, is_needed=is_needed, about=about)
+        yield Gap(what, why, path, is_needed=is_needed, about=about)

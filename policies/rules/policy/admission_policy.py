@@ -5,7 +5,6 @@ from policies.apiserver.admission_policies.misnamed import misnamed_resources
 from policies.apiserver.admission_policies.policy import BINDING, POLICY, Doubt, Refusal, of_kind
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, field_name
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.policy._admission import gaps, offending
@@ -65,7 +64,7 @@ def _finding(refusal: Refusal) -> Finding:
     locations += [refusal.params.node["metadata"]["name"].at.labelled("its params")] if refusal.params else []
     locations += [binding.node["spec"]["validationActions"].at.labelled("its binding")]
     return Finding(
-        f"{outcome}{reason}".replace(UNKNOWN, "…"),
+        f"{outcome}{reason}",
         fix,
         submission.subject,
         tuple(locations),

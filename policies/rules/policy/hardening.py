@@ -3,9 +3,9 @@ from collections.abc import Collection, Iterator
 from policies.apiserver.admission_policies.judging import judge
 from policies.apiserver.admission_policies.policy import BINDING, POLICY, Doubt, Refusal
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN, Location
+from policies.model.source import Location
 from policies.model.submission import Destination
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Rule, example_pod
 from policies.rules.policy._admission import gaps, offending
 from policies.rules.policy._refusals import predicted
 
@@ -39,7 +39,7 @@ def _identity(refusal: Refusal) -> tuple[str, int]:
 def _finding(refusal: Refusal, asked_at: Location) -> Finding:
     policy, subject = refusal.policy.source, refusal.submission.subject
     return Finding(
-        f"{subject} breaks `{policy.name.removeprefix(_PREFIX)}`: {refusal.message}".replace(UNKNOWN, "…"),
+        f"{subject} breaks `{policy.name.removeprefix(_PREFIX)}`: {refusal.message}",
         policy.node["metadata"]["annotations"]["infragate/fix"].text,
         subject,
         (offending(refusal), asked_at.labelled("asked for here")),
@@ -47,7 +47,7 @@ def _finding(refusal: Refusal, asked_at: Location) -> Finding:
     )
 
 
-_POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  containers:\n    - {name: web, image: '%s'}\n"
+_POD = example_pod("image: %s")
 
 RULE = Rule(
     id="policy/hardening",

@@ -7,8 +7,9 @@ from policies.apiserver.usage import Amounts, amounts, pod_resources
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Path
 from policies.model.repository import Model
+from policies.model.source import Location
 from policies.model.submission import Destination, Object, Submission
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Rule, example_pod
 from policies.rules.policy._refusals import apart, is_undecided, predicted, refused, undecided, unplaced
 
 _CLAIM = "PersistentVolumeClaim"
@@ -51,21 +52,20 @@ def _judged(destination: Destination, submission: Submission, limit_range: KubeO
             breaches = [*_bounds(asker, item), *_defaults(asker, item, submission)]
             breaches.sort(key=lambda one: not submission.written((*asker.path, one.side, one.resource)))
             for breach in {one.resource: one for one in reversed(breaches)}.values():
-                start = refused(submission)
-                if submission.kind == "StatefulSet":
-                    start = f"{submission.subject} will be accepted, and its claims refused by"
-                yield Finding(
-                    f"{start} {limit_range.subject}: {asker.name} {breach.message}",
-                    f"Set `resources.{breach.side}.{breach.resource}` to a value that the LimitRange allows.",
-                    submission.subject,
-                    (
-                        submission.written((*asker.path, breach.side, breach.resource)).at,
-                        limit_range.node["spec"]["limits"][index][breach.bound][breach.resource].at.labelled(
-                            "the range"
-                        ),
-                    ),
-                    about=None if submission.kind == "StatefulSet" else predicted(submission),  # no claim is tried
-                )
+                bound = limit_range.node["spec"]["limits"][index][breach.bound][breach.resource]
+                yield _finding(submission, limit_range, asker, breach, bound.at)
+
+
+def _finding(submission: Submission, limit_range: KubeObject, asker: _Asker, breach: _Breach, at: Location) -> Finding:
+    is_of_claims = submission.kind == "StatefulSet"
+    start = f"{submission.subject} will be accepted, and its claims refused by" if is_of_claims else refused(submission)
+    return Finding(
+        f"{start} {limit_range.subject}: {asker.name} {breach.message}",
+        f"Set `resources.{breach.side}.{breach.resource}` to a value that the LimitRange allows.",
+        submission.subject,
+        (submission.written((*asker.path, breach.side, breach.resource)).at, at.labelled("the range")),
+        about=None if is_of_claims else predicted(submission),  # no dry run tries a claim
+    )
 
 
 def _askers(submission: Submission) -> Iterator[_Asker]:
@@ -116,13 +116,7 @@ def _defaults(asker: _Asker, item: Object, submission: Submission) -> Iterator[_
             )
 
 
-_POD = """\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  containers: [{name: web, image: "web:1", resources: {requests: {memory: %s}}}]
-"""
+_POD = example_pod("image: web:1, resources: {requests: {memory: %s}}")
 _RANGE = """\
 apiVersion: v1
 kind: LimitRange

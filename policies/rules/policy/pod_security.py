@@ -9,7 +9,7 @@ from policies.model.node import Path
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
-from policies.rule import Example, Finding, Gap, Rule, Severity
+from policies.rule import Example, Finding, Gap, Rule, Severity, example_deployment
 from policies.rules.policy._refusals import is_undecided, kept_apart, predicted, refused, undecided
 
 _LABEL = "pod-security.kubernetes.io/"
@@ -64,14 +64,11 @@ def _possible_levels(model: Model, destination: Destination) -> Iterator[tuple[s
 def _unplaced(destination: Destination, pod: Submission, possible: list[tuple[str, str]]) -> Iterator[Gap]:
     for level, namespace in possible:
         if not (namespace and pod.namespace) and any(violations(pod.value, level, destination.cluster.minors[-1])):
-            why = f"the namespace `{namespace}` would refuse its Pods; give the environment a `namespace`"
-            yield undecided(
-                pod,
-                f"Pod Security `{level}`",
-                why
-                if namespace
-                else "an environment has a Pod Security level that would refuse its Pods; name its own with `--env`",
-            )
+            if namespace:
+                why = f"the namespace `{namespace}` would refuse its Pods; give the environment a `namespace`"
+            else:
+                why = "an environment has a Pod Security level that would refuse its Pods; name its own with `--env`"
+            yield undecided(pod, f"Pod Security `{level}`", why)
             return
 
 
@@ -79,15 +76,14 @@ def _standards(destination: Destination, namespace: str, elsewhere: dict[str, _S
     """Those that refuse, before one that only warns."""
     environment = destination.environment
     made = destination.standing_named("Namespace", "", namespace)
-    labels = made.node["metadata"]["labels"] if made else None
+    declared = environment.spec.pod_security if environment.spec else None
+    is_labelled = made is not None and f"{_LABEL}enforce" in made.node["metadata"]["labels"]
     # A namespace other than the environment's own, with a level of its own, is meant to differ.
-    differs = labels and f"{_LABEL}enforce" in labels and environment.namespace not in ("", namespace)
-    if environment.spec and (level := environment.spec.pod_security) and not differs:
-        yield _Standard(level.text, level.at, is_declared=True)
+    if declared and not (is_labelled and environment.namespace not in ("", namespace)):
+        yield _Standard(declared.text, declared.at, is_declared=True)
     if made:
         yield from _of_labels(made, "enforce", "warn")
-    is_open = not (labels and f"{_LABEL}enforce" in labels) and destination.cluster.origin == "files"
-    if is_open and namespace in elsewhere and not (environment.spec and environment.spec.pod_security):
+    if namespace in elsewhere and not (declared or is_labelled) and destination.cluster.origin == "files":
         yield elsewhere[namespace]
 
 
@@ -137,17 +133,7 @@ def _finding(pod: Submission, standard: _Standard, alike: list[Violation], is_su
     return Finding(f"{start} {name}: {cause}", fix, pod.subject, tuple(dict.fromkeys(places)), severity, about=about)
 
 
-_DEPLOYMENT = """\
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: web}
-spec:
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      containers: [{name: web, image: "web:1", securityContext: {privileged: %s}}]
-"""
+_DEPLOYMENT = example_deployment("image: web:1, securityContext: {privileged: %s}")
 
 RULE = Rule(
     id="policy/pod-security",

@@ -9,7 +9,7 @@ from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Rule, example_deployment
 from policies.rules.policy._refusals import apart, predicted, refused, undecided, unplaced
 
 _MOST_SHOWN = 5
@@ -112,15 +112,13 @@ class _Quota:
             if not (over := [name for name in self._hard if added[name] and peak[name] > self._hard[name]]):
                 continue
             subject, is_stuck = demand.submission.subject, count == demand.needed
-            effect, fix = (
-                f"{subject} cannot start beside the other workloads",
-                "Have the quota raised, or ask for less.",
-            )
             if demand.occasion == "rollout":
-                effect = (
-                    f"a rollout of {subject} will {'hang' if is_stuck else 'have Pods refused until old ones stop'}"
-                )
+                outcome = "hang" if is_stuck else "have Pods refused until old ones stop"
+                effect = f"a rollout of {subject} will {outcome}"
                 fix = "Have the quota raised, or let it stop a Pod first: `maxSurge: 0, maxUnavailable: 1`."
+            else:
+                effect = f"{subject} cannot start beside the other workloads"
+                fix = "Have the quota raised, or ask for less."
             yield Finding(
                 f"{effect}: with {count} more Pod{'s' * (count > 1)}, `{over[0]}` comes to "
                 f"{self._against(over[0], peak)} in {self._quota.subject}",
@@ -150,18 +148,7 @@ def _place(demand: Demand) -> Location:
     return (node["spec"]["replicas"] or node["metadata"]["name"]).at
 
 
-_DEPLOYMENT = """\
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: web}
-spec:
-  replicas: %d
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      containers: [{name: web, image: "web:1", resources: {requests: {cpu: "1"}}}]
-"""
+_CONTAINER = "image: web:1, resources: {requests: {cpu: 1}}"
 _QUOTA = "apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: compute}\nspec:\n  hard: {requests.cpu: 3}\n"
 
 RULE = Rule(
@@ -170,6 +157,8 @@ RULE = Rule(
     summary="An environment, a rollout or a Job that does not fit a ResourceQuota",
     explanation="The workload is accepted, and Pods past the quota are refused later. A rollout needs room for its "
     "surge: with three replicas or fewer the default strategy stops no old Pod first, so a full quota makes it hang.",
-    example=Example("k8s/web.yaml", _DEPLOYMENT % 3, _DEPLOYMENT % 2, {"k8s/quota.yaml": _QUOTA}),
+    example=Example(
+        "k8s/web.yaml", example_deployment(_CONTAINER, 3), example_deployment(_CONTAINER, 2), {"k8s/quota.yaml": _QUOTA}
+    ),
     check=check,
 )

@@ -8,7 +8,7 @@ from policies.model.kubectl.resources import is_pair
 from policies.model.node import Node
 from policies.model.repository import Model
 from policies.model.source import Value
-from policies.rule import Example, Finding, Gap, Rule
+from policies.rule import Example, Finding, Gap, Rule, example_pod, gap_at
 
 _HUB = "docker.io"
 _HUB_ALIASES = ("index.docker.io", "registry-1.docker.io")
@@ -29,7 +29,7 @@ def check(model: Model) -> Iterator[Finding | Gap]:
             continue
         if not is_whole and (not steps or any(_agree(steps, one) for one in allowed)):
             why = "the image is filled in by the deploy, so its registry is not known"
-            yield Gap(f"{image.at.path}:{image.at.line}", why, image.at.path)
+            yield gap_at(image.at, why)
             continue
         names = " or ".join(f"`{one.text}`" for one in registries) or "a registry, and list that"
         shown = re.sub(r"[^/@]*:[^/@]*@(?=[^/]*/)", "…@", image.shown)  # a login has no place here, and is not printed
@@ -74,7 +74,7 @@ def _agree(steps: list[str], patterns: list[str]) -> bool:
     return all(map(fnmatchcase, steps, patterns))
 
 
-_POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: cache}\nspec:\n  containers: [{name: cache, image: '%s'}]\n"
+_POD = example_pod("image: %s")
 
 RULE = Rule(
     id="policy/registry",

@@ -35,17 +35,16 @@ class Supply:
         self._operated: set[str] = set()
         for submission in destination.submissions:
             for one in _made_by(submission.source):
-                known = one._replace(keys=None) if submission.is_fragment else one
-                self._own.setdefault((one.kind, one.name), []).append((submission.namespace, known))
+                self._add(submission.namespace, one._replace(keys=None) if submission.is_fragment else one)
                 if is_unknown(one.name, destination.replaced):
                     self._vague.add(one.kind)
             if submission.schema != "builtin" and submission.kind not in _SECRET_MAKERS and submission.name:
                 self._operated.add(submission.name)
         for found in destination.environment.beside:
             for one in _made_by(found):
-                self._own.setdefault((one.kind, one.name), []).append((found.namespace, one))
+                self._add(found.namespace, one)
         for one in commanded:
-            self._own.setdefault((one.kind, one.name), []).append(("", one))
+            self._add("", one)
         spec = destination.environment.spec
         self._listed = spec.existing if spec else None
 
@@ -98,6 +97,9 @@ class Supply:
     def elsewhere(self, kind: str, name: str) -> tuple[str, Location] | None:
         """The namespace in which this environment makes an object of that name."""
         return next(((at, one.node.at) for at, one in self._own.get((kind, name), ()) if one.node), None)
+
+    def _add(self, namespace: str, one: Supplied) -> None:
+        self._own.setdefault((one.kind, one.name), []).append((namespace, one))
 
     def _present(self, kind: str, namespace: str) -> Mapping[str, tuple[str, ...]] | None:
         return self._destination.cluster.existing.get((namespace, kind))

@@ -1,8 +1,7 @@
-from policies.rule import Example
+from policies.rule import Example, example_pod
 from policies.rules.syntax._faults import fault_rule
 
-_POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: wait}\nspec:\n  containers:\n"
-_POD += "    - {name: wait, image: busybox, command: [sh, -c, 'until nc -z db 5432; do sleep 1%s']}\n"
+_POD = example_pod("image: busybox, command: [sh, -c, 'until nc -z db 5432; do sleep 1%s']")
 
 RULE = fault_rule(
     "container-script",

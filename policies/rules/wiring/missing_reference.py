@@ -7,7 +7,7 @@ from policies.model.node import Node
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.model.submission import Destination, Submission
-from policies.rule import Example, Finding, Gap, Prediction, Rule
+from policies.rule import Example, Finding, Gap, Prediction, Rule, example_pod, gap_at
 from policies.rules.wiring._references import Reference, references
 from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, applied_beside
 from policies.wording import some_of
@@ -42,11 +42,11 @@ class _Resolver:
         elif supply.is_complete(kind, namespace):
             at = reference.name.at
             if self._is_unknown(name):
-                yield Gap(f"{at.path}:{at.line}", f"the name of this {kind} is filled in by the deploy", at.path)
+                yield gap_at(at, f"the name of this {kind} is filled in by the deploy")
             elif supply.may_be_operated(name) and supply.is_seen(kind, namespace):
-                yield Gap(f"{at.path}:{at.line}", f"{kind}/{name} is not there yet; an operator may make it", at.path)
+                yield gap_at(at, f"{kind}/{name} is not there yet; an operator may make it")
             elif kind in ("Secret", "ConfigMap") and supply.may_be_made_by_job(name):
-                yield Gap(f"{at.path}:{at.line}", f"{kind}/{name} is not there yet; a Job may make it", at.path)
+                yield gap_at(at, f"{kind}/{name} is not there yet; a Job may make it")
             else:
                 yield self._absent(user, reference, namespace)
 
@@ -86,13 +86,7 @@ class _Resolver:
         return any(is_unknown(text, self._destination.replaced) for text in texts)
 
 
-_POD = """\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  containers: [{name: web, image: "web:1", envFrom: [{secretRef: {name: %s}}]}]
-"""
+_POD = example_pod("image: web:1, envFrom: [{secretRef: {name: %s}}]")
 
 RULE = Rule(
     id="wiring/missing-reference",

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Gap, Rule
+from policies.rules.admission._problems import findings
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
     for destination in model.destinations:
         for workload in (one for one in destination.submissions if one.pod or one.kind == "StatefulSet"):
-            from policies.apiserver.validation.offspring import offspring_problems
-            from policies.rules.admission._problems import findings
+            from policies.apiserver.validation.offspring import offspring_problems  # only once there is a workload
 
             yield from findings(destination, workload, offspring_problems(workload, destination.cluster.minors))
 

@@ -10,6 +10,7 @@ from policies.apiserver.cel.library.table import Body, provide
 from policies.apiserver.cel.outcomes import Failure, Undecided, Unknown
 from policies.apiserver.cel.values import (
     NONE,
+    TYPE_NAMES,
     Duration,
     Optional,
     Type,
@@ -18,7 +19,6 @@ from policies.apiserver.cel.values import (
     as_uint,
     compare,
     holds,
-    type_name,
 )
 from policies.patterns import lazy_pattern
 
@@ -127,7 +127,7 @@ provide(
         **{f"{dot}size({kind})": len for dot in ("", ".") for kind in ("string", "bytes", "list", "map")},
         **{f"{kind}({kind}) -> {kind}": _same for kind in ORDERED},
         "dyn(~A)": _same,
-        "type(dyn)": lambda value: Type(type_name(type(value))),
+        "type(dyn)": lambda value: Type(TYPE_NAMES.get(type(value), "")),
         "int(uint) -> int": lambda number: as_int(int(number)),
         "int(double) -> int": lambda number: _whole(number, -(2.0**63), 2.0**63),
         "int(string) -> int": lambda text: as_int(_integer(text, is_signed=True)),

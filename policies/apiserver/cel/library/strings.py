@@ -14,7 +14,7 @@ _MARK = "\ufdd0"  # not a character, so no text holds it
 
 def matches(text: str, pattern: str) -> bool:
     """By RE2, which has Go's syntax and takes linear time."""
-    return bool(_by_re2("string(a[0]).matches(string(a[1]))", text, pattern))
+    return bool(_by_re2(engine.MATCHES, text, pattern))
 
 
 def _find_all(text: str, pattern: str, limit: int = -1) -> list[str]:

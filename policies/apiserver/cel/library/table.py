@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from policies.apiserver.cel.outcomes import BUDGET, Failure, Unknown, mismatch
-from policies.apiserver.cel.values import DURATION, TIMESTAMP, type_name
+from policies.apiserver.cel.values import DURATION, TIMESTAMP, TYPE_NAMES
 
 Body = Callable[..., Any]
 _ALIASES = {"timestamp": TIMESTAMP, "duration": DURATION}
@@ -18,7 +18,7 @@ class Overload(NamedTuple):
     def takes(self, kinds: tuple[type, ...]) -> bool:
         names = (parameter.partition("<")[0] for parameter in self.parameters)
         return all(
-            kind is not Unknown if name == "dyn" else name[0] == "~" or _ALIASES.get(name, name) == type_name(kind)
+            kind is not Unknown if name == "dyn" else name[0] == "~" or _ALIASES.get(name, name) == TYPE_NAMES.get(kind)
             for name, kind in zip(names, kinds, strict=True)
         )
 

@@ -9,7 +9,7 @@ from policies.model.source import Location
 
 class Reach:
     def __init__(self, environments: Sequence[Environment], is_asked: Callable[[str], bool]) -> None:
-        self.files: set[str] = set()
+        self._files: set[str] = set()
         self._lines: set[tuple[str, int]] = set()  # of files that hold much else, such as a pipeline
         delivered: set[str] = set()
         everyones_values = {path for one in environments if one.sources for path in _values(one.sources)}
@@ -18,12 +18,12 @@ class Reach:
             if delivered.intersection(declared) or any(map(is_asked, (*declared, *_makers(one, sources)))):
                 # A chart's folder may hold the values of other environments too.
                 delivered.update(path for path in one.files or () if path not in everyones_values)
-                self.files.update(declared, _values(sources))
+                self._files.update(declared, _values(sources))
                 self._lines.update((at.path, at.line) for chart in sources.charts for at in chart.set_at)
-        self.files |= delivered
+        self._files |= delivered
 
     def holds(self, at: Location) -> bool:
-        return at.path in self.files or (at.path, at.line) in self._lines
+        return at.path in self._files or (at.path, at.line) in self._lines
 
 
 def _makers(environment: Environment, sources: Sources) -> Iterator[str]:

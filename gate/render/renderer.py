@@ -80,8 +80,7 @@ class Renderer:
         # A command's own run may fetch what it lacks, and a chart that others publish is not this repository's.
         is_elsewhere = isinstance(error, NeedsFetch) and (not is_named or rendering.is_remote)
         would_fail = rendering.complete or isinstance(error, MissingProgram) or bool(sources.declared_at)
-        is_own = sources.spec and not sources.declared_at
-        is_needed = is_asked or is_own or (sources.is_real and would_fail and not is_elsewhere)
+        is_needed = is_asked or _is_in_spec(sources) or (sources.is_real and would_fail and not is_elsewhere)
         if is_needed or isinstance(error, _Crash):
             declaring = [sources.declared_at.path] if sources.declared_at else []
             reading.unverified.append(gap._replace(unread=(*gap.unread, *declaring)))
@@ -102,15 +101,18 @@ class Renderer:
         from gate.render.kustomize.building import refuse_outside_files
 
         if sources.is_restricted or not self._lifts_restrictor:
-            refuse_outside_files(
-                overlay, is_sure=bool(sources.is_restricted or (sources.spec and not sources.declared_at))
-            )
+            refuse_outside_files(overlay, is_sure=sources.is_restricted or _is_in_spec(sources))
 
     @cached_property
     def _lifts_restrictor(self) -> bool:
         """Whether Flux, a script, a pipeline or Argo CD's settings show that this repository is built without it."""
         paths = (p for p in self._inventory.found if re.search(r"(?:\.(?:ya?ml|sh|mk|tf)|[Mm]akefile|/[^./]+)$", p))
         return any((text := self._reading.peek(path)) and re.search(_UNRESTRICTED, text.value) for path in paths)
+
+
+def _is_in_spec(sources: Sources) -> bool:
+    """gate.yaml names it itself, and not only the GitOps tree that holds it."""
+    return bool(sources.spec and not sources.declared_at)
 
 
 class _Crash(CannotCheck):

@@ -45,7 +45,8 @@ class Foreseen:
             return id(one) not in self._paired and bool(submission.template or _gist(submission, one) not in of_pods)
 
         return [
-            a._replace(objections=[one for one in a.objections if is_new(a.submission, one)]) for a in self._answers
+            answer._replace(objections=[one for one in answer.objections if is_new(answer.submission, one)])
+            for answer in self._answers
         ]
 
 

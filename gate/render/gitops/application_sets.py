@@ -25,7 +25,7 @@ def applications_of(found: KubeObject, around: Surroundings) -> Iterator[KubeObj
     generators = _Generators(around, is_go=spec["goTemplate"].value is True)
     for generator in spec["generators"]:
         try:
-            if spec["templatePatch"].text and re.search(r"\b(?:sources?|destination):", spec["templatePatch"].text):
+            if re.search(r"\b(?:sources?|destination):", spec["templatePatch"].text):
                 raise Unread("its `templatePatch` changes what is deployed, and the gate does not run it")
             own = next((options["template"].value for _, options in generator.items() if options["template"]), None)
             template = _merged(spec["template"].value, own)
@@ -70,7 +70,8 @@ class _Generators:
 
     def _merge(self, options: Node) -> Iterator[Parameters]:
         base, *others = [list(self.parameters(one)) for one in options["generators"]] or [[]]
-        keys = [f"{{{{{'.' * self.is_go}{key.text}}}}}" for key in options["mergeKeys"]]
+        opening = "{{." if self.is_go else "{{"
+        keys = [opening + key.text + "}}" for key in options["mergeKeys"]]
         for one in base:
             for other in (other for some in others for other in some):
                 own, theirs = filled(keys, one, self.is_go), filled(keys, other, self.is_go)
@@ -95,19 +96,21 @@ class _Generators:
         for path in paths:
             if any(not pattern.startswith("*") for pattern, _ in patterns):
                 self._around.repositories.note(url, path, options.at.path)
+        # With an empty path, this only refuses another repository.
         self._around.path_in(url, options["no path"], options["revision"].text)
         for path in paths:
-            about = self._about(posixpath.dirname(path) if is_files else path, posixpath.basename(path) * is_files)
+            about = _path_parameters(*posixpath.split(path)) if is_files else _path_parameters(path)
             prefix = options["pathParamPrefix"].text
             about = {prefix: about} if prefix else about
             documents = documents_in(self._around.text(path))[:1] if is_files else []
             given = [item.value for document in documents for item in document.one_or_many()] or [{}]
             yield from (one | about for one in given if isinstance(one, dict))
 
-    def _about(self, folder: str, file: str) -> Parameters:
-        name = posixpath.basename(folder)
-        path = {"path": folder, "basename": name, "basenameNormalized": normalized(name), "segments": folder.split("/")}
-        return {"path": path | ({"filename": file, "filenameNormalized": normalized(file)} if file else {})}
+
+def _path_parameters(folder: str, file: str = "") -> Parameters:
+    name = posixpath.basename(folder)
+    path = {"path": folder, "basename": name, "basenameNormalized": normalized(name), "segments": folder.split("/")}
+    return {"path": path | ({"filename": file, "filenameNormalized": normalized(file)} if file else {})}
 
 
 def _matches(pattern: str, path: str, is_file: bool) -> bool:

@@ -100,8 +100,7 @@ def _by_namespace(members: Iterable[Branch]) -> dict[str, list[KubeObject]]:
 def _with_dependencies(head: Branch, siblings: Sequence[Branch]) -> list[Branch]:
     found = [head]
     for one in found:
-        names = (
-            {entry["name"].text for entry in one.delivery.declared.node["spec"]["dependsOn"]} if one.delivery else ()
-        )
+        entries = one.delivery.declared.node["spec"]["dependsOn"] if one.delivery else ()
+        names = {entry["name"].text for entry in entries}
         found += [other for other in siblings if other.sources.name in names and other not in found]
     return found

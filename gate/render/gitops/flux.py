@@ -15,6 +15,7 @@ from policies.model.node import Node
 from policies.model.source import UNKNOWN
 
 _BOOTSTRAPPED = "flux-system"  # the source that `flux bootstrap` makes for the repository that it is run on
+_REVISION_KEYS = ("commit", "name", "semver", "tag", "branch")  # the first that is set counts
 _KUSTOMIZE_FIELDS = ("namePrefix", "nameSuffix", "patches", "images", "components")
 
 
@@ -30,10 +31,8 @@ def from_kustomization(found: KubeObject, around: Surroundings) -> Delivery:
     labels = spec["commonMetadata"]["labels"]
     fields |= {"labels": [{"pairs": labels.value}]} if labels.value else {}
     if spec["ignoreMissingComponents"].value and "components" in fields:
-        is_there = (
-            around.files.is_folder(posixpath.normpath(f"{folder or '.'}/{one.text}")) for one in spec["components"]
-        )
-        fields["components"] = [one for one, keep in zip(fields["components"], is_there, strict=False) if keep]
+        paths = ((one, posixpath.normpath(f"{folder or '.'}/{one.text}")) for one in spec["components"])
+        fields["components"] = [one.value for one, path in paths if around.files.is_folder(path)]
     if not kustomization_in(around.files, folder):
         fields["resources"] = [f"./{seen_from(folder, path)}" for path in dict.fromkeys(_resources(folder, around))]
         if not fields["resources"] and "components" not in fields:
@@ -66,9 +65,7 @@ def path_in_source(found: KubeObject, reference: Node, path: Node, around: Surro
         raise Unread(f"it deploys from {kind or 'source'} `{name}`, which is not this repository")
     source = source_of(found, reference, around)
     spec = source.node["spec"] if source else reference["undefined"]
-    revision = next(
-        (spec["ref"][key].text for key in ("commit", "name", "semver", "tag", "branch") if spec["ref"][key]), ""
-    )
+    revision = next((spec["ref"][key].text for key in _REVISION_KEYS if spec["ref"][key]), "")
     if any(is_inside(inner, known_path((one["toPath"] or one["repository"]["name"]).text)) for one in spec["include"]):
         raise Unread(f"GitRepository `{name}` takes `{inner}` from another repository")
     # Its URL is out of date in a fork, and one that is not defined here may be that of a repository yet to be made.
@@ -88,10 +85,8 @@ def _path_in_artifact(found: KubeObject, name: str, path: Node, around: Surround
     spec = generator.node["spec"] if generator else path["undefined"]
     copies = (copy for one in spec["artifacts"] if one["name"].text == name for copy in one["copy"])
     for copy in sorted(copies, key=lambda one: -len(one["to"].text)):
-        taken, target = (
-            re.fullmatch(r"@([\w-]+)/([^*]*?)/?(?:\*\*)?", copy["from"].text),
-            copy["to"].text[10:].strip("/"),
-        )
+        taken = re.fullmatch(r"@([\w-]+)/([^*]*?)/?(?:\*\*)?", copy["from"].text)
+        target = copy["to"].text[len("@artifact/") :].strip("/")
         reference = next((one for one in spec["sources"] if taken and one["alias"].text == taken[1]), None)
         if taken and reference and reference["kind"].text == "GitRepository" and is_inside(inner, target):
             named = Node(f"{taken[2]}/{inner[len(target) :]}", path.document, path.path)

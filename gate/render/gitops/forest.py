@@ -135,11 +135,11 @@ class Forest:
             spec = spec._replace(context=None, snapshot=None) if spec and sources.context else spec
         is_real = above.is_real or (not parent.delivery and self._reading.index.purpose(at.path) == "deployed")
         if self._may_add_variables:
-            sources = sources._replace(
-                amendments=tuple(a._replace(has_more_variables=True) for a in sources.amendments)
-            )
+            amendments = tuple(one._replace(has_more_variables=True) for one in sources.amendments)
+            sources = sources._replace(amendments=amendments)
         if at.doubtful:  # it came out of a chart whose real values are not known
-            is_real, sources = False, sources._replace(charts=tuple(c._replace(complete=False) for c in sources.charts))
+            is_real = False
+            sources = sources._replace(charts=tuple(chart._replace(complete=False) for chart in sources.charts))
         return sources._replace(spec=spec, context=sources.context or above.context, is_real=is_real, declared_at=at)
 
     def _claim(self, branch: Branch, files: Iterable[str]) -> None:

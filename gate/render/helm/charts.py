@@ -21,6 +21,7 @@ from policies.model.node import Node
 from policies.model.source import UNKNOWN, Location
 
 _READ_BY_HELM = r"(?:charts/[^/]+/)*(?:templates/|crds/|charts/[^/]+$|(?:Chart|values|requirements)\.yaml$)"
+_TEMPLATE_OR_VALUES = r"(?:^|/)(?:templates/.*(?<!NOTES\.txt)|values\.yaml)$"
 _MAX_DEPTH = 8
 
 
@@ -44,13 +45,10 @@ class Chart:
     @cached_property
     def templates(self) -> dict[str, str]:
         """Values too, since a template may run them with `tpl`."""
-        names = (
-            name for name in self.files if re.search(r"(?:^|/)(?:templates/.*(?<!NOTES\.txt)|values\.yaml)$", name)
-        )
-        others = (
-            name for name, file in self.files.items() if b"{{" in file.data and not name.endswith((".md", ".txt"))
-        )
-        return {name: self.files[name].data.decode(errors="surrogateescape") for name in (*names, *others)}
+        files = self.files
+        names = (name for name in files if re.search(_TEMPLATE_OR_VALUES, name))
+        others = (name for name in files if b"{{" in files[name].data and not name.endswith((".md", ".txt")))
+        return {name: files[name].data.decode(errors="surrogateescape") for name in (*names, *others)}
 
     @cached_property
     def parts(self) -> dict[tuple[str, ...], Part]:

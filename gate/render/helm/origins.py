@@ -42,9 +42,8 @@ class Templates:
     @cached_property
     def _definitions(self) -> dict[str, Entry]:
         """A chart's own stand over those of its subcharts."""
-        names = sorted(
-            (name for name, text in self._chart.templates.items() if "define" in text), key=len, reverse=True
-        )
+        names = [name for name, text in self._chart.templates.items() if "define" in text]
+        names.sort(key=len, reverse=True)
         return {defined: entry for name in names for defined, entry in self.outline(name).definitions.items()}
 
 
@@ -66,7 +65,8 @@ class InTemplate:
         if (path, key) not in self._found:
             there, values = existing(self._value, path)
             found = self._search(there, values, key or there != path)
-            found = found if isinstance(found, Text) else Text(scalar_text(values[-1]) * (there == path), found)
+            if not isinstance(found, Text):
+                found = Text(scalar_text(values[-1]) if there == path else "", found)
             self._found[path, key] = Text(found.value, found.at._replace(doubtful=self._release.doubtful), found.raw)
         return self._found[path, key]
 

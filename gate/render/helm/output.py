@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gate.render.helm.charts import Chart, Part
 from gate.render.helm.volatility import settled
-from gate.render.places import values_printed
+from gate.render.printed import values_printed
 
 
 class Piece(NamedTuple):

@@ -15,12 +15,13 @@ from gate.render.helm.charts import Chart, Charts
 from gate.render.helm.origins import InTemplate, Release, Templates
 from gate.render.helm.output import Output, pieces_of
 from gate.render.helm.refusals import refuse_output, refuse_values, refuse_version, unreadable_at
-from gate.render.helm.repeats import warn_of_repeats
+from gate.render.helm.repeats import HOOK, warn_of_repeats
 from gate.render.helm.running import Attempt, Runner
 from gate.render.helm.schemas import REFUSAL, Complaint, complaints
 from gate.render.helm.values import Layer, Values, set_layers
-from gate.render.places import documents_in, existing
+from gate.render.places import documents_in
 from gate.render.scratch import Broken, Later, Originals, Rendered, Rendering, as_yaml
+from policies.apiserver.nested import as_mapping
 from policies.apiserver.unknowns import holds_unknown
 from policies.model.cluster import Cluster
 from policies.model.kubernetes import KubeObject
@@ -160,9 +161,8 @@ class _Install:
         missing = " and ".join(f"`{key}`" for key in ("apiVersion", "kind") if not node[key].text)
         if missing:
             fix = "Add what is missing. A `-}}` before it may have joined that line to a comment."
-            self._reading.refuse(
-                "manifest", f"Helm cannot install what this renders to: it has no {missing}", fix, node.at
-            )
+            message = f"Helm cannot install what this renders to: it has no {missing}"
+            self._reading.refuse("manifest", message, fix, node.at)
 
     def _layers(self) -> Iterator[Layer]:
         for (_, setting), at in reversed(list(zip(self._spec.set, self._spec.set_at, strict=False))):
@@ -188,7 +188,7 @@ def _with_managed_by(value: Any) -> Any:
     if str(value.get("kind")).endswith("List") and isinstance(value.get("items"), list):
         return value | {"items": list(map(_with_managed_by, value["items"]))}
     metadata = value.get("metadata")
-    is_hook = len(existing(metadata, ("annotations", "helm.sh/hook"))[0]) == 2
+    is_hook = HOOK in as_mapping(as_mapping(metadata).get("annotations"))
     if isinstance(metadata, dict) and not is_hook and isinstance(labels := metadata.get("labels") or {}, dict):
         return value | {"metadata": metadata | {"labels": {"app.kubernetes.io/managed-by": "Helm", **labels}}}
     return value

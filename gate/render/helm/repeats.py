@@ -8,13 +8,14 @@ from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
 from policies.model.source import UNKNOWN
 
+HOOK = "helm.sh/hook"
 _Item = TypeVar("_Item")
 # Server-side apply tells the items of these lists apart by these fields, each with its default.
 _LIST_KEYS = {"env": {"name": ""}, "ports": {"containerPort": "", "protocol": "TCP"}}
 
 
 def warn_of_repeats(reading: Reading, objects: Sequence[KubeObject]) -> None:
-    own = [one for one in objects if "helm.sh/hook" not in one.node["metadata"]["annotations"]]
+    own = [one for one in objects if HOOK not in one.node["metadata"]["annotations"]]
     named = (one for one in own if one.node["metadata"]["name"] and one.kind != "CustomResourceDefinition")
     for one in _repeated(named, lambda one: (one.group, one.kind, one.namespace, one.name)):
         message = f"{one.subject} is rendered twice: Helm 3 refuses to install that, and Helm 4 keeps only one"

@@ -37,9 +37,8 @@ class Runner:
         self._texts = {f"chart/{name}": text for name, text in chart.templates.items()}
         self._texts |= {name: data.decode(errors="surrogateescape") for name, data in self._values.items()}
         self._functions = functions_in(self._texts.values())
-        self.has_unknowns = any(UNKNOWN in setting for _, setting in spec.set) or any(
-            UNKNOWN in self._texts[name] for name in self._values
-        )
+        given = (*(setting for _, setting in spec.set), *(self._texts[name] for name in self._values))
+        self.has_unknowns = any(UNKNOWN in text for text in given)
         self.unread_schemas: set[str] = set()
         self.has_untraced_lookups = False
 

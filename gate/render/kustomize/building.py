@@ -10,10 +10,11 @@ from gate.readers.manifests import MANIFEST_SUFFIXES, looks_like_manifest, read_
 from gate.render.kustomize.failures import explained, missing_file
 from gate.render.kustomize.ignored import ignored_inputs, stand_ins, without_stand_ins
 from gate.render.kustomize.inflation import chart_of
-from gate.render.kustomize.origins import InLayers, Writings
+from gate.render.kustomize.origins import InLayers
 from gate.render.kustomize.overlays import Kustomization, Overlay, Reference
 from gate.render.kustomize.substitution import substituted
-from gate.render.places import documents_printed, objects_printed
+from gate.render.kustomize.writings import Writings
+from gate.render.printed import documents_printed, objects_printed
 from gate.render.scratch import Later, NeedsFetch, Originals, Rendered, Rendering, as_stream, as_yaml, temporary_copy
 from policies.model.kubernetes import KubeObject, Sources
 from policies.model.node import Node

@@ -2,104 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from gate.readers.manifests import objects_in
-from gate.render.kustomize.overlays import Kustomization, Overlay
-from gate.render.places import descend, embedded, existing, scalar_text
+from gate.render.kustomize.writings import Writings
+from gate.render.places import existing, scalar_text
 from policies.model.files import join
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Location, Text
 
-_GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
 _LISTS_BY_NAME = ("containers", "initContainers", "env", "volumes", "volumeMounts")
 _MERGE_KEYS = ("mountPath", "name", "containerPort", "port", "host", "path", "key", "type")
-
-
-class _Patch(NamedTuple):
-    target: Node
-    body: Node  # a part of an object, or a list of operations
-
-
-class Writings:
-    """All that an overlay's files say of objects, read only once a line is asked for."""
-
-    def __init__(self, overlay: Overlay, inflated: Sequence[KubeObject] = ()) -> None:
-        self.overlay, self._inflated = overlay, inflated
-
-    def resource(self, found: KubeObject) -> Node | None:
-        """By the name that prefixes and suffixes make of its own, or else by the longest that the name holds."""
-        alike = self._named.get((found.kind, found.name)) or [
-            one for one in self._resources.get(found.kind, ()) if _may_become(one.name, found.name)
-        ]
-        return max(alike, key=lambda one: (len(one.name), one.namespace == found.namespace)).node if alike else None
-
-    def patches(self, found: KubeObject, resource: Node | None) -> Iterator[Node]:
-        names = {found.name, resource["metadata"]["name"].text if resource else found.name}
-        for target, body in self._patches:
-            kind, name = (target["kind"], target["name"]) if target else (body["kind"], body["metadata"]["name"])
-            is_renamed = not target and name.text in found.name and (not resource or min(names, key=len) in name.text)
-            if _selects(kind.text, {found.kind}) and (_selects(name.text, names) or (is_renamed and len(names) > 1)):
-                yield body
-
-    def generator(self, found: KubeObject) -> list[tuple[Kustomization, Node]]:
-        field = _GENERATORS.get(found.kind, "")
-        entries = [(one, entry) for one in self.overlay.layers for entry in one.root[field]]
-        alike = [(one, entry) for one, entry in entries if entry["name"].text in found.name]
-        longest = max((len(entry["name"].text) for _, entry in alike), default=0)
-        return [(one, entry) for one, entry in alike if len(entry["name"].text) == longest]
-
-    def replaced_by(self, source: Node, text: str) -> Location | None:
-        """Where the `source` of a replacement has `text`: in a resource, or in a generator's literal."""
-        keys = tuple(source["fieldPath"].text.split("."))
-        nodes = (descend(one.node, keys) for one in self._resources.get(source["kind"].text, ()))
-        entries = (entry for one in self.overlay.layers for entry in one.root[_GENERATORS.get(source["kind"].text, "")])
-        literals = (item for entry in entries for item in entry["literals"] if item.text == f"{keys[-1]}={text}")
-        return next((node.at for node in chain(literals, (one for one in nodes if one.text == text))), None)
-
-    @cached_property
-    def _written(self) -> list[tuple[KubeObject, tuple[Kustomization, ...]]]:
-        documents = self.overlay.kustomizations.documents
-        files = ((node, above) for path, above in self.overlay.resources for node in documents(path))
-        return [
-            *((one, above) for node, above in files for one in objects_in(node)),
-            *((o, ()) for o in self._inflated),
-        ]
-
-    @cached_property
-    def _resources(self) -> dict[str, list[KubeObject]]:
-        by_kind: dict[str, list[KubeObject]] = {}
-        for one, _ in self._written:
-            by_kind.setdefault(one.kind, []).append(one)
-        return by_kind
-
-    @cached_property
-    def _named(self) -> dict[tuple[str, str], list[KubeObject]]:
-        named: dict[tuple[str, str], list[KubeObject]] = {}
-        for one, above in self._written:
-            name, namespace = one.name, one.namespace
-            for root in (layer.root for layer in above):
-                name = root["namePrefix"].text + name + root["nameSuffix"].text
-                namespace = root["namespace"].text or namespace
-            named.setdefault((one.kind, name), []).append(one._replace(namespace=namespace))
-        return named
-
-    @cached_property
-    def _patches(self) -> list[_Patch]:
-        patches = []
-        for layer in self.overlay.layers:
-            for entry in (
-                e for key in ("patchesStrategicMerge", "patches", "patchesJson6902") for e in layer.root[key]
-            ):
-                path = join(layer.folder, entry["path"].text or entry.text)
-                is_file = path in self.overlay.files
-                bodies = self.overlay.kustomizations.documents(path) if path and is_file else None
-                patches += [_Patch(entry["target"], body) for body in bodies or embedded(entry["patch"] or entry)]
-        return patches
 
 
 class InLayers:
@@ -126,7 +41,7 @@ class InLayers:
         else:
             at = self._set_by_kustomization(there, values) or (whole[-1].at if whole else None)
         at = at or (max(reached, key=lambda found: found[0])[1].key_at if reached else self._last_resort)
-        return Text(scalar_text(value) * (there == path), at)
+        return Text(scalar_text(value) if there == path else "", at)
 
     @cached_property
     def _layers(self) -> list[Node]:
@@ -246,16 +161,6 @@ def _is_same_item(written: Any, rendered: Any) -> bool:
         return bool(written == rendered)
     key = next((key for key in _MERGE_KEYS if key in written and key in rendered), None)
     return bool(written[key] == rendered[key] or "${" in str(written[key]) if key else written == rendered)
-
-
-def _may_become(written: str, name: str) -> bool:
-    return all(part in name for part in re.split(r"\$\{.*?\}", written))
-
-
-def _selects(pattern: str, names: set[str]) -> bool:
-    with suppress(re.error):
-        return not pattern or any(re.fullmatch(pattern, name) for name in names)
-    return False
 
 
 def _names_image(entry: Node, image: str) -> bool:

@@ -3,60 +3,53 @@
 import json
 import os
 import subprocess
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from gate.workflows.check import check
 from gate.workflows.request import Request
 from tests.gate.render.samples import NAMED, URL, archive, chart, config_map, document, reasons
+from tests.loopback import serving
 from tests.support import checked, program, write_files
 
 SERVED = archive(chart("cache", name="cache", a=config_map(size="{{ .Values.size }}"), values="size: small"))
 INDEX = {"apiVersion": "v1", "entries": {"cache": [{"name": "cache", "version": "1.0.0", "urls": ["cache.tgz"]}]}}
 
 
-class Handler(BaseHTTPRequestHandler):
-    """A chart repository, and git's own backend under `/git/`."""
+class Server(NamedTuple):
+    url: str
+    folder: Path
+    requests: list[str]
 
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        kind, body = "text/plain", {"/index.yaml": json.dumps(INDEX).encode(), "/cache.tgz": SERVED}.get(self.path)
-        if self.path.startswith("/git/"):
-            kind, body = self.from_git()
-        self.send_response(200 if body else 404)
-        self.send_header("Content-Type", kind)
-        self.end_headers()
-        self.wfile.write(body or b"")
 
-    def do_POST(self):
-        self.do_GET()
-
-    def from_git(self):
-        path, _, query = self.path.partition("?")
-        env = {"GIT_PROJECT_ROOT": str(self.server.folder), "GIT_HTTP_EXPORT_ALL": "1", "PATH": os.environ["PATH"]}
-        env |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command}
-        env |= {"CONTENT_TYPE": self.headers.get("Content-Type", "")}
-        given = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        said = subprocess.run([program("git"), "http-backend"], env=env, input=given, capture_output=True).stdout
-        head, _, body = said.partition(b"\r\n\r\n")
-        return head.decode().rpartition("Content-Type: ")[2].partition("\r")[0], body
-
-    def log_message(self, *args):
-        pass
+def from_git(folder, asked):
+    path, _, query = asked.path.partition("?")
+    env = {"GIT_PROJECT_ROOT": str(folder), "GIT_HTTP_EXPORT_ALL": "1", "PATH": os.environ["PATH"]}
+    env |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": asked.method}
+    env |= {"CONTENT_TYPE": asked.headers.get("Content-Type", "")}
+    said = subprocess.run([program("git"), "http-backend"], env=env, input=asked.body, capture_output=True).stdout
+    head, _, body = said.partition(b"\r\n\r\n")
+    return head.decode().rpartition("Content-Type: ")[2].partition("\r")[0], body
 
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
+    """A chart repository, and git's own backend under `/git/`."""
     for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.requests, running.folder, running.url = [], tmp_path, f"http://127.0.0.1:{running.server_port}"
-        Thread(target=running.serve_forever, args=(0.01,)).start()
-        yield running
-        running.shutdown()
+    requests, files = [], {"/index.yaml": json.dumps(INDEX).encode(), "/cache.tgz": SERVED}
+
+    def answer(asked):
+        requests.append(asked.path)
+        is_git = asked.path.startswith("/git/")
+        kind, body = from_git(tmp_path, asked) if is_git else ("text/plain", files.get(asked.path, b""))
+        return 200 if body else 404, [("Content-Type", kind)], body
+
+    with serving(answer) as url:
+        yield Server(url, tmp_path, requests)
 
 
 def without_and_with_fetch(server, files, verdict="unverified"):

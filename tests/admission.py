@@ -5,7 +5,8 @@ import json
 import ssl
 import time
 
-from tests.objects import as_yaml
+from tests.objects import as_yaml, plain
+from tests.servers import wait_for
 from tests.support import checked
 
 GROUP = "admissionregistration.k8s.io"
@@ -19,35 +20,12 @@ def policy(name, rules, *validations, constraints=None, **spec):
     """A validation may be just its expression."""
     spec["matchConstraints"] = {"resourceRules": rules, **(constraints or {})}
     spec["validations"] = [{"expression": one} if isinstance(one, str) else one for one in validations]
-    return {"apiVersion": f"{GROUP}/v1", "kind": "ValidatingAdmissionPolicy", "metadata": {"name": name}, "spec": spec}
+    return plain("ValidatingAdmissionPolicy", name, f"{GROUP}/v1", spec=spec)
 
 
 def binding(name, actions=("Deny",), **spec):
     spec = {"policyName": name, "validationActions": list(actions), **spec}
-    kind = "ValidatingAdmissionPolicyBinding"
-    return {"apiVersion": f"{GROUP}/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
-
-
-def resource(api_version, kind, name, namespace=None, labels=None, **body):
-    metadata = {
-        "name": name,
-        **({"namespace": namespace} if namespace else {}),
-        **({"labels": labels} if labels else {}),
-    }
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
-
-
-def definition(kind, schema, scope="Namespaced", versions=("v1",)):
-    """A CRD in example.com; `schema` is that of the whole object."""
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    served = [
-        {"name": one, "served": True, "storage": one == "v1", "schema": {"openAPIV3Schema": schema}} for one in versions
-    ]
-    spec = {"group": "example.com", "scope": scope, "names": names, "versions": served}
-    return resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{names['plural']}.example.com", spec=spec)
-
-
-ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    return plain("ValidatingAdmissionPolicyBinding", name, f"{GROUP}/v1", spec=spec)
 
 
 def repository(held, *deployed, namespace="default"):
@@ -114,7 +92,7 @@ class Client:
         name = f"marker-{time.monotonic_ns()}"
         marker = [policy(name, [rule("configmaps", resourceNames=[name])], "false"), binding(name)]
         self.create(*objects, *marker)
-        wait_for(lambda: name in self.dry_run(resource("v1", "ConfigMap", name))[1])
+        wait_for(lambda: name in self.dry_run(plain("ConfigMap", name))[1])
 
     def collection(self, one):
         root = f"/api{'s' * ('/' in one['apiVersion'])}/{one['apiVersion']}"
@@ -128,11 +106,3 @@ class Client:
         entry = self._resources[root, one["kind"]]
         within = f"/namespaces/{one['metadata'].get('namespace', 'default')}" if entry["namespaced"] else ""
         return f"{root}{within}/{entry['name']}"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the server did not get there"
-        time.sleep(0.1)
-    return result

@@ -17,13 +17,3 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
-
-
-@pytest.fixture(scope="module")
-def policed(tmp_path_factory):
-    """A client of an API server in which a module installs its admission policies."""
-    from tests.admission import Client
-    from tests.servers import api_server
-
-    with api_server(tmp_path_factory.mktemp("policed")) as server:
-        yield Client(server)

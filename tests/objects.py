@@ -2,6 +2,8 @@
 
 import yaml
 
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
 
 def container(name="app", **fields):
     return {"name": name, "image": "registry.example.com/app:1", **fields}
@@ -12,8 +14,9 @@ def asking(requests=None, limits=None, name="app", **fields):
     return container(name, resources=resources, **fields)
 
 
-def plain(kind, name, api_version="v1", **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **fields.pop("metadata", {})}, **fields}
+def plain(kind, name, api_version="v1", *, namespace=None, labels=None, metadata=None, **fields):
+    given = {key: value for key, value in (("namespace", namespace), ("labels", labels)) if value}
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **given, **(metadata or {})}, **fields}
 
 
 def pod(name="web", **spec):
@@ -41,6 +44,16 @@ def claim(name="data", storage="1Gi", **spec):
 def namespace(name="shop", **pod_security):
     labels = {f"pod-security.kubernetes.io/{key.replace('_', '-')}": value for key, value in pod_security.items()}
     return plain("Namespace", name, metadata={"labels": labels})
+
+
+def definition(kind, schema, scope="Namespaced", versions=("v1",)):
+    """A CRD in example.com; `schema` is that of the whole object."""
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    served = [
+        {"name": one, "served": True, "storage": one == "v1", "schema": {"openAPIV3Schema": schema}} for one in versions
+    ]
+    spec = {"group": "example.com", "scope": scope, "names": names, "versions": served}
+    return plain("CustomResourceDefinition", f"{names['plural']}.example.com", "apiextensions.k8s.io/v1", spec=spec)
 
 
 def as_yaml(*objects):

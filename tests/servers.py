@@ -85,6 +85,14 @@ def controller_manager(server):
     return _running("kube-controller-manager", flags, server.kubeconfig.parent)
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the server did not get there"
+        time.sleep(0.1)
+    return result
+
+
 @contextmanager
 def _running(name, flags, folder):
     command = [program(name), *(f"--{flag}={value}" for flag, value in flags.items())]

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.objects import as_yaml, asking, claim, container, namespace, plain, repository, workload
-from tests.servers import api_server, controller_manager
+from tests.servers import api_server, controller_manager, wait_for
 from tests.support import checked, model_of
 
 
@@ -96,18 +96,11 @@ class Cluster:
     def apply(self, space, *objects):
         return self.server.kubectl("apply", "-n", space, "-f", "-", stdin=as_yaml(*objects))
 
-    def wait(self, condition):
-        deadline = time.monotonic() + 60
-        while not (met := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        return met
-
     def prepare(self, space, objects):
         """Applies a namespace's policy, and returns the other objects."""
         policy = [one for one in objects if one["kind"] in ("ResourceQuota", "LimitRange", "ServiceAccount")]
         assert self.apply(space, namespace(space), *policy).returncode == 0
-        self.wait(lambda: self.get(space, "serviceaccounts") and all(q["status"] for q in self.get(space, "quota")))
+        wait_for(lambda: self.get(space, "serviceaccounts") and all(q["status"] for q in self.get(space, "quota")))
         return [one for one in objects if one not in policy]
 
     def outcome(self, space, wanted):
@@ -119,7 +112,7 @@ class Cluster:
                 return "refused"
             return sum(one["kind"] == "Pod" for one in found) >= wanted and "made"
 
-        return self.wait(settled)
+        return wait_for(settled)
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +150,7 @@ def test_a_rollout_hangs_when_it_can_neither_add_nor_stop_a_pod(cluster, replica
     ready = json.dumps({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
     old = [one["metadata"]["name"] for one in cluster.get(space, "pods")]
     cluster.server.kubectl("patch", "pod", *old, "-n", space, "--subresource=status", "-p", ready)
-    cluster.wait(lambda: cluster.get(space, "deployments")[0]["status"].get("availableReplicas") == replicas)
+    wait_for(lambda: cluster.get(space, "deployments")[0]["status"].get("availableReplicas") == replicas)
 
     cluster.server.kubectl("set", "image", "deployment/web", "app=app:2", "-n", space)
 
@@ -169,7 +162,7 @@ def test_a_rollout_hangs_when_it_can_neither_add_nor_stop_a_pod(cluster, replica
         time.sleep(1)
         assert not has_moved()
     else:
-        cluster.wait(has_moved)
+        wait_for(has_moved)
     assert [one.severity for one in checked(repository(*objects)).findings] == ([severity] if severity else [])
 
 
@@ -188,7 +181,7 @@ def test_the_predicted_pod_is_the_one_that_the_controller_makes(cluster, kind):
     objects = [workload(kind, pod_spec=pod_spec, **own), account, limit_range(default={"cpu": "1"})]
     node = plain("Node", "node")
     assert cluster.apply(space, node, *cluster.prepare(space, objects)).returncode == 0
-    real = cluster.wait(lambda: cluster.get(space, "pods"))[0]
+    real = wait_for(lambda: cluster.get(space, "pods"))[0]
     real["spec"].pop("affinity", None)  # it names the DaemonSet's node
 
     [predicted] = model_of(repository(*objects, namespace=space)).destinations[0].pods()

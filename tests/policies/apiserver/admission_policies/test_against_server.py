@@ -2,27 +2,27 @@
 
 import pytest
 
-from tests.admission import ANYTHING, binding, definition, policy, repository, resource, rule, verdict
-from tests.objects import asking, container, pod, workload
+from tests.admission import binding, policy, repository, rule, verdict
+from tests.objects import ANYTHING, asking, container, definition, plain, pod, workload
 from tests.support import checked
 
-MAP = resource("v1", "ConfigMap", "settings", data={"size": "3"})
-ROLE = resource("rbac.authorization.k8s.io/v1", "ClusterRole", "reader")
+MAP = plain("ConfigMap", "settings", data={"size": "3"})
+ROLE = plain("ClusterRole", "reader", "rbac.authorization.k8s.io/v1")
 TARGET = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
-SCALER = resource("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec={"scaleTargetRef": TARGET, "maxReplicas": 9})
-WIDGET = resource("example.com/v2", "Widget", "one", spec={"size": 3})
-SERVICE = resource("v1", "Service", "web", spec={"type": "NodePort", "ports": [{"port": 80}]})
-NAMESPACE = resource("v1", "Namespace", "fresh", labels={"tier": "gold"})
+SCALER = plain("HorizontalPodAutoscaler", "web", "autoscaling/v2", spec={"scaleTargetRef": TARGET, "maxReplicas": 9})
+WIDGET = plain("Widget", "one", "example.com/v2", spec={"size": 3})
+SERVICE = plain("Service", "web", spec={"type": "NodePort", "ports": [{"port": 80}]})
+NAMESPACE = plain("Namespace", "fresh", labels={"tier": "gold"})
 HELD = [
-    resource("v1", "Namespace", "default"),
-    resource("v1", "Namespace", "gold", labels={"tier": "gold"}),
-    resource("v1", "ServiceAccount", "default", "default"),
+    plain("Namespace", "default"),
+    plain("Namespace", "gold", labels={"tier": "gold"}),
+    plain("ServiceAccount", "default", namespace="default"),
     definition("Widget", ANYTHING, versions=("v1", "v2")),
     definition("Bound", ANYTHING, "Cluster"),
-    resource("example.com/v1", "Bound", "low", most="2"),
-    resource("v1", "ConfigMap", "limit", "default", {"bound": "yes"}, data={"most": "5"}),
-    resource("v1", "ConfigMap", "limit", "gold", {"bound": "yes"}, data={"most": "4"}),
-    resource("v1", "ConfigMap", "strict", "gold", {"bound": "yes"}, data={"most": "1"}),
+    plain("Bound", "low", "example.com/v1", most="2"),
+    plain("ConfigMap", "limit", namespace="default", labels={"bound": "yes"}, data={"most": "5"}),
+    plain("ConfigMap", "limit", namespace="gold", labels={"bound": "yes"}, data={"most": "4"}),
+    plain("ConfigMap", "strict", namespace="gold", labels={"bound": "yes"}, data={"most": "1"}),
 ]
 MAPS, ANY = rule("configmaps"), rule("*", "*")
 BROKEN = "object.missing == 1"
@@ -151,7 +151,7 @@ CASES = {
     ),
     "token-volume": case("pass", pod(containers=[container()]), ANY, "object.spec.volumes.exists(v, has(v.projected))"),
     "allocated": case("pass", SERVICE, ANY, "has(object.spec.clusterIP) && has(object.spec.ports[0].nodePort)"),
-    "string-data": case("pass", resource("v1", "Secret", "s", stringData={"a": "b"}), ANY, "object.data.a == 'Yg=='"),
+    "string-data": case("pass", plain("Secret", "s", stringData={"a": "b"}), ANY, "object.data.a == 'Yg=='"),
 }
 
 

@@ -6,12 +6,12 @@ import sys
 import pytest
 
 from policies.apiserver.cel import engine
-from tests.admission import report, repository, resource, rule, under, verdict
-from tests.objects import container, pod
+from tests.admission import report, repository, rule, under, verdict
+from tests.objects import container, plain, pod
 from tests.support import ROOT, write_files
 
 PODS, MAPS = rule("pods"), rule("configmaps")
-MAP = resource("v1", "ConfigMap", "settings", data={"size": "3"})
+MAP = plain("ConfigMap", "settings", data={"size": "3"})
 
 
 DIGITS = str(list(range(10)))
@@ -27,7 +27,7 @@ DIGITS = str(list(range(10)))
     ],
 )
 def test_a_runaway_expression_is_stopped(expression):
-    many = [resource("v1", "ConfigMap", f"map-{index}") for index in range(200)]
+    many = [plain("ConfigMap", f"map-{index}") for index in range(200)]
     result = report(under([MAPS], f"{expression} || true"), *many)
     assert result.findings == []
     assert [(gap.what, "too many steps" in gap.why) for gap in result.unverified] == [
@@ -36,7 +36,7 @@ def test_a_runaway_expression_is_stopped(expression):
 
 
 def test_a_regular_expression_takes_linear_time():
-    one = resource("v1", "ConfigMap", "long", data={"text": "a" * 5000 + "!"})
+    one = plain("ConfigMap", "long", data={"text": "a" * 5000 + "!"})
     assert verdict(repository(under([MAPS], "object.data.text.find('(a+)+$') != ''"), one)) == "deny"
 
 
@@ -46,10 +46,10 @@ HIDDEN = "plum-orchard-91"
 @pytest.mark.parametrize(
     ("one", "text"),
     [
-        (resource("v1", "Secret", "s", stringData={"a": HIDDEN}), "'it is ' + object.data.a"),
-        (resource("v1", "Secret", "s", stringData={"a": HIDDEN}), "'it is %s'.format([object.data])"),
+        (plain("Secret", "s", stringData={"a": HIDDEN}), "'it is ' + object.data.a"),
+        (plain("Secret", "s", stringData={"a": HIDDEN}), "'it is %s'.format([object.data])"),
         (pod(containers=[container(env=[{"name": "A", "value": HIDDEN}])]), "string(variables.first.env[0].value)"),
-        (resource("v1", "ConfigMap", "m", data={"db-password": HIDDEN}), "string(object.data['db-password'])"),
+        (plain("ConfigMap", "m", data={"db-password": HIDDEN}), "string(object.data['db-password'])"),
     ],
 )
 def test_a_message_expression_cannot_print_a_secret(one, text):
@@ -60,7 +60,7 @@ def test_a_message_expression_cannot_print_a_secret(one, text):
 
 
 def test_neither_a_login_nor_a_computed_key_is_printed():
-    one = resource("v1", "ConfigMap", "m", data={"url": f"postgres://app:{HIDDEN}@db/app"})
+    one = plain("ConfigMap", "m", data={"url": f"postgres://app:{HIDDEN}@db/app"})
     validation = {"expression": "false", "messageExpression": "'url is ' + object.data.url"}
     found = report(under([MAPS], validation, "object.data[object.data.url] == ''"), one).findings
     assert len(found) == 2

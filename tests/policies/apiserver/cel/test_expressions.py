@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.admission import ANYTHING, binding, definition, policy, repository, resource, rule
+from tests.admission import binding, policy, repository, rule
+from tests.objects import ANYTHING, definition, plain
 from tests.support import checked
 
 LINES = Path(__file__).with_name("expressions.txt").read_text(encoding="utf-8").splitlines()
@@ -33,13 +34,13 @@ def objects(index):
     name, expression = f"case-{index}", CASES[index][1]
     rules = [rule("probes", "example.com", ["CREATE"], resourceNames=[name])]
     validation = {"expression": re.sub(r"\bd\.", "object.spec.", expression), "message": "is false"}
-    return policy(name, rules, validation), binding(name), resource("example.com/v1", "Probe", name, spec=SPEC)
+    return policy(name, rules, validation), binding(name), plain("Probe", name, "example.com/v1", spec=SPEC)
 
 
 @pytest.mark.parametrize("index", range(len(CASES)), ids=[text for _, text in CASES])
 def test_the_gate(index):
     own, bound, probe = objects(index)
-    files = repository([PROBE, resource("v1", "Namespace", "default")], own, bound, probe)
+    files = repository([PROBE, plain("Namespace", "default")], own, bound, probe)
     files["gate.yaml"] += "versions: {kubernetes: '1.34'}\n"
     report = checked(files, select=["policy/admission-policy", "admission/invalid-expression"])
     if any(found.rule == "admission/invalid-expression" for found in report.findings):

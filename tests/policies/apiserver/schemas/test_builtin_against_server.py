@@ -6,16 +6,16 @@ import pytest
 
 from policies.apiserver.schemas import table
 from policies.apiserver.schemas.feature_gates import gates
-from tests.admission import resource
+from tests.objects import plain
 from tests.policies.apiserver.schemas.support import decoded, differences, documents, offer, refusals, sample, slip
 
 OBJECTS = sample("builtin")
 
 
 @pytest.mark.parametrize("value", OBJECTS, ids=lambda value: f"{value['kind']}-{value['metadata']['name']}")
-def test_the_value_is_what_kubectl_gets_back(server, client, value):
+def test_the_value_is_what_kubectl_gets_back(shared_server, client, value):
     before = json.dumps(value)
-    done = server.kubectl("apply", "--dry-run=server", "-o", "json", "-f", "-", stdin=before)
+    done = shared_server.kubectl("apply", "--dry-run=server", "-o", "json", "-f", "-", stdin=before)
     assert done.returncode == 0, done.stderr
     stored = json.loads(done.stdout)
     del stored["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"]
@@ -62,7 +62,7 @@ def test_quantities_are_stored_as_the_server_spells_them(client):
     ]
     amounts = [number + suffix for number in numbers for suffix in suffixes]
     for amount in [*amounts, 1e3, 0.25, 10**6, "", " 1k ", "1k\n", "Mi", "1,5", *(random.random() for _ in range(20))]:
-        value = resource("v1", "LimitRange", "a", spec={"limits": [{"type": "Pod", "max": {"cpu": amount}}]})
+        value = plain("LimitRange", "a", spec={"limits": [{"type": "Pod", "max": {"cpu": amount}}]})
         result, (stored, _) = decoded(value), offer(client, value)
         assert (None if refusals(result) else result.value["spec"]) == (stored and stored["spec"]), amount
 
@@ -83,9 +83,9 @@ def test_quantities_are_stored_as_the_server_spells_them(client):
         ("immutable: 'true'", False),
     ],
 )
-def test_it_reads_yaml_as_kubectl_does(server, body, is_taken):
+def test_it_reads_yaml_as_kubectl_does(shared_server, body, is_taken):
     text = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\n{body}\n"
-    done = server.kubectl("apply", "--dry-run=server", "-f", "-", stdin=text)
+    done = shared_server.kubectl("apply", "--dry-run=server", "-f", "-", stdin=text)
     assert (done.returncode == 0, not refusals(decoded(*documents(text)))) == (is_taken, is_taken)
 
 
@@ -127,8 +127,8 @@ def test_the_table_has_the_fields_that_the_server_publishes(client):
     assert len(seen) > 450
 
 
-def test_the_feature_gates_are_as_the_server_reports_them(server):
-    metrics = server.kubectl("get", "--raw", "/metrics").stdout
+def test_the_feature_gates_are_as_the_server_reports_them(shared_server):
+    metrics = shared_server.kubectl("get", "--raw", "/metrics").stdout
     enabled = dict(re.findall(r'kubernetes_feature_enabled\{name="(\w+)".*\} (\d)', metrics))
     assert {gate.name: enabled[gate.name] == "1" for gate in gates().values()} == {
         gate.name: gate.off_until < 34 for gate in gates().values()
@@ -138,7 +138,7 @@ def test_the_feature_gates_are_as_the_server_reports_them(server):
 def test_a_gated_field_is_dropped_as_the_server_drops_it(client):
     container = {"name": "a", "image": "a", "lifecycle": {"stopSignal": "nonsense"}}
     spec = {"hostnameOverride": "NOT A NAME", "containers": [container]}
-    value = resource("v1", "PodTemplate", "a", template={"spec": spec})
+    value = plain("PodTemplate", "a", template={"spec": spec})
     result = decoded(value)
     assert differences(result.value, offer(client, value)[0]) == []
     assert [(misfit.path[-1], misfit.is_warning) for misfit in result.misfits] == [

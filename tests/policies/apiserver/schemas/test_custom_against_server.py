@@ -3,8 +3,9 @@ from random import Random
 
 import pytest
 
-from tests.admission import definition, resource, wait_for
+from tests.objects import definition, plain
 from tests.policies.apiserver.schemas.support import decoded, differences, documents, offer, refusals, sample, slip
+from tests.servers import wait_for
 
 DEFINITION, *WIDGETS = sample("custom")
 
@@ -57,8 +58,8 @@ FORMATS = {
 def test_formats(client):
     properties = {name: {"type": "string", "format": name} for name in FORMATS}
     crd = definition("Sample", {"type": "object", "properties": properties})
-    install(client, crd, resource("example.com/v1", "Sample", "a"))
-    values = [resource("example.com/v1", "Sample", "a", **{name: text}) for name in FORMATS for text in FORMATS[name]]
+    install(client, crd, plain("Sample", "a", "example.com/v1"))
+    values = [plain("Sample", "a", "example.com/v1", **{name: text}) for name in FORMATS for text in FORMATS[name]]
     assert [one for one in values if bool(offer(client, one)[0]) == bool(refusals(decoded(one, 34, [crd])))] == []
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.admission import definition, resource, verdict, wait_for
-from tests.objects import repository
+from tests.admission import Client, verdict
+from tests.objects import definition, plain, repository
+from tests.servers import wait_for
 from tests.support import checked
 
 RULE = "admission/crd-rule"
@@ -74,7 +75,7 @@ THING = definition("Thing", SCHEMA)
 
 
 def thing(name="one", **spec):
-    return resource("example.com/v1", "Thing", name, spec=spec)
+    return plain("Thing", name, "example.com/v1", spec=spec)
 
 
 CASES = [("pass", thing()), ("deny", thing("forbidden"))] + [
@@ -86,10 +87,11 @@ CASES = [("pass", thing()), ("deny", thing("forbidden"))] + [
 
 
 @pytest.fixture(scope="module")
-def server(policed):
-    policed.create(THING)
-    wait_for(lambda: policed.dry_run(thing())[0] == "pass")
-    return policed
+def server(shared_server):
+    client = Client(shared_server)
+    client.create(THING)
+    wait_for(lambda: client.dry_run(thing())[0] == "pass")
+    return client
 
 
 @pytest.mark.parametrize(("expected", "one"), CASES, ids=str)
@@ -165,6 +167,6 @@ def ports(**numbers):
 )
 def test_a_rule_that_reads_the_old_value_is_held_against_the_base(old, new, words):
     crd = definition("Disk", fields(spec=CHANGING))
-    before, after = (repository(crd, resource("example.com/v1", "Disk", "data", spec=spec)) for spec in (old, new))
+    before, after = (repository(crd, plain("Disk", "data", "example.com/v1", spec=spec)) for spec in (old, new))
     found = checked(after, base=before, select=["admission"]).findings
     assert [(one.rule, words in one.message) for one in found] == [("admission/immutable-field", True)] * bool(words)

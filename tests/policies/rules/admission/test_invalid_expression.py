@@ -3,8 +3,8 @@
 import pytest
 
 from tests import admission
-from tests.admission import GROUP, definition, policy, resource, rule
-from tests.objects import pod, repository
+from tests.admission import GROUP, policy, rule
+from tests.objects import definition, plain, pod, repository
 from tests.support import checked
 
 RULE = "admission/invalid-expression"
@@ -33,14 +33,14 @@ def defining(text, at_root=False, **more):
         "type": "object",
         "properties": {"metadata": {"type": "object"}, "spec": spec if at_root else spec | rules},
     }
-    return definition("Thing", schema | rules if at_root else schema)
+    return definition("Draft", schema | rules if at_root else schema)
 
 
 def hooking(text):
     webhook = {"name": "a.example.com", "clientConfig": {"service": {"name": "a", "namespace": "a"}}}
     webhook |= {"admissionReviewVersions": ["v1"], "sideEffects": "None"}
     webhook["matchConditions"] = [{"name": "c", "expression": text}]
-    return resource(f"{GROUP}/v1", "ValidatingWebhookConfiguration", "hook", webhooks=[webhook])
+    return plain("ValidatingWebhookConfiguration", "hook", f"{GROUP}/v1", webhooks=[webhook])
 
 
 CASES = [
@@ -84,8 +84,8 @@ def test_the_gate(compiles, one):
 
 
 @pytest.mark.parametrize(("compiles", "one"), CASES)
-def test_the_server(policed, compiles, one):
-    found, words = policed.dry_run(one)
+def test_the_server(client, compiles, one):
+    found, words = client.dry_run(one)
     assert (found == "pass") == compiles, words
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.objects import plain
 from tests.support import checked, findings, gaps, places
 
 RULE = "admission/invalid-value"
@@ -27,7 +28,7 @@ spec:
 
 
 def manifest(kind, api_version="v1", name="orders", **rest):
-    return json.dumps({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **rest}, indent=1)
+    return json.dumps(plain(kind, name, api_version, **rest), indent=1)
 
 
 def pod(container=(), **spec):

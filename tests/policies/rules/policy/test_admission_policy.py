@@ -2,13 +2,13 @@ import pytest
 
 from policies.model.cluster import Cluster
 from policies.registry import load_rule
-from tests.admission import binding, policy, report, repository, resource, rule, under, verdict
-from tests.objects import as_yaml, claim, container, pod, workload
+from tests.admission import binding, policy, report, repository, rule, under, verdict
+from tests.objects import as_yaml, claim, container, plain, pod, workload
 from tests.support import checked, model_of
 
 RULE = "policy/admission-policy"
 PODS, DEPLOYMENTS, MAPS = rule("pods"), rule("deployments", "apps"), rule("configmaps")
-MAP = resource("v1", "ConfigMap", "settings", data={"size": "3"})
+MAP = plain("ConfigMap", "settings", data={"size": "3"})
 FROM_OURS = "c.image.startsWith('registry.example.com/')"
 MIXED = [container("a"), container("b", image="docker.io/b:1"), container("c")]
 
@@ -141,7 +141,7 @@ def test_only_a_policy_that_reads_an_unknown_value_is_skipped():
 def test_a_namespace_that_is_not_at_hand(key, operator, value, namespace, expected):
     selector = {"matchExpressions": [{"key": key, "operator": operator, "values": [value]}]}
     held = under([MAPS], "false", constraints={"namespaceSelector": selector})
-    assert verdict(repository(held, resource("v1", "ConfigMap", "one", namespace), namespace="")) == expected
+    assert verdict(repository(held, plain("ConfigMap", "one", namespace=namespace), namespace="")) == expected
 
 
 @pytest.mark.parametrize(
@@ -216,17 +216,14 @@ def test_params_and_namespace_labels_that_the_deploy_fills_in_are_not_known():
     held = under(
         [PODS], "params.data.most == '3'", paramKind={"apiVersion": "v1", "kind": "ConfigMap"}, bound=reference
     )
-    limit = resource("v1", "ConfigMap", "limit", data={"most": "${MOST}"})
+    limit = plain("ConfigMap", "limit", data={"most": "${MOST}"})
     assert verdict(repository([*held, limit], pod())) == "skipped"
     held = under([PODS], "false", constraints={"namespaceSelector": {"matchLabels": {"tier": "gold"}}})
-    assert (
-        verdict(repository(held, resource("v1", "Namespace", "default", labels={"tier": "${TIER}"}), pod()))
-        == "skipped"
-    )
+    assert verdict(repository(held, plain("Namespace", "default", labels={"tier": "${TIER}"}), pod())) == "skipped"
 
 
 def test_a_custom_resource_with_no_definition_is_judged_as_written():
-    one = resource("example.com/v1", "Proxy", "edge", spec={"size": 3})
+    one = plain("Proxy", "edge", "example.com/v1", spec={"size": 3})
     for expression, expected in (("object.spec.size < 3", "deny"), ("object.spec.mode == 'a'", "skipped")):
         assert verdict(repository(under([rule("proxies", "example.com")], expression), one)) == expected
 
@@ -244,7 +241,7 @@ def test_a_custom_resource_with_no_definition_is_judged_as_written():
     ],
 )
 def test_a_rule_that_misnames_its_resource_is_not_passed_in_silence(rules, is_misnamed):
-    skipped = report(under(rules, "false"), resource("v1", "ConfigMap", "settings")).skipped
+    skipped = report(under(rules, "false"), plain("ConfigMap", "settings")).skipped
     advice = 'write `apiGroups: ["apps"]` and `resources: [deployments]`'
     assert [gap.why.partition("; ")[2] for gap in skipped] == [advice] * is_misnamed
 
@@ -252,7 +249,7 @@ def test_a_rule_that_misnames_its_resource_is_not_passed_in_silence(rules, is_mi
 @pytest.mark.parametrize("is_default, expected", [("true", "pass"), ("false", "deny")])
 def test_a_claim_gets_the_default_class_that_is_at_hand(is_default, expected):
     metadata = {"name": "fast", "annotations": {"storageclass.kubernetes.io/is-default-class": is_default}}
-    fast = {**resource("storage.k8s.io/v1", "StorageClass", "fast", provisioner="a.io/b"), "metadata": metadata}
+    fast = {**plain("StorageClass", "fast", "storage.k8s.io/v1", provisioner="a.io/b"), "metadata": metadata}
     held = [*under([rule("persistentvolumeclaims")], "object.spec.storageClassName == 'fast'"), fast]
     assert verdict(repository(held, claim())) == expected
     assert verdict(repository(held, claim(storageClassName=""))) == "deny"

@@ -3,7 +3,7 @@ import yaml
 
 from gate.cli.main import run
 from gate.readers.hardening import NAMES, policy_text
-from tests.admission import resource, verdict
+from tests.admission import verdict
 from tests.objects import container, plain, pod, repository, workload
 from tests.support import checked, places
 
@@ -66,7 +66,7 @@ def hardened(*objects, names=NAMES, **environment):
 
 @pytest.fixture(scope="module")
 def server(policed):
-    accounts = [resource("v1", "ServiceAccount", "default", namespace) for namespace in ("default", "kube-system")]
+    accounts = [plain("ServiceAccount", "default", namespace=namespace) for namespace in ("default", "kube-system")]
     policed.install(*accounts, *(one for name in NAMES for one in yaml.safe_load_all(policy_text(name))))
     return policed
 

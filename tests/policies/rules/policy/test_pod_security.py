@@ -5,7 +5,6 @@ import random
 import pytest
 
 from tests.objects import as_yaml, container, namespace, plain, pod, repository, workload
-from tests.servers import api_server
 from tests.support import checked, places, workflow
 
 RULE = "policy/pod-security"
@@ -125,23 +124,22 @@ def varied_pod(name, chance):
     return made
 
 
-def test_it_refuses_the_pods_that_the_real_server_refuses(tmp_path):
+def test_it_refuses_the_pods_that_the_real_server_refuses(shared_server):
     chance = random.Random(3)
-    with api_server(tmp_path) as server:
-        for index, (level, version) in enumerate(
-            (level, version) for level in ("baseline", "restricted") for version in ("latest", "v1.30", "v1.21")
-        ):
-            space = namespace(f"space-{index}", enforce=level, enforce_version=version)
-            apply = ("create", "-n", f"space-{index}", "--validate=false", "-f", "-")
-            server.kubectl(*apply, stdin=as_yaml(space, plain("ServiceAccount", "default")))
-            pods = [varied_pod(f"pod-{number}", chance) for number in range(100)]
-            answer = server.kubectl(*apply, "--dry-run=server", stdin="".join(map(json.dumps, pods)))
-            names = {one["metadata"]["name"] for one in pods}
-            refused = {name for name in names if f'"{name}" is forbidden: violates PodSecurity' in answer.stderr}
-            accepted = {name for name in names if f"pod/{name} created" in answer.stdout}
-            blocked = {one.subject.removeprefix("Pod/") for one in found(space, *pods, namespace=f"space-{index}")}
-            assert len(refused) > 10 and len(accepted) > 10
-            assert [one for one in pods if one["metadata"]["name"] in (refused - blocked) | (accepted & blocked)] == []
+    for index, (level, version) in enumerate(
+        (level, version) for level in ("baseline", "restricted") for version in ("latest", "v1.30", "v1.21")
+    ):
+        space = namespace(f"space-{index}", enforce=level, enforce_version=version)
+        apply = ("create", "-n", f"space-{index}", "--validate=false", "-f", "-")
+        shared_server.kubectl(*apply, stdin=as_yaml(space, plain("ServiceAccount", "default")))
+        pods = [varied_pod(f"pod-{number}", chance) for number in range(100)]
+        answer = shared_server.kubectl(*apply, "--dry-run=server", stdin="".join(map(json.dumps, pods)))
+        names = {one["metadata"]["name"] for one in pods}
+        refused = {name for name in names if f'"{name}" is forbidden: violates PodSecurity' in answer.stderr}
+        accepted = {name for name in names if f"pod/{name} created" in answer.stdout}
+        blocked = {one.subject.removeprefix("Pod/") for one in found(space, *pods, namespace=f"space-{index}")}
+        assert len(refused) > 10 and len(accepted) > 10
+        assert [one for one in pods if one["metadata"]["name"] in (refused - blocked) | (accepted & blocked)] == []
 
 
 @pytest.mark.parametrize(

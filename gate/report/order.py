@@ -1,5 +1,6 @@
 """Puts findings in the order of their places, with one for each cause."""
 
+import re
 from collections.abc import Sequence
 
 from policies.model.shell import CHECKOUT
@@ -15,7 +16,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     alike: dict[object, list[Finding]] = {}
     for finding in sorted(distinct.values(), key=lambda f: (_place(f), f.rule, f.message)):
         # One line of a template or a base makes an object in each environment.
-        gist = finding.message.removeprefix(finding.subject) if finding.locations else finding.message
+        gist = finding.message.removeprefix(_object_of(finding)) if finding.locations else finding.message
         # One value, as under `commonLabels`, may fill several fields of an object.
         is_value = finding.rule == "admission/invalid-value" and finding.locations[0].length
         cause = finding.fix if is_value else gist
@@ -27,8 +28,14 @@ def _place(finding: Finding) -> list[tuple[str, int, int]]:
     return [at[:3] for at in finding.locations[:1]]
 
 
+def _object_of(finding: Finding) -> str:
+    """The `Kind/name` that its message starts with, if any."""
+    found = re.match(r"[A-Z]\w+/[\w.-]+", finding.message)
+    return found[0] if found else ""
+
+
 def _merged(first: Finding, *others: Finding) -> Finding:
-    subjects = [subject for subject in dict.fromkeys(one.subject for one in others) if subject != first.subject]
+    _, *subjects = dict.fromkeys(map(_object_of, (first, *others)))
     return first._replace(message=f"{first.message} (likewise {some_of(subjects)})") if subjects else first
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from policies.apiserver.nested import at
 from policies.apiserver.pods import containers_of
 from policies.model.node import Path
-from policies.model.submission import Object
+from policies.model.submission import Object, Submission
 
 LEVELS = ("privileged", "baseline", "restricted")
 
@@ -50,7 +50,7 @@ class Violation(NamedTuple):
     is_lacking: bool = False
 
 
-def violations(pod: Object, level: str, minor: int) -> list[Violation]:
+def violations(pod: Submission, level: str, minor: int) -> list[Violation]:
     if level == "privileged":
         return []
     judged = _Pod(pod, minor, level == "restricted")
@@ -58,9 +58,10 @@ def violations(pod: Object, level: str, minor: int) -> list[Violation]:
 
 
 class _Pod:
-    def __init__(self, pod: Object, minor: int, is_restricted: bool) -> None:
-        self._spec: Object = pod.get("spec", {})
-        self._annotations: dict[str, str] = pod.get("metadata", {}).get("annotations", {})
+    def __init__(self, pod: Submission, minor: int, is_restricted: bool) -> None:
+        self._spec: Object = pod.value.get("spec", {})
+        self._annotations: dict[str, str] = pod.value.get("metadata", {}).get("annotations", {})
+        self._written = pod.written
         self._minor, self._is_restricted = minor, is_restricted
         self._containers = containers_of(self._spec)
         self._own: tuple[Path, Object] = (("spec", "securityContext"), self._spec.get("securityContext", {}))
@@ -101,9 +102,10 @@ class _Pod:
     def privileges(self) -> Iterator[Violation]:
         for where, _ in self._set("privileged"):
             yield Violation(where, "`privileged: true`")
-        for where, value in self._set("procMount") if self._is_restricted or not self._has_own_users else ():
-            if value != "Default":
-                yield Violation(where, f"`procMount: {value}`")
+        # As written: before 1.33 decoding drops it, but a cluster that has turned its feature gate on does not.
+        for where, _ in self._contexts if self._is_restricted or not self._has_own_users else ():
+            if (value := self._written((*where, "procMount")).text) not in ("", "Default"):
+                yield Violation((*where, "procMount"), f"`procMount: {value}`")
         must_drop, may_not_escalate = self._restricts_linux(since=22), self._restricts_linux(since=8)
         allowed = ("NET_BIND_SERVICE",) if must_drop else _DEFAULT_CAPABILITIES
         for where, context in self._contexts:

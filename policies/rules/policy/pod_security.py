@@ -63,7 +63,7 @@ def _possible_levels(model: Model, destination: Destination) -> Iterator[tuple[s
 
 def _unplaced(destination: Destination, pod: Submission, possible: list[tuple[str, str]]) -> Iterator[Gap]:
     for level, namespace in possible:
-        if not (namespace and pod.namespace) and any(violations(pod.value, level, destination.cluster.minors[-1])):
+        if not (namespace and pod.namespace) and any(violations(pod, level, destination.cluster.minors[-1])):
             if namespace:
                 why = f"the namespace `{namespace}` would refuse its Pods; give the environment a `namespace`"
             else:
@@ -100,7 +100,7 @@ def _judged(destination: Destination, pod: Submission, standards: list[_Standard
     for standard in standards:
         oldest, *later = (min(minor, standard.version) for minor in destination.cluster.minors)
         versions = sorted({oldest, *CHANGES.intersection(later)})
-        verdicts = [{found.path: found for found in violations(pod.value, standard.level, one)} for one in versions]
+        verdicts = [{found.path: found for found in violations(pod, standard.level, one)} for one in versions]
         found = {path: one for verdict in verdicts for path, one in verdict.items() if path not in reported}
         reported.update(found)
         if unknown := {path for path in found if is_undecided(destination, pod, [path])}:

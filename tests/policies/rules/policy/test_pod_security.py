@@ -78,6 +78,12 @@ def test_a_control_binds_from_its_version(kubernetes, version, expected):
     assert severities(space, probed, kubernetes=kubernetes) == expected
 
 
+@pytest.mark.parametrize(("kubernetes", "expected"), [("1.29", ["error"]), ("1.34", ["error"]), ("1.35", [])])
+def test_an_unmasked_proc_is_judged_whether_or_not_its_feature_gate_is_on(kubernetes, expected):
+    pod_spec = {"hostUsers": False, "containers": [container(securityContext={"procMount": "Unmasked"})]}
+    assert severities(workload(pod_spec=pod_spec), pod_security="baseline", kubernetes=kubernetes) == expected
+
+
 def test_a_setting_that_the_deploy_fills_in_is_skipped():
     unknown = pod(containers=[container(securityContext=LOCKED | {"runAsNonRoot": "${NON_ROOT}"})])
     report = checked(repository(unknown, pod_security="restricted"), select=[RULE])

@@ -57,7 +57,8 @@ def measure(folder: Path, objects: int) -> str:
     for path in (folder / "k8s").iterdir():
         path.write_text(path.read_text().replace("metadata: {name:", "metadata: {labels: {release: two}, name:"))
     gate = [str(Path(sys.executable).with_name("gate"))]
-    commands = ([*apply, "--dry-run=server"], [*gate, "check"], [*gate, "check", "--live"], [*gate, "snapshot"])
+    peers = ([*apply, "--dry-run=server"], [*apply, "--dry-run=server", "--server-side", "--force-conflicts"])
+    commands = (*peers, [*gate, "check"], [*gate, "check", "--live"], [*gate, "snapshot"])
     return f"| {objects} | " + " | ".join(f"{best_seconds(words, folder):.2f} s" for words in commands) + " |"
 
 
@@ -67,8 +68,8 @@ def main() -> None:
     with TemporaryDirectory() as folder, api_server(Path(folder)) as server:
         os.environ["KUBECONFIG"] = str(server.kubeconfig)
         print(f"The best of up to {RUNS} runs, on loopback.\n")
-        print("| Objects | `kubectl apply --dry-run=server` | `gate check` | with `--live` | `gate snapshot` |")
-        print("|---|---|---|---|---|")
+        print("| Objects | kubectl's dry run | with `--server-side` | `gate check` | with `--live` | `gate snapshot` |")
+        print("|---|---|---|---|---|---|")
         for objects in (5, 500):
             print(measure(Path(folder) / str(objects), objects))
 

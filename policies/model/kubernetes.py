@@ -92,3 +92,8 @@ class Environment(NamedTuple):
     beside: tuple[KubeObject, ...] = ()  # what its GitOps tree, or gate.yaml's entry, puts in the same cluster
     files: frozenset[str] | None = None  # all that its objects were written in, if it is known
     unfinished: frozenset[str] = frozenset()  # kinds that a patch may complete, wherever it is really deployed
+
+    @property
+    def is_deployed(self) -> bool:
+        """As opposed to a folder that only holds manifests."""
+        return bool(self.spec or (self.sources and self.sources.is_real))

@@ -86,6 +86,7 @@ class Destination(NamedTuple):
     replaced: Sequence[str] = ()  # patterns for text that the deploy replaces on its way out
     resources: Mapping[tuple[str, str], tuple[str, bool]] = {}  # by apiVersion and kind: the plural, and if namespaced
     is_policy: bool = False  # the files under `policy.admission`, which the cluster holds already
+    unused_patches: Collection[str] = ()  # files of parts that nothing is seen to apply
 
     @property
     def standing(self) -> Mapping[str, Sequence[KubeObject]]:

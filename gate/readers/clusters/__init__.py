@@ -55,7 +55,8 @@ def _destination(
     loose = _loose_files(environment)
     fragments = reading.fragments | set(filter(_PATCH.search, loose))
     destination = submit(landed, cluster, fragments, replaced, is_lax=lambda one: deploy().is_lax(one))
-    return destination._replace(is_policy=bool(loose) and all(_is_policy_file(reading, path) for path in loose))
+    is_policy = bool(loose) and all(_is_policy_file(reading, path) for path in loose)
+    return destination._replace(is_policy=is_policy, unused_patches=fragments.intersection(loose) - reading.pasted)
 
 
 def _is_policy_file(reading: Reading, path: str) -> bool:

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator
 
-from policies.model.kubernetes import Environment
 from policies.model.repository import Model
 from policies.model.submission import Destination, Problem, Submission
-from policies.patterns import lazy_pattern
 from policies.rule import Finding, Gap
 from policies.rules.admission._problems import findings
-
-_CAPITALS = lazy_pattern(r"(?!(TRUE|FALSE|YES|OFF)$)[A-Z][A-Z0-9_]{2,}")
 
 
 def misfit_findings(model: Model, kind: str) -> Iterator[Finding | Gap]:
@@ -22,29 +18,19 @@ def misfit_findings(model: Model, kind: str) -> Iterator[Finding | Gap]:
                     yield from findings(destination, one._replace(misfits=own), own)
 
 
-def is_deployed(environment: Environment) -> bool:
-    """As opposed to a folder that only holds manifests."""
-    return bool(environment.spec or (environment.sources and environment.sources.is_real))
-
-
 def _weighed(destination: Destination, submission: Submission, misfit: Problem) -> Problem:
     """A warning, if something that the gate cannot see may well mend it."""
     if misfit.rests_on_absence and submission.schema == "custom" and _has_mutating_webhook(destination, submission):
         return misfit._replace(message=f"{misfit.message}, unless its mutating webhook fills that in", is_warning=True)
     if misfit.kind == "unknown-field" and _feeds_a_bundle(destination, submission):
         return misfit._replace(message=f"{misfit.message}, unless this only goes into an OLM bundle", is_warning=True)
-    # Where nothing shows how a file is deployed, a word in capitals is probably there to be replaced.
-    is_placeholder = misfit.kind == "wrong-type" and _CAPITALS.fullmatch(submission.written(misfit.path).text)
-    if is_placeholder and not is_deployed(destination.environment):
-        fix = f"If it is a placeholder, replace it before the deploy. {misfit.fix}"
-        return misfit._replace(fix=fix, is_warning=True)
     return misfit
 
 
 def _feeds_a_bundle(destination: Destination, submission: Submission) -> bool:
     """operator-sdk folds the webhooks beside a ClusterServiceVersion into it, and no server sees them as written."""
     is_beside = submission.kind.endswith("WebhookConfiguration") and "ClusterServiceVersion" in destination.standing
-    return is_beside and not is_deployed(destination.environment)
+    return is_beside and not destination.environment.is_deployed
 
 
 def _has_mutating_webhook(destination: Destination, submission: Submission) -> bool:

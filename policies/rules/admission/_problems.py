@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from policies.apiserver.unknowns import holds_unknown, is_unknown, overlaps
 from policies.model.submission import Destination, Problem, Submission, field_name
+from policies.patterns import lazy_pattern
 from policies.rule import Finding, Gap, Prediction, gap_at
+
+# Words in capitals that samples leave to be replaced. Among names, most such words are real mistakes.
+_PLACEHOLDERS = {
+    "wrong-type": lazy_pattern(r"(?!(TRUE|FALSE|YES|OFF)$)[A-Z][A-Z0-9_]{2,}"),
+    "invalid-value": lazy_pattern(r"YOUR_[A-Z_]+|[A-Z][A-Z0-9_]*_(?:NAME|ID|IP)"),
+}
 
 
 def findings(destination: Destination, submission: Submission, problems: Iterable[Problem]) -> Iterator[Finding | Gap]:
@@ -19,6 +26,10 @@ def findings(destination: Destination, submission: Submission, problems: Iterabl
         if why := _unknown_cause(destination, submission, problem):
             yield gap_at(at, f"{name} of {submission.subject} {why}")
             continue
+        if _is_for_the_reader(destination, submission, problem):
+            fix = f"If it is a placeholder, replace it before the deploy. {problem.fix}"
+            problem = problem._replace(fix=fix, is_warning=True)
+        is_harmless = problem.is_warning or at.path in destination.unused_patches
         is_sure = len(refusing) == len(cluster.minors)
         others = [submission.written(path).at.labelled(field_name(path[-2:])) for path in problem.others]
         pinned = [cluster.version_at.labelled("the cluster's version")] if cluster.version_at and problem.minors else []
@@ -28,9 +39,17 @@ def findings(destination: Destination, submission: Submission, problems: Iterabl
             *_without_secrets(submission, problem, message),
             submission.subject,
             tuple(dict.fromkeys((at, *others, *pinned))),
-            "error" if is_sure and not problem.is_warning else "warning",
+            "error" if is_sure and not is_harmless else "warning",
             about=Prediction((submission.subject,), bool(submission.template), paths=paths),
         )
+
+
+def _is_for_the_reader(destination: Destination, submission: Submission, problem: Problem) -> bool:
+    """A placeholder in a file that nothing is seen to deploy. Beside a variable, such a word is its name misplaced."""
+    pattern = _PLACEHOLDERS.get(problem.kind)
+    if not pattern or destination.environment.is_deployed or "valueFrom" in problem.path:
+        return False
+    return bool(pattern.fullmatch(submission.written(problem.path).text))
 
 
 def _without_secrets(submission: Submission, problem: Problem, message: str) -> tuple[str, str]:

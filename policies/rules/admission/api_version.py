@@ -6,7 +6,6 @@ from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 from policies.model.submission import Destination, Problem, Submission
 from policies.rule import Example, Finding, Gap, Rule
-from policies.rules.admission._misfits import is_deployed
 from policies.rules.admission._problems import findings
 
 # Each of these has a controller install more, which may bring CRDs.
@@ -37,7 +36,7 @@ def check(model: Model) -> Iterator[Finding | Gap]:
 def _unservable(destination: Destination) -> Iterator[Finding | Gap]:
     """Lying about, such a file is another tool's. Handed to a cluster, it is a custom resource with a slip in it."""
     objects = destination.environment.objects
-    if len(objects) == len(destination.submissions) or not is_deployed(destination.environment):
+    if len(objects) == len(destination.submissions) or not destination.environment.is_deployed:
         return
     message = "names neither a built-in group nor one with a dot, as a CRD's has, so kubectl finds no such resource"
     misfit = Problem(("apiVersion",), message, "Write the whole group, as in `cert-manager.io/v1`.", "api-version")

@@ -11,10 +11,18 @@ def test_a_patch_is_not_blamed_for_what_it_leaves_out_unless_it_is_applied():
     assert checked(applied).verdict == "blocked"
 
 
-def test_a_patch_is_still_blamed_for_what_it_holds():
-    assert rules_of(checked({"k8s/patch.yaml": PART.replace("replicas", "replica")}).findings) == [
-        "admission/unknown-field"
-    ]
+def test_what_an_unused_patch_holds_is_a_warning():
+    misspelt = PART.replace("replicas", "replica")
+    [finding] = checked({"k8s/patch.yaml": misspelt}).findings
+    assert (finding.rule, finding.severity) == ("admission/unknown-field", "warning")
+    assert checked({}, pasted=f"```yaml\n{misspelt}  # ... the rest is unchanged\n```\n").verdict == "blocked"
+
+
+def test_a_placeholder_for_a_name_blocks_only_where_the_file_is_deployed():
+    account = plain("ServiceAccount", "KSA_NAME")
+    assert [one.severity for one in checked({"k8s/a.yaml": as_yaml(account)}).findings] == ["warning"]
+    assert checked(repository(account)).verdict == "blocked"
+    assert checked({"k8s/a.yaml": as_yaml(plain("ServiceAccount", "MY_APP"))}).verdict == "blocked"
 
 
 def test_a_reply_with_parts_left_out_is_not_blamed_for_them():

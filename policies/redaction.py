@@ -24,6 +24,7 @@ _AFTER_A_FLAG = rf" +(?!-){_VALUE}"
 _ANYWHERE = (
     r"(?i:\b(?:bearer|basic)) +(?P<bare>(?=[A-Za-z]*+[\d_=.+/-]*+[A-Za-z]*+[\d=])[\w.+/=-]{12,})",
     r"\b(?P<bare>eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]*+)",
+    r"""(?<![\w/:.-])[\w.-]{1,100}+:(?P<bare>[^\s"'@/:]{1,200}+)@[\w-]++\.[\w.-]++[:/]""",  # a login with no scheme
     r"\b(?P<bare>(?:AIza|[sr]k_test_)[\w-]{16,})",
     r"""^[\s"']*+(?P<bare>(?=[^a-z]*+[a-z])(?=[^A-Z]*+[A-Z])(?=\D*+\d)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9+/]{6,}+=+)"""
     r"""(?:\\n)?["', +]*+$""",  # a line of a private key

@@ -30,7 +30,7 @@ def submit(
     submissions = [
         server.take(one, one.kind in environment.unfinished or (bool(own) and one.node.at.path in own)) for one in meant
     ]
-    kinds = {("v1", "Pod"), *((one.api_version, one.kind) for one in submissions)}
+    kinds = {("v1", "Pod"), ("apps/v1", "ReplicaSet"), *((one.api_version, one.kind) for one in submissions)}
     resources = {kind: resource for kind in kinds if (resource := server.schemas.resource(*kind))}
     return Destination(environment, cluster, server, submissions, replaced, resources)
 

@@ -22,6 +22,7 @@ from tests.policies.rules.secret.support import GITHUB_TOKEN, RANDOM
         "kubectl get pods --token {}",
         "kubectl create secret generic shop --from-literal=dsn={}",
         "helm upgrade shop . --set auth.password={}",
+        "image: shop:{}@registry.example.com/app:1",
         "docker login -u shop -p {}",
         "mysql -u root -p{} shop",
         'curl -H "Authorization: Bearer {}" $URL',

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from policies.apiserver.webhooks import hooks_of, met_by
 from policies.model.live import Hearing, in_words
 from policies.model.repository import Model
-from policies.model.submission import Submission
+from policies.model.submission import Destination, Submission
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules._live import objected
 
@@ -13,6 +13,19 @@ def check(model: Model) -> Iterator[Finding | Gap]:
     hearings = {id(hearing.destination): hearing for hearing in model.hearings}
     for destination in model.destinations:
         yield from _unheard(hearings.get(id(destination), Hearing(destination, ())))
+        yield from _only_for_replica_sets(destination)
+
+
+def _only_for_replica_sets(destination: Destination) -> Iterator[Gap]:
+    """None is sent. A webhook that also takes the Deployment or its Pod has had its say there."""
+    hooks = list(hooks_of(destination))
+    for one in destination.submissions if hooks else ():
+        if one.kind == "Deployment" and one.pod:
+            met = [*met_by(destination, one, hooks), *met_by(destination, one.pod, hooks)]
+            for hook in met_by(destination, one._replace(kind="ReplicaSet"), hooks):
+                if hook not in met:
+                    why = "it has a say on ReplicaSets, which no dry run makes"
+                    yield Gap(f"{hook.subject} in {destination.environment.name}", why)
 
 
 def _unheard(hearing: Hearing) -> Iterator[Gap]:

@@ -44,11 +44,11 @@ def test_a_folder_with_no_kustomization():
     files = {
         "cluster/kustomization.yaml": kustomization(targetNamespace="shop", images=[{"name": "web", "newTag": "2"}]),
         "apps/deep/web.yaml": DEPLOYMENT,
-        "apps/own/kustomization.yaml": "resources: [../../shared/a.yaml]",
+        "apps/own/kustomization.yaml": "resources: [../../common/a.yaml]",
         "apps/own/unlisted.yaml": config_map("unlisted"),
         "apps/ignored.yaml": config_map("ignored"),
         ".sourceignore": "ignored.yaml",
-        "shared/a.yaml": config_map(),
+        "common/a.yaml": config_map(),
     }
     found = objects(files)
     assert {name: node["metadata"]["namespace"].value for name, node in found.items()} == dict.fromkeys(

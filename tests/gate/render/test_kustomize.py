@@ -11,7 +11,7 @@ from tests.support import checked, program, workflow, write_files
 
 NAMED = {"gate.yaml": "environments: {production: {kustomize: prod}}"}
 PATCH = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 2}\n"
-REACHING_OUT = {"prod/kustomization.yaml": "resources: [../shared/a.yaml]", "shared/a.yaml": config_map()}
+REACHING_OUT = {"prod/kustomization.yaml": "resources: [../common/a.yaml]", "common/a.yaml": config_map()}
 SOPS = "sops:\n  mac: ENC[AES256_GCM,data:abc=,type:str]\n  version: 3.9.0\n"
 ENCRYPTED = (
     "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata:\n  key: ENC[AES256_GCM,data:abc=,type:str]\n" + SOPS
@@ -63,11 +63,11 @@ def test_links_to_folders_of_the_repository_are_followed(tmp_path):
     spec = "environments: {a: {kustomize: prod}, b: {helm: {chart: chart}}}"
     files = {"gate.yaml": spec, "prod/kustomization.yaml": "resources: [base]", **chart()}
     files |= {"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": config_map(a=1)}
-    root = write_files(tmp_path, files | {"tests/shared/b.yaml": config_map(b=1)})
+    root = write_files(tmp_path, files | {"tests/common/b.yaml": config_map(b=1)})
     (root / "prod/base").symlink_to("../base")
-    (root / "chart/templates").symlink_to("../tests/shared")
+    (root / "chart/templates").symlink_to("../tests/common")
     report = check(Request([str(root)], select=["admission"]))
-    assert [found.locations[0][:2] for found in report.findings] == [("base/a.yaml", 6), ("tests/shared/b.yaml", 6)]
+    assert [found.locations[0][:2] for found in report.findings] == [("base/a.yaml", 6), ("tests/common/b.yaml", 6)]
 
 
 def test_a_function_is_never_run(tmp_path):

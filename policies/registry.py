@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from policies.model.repository import Model
+from policies.model.shell import CHECKOUT
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Gap, Rule
 
@@ -88,6 +89,8 @@ def run_rule(rule: Rule, model: Model) -> Iterable[Finding | Gap]:
 
 
 def _printable(result: Finding | Gap) -> Finding | Gap:
+    """Without the stand-ins for an unknown value and for the checkout's folder."""
     if isinstance(result, Finding):
-        return result._replace(message=result.message.replace(UNKNOWN, "…"))
+        message = result.message.replace(UNKNOWN, "…").replace(CHECKOUT, ".")
+        return result._replace(message=message, fix=result.fix.replace(CHECKOUT, "."))
     return result._replace(what=result.what.replace(UNKNOWN, "…"), why=result.why.replace(UNKNOWN, "…"))

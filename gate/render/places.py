@@ -56,12 +56,6 @@ class _Embedded(NamedTuple):
         return Text(inner.value, at._replace(doubtful=outer.at.doubtful))
 
 
-def descend(node: Node, path: Path) -> Node:
-    for step in path:
-        node = node[step]
-    return node
-
-
 def existing(value: Any, path: Path) -> tuple[Path, list[Any]]:
     """As much of `path` as `value` has, and the value at each step of it, starting with its own."""
     values = [value]

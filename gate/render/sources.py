@@ -14,7 +14,6 @@ from policies.model.repository import Model, Run
 from policies.model.source import UNKNOWN, Location
 from policies.model.spec import EnvironmentSpec
 
-_APPLYING = ("apply", "create", "replace")
 _KUSTOMIZE_OPTIONS = ("--load-restrictor", "--load_restrictor", "--helm-command", "--reorder")
 _HELM_VERBS = ("install", "upgrade", "template", "diff", "plugin", "lint")
 
@@ -28,7 +27,7 @@ def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
         files += found
     return Sources(
         spec.name,
-        spec.namespace.text if spec.namespace else "",
+        spec.namespace_name,
         spec,
         tuple(dict.fromkeys(files)),
         overlays=(spec.kustomize.text,) if spec.kustomize else (),
@@ -49,7 +48,7 @@ def from_commands(reading: Reading, model: Model) -> list[Sources]:
         job, aim, at = call.run.job, call.aim, call.command.at
         name = job.environment.text if job and job.environment and job.environment.known else job and job.id
         namespace, context = (value.text if value and value.known else "" for value in (aim.namespace, aim.context))
-        is_typed = any(place.path in reading.pasted for place in (at, *call.command.via))
+        is_typed = call.is_typed(reading.pasted)
         is_real = is_typed or bool(job and not is_throwaway(job))
         blank = Sources(name or at.path, namespace, context=context, is_real=is_real, is_typed=is_typed)
         given = _given(reading, call, blank)
@@ -83,7 +82,7 @@ def _given(reading: Reading, call: Call, sources: Sources) -> Sources:
         is_deploy = verb in ("install", "upgrade") or (verb == "template" and command.writes and _applies(call.run))
         is_meant = is_deploy and not any(arg.startswith("--dry-run") for arg in command.args)
         return sources._replace(charts=tuple(charts_of(reading, command, earlier)) if is_meant else ())
-    if line.name not in _APPLYING:
+    if not line.applies:
         return sources
     files, overlays = [], [command.place.find(value.text, index) for value in line.values("kustomize")]
     reads_stdin = False

@@ -1,12 +1,11 @@
 """Puts findings in the order of their places, with one for each cause."""
 
 import re
-from collections.abc import Sequence
 
-from policies.model.shell import CHECKOUT
 from policies.rule import Finding
+from policies.wording import some_of
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
@@ -21,7 +20,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
         is_value = finding.rule == "admission/invalid-value" and finding.locations[0].length
         cause = finding.fix if is_value else gist
         alike.setdefault((finding.rule, finding.severity, cause, *_place(finding)), []).append(finding)
-    return [_with_plain_paths(_merged(*group)) for group in alike.values()]
+    return [_merged(*group) for group in alike.values()]
 
 
 def _place(finding: Finding) -> list[tuple[str, int, int]]:
@@ -36,14 +35,4 @@ def _object_of(finding: Finding) -> str:
 
 def _merged(first: Finding, *others: Finding) -> Finding:
     _, *subjects = dict.fromkeys(map(_object_of, (first, *others)))
-    return first._replace(message=f"{first.message} (likewise {some_of(subjects)})") if subjects else first
-
-
-def _with_plain_paths(finding: Finding) -> Finding:
-    """A script that asks where it stands is given a stand-in for the checkout's folder."""
-    return finding._replace(message=finding.message.replace(CHECKOUT, "."), fix=finding.fix.replace(CHECKOUT, "."))
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return first._replace(message=f"{first.message} (likewise {some_of(subjects, MOST_NAMED)})") if subjects else first

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gate.report.order import some_of
+from gate.report.order import MOST_NAMED
 from gate.report.report import Report
 from policies.model.source import UNKNOWN, Location
 from policies.rule import Finding, Gap
+from policies.wording import some_of
 
 _SKIPS_SHOWN = 10
 # Control characters, and those that turn the direction of text around.
@@ -41,10 +42,10 @@ def described(gap: Gap) -> str:
 
 def gap_lines(report: Report) -> Iterator[str]:
     skipped = _by_reason(report.skipped)
-    yield from (f"skipped: {some_of(whats)}: {why}" for why, whats in skipped[:_SKIPS_SHOWN])
+    yield from (f"skipped: {some_of(whats, MOST_NAMED)}: {why}" for why, whats in skipped[:_SKIPS_SHOWN])
     if more := sum(len(whats) for _, whats in skipped[_SKIPS_SHOWN:]):
         yield f"skipped: {more} more, which `--format json` lists"
-    yield from (f"unverified: {some_of(whats)}: {why}" for why, whats in _by_reason(report.unverified))
+    yield from (f"unverified: {some_of(whats, MOST_NAMED)}: {why}" for why, whats in _by_reason(report.unverified))
 
 
 def _by_reason(gaps: Sequence[Gap]) -> list[tuple[str, list[str]]]:

@@ -84,7 +84,7 @@ class _Case:
 
     def _submissions(self, prediction: Prediction, is_offspring: bool = False) -> Sequence[Submission | None]:
         named = [one for subject in prediction.subjects for one in self._by_subject.get(subject, ())]
-        if is_offspring:  # of a workload's Pods, Jobs and claims, only a Pod is tried
+        if is_offspring:  # of a workload's Pods, Jobs and claims, only a Pod's answer overrules
             return [one.pod if _are_in_template(one, prediction.paths) else None for one in named]
         return [one.pod or one if prediction.is_of_pods else one for one in named]
 

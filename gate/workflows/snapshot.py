@@ -96,7 +96,7 @@ def _as_one(environments: list[Environment], spec: EnvironmentSpec | None) -> En
     objects = tuple(one for environment in environments for one in environment.objects)
     if own := next((one for one in environments if one.spec == spec), None):
         return own._replace(objects=objects)
-    sources = Sources(spec.name, spec.namespace.text if spec.namespace else "", spec) if spec else Sources("")
+    sources = Sources(spec.name, spec.namespace_name, spec) if spec else Sources("")
     return Environment(sources.name, objects, sources.namespace, spec, sources=sources)
 
 

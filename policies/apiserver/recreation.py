@@ -80,7 +80,7 @@ class Replacing:
 
     def _deploys_after(self, call: Call) -> bool:
         later = (one for one in self._calls if one.run.commands is call.run.commands and one.position > call.position)
-        return any(not one.invocation or one.invocation.name in ("apply", "create", "replace") for one in later)
+        return any(not one.invocation or one.invocation.applies for one in later)
 
     def _is_given(self, call: Call, new: Submission) -> bool:
         """What comes through a pipe, an overlay or a variable may be anything."""

@@ -7,6 +7,8 @@ from policies.model.node import Node
 from policies.model.source import Location, Text
 from policies.model.spec import EnvironmentSpec, HelmSpec
 
+DEFINITION = "CustomResourceDefinition"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _TEMPLATE = ("spec", "template", "spec")
 POD_SPEC_AT = {
     "Pod": ("spec",),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from assertions.shapes import Shape
+from policies.model.files import is_inside
 from policies.model.node import Node
 from policies.model.source import Location, Value
 
@@ -58,6 +59,10 @@ class EnvironmentSpec(NamedTuple):
     pod_security: Value | None = None
     snapshot: Value | None = None
 
+    @property
+    def namespace_name(self) -> str:
+        return self.namespace.text if self.namespace else ""
+
 
 class DatabaseSpec(NamedTuple):
     url_env: Value | None = None
@@ -97,3 +102,6 @@ class Spec(NamedTuple):
 
     def kubernetes_of(self, environment: EnvironmentSpec | None) -> Value | None:
         return (environment and environment.versions.get("kubernetes")) or self.versions.get("kubernetes")
+
+    def is_policy_file(self, path: str) -> bool:
+        return any(is_inside(path, named.text) for named in self.admission)

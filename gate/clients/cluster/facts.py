@@ -1,12 +1,13 @@
 """What is known of a cluster, as plain data: what a live check gathers and a snapshot stores."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Object = dict[str, Any]
+from policies.model.kubernetes import DEFINITION
+from policies.model.submission import Object
+
 Scope = tuple[str, str]  # a namespace, or "" for the whole cluster, and a kind
 
-DEFINITION = "CustomResourceDefinition"
 _ADMISSION = "admissionregistration.k8s.io"
 POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 # Each kind with its group. These decide on other objects, and are kept whole.

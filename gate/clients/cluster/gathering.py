@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from gate.clients.cluster.connection import Connection, is_segment
 from gate.clients.cluster.discovery import Api, Discovery
-from gate.clients.cluster.facts import DECIDING, DEFINITION, POLICY_KINDS, REFERRED_TO, Facts, Object, Scope, key_of
+from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, REFERRED_TO, Facts, Scope, key_of
 from gate.clients.cluster.trimming import is_passing, keys_of, trimmed
 from gate.errors import CannotCheck
 from policies.apiserver.schemas.table import versions_of
 from policies.apiserver.selectors import selects
+from policies.model.kubernetes import DEFINITION
+from policies.model.submission import Object
 
 _POLICY, _BINDING = POLICY_KINDS
 _WITH_KEYS = ("Secret", "ConfigMap")

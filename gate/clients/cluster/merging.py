@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from gate.clients.cluster.facts import Object
+from policies.model.kubernetes import LAST_APPLIED
+from policies.model.submission import Object
 
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # In built-in kinds, the lists that are merged item by item, and the keys that may tell their items apart.
 _MERGED_BY = {
     **dict.fromkeys(("containers", "initContainers", "env", "volumes", "resourceClaims"), ("name",)),

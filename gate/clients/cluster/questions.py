@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from gate.clients.cluster.connection import ACCESS_REVIEWS, IDENTITY_REVIEWS, Connection, Reply, is_segment
 from gate.clients.cluster.discovery import Api
-from gate.clients.cluster.facts import Object
 from gate.clients.cluster.merging import applier_of, merge_patch
 from gate.errors import CannotCheck
 from policies.apiserver.nested import as_mapping
 from policies.model.live import Access
+from policies.model.submission import Object
 
 _MANAGER = "gate"
 

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from gate.clients.cluster.facts import DECIDING, DEFINITION, Object, without_status
-from gate.clients.cluster.merging import LAST_APPLIED, deployed_fields
+from gate.clients.cluster.facts import DECIDING, without_status
+from gate.clients.cluster.merging import deployed_fields
 from policies.apiserver.nested import as_mapping
 from policies.model.cluster import APPLIED_LABELS
+from policies.model.kubernetes import DEFINITION, LAST_APPLIED
+from policies.model.submission import Object
 
 # Tools keep copies of whole objects, and the state of their own work, under these.
 _BOOKKEEPING = (LAST_APPLIED, "kapp.k14s.io/", "objectset.rio.cattle.io/", "cattle.io/status", "banzaicloud.com/")

@@ -4,7 +4,6 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from gate.readers.reading import Reading
-from policies.model.files import is_inside
 from policies.model.kubernetes import Environment
 from policies.model.repository import Model
 from policies.model.substitutions import replaced_texts
@@ -55,12 +54,8 @@ def _destination(
     loose = _loose_files(environment)
     fragments = reading.fragments | set(filter(_PATCH.search, loose))
     destination = submit(landed, cluster, fragments, replaced, is_lax=lambda one: deploy().is_lax(one))
-    is_policy = bool(loose) and all(_is_policy_file(reading, path) for path in loose)
+    is_policy = bool(loose) and all(map(reading.spec.is_policy_file, loose))
     return destination._replace(is_policy=is_policy, unused_patches=fragments.intersection(loose) - reading.pasted)
-
-
-def _is_policy_file(reading: Reading, path: str) -> bool:
-    return any(is_inside(path, named.text) for named in reading.spec.admission)
 
 
 def _loose_files(environment: Environment) -> tuple[str, ...]:

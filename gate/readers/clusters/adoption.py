@@ -19,7 +19,7 @@ def adopted(reading: Reading, model: Model, environment: Environment) -> Environ
     homes = _homes_of_pasted(reading, sources) or (_homes_of_deploy(model, sources) if sources.is_real else [])
     if len(homes) != 1:
         return environment
-    home, namespace = homes[0], _namespace(homes[0])
+    home, namespace = homes[0], homes[0].namespace_name
     if any(one.pod_spec and one.namespace not in ("", namespace or one.namespace) for one in environment.objects):
         return environment
     own = (one for other in model.environments if other.name == home.name and other.spec for one in other.objects)
@@ -40,7 +40,7 @@ def _homes_of_pasted(reading: Reading, sources: Sources) -> list[EnvironmentSpec
 def _homes_of_deploy(model: Model, sources: Sources) -> list[EnvironmentSpec]:
     """The job's `environment` says where it deploys; without one, its context, what else it applies, or its `-n`."""
     calls = [call for call in cluster_calls(model) if (job := call.run.job) and sources.name in _names(job)]
-    specs = [one for one in model.spec.environments.values() if sources.namespace in ("", _namespace(one))]
+    specs = [one for one in model.spec.environments.values() if sources.namespace in ("", one.namespace_name)]
     specs = [one for one in specs if not sources.context or not one.context or one.context.text == sources.context]
     if any(call.run.job and call.run.job.environment for call in calls):
         return [one for one in specs if any(one is job_environment(model, call) for call in calls)]
@@ -55,7 +55,3 @@ def _homes_of_deploy(model: Model, sources: Sources) -> list[EnvironmentSpec]:
 
 def _names(job: Job) -> tuple[str, str]:
     return job.id, job.environment.text if job.environment else ""
-
-
-def _namespace(spec: EnvironmentSpec) -> str:
-    return spec.namespace.text if spec.namespace else ""

@@ -13,7 +13,6 @@ from policies.model.source import Value
 from policies.model.submission import Destination, Submission
 
 _LAX = (*FALSE, "warn", "ignore")
-_APPLYING = ("apply", "create", "replace")
 _CLEARING = ("delete", "uninstall", "annotate", "patch")
 _HOOKS_OF_A_DEPLOY = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
 
@@ -30,7 +29,7 @@ class Deploy:
         runs: dict[int, list[Call]] = {}
         for call in cluster_calls(self._model):
             may_deploy = call.run.kind in ("job", "script") and not call.aim.throwaway
-            if may_deploy and is_typed(call, self._typed) == bool(self._typed):
+            if may_deploy and call.is_typed(self._typed) == bool(self._typed):
                 runs.setdefault(id(call.run.commands[0]), []).append(call)
         own = [call for calls in runs.values() for call in self._own(calls)]
         return [call for call in own if call.run.job] or own
@@ -163,10 +162,6 @@ def all_manifests(model: Model) -> Manifests:
     return Manifests(model, [one for environment in model.environments for one in environment.objects])
 
 
-def is_typed(call: Call, typed: Collection[str]) -> bool:
-    return any(at.path in typed for at in (call.command.at, *call.command.via))
-
-
 def is_part_of_deploy(one: KubeObject) -> bool:
     """Helm makes a test's Pod, or a hook for a deletion, on other occasions."""
     events = one.node["metadata"]["annotations"]["helm.sh/hook"].text
@@ -175,5 +170,5 @@ def is_part_of_deploy(one: KubeObject) -> bool:
 
 def is_applying(call: Call) -> bool:
     if call.invocation:
-        return call.invocation.name in _APPLYING
+        return call.invocation.applies
     return not {"install", "upgrade"}.isdisjoint(call.command.args)

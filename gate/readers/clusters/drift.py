@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, Facts, Object, key_for, scope_of, without_status
+from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, Facts, key_for, scope_of, without_status
+from policies.model.submission import Object
 
 # One more of these can only refuse more. A new LimitRange, param or mutator may also mend or excuse.
 _ONLY_TIGHTENS = (DECIDING.keys() - {"LimitRange"}) - {kind for kind in DECIDING if kind.startswith("Mutating")}

@@ -6,11 +6,9 @@ from gate.readers.manifests import MANIFEST_SUFFIXES, read_manifests
 from gate.readers.reading import Reading
 from policies.model.cluster import SUPPORTED, Cluster
 from policies.model.kubectl.calls import minors_of
-from policies.model.kubernetes import Environment, KubeObject, Sources
+from policies.model.kubernetes import DEFINITION, Environment, KubeObject, Sources
 from policies.model.repository import Model
 from policies.model.spec import EnvironmentSpec
-
-DEFINITION = "CustomResourceDefinition"
 
 
 class Clusters:

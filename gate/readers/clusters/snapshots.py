@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from gate.clients.cluster.facts import DEFINITION, Facts, Object, key_of, without_status
+from gate.clients.cluster.facts import Facts, key_of, without_status
 from gate.errors import CannotCheck
 from gate.readers.snapshot_mark import MARK
 from gate.readers.yaml.positions import SourceDocument
+from policies.model.kubernetes import DEFINITION
 from policies.model.node import Path
 from policies.model.source import Location, Text
+from policies.model.submission import Object
 
 FORMAT = 1
 _WIDTH = 100

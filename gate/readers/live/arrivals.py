@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from gate.clients.cluster.facts import DECIDING, DEFINITION, POLICY_KINDS, without_status
+from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, without_status
 from gate.clients.cluster.questions import Trial
 from gate.clients.cluster.trimming import trimmed
 from policies.apiserver.nested import as_mapping
 from policies.apiserver.unknowns import is_unknown
-from policies.model.kubernetes import KubeObject
+from policies.model.kubernetes import DEFINITION, KubeObject
 from policies.model.live import Objection
 from policies.model.submission import Destination, Submission
 

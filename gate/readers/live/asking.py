@@ -1,7 +1,7 @@
 """Puts the clusters' answers in the model."""
 
 from gate.errors import CannotCheck
-from gate.readers.clusters.deploys import Deploy, all_manifests, is_typed
+from gate.readers.clusters.deploys import Deploy, all_manifests
 from gate.readers.live.absences import absent_of
 from gate.readers.live.hearing import Listener
 from gate.readers.live.permissions import needs_of
@@ -64,7 +64,7 @@ class _Asker:
         model, session, targets = self._model, self._visit.session, self._visit.targets(self._model)
         manifests = all_manifests(model)
         needs: dict[Site, list[Need]] = {}
-        for call in (one for one in cluster_calls(model) if is_typed(one, self._reading.pasted)):
+        for call in (one for one in cluster_calls(model) if one.is_typed(self._reading.pasted)):
             session.has_target = True
             if call.aim.context and not call.aim.context.known:
                 self._reading.skip(call.command.at, "its context is not known, so no cluster was asked about it")

@@ -2,11 +2,11 @@
 
 import json
 
-from gate.clients.cluster.facts import DEFINITION
 from gate.clients.cluster.questions import Trial
 from gate.readers.clusters.deploys import Deploy
 from gate.readers.reading import Reading
 from policies.model.kubectl.calls import Call
+from policies.model.kubernetes import DEFINITION
 from policies.model.live import Objection
 from policies.model.source import UNKNOWN
 from policies.model.submission import Object, Submission

@@ -61,7 +61,7 @@ class Targets:
     def named_namespace(self) -> str:
         """Pasted text takes that of the environment that it is checked for."""
         named = self._named_spec()
-        return named.namespace.text if named and named.namespace else ""
+        return named.namespace_name if named else ""
 
     def is_typed(self, sources: Sources) -> bool:
         return bool(self._reading.pasted) and not sources.spec

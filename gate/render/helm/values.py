@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gate.render.places import all_within, descend, existing, scalar_text
+from gate.render.places import all_within, existing, scalar_text
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Location, Text
 
@@ -23,7 +23,7 @@ class Values:
         for start, root in self._layers:
             rest = keys[len(start) :]
             if keys[: len(start)] == start and existing(root.value, rest)[0] == rest:
-                return descend(root, rest)
+                return root.follow(rest)
         return None
 
     def copied_to(self, path: Path, value: Any, hints: Collection[str]) -> Node | None:

@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Iterator
 
 from gate.render.kustomize.overlays import Overlay, Reference
-from gate.render.places import descend
 from policies.model.files import is_inside
 from policies.model.source import UNKNOWN
 
@@ -19,7 +18,7 @@ def ignored_inputs(overlay: Overlay) -> list[Reference]:
         for layer, one in overlay.absent
         if one.is_generator_input and one.path and is_inside(one.path, layer.folder) and may_exist(one.path)
         # A Secret of another type must have certain keys.
-        if "files" in one.node.path or descend(layer.root, one.node.path[:2])["type"].text in ("", "Opaque")
+        if "files" in one.node.path or layer.root.follow(one.node.path[:2])["type"].text in ("", "Opaque")
     ]
 
 

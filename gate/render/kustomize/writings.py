@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gate.readers.manifests import objects_in
 from gate.render.kustomize.overlays import Kustomization, Overlay
-from gate.render.places import descend, embedded
+from gate.render.places import embedded
 from policies.model.files import join
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
@@ -55,7 +55,7 @@ class Writings:
     def replaced_by(self, source: Node, text: str) -> Location | None:
         """Where the `source` of a replacement has `text`: in a resource, or in a generator's literal."""
         keys = tuple(source["fieldPath"].text.split("."))
-        nodes = (descend(one.node, keys) for one in self._resources.get(source["kind"].text, ()))
+        nodes = (one.node.follow(keys) for one in self._resources.get(source["kind"].text, ()))
         entries = (entry for one in self.overlay.layers for entry in one.root[_GENERATORS.get(source["kind"].text, "")])
         literals = (item for entry in entries for item in entry["literals"] if item.text == f"{keys[-1]}={text}")
         return next((node.at for node in chain(literals, (one for one in nodes if one.text == text))), None)

@@ -14,12 +14,12 @@ from policies.apiserver.admission_policies.request import Request
 from policies.apiserver.cel.evaluator import TOO_COSTLY
 from policies.apiserver.cel.masking import replaced
 from policies.apiserver.cel.outcomes import Failure, Undecided, Unknown
-from policies.model.kubernetes import KubeObject
+from policies.model.kubernetes import LAST_APPLIED, KubeObject
 from policies.model.submission import Destination, field_name
 
 Outcome = Refusal | Doubt
 _RUNAWAYS_ALLOWED = 3
-_APPLIED = {"kubectl.kubernetes.io/last-applied-configuration": Unknown("it reads what kubectl last applied")}
+_APPLIED = {LAST_APPLIED: Unknown("it reads what kubectl last applied")}
 
 
 def judge(destination: Destination, objects: list[KubeObject]) -> Iterator[Outcome]:

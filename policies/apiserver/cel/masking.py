@@ -7,6 +7,7 @@ from typing import Any
 from policies.apiserver.cel.outcomes import Unknown
 from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.unknowns import is_unknown, unknown_paths
+from policies.model.kubernetes import LAST_APPLIED
 from policies.model.node import Path
 from policies.model.source import UNKNOWN
 from policies.model.submission import Destination, Object, Submission, field_name
@@ -15,7 +16,6 @@ from policies.patterns import lazy_pattern
 SECRET = Unknown("it reads a secret")
 # Narrower than the marks of a manifest, since `<a>` and `{A}` are at home in an expression or a pattern.
 _PLACEHOLDER = lazy_pattern(rf"{UNKNOWN}|\$\{{[A-Za-z_]\w*(?::?[-=][^}}]*)?\}}")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LONGEST_MESSAGE = 5 * 1024
 
 
@@ -67,7 +67,7 @@ def without_secrets(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return type(value)(without_secrets(item, key) for item in value)
     if type(value) is not dict:
-        is_secret = isinstance(value, str | bytes) and (key == _LAST_APPLIED or secret_kind(key))
+        is_secret = isinstance(value, str | bytes) and (key == LAST_APPLIED or secret_kind(key))
         return SECRET if is_secret else value
     kept = {name: without_secrets(child, name) for name, child in value.items()}
     for name in kept.keys() & ("data", "stringData") if value.get("kind") == "Secret" else ():

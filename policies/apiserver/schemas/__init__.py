@@ -11,7 +11,7 @@ from policies.apiserver.schemas.defaults import on_creation, with_pod_defaults
 from policies.apiserver.schemas.shapes import shapes_for
 from policies.apiserver.schemas.walk import Walk, without_nulls
 from policies.model.cluster import SUPPORTED, Cluster
-from policies.model.kubernetes import KubeObject
+from policies.model.kubernetes import DEFINITION, KubeObject
 from policies.model.node import Path
 from policies.model.submission import Object, Problem
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Decoded", "Resource", "Schemas", "is_for_a_cluster", "with_pod_defaults"]
 
-_DEFINITION = "CustomResourceDefinition"
 _SOPS_VALUE = "ENC[AES256_GCM,"
 
 
@@ -95,7 +94,7 @@ class Schemas:
             value["status"] = BuiltinDecoder(walk, self._shapes, builtin.type, {}).decode()["status"]
         if not builtin.namespaced:
             value["metadata"].pop("namespace", None)
-        if kind == _DEFINITION and not walk.unknown and not walk.misfits:
+        if kind == DEFINITION and not walk.unknown and not walk.misfits:
             from policies.apiserver.schemas.structural import schema_mistakes
 
             walk.misfits += schema_mistakes(value, self._shapes)

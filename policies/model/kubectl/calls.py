@@ -1,7 +1,7 @@
 """Each use of kubectl in a repository, with the cluster that it is aimed at."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -43,6 +43,10 @@ class Call(NamedTuple):
         if not self.invocation:
             return [word for word in self.command.words[2:] if not word.text.startswith("-")]
         return [*self.invocation.values("filename"), *self.invocation.values("kustomize")]
+
+    def is_typed(self, pasted: Collection[str]) -> bool:
+        """Whether it stands in pasted text, or is reached from there."""
+        return any(at.path in pasted for at in (self.command.at, *self.command.via))
 
 
 def cluster_calls(model: Model) -> Iterator[Call]:

@@ -44,6 +44,11 @@ class Invocation(NamedTuple):
         return complete and not self.stray and self.name not in ("", "help") and not self.is_on("help")
 
     @property
+    def applies(self) -> bool:
+        """Whether it sends the manifests that it is given."""
+        return self.name in ("apply", "create", "replace")
+
+    @property
     def dry_run(self) -> str:
         """`none`, `client` or `server`; otherwise what was written."""
         text = option.text if (option := self.option("dry-run")) else "none"

@@ -3,7 +3,6 @@ from typing import TYPE_CHECKING
 
 from policies.apiserver.admission_policies.policy import GROUP, POLICY, of_kind
 from policies.apiserver.cel.outcomes import Undecided
-from policies.model.files import is_inside
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
 from policies.model.submission import Destination, field_name
@@ -20,7 +19,7 @@ _KINDS = {
 
 def check(model: Model) -> Iterator[Finding | Gap]:
     def is_copy(one: KubeObject) -> bool:
-        return any(is_inside(one.node.at.path, named.text) for named in model.spec.admission)
+        return model.spec.is_policy_file(one.node.at.path)
 
     for destination in model.destinations:
         deployed = (one.source for one in destination.submissions if one.is_decoded and (one.group, one.kind) in _KINDS)

@@ -64,7 +64,7 @@ def _finding(submission: Submission, limit_range: KubeObject, asker: _Asker, bre
         f"Set `resources.{breach.side}.{breach.resource}` to a value that the LimitRange allows.",
         submission.subject,
         (submission.written((*asker.path, breach.side, breach.resource)).at, at.labelled("the range")),
-        about=None if is_of_claims else predicted(submission),  # no dry run tries a claim
+        about=None if is_of_claims else predicted(submission),  # a prediction is of an object or its Pods
     )
 
 

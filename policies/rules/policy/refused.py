@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from policies.apiserver.webhooks import hooks_of, met_by
+from policies.apiserver.webhooks import Hook, hooks_of, met_by
 from policies.model.live import Hearing, in_words
 from policies.model.repository import Model
 from policies.model.submission import Destination, Submission
@@ -12,14 +12,14 @@ def check(model: Model) -> Iterator[Finding | Gap]:
     yield from objected(model, is_validation=False)
     hearings = {id(hearing.destination): hearing for hearing in model.hearings}
     for destination in model.destinations:
-        yield from _unheard(hearings.get(id(destination), Hearing(destination, ())))
-        yield from _only_for_replica_sets(destination)
+        if hooks := list(hooks_of(destination)):
+            yield from _unheard(hearings.get(id(destination), Hearing(destination, ())), hooks)
+            yield from _only_for_replica_sets(destination, hooks)
 
 
-def _only_for_replica_sets(destination: Destination) -> Iterator[Gap]:
+def _only_for_replica_sets(destination: Destination, hooks: list[Hook]) -> Iterator[Gap]:
     """None is sent. A webhook that also takes the Deployment or its Pod has had its say there."""
-    hooks = list(hooks_of(destination))
-    for one in destination.submissions if hooks else ():
+    for one in destination.submissions:
         if one.kind == "Deployment" and one.pod:
             met = [*met_by(destination, one, hooks), *met_by(destination, one.pod, hooks)]
             for hook in met_by(destination, one._replace(kind="ReplicaSet"), hooks):
@@ -28,12 +28,12 @@ def _only_for_replica_sets(destination: Destination) -> Iterator[Gap]:
                     yield Gap(f"{hook.subject} in {destination.environment.name}", why)
 
 
-def _unheard(hearing: Hearing) -> Iterator[Gap]:
+def _unheard(hearing: Hearing, hooks: list[Hook]) -> Iterator[Gap]:
     destination = hearing.destination
     told = (*(answer.submission for answer in hearing.answers if answer.is_heard), *hearing.unverified)
     heard = {(id(one.source), one.template) for one in told}
-    hooks, subjects = list(hooks_of(destination)), dict[str, list[Submission]]()
-    for one in destination.judged() if hooks else ():
+    subjects: dict[str, list[Submission]] = {}
+    for one in destination.judged():
         for hook in met_by(destination, one, hooks) if (id(one.source), one.template) not in heard else ():
             subjects.setdefault(hook.subject, []).append(one)
     how = "no dry run reached it" if destination.cluster.origin == "live" else "only `--live` can run it"

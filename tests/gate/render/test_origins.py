@@ -2,7 +2,6 @@
 
 import pytest
 
-from gate.render.places import descend
 from tests.gate.render.samples import DEPLOYMENT, NAMED, URL, chart, config_map, errors, objects, place
 from tests.support import program, workflow
 
@@ -93,7 +92,7 @@ def test_in_a_chart():
         (*CONTAINERS, 1, "env", 1, "value"): "prod.yaml:8",
     }
     found = objects(CHART)["Deployment/web"]
-    assert {path: place(descend(found, path)) for path in expected} == expected
+    assert {path: place(found.follow(path)) for path in expected} == expected
 
 
 @pytest.mark.parametrize("renderer", ["kustomize", "kubectl"])
@@ -112,7 +111,7 @@ def test_in_an_overlay(renderer, tmp_path, monkeypatch):
         (*CONTAINERS, 1, "ports", 1, "containerPort"): "prod/kustomization.yaml:17",
     }
     found = objects(OVERLAY)["Deployment/web-worker"]
-    assert {path: place(descend(found, path)) for path in expected} == expected
+    assert {path: place(found.follow(path)) for path in expected} == expected
 
 
 @pytest.mark.parametrize(

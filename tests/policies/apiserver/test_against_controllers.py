@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from gate.clients.cluster.options import LiveOptions
 from tests.objects import as_yaml, asking, claim, container, namespace, plain, repository, workload
 from tests.servers import api_server, controller_manager, wait_for
 from tests.support import checked, model_of
@@ -164,6 +165,21 @@ def test_a_rollout_hangs_when_it_can_neither_add_nor_stop_a_pod(cluster, replica
     else:
         wait_for(has_moved)
     assert [one.severity for one in checked(repository(*objects)).findings] == ([severity] if severity else [])
+
+
+def test_live_counts_what_others_use_and_its_own_running_pods_once(cluster):
+    other = workload(name="other", pod_spec={"containers": [HALF]}, replicas=2)
+    cluster.apply("shared", *cluster.prepare("shared", [quota({"cpu": "2"}), other, running(HALF)]))
+    wait_for(lambda: cluster.get("shared", "quota")[0]["status"]["used"]["cpu"] == "2")
+
+    def found(replicas):
+        files = repository(running(HALF, replicas=replicas), namespace="shared")
+        report = checked(files, live=LiveOptions(kubeconfig=str(cluster.server.kubeconfig)))
+        assert report.unverified == []
+        return [one.message.partition(": ")[2] for one in report.findings]
+
+    assert found(2) == []
+    assert found(3) == ["`cpu` comes to 2500m of 2, with 1 in use by others"]
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet", "Job", "ReplicaSet"])

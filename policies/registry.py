@@ -8,7 +8,10 @@ from policies.model.shell import CHECKOUT
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Gap, Rule
 
-GROUPS = ("syntax", "admission", "policy", "wiring", "image", "kubectl", "ci", "code", "env", "version", "secret")
+GROUPS = (
+    *("syntax", "admission", "policy", "wiring", "image", "kubectl", "ci", "migration", "code"),
+    *("env", "version", "secret", "db"),
+)
 _WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
@@ -52,6 +55,8 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "image/": lambda model: model.dockerfiles,
     "kubectl/missing-object": lambda model: model.absences,
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
+    "migration/": lambda model: model.histories,
+    "db/": lambda model: model.observed,
     "secret/": lambda model: model.secrets,
 }
 

@@ -56,6 +56,14 @@ class Example(NamedTuple):
     beside: Mapping[str, str] = {}
     is_change: bool = False  # `bad` is judged with `good` as its base
     in_cluster: str | None = None  # it takes `--live`, as the user `deployer`, with these manifests in the cluster
+    in_database: "Scene | None" = None  # it takes a `gate db` command
+
+
+class Scene(NamedTuple):
+    """A database that holds what the example's `database.sql` makes, and the command that is run against it."""
+
+    dialect: Literal["postgresql", "mysql", "sqlite"] = "postgresql"
+    command: Literal["verify", "migrate", "rehearse"] = "verify"
 
 
 def example_pod(container: str) -> str:

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support import ROOT
 
+pytest_plugins = ["tests.databases"]
 os.environ["PATH"] = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"]])
 settings.register_profile("seeded", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -37,7 +37,7 @@ class ApiServer(NamedTuple):
 @contextmanager
 def api_server(folder, binary="kube-apiserver", flags=None):
     """etcd and kube-apiserver, ready for requests. Use it in a module's or session's fixture: it takes seconds."""
-    etcd, peer, secure = _free_ports(3)
+    etcd, peer, secure = free_ports(3)
     token = secrets.token_hex(16)
     (folder / "tokens.csv").write_text(f'{token},admin,1,"system:masters"\n')
     subprocess.run([program("openssl"), "genrsa", "-out", folder / "sa.key", "2048"], check=True, capture_output=True)
@@ -106,7 +106,7 @@ def _running(name, flags, folder):
             process.kill()
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 

@@ -2,14 +2,14 @@
 
 import argparse
 import sys
-from contextlib import suppress
-from functools import partial
 
 from gate import __version__
+from gate.cli.common import Parser, print_report, seconds_in, write
+from gate.cli.database import add_database_commands
 from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
-from gate.report.formats import FORMATS, formatted
-from gate.report.report import EXIT_CODES, USAGE_EXIT_CODE, Report
+from gate.report.formats import FORMATS
+from gate.report.report import USAGE_EXIT_CODE, Report
 from policies.rule import Gap
 
 
@@ -26,19 +26,15 @@ def run(words: list[str]) -> int:
         from gate.readers.reading import describe_crash
 
         why = str(error) if isinstance(error, CannotCheck) else describe_crash(error)
-        return _print_report(Report(unverified=[Gap(f"gate {arguments.name}", why)]), arguments.format)
+        return print_report(Report(unverified=[Gap(f"gate {arguments.name}", why)]), arguments.format)
     return code
 
 
-# Left to find the terminal's width, argparse imports shutil and three compression libraries on every run.
-_Parser = partial(argparse.ArgumentParser, formatter_class=partial(argparse.HelpFormatter, width=100))
-
-
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="gate", description="A deploy-time gate for infrastructure changes.")
+    parser = Parser(prog="gate", description="A deploy-time gate for infrastructure changes.")
     parser.add_argument("--version", action="version", version=f"gate {__version__}")
     parser.set_defaults(format=None)
-    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND", parser_class=_Parser)  # type: ignore[call-overload]
+    commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND", parser_class=Parser)  # type: ignore[call-overload]
 
     check = commands.add_parser(
         "check",
@@ -68,6 +64,8 @@ def _parser() -> argparse.ArgumentParser:
     snapshot.add_argument("--fetch", action="store_true", help="download remote charts and Kustomize bases")
     _add_cluster_options(snapshot)
 
+    add_database_commands(commands.add_parser("db", help="verify, migrate or rehearse a database"))
+
     init = commands.add_parser("init", help="write gate.yaml from what the repository shows", allow_abbrev=False)
     init.set_defaults(action=_init)
     init.add_argument("--print", action="store_true", help="print it, and write no file")
@@ -89,16 +87,7 @@ def _add_cluster_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--context", metavar="NAME", help="default: the environment's, or else the current one")
     command.add_argument("-n", "--namespace", metavar="NAME", help="for an environment that names none")
     seconds = f"for all requests to the cluster; default: {LiveOptions().timeout:g}"
-    command.add_argument("--timeout", type=_seconds, metavar="SECONDS", help=seconds)
-
-
-def _seconds(text: str) -> float:
-    """Also as kubectl writes it: `30s`, `2m`."""
-    with suppress(ValueError):
-        seconds = float(text[:-1]) * 60 if text.endswith("m") else float(text.removesuffix("s"))
-        if 0 < seconds <= 86400:
-            return seconds
-    raise argparse.ArgumentTypeError(f"`{text}` is not a number of seconds between 0 and 86400")
+    command.add_argument("--timeout", type=seconds_in, metavar="SECONDS", help=seconds)
 
 
 def _cluster_options(arguments: argparse.Namespace, is_live: bool = True) -> LiveOptions:
@@ -128,7 +117,7 @@ def _check(arguments: argparse.Namespace) -> int:
         fetch=arguments.fetch,
         live=options if arguments.live else None,
     )
-    return _print_report(check(request), arguments.format)
+    return print_report(check(request), arguments.format)
 
 
 def _snapshot(arguments: argparse.Namespace) -> int:
@@ -138,7 +127,7 @@ def _snapshot(arguments: argparse.Namespace) -> int:
 
     request = Request(config=arguments.config, environment=arguments.env, fetch=arguments.fetch)
     for taken in take_snapshots(request, _cluster_options(arguments), arguments.output):
-        _write(taken.text if taken.path == STDOUT else f"Wrote {printable(taken.path)}.\n")
+        write(taken.text if taken.path == STDOUT else f"Wrote {printable(taken.path)}.\n")
         sys.stderr.writelines(f"{printable(note)}\n" for note in taken.notes)
     return 0
 
@@ -148,12 +137,12 @@ def _init(arguments: argparse.Namespace) -> int:
 
     text, report = init(write=not arguments.print)
     if arguments.print:
-        _write(text)
+        write(text)
     elif report.findings:
-        _write("Wrote gate.yaml. The repository already disagrees with itself:\n\n")
-        _print_report(report, None)
+        write("Wrote gate.yaml. The repository already disagrees with itself:\n\n")
+        print_report(report, None)
     else:
-        _write("Wrote gate.yaml. Nothing in the repository disagrees with it. Next: gate check\n")
+        write("Wrote gate.yaml. Nothing in the repository disagrees with it. Next: gate check\n")
     return 0
 
 
@@ -163,7 +152,7 @@ def _explain(arguments: argparse.Namespace) -> int:
     from policies.registry import load_rule
 
     rules = selected_rules([arguments.rule] if arguments.rule else [])
-    _write(explanation(load_rule(rules[0])) if rules == [arguments.rule] else listing(rules))
+    write(explanation(load_rule(rules[0])) if rules == [arguments.rule] else listing(rules))
     return 0
 
 
@@ -172,16 +161,5 @@ def _hardening(arguments: argparse.Namespace) -> int:
 
     if unknown := [name for name in arguments.policies if name not in NAMES]:
         raise UsageError(f"there is no hardening policy `{unknown[0]}`; there are {', '.join(NAMES)}")
-    _write("---\n".join(map(policy_text, arguments.policies or NAMES)))
+    write("---\n".join(map(policy_text, arguments.policies or NAMES)))
     return 0
-
-
-def _print_report(report: Report, format: str | None) -> int:
-    _write(formatted(report, format or ("excerpts" if sys.stdout.isatty() else "text")))
-    return EXIT_CODES[report.verdict]
-
-
-def _write(text: str) -> None:
-    with suppress(BrokenPipeError):  # as under `| head`: the verdict stands
-        sys.stdout.write(text)
-        sys.stdout.flush()

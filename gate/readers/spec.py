@@ -16,7 +16,17 @@ from gate.readers.yaml.load import YamlError, load_document
 from policies.model.files import join
 from policies.model.node import Node
 from policies.model.source import Location, Text, Value
-from policies.model.spec import DatabaseSpec, EnvironmentSpec, HelmSpec, ServiceSpec, Spec, Variable, Waiver
+from policies.model.spec import (
+    Assertion,
+    DatabaseSpec,
+    EnvironmentSpec,
+    HelmSpec,
+    LogicalKey,
+    ServiceSpec,
+    Spec,
+    Variable,
+    Waiver,
+)
 
 SCHEMA_FILE = os.path.join(os.path.dirname(__file__), "gate.schema.json")
 
@@ -35,19 +45,14 @@ def load_spec(text: Text) -> Node:
 
 
 def read_spec(root: Node) -> Spec:
-    database, policy = root["database"], root["policy"]
+    policy = root["policy"]
     return Spec(
         path=root.at.path,
         versions=_versions(root["versions"]),
         env=_variables(root["env"]),
         services={name: _service(name, node) for name, node in root["services"].items()},
         environments={name: _environment(name, node) for name, node in root["environments"].items()},
-        database=DatabaseSpec(
-            database["url_env"].optional(),
-            _optional_path(database["alembic"]),
-            database["command"].optional(),
-            _optional_path(database["folder"]),
-        ),
+        database=_database(root["database"]),
         forbidden_packages=_values(root["packages"]["forbid"]),
         required_packages=_versions(root["packages"]["require"], or_any=True),
         forbidden_kubectl=_values(policy["kubectl"]["forbid"]),
@@ -131,6 +136,33 @@ def _service(name: str, node: Node) -> ServiceSpec:
         _values(node["env"]),
         _versions(node["versions"]),
     )
+
+
+def _database(node: Node) -> DatabaseSpec:
+    return DatabaseSpec(
+        node["url_env"].optional(),
+        _optional_path(node["alembic"]),
+        node["command"].optional(),
+        _optional_path(node["folder"]),
+        node["python"].optional(),
+        _values(node["models"]),
+        _values(node["env"]),
+        tuple(map(_logical_key, node["keys"])),
+        tuple(_assertion(name, one) for name, one in node["assertions"].items()),
+    )
+
+
+def _logical_key(node: Node) -> LogicalKey:
+    columns, parent_columns = (tuple(one.text for one in node[key]) for key in ("columns", "parent_columns"))
+    if parent_columns and len(parent_columns) != len(columns):
+        raise _invalid(node["parent_columns"].at, "`columns` and `parent_columns` must be of one length.")
+    return LogicalKey(node["table"].text, columns, node["parent"].text, parent_columns, node["table"].at)
+
+
+def _assertion(name: str, node: Node) -> Assertion:
+    if bool(node["no_rows"]) == bool(node["holds"]):
+        raise _invalid(node.key_at, "an assertion has either `no_rows` or `holds`.")
+    return Assertion(name, (node["no_rows"] or node["holds"]).text, bool(node["no_rows"]), node.key_at)
 
 
 def _environment(name: str, node: Node) -> EnvironmentSpec:

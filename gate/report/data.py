@@ -21,6 +21,7 @@ def as_json(report: Report) -> str:
         "checked": report.checked,
         "preexisting": _findings(report.preexisting),
         "waived": _findings(report.waived),
+        "notes": list(report.notes),
     }
     return json.dumps(document, indent=2) + "\n"
 

@@ -19,6 +19,7 @@ class Report(NamedTuple):
     preexisting: Sequence[Finding] = ()  # the base has them too
     waived: Sequence[Finding] = ()
     line_at: Callable[[Location], str | None] = lambda at: None  # with secrets taken out
+    notes: Sequence[str] = ()  # what the command did, as where it rehearsed
 
     @property
     def verdict(self) -> Verdict:

@@ -41,6 +41,7 @@ def described(gap: Gap) -> str:
 
 
 def gap_lines(report: Report) -> Iterator[str]:
+    yield from (f"note: {note}" for note in report.notes)
     skipped = _by_reason(report.skipped)
     yield from (f"skipped: {some_of(whats, MOST_NAMED)}: {why}" for why, whats in skipped[:_SKIPS_SHOWN])
     if more := sum(len(whats) for _, whats in skipped[_SKIPS_SHOWN:]):

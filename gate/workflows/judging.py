@@ -34,7 +34,7 @@ def judge(reading: Reading, selected: Sequence[str], past: Callable[[Model], Bas
     # An unused waiver shows only against the findings of its own rule.
     wanted = [rule for rule in rule_ids() if WAIVER_UNUSED in enabled and _is_waived(model, rule)]
     ran = [rule for rule in dict.fromkeys((*enabled, *wanted)) if rule not in (SPEC_LOOSENED, WAIVER_UNUSED)]
-    current = [waiver for waiver in model.waivers if is_valid(waiver) and waiver.until >= model.today]
+    current = _current_waivers(model)
     findings: list[Finding] = []
     waived: list[Finding] = []
     by_comment: list[Finding] = []
@@ -46,10 +46,22 @@ def judge(reading: Reading, selected: Sequence[str], past: Callable[[Model], Bas
             (waived if matching else findings).append(_weighed(reading, finding))
             by_comment += waived[-1:] if matching and all(waiver.lines for waiver in matching) else ()
     if WAIVER_UNUSED in enabled and reading.search and reading.environment is None and not reading.unverified:
-        idle = [waiver for waiver in current if waiver not in used]
+        # Only a database can show that a waiver of its rules is unused.
+        idle = [waiver for waiver in current if waiver not in used and waiver.rule.partition("/")[0] != "db"]
         unused = run_rules(reading, model._replace(idle_waivers=idle), [WAIVER_UNUSED])
         findings += (_weighed(reading, finding) for finding in unused)
     return Judgement(reading, model, findings, waived, by_comment)
+
+
+def judge_model(reading: Reading, model: Model, selected: Sequence[str]) -> Judgement:
+    """For a model that is already made, as of what a database showed."""
+    current = _current_waivers(model)
+    findings: list[Finding] = []
+    waived: list[Finding] = []
+    for finding in run_rules(reading, model, [rule for rule in selected if _setting(model.spec, rule) != "off"]):
+        is_waived = any(_waives(waiver, finding) for waiver in current)
+        (waived if is_waived else findings).append(_as_set(model.spec, finding))
+    return Judgement(reading, model, findings, waived, [])
 
 
 def run_rules(reading: Reading, model: Model, rules: Iterable[str]) -> list[Finding]:
@@ -93,6 +105,10 @@ def _unenforced(spec: Spec) -> list[Gap]:
     return [Gap("flags", "this version of the gate has no rule for it", spec.path or "")] if is_set else []
 
 
+def _current_waivers(model: Model) -> list[Waiver]:
+    return [waiver for waiver in model.waivers if is_valid(waiver) and waiver.until >= model.today]
+
+
 def _is_waived(model: Model, rule: str) -> bool:
     return any(names_rule(waiver.rule, rule) for waiver in model.waivers)
 
@@ -107,12 +123,18 @@ def _setting(spec: Spec, rule: str) -> str | None:
 
 
 def _weighed(reading: Reading, finding: Finding) -> Finding:
-    setting = _setting(reading.spec, finding.rule)
     paths = {at.path for at in finding.locations} - {reading.spec.path}
     # An example's fault stops no deploy.
     is_example = paths and not any(
         path in reading.pasted or reading.index.purpose(path) == "deployed" for path in paths
     )
-    if setting == "warning" or is_example or may_be_overridden(finding):
+    if is_example or may_be_overridden(finding):
+        return finding._replace(severity="warning")
+    return _as_set(reading.spec, finding)
+
+
+def _as_set(spec: Spec, finding: Finding) -> Finding:
+    setting = _setting(spec, finding.rule)
+    if setting == "warning":
         return finding._replace(severity="warning")
     return finding._replace(severity="error") if setting == "error" else finding

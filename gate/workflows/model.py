@@ -8,6 +8,7 @@ from gate.readers.dockerfile import read_dockerfiles
 from gate.readers.env_reads import read_env_reads
 from gate.readers.hardening import read_hardening
 from gate.readers.live import read_live
+from gate.readers.migrations import read_migrations
 from gate.readers.packages import read_packages
 from gate.readers.processes import read_processes
 from gate.readers.python import read_python
@@ -30,6 +31,7 @@ _READERS = (
     read_processes,
     read_packages,
     read_python,
+    read_migrations,
     read_env_reads,
     read_versions,
     read_secrets,

@@ -1,7 +1,7 @@
 """The whole model: all that a rule may read."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from policies.model.code import Code
 from policies.model.env_read import Entrance, EnvRead, Start
@@ -19,8 +19,10 @@ from policies.model.submission import Destination
 from policies.model.version import VersionMention
 
 if TYPE_CHECKING:
+    from policies.model.database.migration import History
     from policies.model.live import Hearing, Need
 
+_Observation = TypeVar("_Observation")
 Format = Literal[
     "yaml",
     "manifest",
@@ -91,6 +93,11 @@ class Model(NamedTuple):
     hearings: Sequence["Hearing"] = ()  # with `--live`: what each cluster said to the dry runs
     denials: Sequence["Need"] = ()  # with `--live`: what the deploy needs, and this identity may not do
     absences: Sequence["Need"] = ()  # with `--live`: the objects that commands name, and the cluster lacks
+    histories: Sequence["History"] = ()
+    observed: Sequence[object] = ()  # by a `gate db` command, of one database: the types of `policies.model.database`
+
+    def seen(self, kind: type[_Observation]) -> list[_Observation]:
+        return [one for one in self.observed if isinstance(one, kind)]
 
     def jobs(self) -> Iterator[Job]:
         return (job for pipeline in self.pipelines for job in pipeline.jobs)

@@ -64,11 +64,33 @@ class EnvironmentSpec(NamedTuple):
         return self.namespace.text if self.namespace else ""
 
 
+class LogicalKey(NamedTuple):
+    """A foreign key that no constraint enforces. A table is `name` or `schema.name`."""
+
+    table: str
+    columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]  # empty for its primary key
+    at: Location
+
+
+class Assertion(NamedTuple):
+    name: str
+    sql: str
+    is_of_rows: bool  # the query lists the rows that are wrong; or else it gives one true value
+    at: Location
+
+
 class DatabaseSpec(NamedTuple):
     url_env: Value | None = None
     alembic: Value | None = None
     command: Value | None = None
     folder: Value | None = None
+    python: Value | None = None  # the project's interpreter
+    models: tuple[Value, ...] = ()  # `package.module:Base`, where env.py does not give them
+    env: tuple[Value, ...] = ()  # further variables that a migration needs
+    keys: tuple[LogicalKey, ...] = ()
+    assertions: tuple[Assertion, ...] = ()
 
 
 class Waiver(NamedTuple):

@@ -10,8 +10,11 @@ def test_every_rule_file_is_listed():
     assert {f"{path.parent.name}/{path.stem.replace('_', '-')}" for path in files} == set(rule_ids())
 
 
-# Those that need a cluster are run in tests/gate/readers/live/test_examples.py.
-@pytest.mark.parametrize("rule_id", [one for one in rule_ids() if load_rule(one).example.in_cluster is None])
+# Those that need a cluster are run in tests/gate/readers/live/test_examples.py, and those that need a database
+# in tests/gate/workflows/database/test_examples.py.
+@pytest.mark.parametrize(
+    "rule_id", [one for one in rule_ids() if load_rule(one).example.in_cluster is None and not one.startswith("db/")]
+)
 def test_example_fires_with_a_fix_and_its_twin_is_quiet(rule_id):
     rule = load_rule(rule_id)
     example = rule.example

@@ -1,0 +1,82 @@
+"""The repository around a `gate db` command: what it expects of a database, and how it judges one."""
+
+from collections.abc import Sequence
+
+from gate.errors import UsageError
+from gate.readers.files import Files
+from gate.readers.migrations import find_histories
+from gate.readers.reading import Reading
+from gate.readers.waivers import read_waivers
+from gate.report.order import in_order
+from gate.report.report import Report
+from gate.workflows.database.request import DatabaseRequest
+from gate.workflows.judging import judge_model
+from gate.workflows.projects import project_for, spec_for
+from gate.workflows.quoting import Quoter
+from gate.workflows.request import Request, Target, locate, selected_rules
+from migrations_check.address import Address
+from migrations_check.errors import CannotAsk
+from migrations_check.inspection import Expected
+from migrations_check.project import Project, declared_by
+from migrations_check.verification import Outcome
+from policies.model.repository import Model
+from policies.rule import Gap
+from policies.wording import listed
+
+
+class Setting:
+    def __init__(self, request: DatabaseRequest) -> None:
+        self.request = request
+        nowhere = Target("", Files((), bytes), "", [], [], None)  # type: ignore[arg-type]
+        self.target = locate(Request(config=request.config)) if request.reads_project else nowhere
+        self.folder = project_for(self.target, self.target.folder)
+        self.spec = spec_for(self.target, self.folder)
+        self.project = self._project()
+        self._expected: dict[str, tuple[Expected, list[Gap]]] = {}
+
+    def expected(self, address: Address) -> tuple[Expected, list[Gap]]:
+        """And what could not be learnt. The project's code runs once for each dialect."""
+        if address.dialect not in self._expected:
+            self._expected[address.dialect] = self._ask_project(address)
+        return self._expected[address.dialect]
+
+    def report(self, outcome: Outcome, notes: Sequence[str] = ()) -> Report:
+        """The findings of one database, with gate.yaml's severities and waivers applied."""
+        reading = self._reading()
+        model = read_waivers(reading, Model(reading.index, self.spec, observed=outcome.observed))
+        judged = judge_model(reading, model, selected_rules(["db"]))
+        gaps = [*outcome.gaps, *reading.skipped, *(gap._replace(is_needed=True) for gap in reading.unverified)]
+        quoter = Quoter(filter(None, [self.target.config]))
+        quoter.add(reading, ())
+        return Report(
+            in_order(judged.findings),
+            [gap for gap in gaps if gap.is_needed or self.request.strict],
+            [gap for gap in gaps if not (gap.is_needed or self.request.strict)],
+            +outcome.checked,
+            waived=in_order(judged.waived),
+            line_at=quoter.line_at,
+            notes=notes,
+        )
+
+    def _reading(self) -> Reading:
+        return Reading(self.target.files, self.spec, self.folder)
+
+    def _project(self) -> Project | None:
+        histories = find_histories(self._reading())
+        if len(histories) > 1:
+            folders = listed((history.folder for history in histories), "and")
+            raise UsageError(f"there are migrations in {folders}; name one as `database.alembic` in gate.yaml")
+        spec = self.spec.database
+        python = self.request.python or (spec.python.text if spec.python else None)
+        url_env = spec.url_env.text if spec.url_env else None
+        return Project(self.target.root, histories[0], python, url_env) if histories else None
+
+    def _ask_project(self, address: Address) -> tuple[Expected, list[Gap]]:
+        if not self.project:
+            return Expected(self.spec.database), []
+        try:
+            declared = declared_by(self.project, address, self.request.limits.overall)
+        except CannotAsk as error:
+            gap = Gap("the schema against the models", str(error), is_needed=True)
+            return Expected(self.spec.database, self.project.history), [gap]
+        return Expected(self.spec.database, declared.history, declared.models), []

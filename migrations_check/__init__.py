@@ -1,0 +1,1 @@
+"""A database's real state: catalog, foreign keys, revisions, rehearsal."""

@@ -1,0 +1,1 @@
+"""What `gate db verify` asks, other than orphans: a planner a module."""

@@ -1,0 +1,1 @@
+"""One package a dialect. Each has `DATABASE`, its class, and `connect`."""

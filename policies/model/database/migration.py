@@ -1,0 +1,109 @@
+"""Alembic revisions, as read from their files without running them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from policies.model.database.schema import Dialect, TableName
+from policies.model.source import Location
+
+Kind = Literal[
+    "create_table",
+    "drop_table",
+    "rename_table",
+    "rebuild_table",  # `batch_alter_table`, which SQLite does by copying the table and dropping the old one
+    "add_column",
+    "drop_column",
+    "rename_column",
+    "alter_type",
+    "set_not_null",
+    "drop_not_null",
+    "set_default",
+    "create_index",
+    "drop_index",
+    "add_foreign_key",
+    "add_unique",
+    "add_primary_key",
+    "add_check",
+    "validate_constraint",
+    "drop_constraint",
+    "insert",
+    "update",
+    "delete",
+    "truncate",
+    "other",  # it is known to change no row and none of the above
+    "unknown",  # it may do anything to its table, or with no table to any
+]
+
+
+class Operation(NamedTuple):
+    """One change, whether `op` or raw SQL spells it. A name that cannot be known holds `UNKNOWN`."""
+
+    kind: Kind
+    at: Location
+    table: TableName | None = None
+    name: str = ""  # of the index or constraint
+    columns: tuple[str, ...] = ()  # those it acts on; for `update` those it sets, for `create_table` all
+    new_name: str = ""
+    parent: TableName | None = None
+    parent_columns: tuple[str, ...] = ()
+    type: str = ""  # the column's, as written
+    is_nullable: bool = True
+    default: str | None = None  # the server's, as SQL; `UNKNOWN` for an identity or one that cannot be read
+    is_unique: bool = False
+    where: str = ""  # SQL: a CHECK's condition, a partial index's, or that of an `update` or `delete`
+    is_not_valid: bool = False
+    is_concurrent: bool = False
+    is_tolerant: bool = False  # IF EXISTS, IF NOT EXISTS
+    in_autocommit: bool = False
+    is_conditional: bool = False  # under an `if`, a `try` or a loop that may not reach it
+    dialects: tuple[Dialect, ...] = ()  # the only ones that it runs on, if its `if` says so
+
+
+class Revision(NamedTuple):
+    id: str
+    at: Location
+    parents: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()  # ids, with labels and prefixes resolved
+    labels: tuple[str, ...] = ()
+    operations: Sequence[Operation] = ()  # of `upgrade`, in their order; it may be read on first use
+    has_downgrade: bool = False  # one that does something other than `pass` or `raise`
+
+
+class History(NamedTuple):
+    """One Alembic environment."""
+
+    folder: str  # holds env.py
+    config: str = ""  # alembic.ini or pyproject.toml, if it has one
+    section: str = "alembic"
+    revisions: Mapping[str, Revision] = {}
+    version_table: TableName = TableName("alembic_version")
+    dialect: Dialect | None = None  # where the repository tells
+    is_complete: bool = True  # false when a revision's id or parents cannot be read without running it
+
+    def heads(self) -> list[str]:
+        """As `alembic heads` lists them: a revision that others only depend on is still one."""
+        parents = {parent for revision in self.revisions.values() for parent in revision.parents}
+        return sorted(self.revisions.keys() - parents)
+
+    def applied_at(self, stamps: Iterable[str]) -> set[str]:
+        """The known revisions that a database with these stamps has run."""
+        applied: set[str] = set()
+        waiting = list(stamps)
+        while waiting:
+            if (revision := self.revisions.get(waiting.pop())) and revision.id not in applied:
+                applied.add(revision.id)
+                waiting += (*revision.parents, *revision.depends_on)
+        return applied
+
+    def pending_at(self, stamps: Iterable[str]) -> list[Revision]:
+        """What an upgrade to the heads would run, each after all that it needs."""
+        seen, ordered = self.applied_at(stamps), []
+        waiting = [(head, False) for head in reversed(self.heads())]
+        while waiting:
+            name, is_ready = waiting.pop()
+            if is_ready:
+                ordered.append(self.revisions[name])
+            elif name not in seen and (revision := self.revisions.get(name)):
+                seen.add(name)
+                waiting += [(name, True), *((one, False) for one in (*revision.parents, *revision.depends_on))]
+        return ordered

@@ -1,0 +1,3 @@
+"""A database's real state. These rules read `model.observed`, which only the `gate db` commands fill."""
+
+RULES: tuple[str, ...] = ()

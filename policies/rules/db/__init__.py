@@ -1,3 +1,5 @@
 """A database's real state. These rules read `model.observed`, which only the `gate db` commands fill."""
 
-RULES: tuple[str, ...] = ()
+RULES: tuple[str, ...] = (
+    "orphans",
+)

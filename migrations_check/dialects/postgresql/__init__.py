@@ -1,0 +1,6 @@
+"""PostgreSQL."""
+
+from migrations_check.dialects.postgresql.connection import connect
+from migrations_check.dialects.postgresql.session import PostgreSQL as DATABASE
+
+__all__ = ["DATABASE", "connect"]

@@ -1,0 +1,6 @@
+"""SQLite."""
+
+from migrations_check.dialects.sqlite.connection import connect
+from migrations_check.dialects.sqlite.session import SQLite as DATABASE
+
+__all__ = ["DATABASE", "connect"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from policies.model.database.schema import Dialect, TableName
+from policies.model.database.schema import Column, Dialect, TableName
 from policies.model.source import Location
 
 Kind = Literal[
@@ -30,6 +30,8 @@ Kind = Literal[
     "update",
     "delete",
     "truncate",
+    "set",  # `SET`, `RESET`, `PRAGMA`: `name` in lower case, and `value`
+    "commit",  # a manual COMMIT; what follows has `in_autocommit`
     "other",  # it is known to change no row and none of the above
     "unknown",  # it may do anything to its table, or with no table to any
 ]
@@ -57,16 +59,40 @@ class Operation(NamedTuple):
     in_autocommit: bool = False
     is_conditional: bool = False  # under an `if`, a `try` or a loop that may not reach it
     dialects: tuple[Dialect, ...] = ()  # the only ones that it runs on, if its `if` says so
+    verb: str = ""  # for `other` and `unknown`, what it is: `VACUUM FULL`, `ALTER TYPE ADD VALUE`, `DISABLE TRIGGER`
+    value: str = ""  # of a `set`, unquoted and in lower case; MySQL's `ALGORITHM` and `LOCK` are in `options`
+    options: tuple[str, ...] = ()  # `ALGORITHM=INSTANT`, `LOCK=NONE`, `CASCADE`, `LOCAL`, `NULLS NOT DISTINCT`, `ONLY`
+    is_raw: bool = False  # written as SQL
+    is_inline: bool = False  # a constraint or index that the `create_table` or `add_column` before it declares
+    in_batch: bool = False  # within `batch_alter_table`
+    is_computed: bool = False  # a generated column
+    old_type: str = ""  # `existing_type`
+    using: str = ""  # an `alter_type`'s USING; the index that a constraint adopts with USING INDEX
+    on_delete: str = ""  # in upper case
+    is_match_full: bool = False
+    is_restated: bool = False  # MySQL's MODIFY and CHANGE state the type and nullability, changed or not
+    definitions: tuple[Column, ...] = ()  # of a `create_table`
 
 
 class Revision(NamedTuple):
     id: str
     at: Location
     parents: tuple[str, ...] = ()
-    depends_on: tuple[str, ...] = ()  # ids, with labels and prefixes resolved
+    depends_on: tuple[str, ...] = ()  # ids, with labels resolved
     labels: tuple[str, ...] = ()
     operations: Sequence[Operation] = ()  # of `upgrade`, in their order; it may be read on first use
     has_downgrade: bool = False  # one that does something other than `pass` or `raise`
+    parents_at: Location | None = None
+    depends_at: Location | None = None
+    labels_at: Location | None = None
+
+
+class Unloadable(NamedTuple):
+    """A file among the revisions on which Alembic fails."""
+
+    at: Location
+    cause: Literal["no revision", "no down_revision", "no upgrade", "not text", "character"]
+    name: str = ""  # the id, or the variable that is not text
 
 
 class History(NamedTuple):
@@ -79,6 +105,21 @@ class History(NamedTuple):
     version_table: TableName = TableName("alembic_version")
     dialect: Dialect | None = None  # where the repository tells
     is_complete: bool = True  # false when a revision's id or parents cannot be read without running it
+    version_folders: tuple[str, ...] = ()
+    is_recursive: bool = False  # `recursive_version_locations`
+    run_from: str = ""  # the folder from which the configuration's relative paths are right
+    is_flask: bool = False  # env.py needs Flask-Migrate's application
+    duplicates: tuple[Revision, ...] = ()  # each has the id of one in `revisions`
+    unloadable: tuple[Unloadable, ...] = ()
+    longest_id: int | None = 32  # that the version column holds; None where the project makes the column its own way
+    is_version_table_known: bool = True
+    # As env.py has them; None where it cannot be read, or leaves `transactional_ddl` to the dialect.
+    transaction_per_migration: bool | None = False
+    transactional_ddl: bool | None = None
+    is_autocommit: bool = False
+    render_as_batch: bool = False
+    has_lock_timeout: bool = False
+    enforces_foreign_keys: bool = False  # `PRAGMA foreign_keys=ON`
 
     def heads(self) -> list[str]:
         """As `alembic heads` lists them: a revision that others only depend on is still one."""

@@ -62,13 +62,14 @@ class Operation(NamedTuple):
     verb: str = ""  # for `other` and `unknown`, what it is: `VACUUM FULL`, `ALTER TYPE ADD VALUE`, `DISABLE TRIGGER`
     value: str = ""  # of a `set`, unquoted and in lower case; MySQL's `ALGORITHM` and `LOCK` are in `options`
     options: tuple[str, ...] = ()  # `ALGORITHM=INSTANT`, `LOCK=NONE`, `CASCADE`, `LOCAL`, `NULLS NOT DISTINCT`, `ONLY`
-    is_raw: bool = False  # written as SQL
+    sql: str = ""  # the raw statement that it is part of, on one line and without comments
     is_inline: bool = False  # a constraint or index that the `create_table` or `add_column` before it declares
     in_batch: bool = False  # within `batch_alter_table`
     is_computed: bool = False  # a generated column
     old_type: str = ""  # `existing_type`
     using: str = ""  # an `alter_type`'s USING; the index that a constraint adopts with USING INDEX
     on_delete: str = ""  # in upper case
+    on_update: str = ""
     is_match_full: bool = False
     is_restated: bool = False  # MySQL's MODIFY and CHANGE state the type and nullability, changed or not
     definitions: tuple[Column, ...] = ()  # of a `create_table`
@@ -120,6 +121,7 @@ class History(NamedTuple):
     render_as_batch: bool = False
     has_lock_timeout: bool = False
     enforces_foreign_keys: bool = False  # `PRAGMA foreign_keys=ON`
+    tool: str = "alembic"  # or that of a folder of SQL files: `flyway`, `goose`, ..., or just `sql`
 
     def heads(self) -> list[str]:
         """As `alembic heads` lists them: a revision that others only depend on is still one."""

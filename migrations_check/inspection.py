@@ -15,6 +15,7 @@ class Expected(NamedTuple):
     spec: DatabaseSpec = DatabaseSpec()
     history: History | None = None  # with the version table that env.py really gives
     models: Catalog | None = None
+    schema: str = ""  # the default one, where env.py sets the search path
 
 
 class Inspection(NamedTuple):

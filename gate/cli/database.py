@@ -43,6 +43,7 @@ def _add_common(command: argparse.ArgumentParser) -> None:
     add("--config", metavar="FILE", help="use this gate.yaml")
     add("--no-project", action="store_true", help="read no gate.yaml, revisions or models")
     add("--python", metavar="PROGRAM", help="the interpreter that has the project's packages")
+    add("-x", action="append", default=[], metavar="KEY=VALUE", help="for env.py, as `alembic -x`")
     add("--timeout", type=seconds_in, metavar="SECONDS", help="for all of the checks; default: 1800")
     add("--statement-timeout", type=seconds_in, metavar="SECONDS", help="for one query; default: 600")
     add("--lock-timeout", type=seconds_in, metavar="SECONDS", help="to wait for a table; default: 5")
@@ -70,6 +71,7 @@ def _request(arguments: argparse.Namespace) -> "DatabaseRequest":
         arguments.python,
         Limits(**{name: seconds for name, seconds in given.items() if seconds}),
         arguments.strict,
+        x_arguments=arguments.x,
     )
 
 

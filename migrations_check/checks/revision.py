@@ -1,18 +1,79 @@
-"""The revision against the code's heads."""
+"""The revision against the code's heads. The version table is read directly: `alembic check` would create it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from migrations_check.inspection import Check, Inspection
+from policies.model.database.migration import History
+from policies.model.database.schema import Table, TableName
+from policies.model.database.standing import Standing, State
+from policies.rule import Gap
+
+_USUAL_TABLE = TableName("alembic_version")
 
 
 def revision_checks(inspection: Inspection) -> Iterator[Check]:
-    yield from ()
+    history = inspection.expected.history
+    if history and history.tool == "alembic":
+        yield Check(
+            "the revision", partial(_against_the_code, inspection, history), {"revisions": len(history.revisions)}
+        )
+    elif table := inspection.catalog.table(_USUAL_TABLE):
+        yield Check("the revision", partial(_with_no_code, inspection, table))
 
 
 def stamps_of(inspection: Inspection) -> tuple[str, ...] | None:
     """The ids in the version table, or None if there is no such table."""
-    history, catalog = inspection.expected.history, inspection.catalog
-    if not history or not (table := catalog.table(history.version_table)):
+    history = inspection.expected.history
+    table = inspection.catalog.table(history.version_table if history else _USUAL_TABLE)
+    if not table:
         return None
     rows = inspection.database.rows(f"SELECT version_num FROM {inspection.database.name_of(table.name)}")
-    return tuple(sorted(row[0] for row in rows))
+    return tuple(sorted({str(row[0]) for row in rows}))
+
+
+def standing_of(inspection: Inspection) -> Standing | None:
+    """None with no Alembic history, or with one whose graph is not known in full."""
+    history, catalog = inspection.expected.history, inspection.catalog
+    if not history or history.tool != "alembic" or not history.is_complete:
+        return None
+    stamps, table = stamps_of(inspection), catalog.resolve(history.version_table)
+    unknown = tuple(stamp for stamp in stamps or () if stamp not in history.revisions)
+    overlapped = _overlapped(history, stamps or ())
+    pending = [] if unknown else history.pending_at(stamps or ())
+    lag: State = "current" if not pending else "behind" if stamps else "unstamped"
+    return Standing(
+        "unknown" if unknown else "overlapping" if overlapped else lag,
+        table,
+        stamps,
+        tuple(history.heads()),
+        tuple(revision.id for revision in pending),
+        unknown or overlapped,
+        _has_tables(inspection, table),
+        pending[0].at if pending else None,
+    )
+
+
+def _overlapped(history: History, stamps: tuple[str, ...]) -> tuple[str, ...]:
+    if len(stamps) < 2:
+        return ()
+    lineage = history._replace(revisions={id: one._replace(depends_on=()) for id, one in history.revisions.items()})
+    known = (history.revisions[stamp] for stamp in stamps if stamp in history.revisions)
+    ancestors = lineage.applied_at(parent for revision in known for parent in revision.parents)
+    return tuple(stamp for stamp in stamps if stamp in ancestors)
+
+
+def _has_tables(inspection: Inspection, version_table: TableName) -> bool:
+    return any(name != version_table and inspection.covers(name) for name in inspection.catalog.tables)
+
+
+def _against_the_code(inspection: Inspection, history: History) -> Iterator[object]:
+    if standing := standing_of(inspection):
+        yield standing
+    else:
+        yield Gap("the revision", "not every revision's id and parents could be read", is_needed=True)
+
+
+def _with_no_code(inspection: Inspection, table: Table) -> Iterator[object]:
+    if "version_num" in table.columns and not stamps_of(inspection):
+        yield Standing("unstamped", table.name, (), has_tables=_has_tables(inspection, table.name))

@@ -1,37 +1,55 @@
 """The project's own env.py and models. They run only in a child process, on the project's interpreter."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from migrations_check.address import Address
 from policies.model.database.migration import History
 from policies.model.database.schema import Catalog
+from policies.rule import Gap
 
 
 class Project(NamedTuple):
     root: str  # the repository's folder on disk; the history's paths are relative to it
-    history: History
+    history: History  # only its models are read, if its tool is not Alembic
     python: str | None = None  # the interpreter that the user named
     url_env: str | None = None
     env: Mapping[str, str] = {}  # set for the child, over the gate's own
+    models: Sequence[str] = ()  # `package.module:Base`, in the place of env.py's
+    folder: str = ""  # gate.yaml's
+    x_arguments: Sequence[str] = ()  # as for `alembic -x`
 
 
 class Declared(NamedTuple):
     history: History  # with env.py's real version table, and Alembic's own graph where the files did not tell
     models: Catalog | None
+    gaps: Sequence[Gap] = ()
+    schema: str = ""  # the default one, where env.py sets the search path
 
 
 class Ran(NamedTuple):
     status: int
     error: str = ""  # why it failed, on one line, with no password and no row's values
     failed_in: str = ""  # the revision that was running
+    stopped_by: str = ""  # `timeout`, or the signal that the gate passed on
 
 
 def declared_by(project: Project, address: Address, timeout: float) -> Declared:
     """It never reaches the database, whose address only tells the dialect. Raises `CannotAsk`."""
-    return Declared(project.history, None)
+    from migrations_check.project.declared import ask_for_declarations
+
+    return ask_for_declarations(project, address, timeout)
 
 
-def run_alembic(project: Project, address: Address, command: Literal["upgrade", "downgrade"], target: str) -> Ran:
+def run_alembic(
+    project: Project,
+    address: Address,
+    command: Literal["upgrade", "downgrade"],
+    target: str,
+    timeout: float | None = None,
+) -> Ran:
     """Against `address` and no other database, whatever env.py names. Its output goes to stderr, without secrets."""
-    raise NotImplementedError
+    from migrations_check.project.asking import ask_child
+
+    answer = ask_child(project, address, {"task": command, "revision": target}, timeout)
+    return Ran(answer.status, answer.error, answer.data.get("failed_in", ""), answer.stopped_by)

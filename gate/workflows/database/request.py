@@ -20,6 +20,7 @@ class DatabaseRequest(NamedTuple):
     python: str | None = None
     limits: Limits = Limits()
     strict: bool = False
+    x_arguments: Sequence[str] = ()
 
 
 def addresses_of(request: DatabaseRequest, spec: DatabaseSpec) -> list[Address]:

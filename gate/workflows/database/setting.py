@@ -1,5 +1,6 @@
 """The repository around a `gate db` command: what it expects of a database, and how it judges one."""
 
+import os
 from collections.abc import Sequence
 
 from gate.errors import UsageError
@@ -19,6 +20,7 @@ from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Expected
 from migrations_check.project import Project, declared_by
 from migrations_check.verification import Outcome
+from policies.model.database.migration import History
 from policies.model.repository import Model
 from policies.rule import Gap
 from policies.wording import listed
@@ -66,17 +68,25 @@ class Setting:
         if len(histories) > 1:
             folders = listed((history.folder for history in histories), "and")
             raise UsageError(f"there are migrations in {folders}; name one as `database.alembic` in gate.yaml")
-        spec = self.spec.database
+        return self._project_with(histories[0]) if histories else None
+
+    def _project_with(self, history: History) -> Project:
+        spec, root = self.spec.database, self.target.root
         python = self.request.python or (spec.python.text if spec.python else None)
-        url_env = spec.url_env.text if spec.url_env else None
-        return Project(self.target.root, histories[0], python, url_env) if histories else None
+        if python and not self.request.python and "/" in python:  # gate.yaml's paths are relative to it
+            python = os.path.join(root, self.folder, os.path.expanduser(python))
+        url_env, models = spec.url_env.text if spec.url_env else None, [name.text for name in spec.models]
+        return Project(root, history, python, url_env, {}, models, self.folder, self.request.x_arguments)
 
     def _ask_project(self, address: Address) -> tuple[Expected, list[Gap]]:
-        if not self.project:
-            return Expected(self.spec.database), []
+        project = self.project or self._project_with(History("", tool="none"))
+        history = self.project.history if self.project else None
+        if project.history.tool != "alembic" and not project.models:
+            return Expected(self.spec.database, history), []
         try:
-            declared = declared_by(self.project, address, self.request.limits.overall)
+            declared = declared_by(project, address, self.request.limits.overall)
         except CannotAsk as error:
             gap = Gap("the schema against the models", str(error), is_needed=True)
-            return Expected(self.spec.database, self.project.history), [gap]
-        return Expected(self.spec.database, declared.history, declared.models), []
+            return Expected(self.spec.database, history), [gap]
+        history = declared.history if history else None
+        return Expected(self.spec.database, history, declared.models, declared.schema), list(declared.gaps)

@@ -17,7 +17,7 @@ def verify(request: DatabaseRequest, shard: tuple[int, int] = (0, 1)) -> Report:
     try:
         with open_database(address, request.limits) as database:
             tenant = request.schemas[0] if request.schemas else ""
-            outcome = run_checks(plan(Inspection(database, database.catalog(tenant), expected, tenant)))
+            outcome = run_checks(plan(Inspection(database, database.catalog(tenant or expected.schema), expected, tenant)))
     except CannotAsk as error:
         return Report(unverified=[Gap(repr(address), str(error))])
     outcome.gaps.extend(gaps)

@@ -24,6 +24,8 @@ class Column(NamedTuple):
     is_automatic: bool = False  # a sequence, an identity or AUTO_INCREMENT numbers it
     is_computed: bool = False
     collation: str = ""
+    labels: tuple[str, ...] = ()  # of an enum
+    at: Location | None = None  # where the models declare it
 
 
 class Index(NamedTuple):
@@ -35,6 +37,7 @@ class Index(NamedTuple):
     is_primary: bool = False
     is_partial: bool = False
     is_valid: bool = True
+    at: Location | None = None  # where the models declare it
 
 
 class CheckConstraint(NamedTuple):
@@ -51,6 +54,7 @@ class Table(NamedTuple):
     kind: Literal["table", "partitioned", "view", "foreign"] = "table"
     partition_of: TableName | None = None
     estimated_rows: int | None = None  # for choosing a plan, never for a verdict
+    at: Location | None = None  # where the models declare it
 
     @property
     def primary_key(self) -> tuple[str, ...]:

@@ -2,4 +2,8 @@
 
 RULES: tuple[str, ...] = (
     "orphans",
+    "behind",
+    "never-stamped",
+    "unknown-revision",
+    "overlapping-stamps",
 )

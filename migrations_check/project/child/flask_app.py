@@ -1,0 +1,83 @@
+"""Finds the application whose context a Flask-Migrate env.py needs."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from typing import Any
+
+from .failures import Refused
+from .hooks import wrap
+
+_USES_FLASK = re.compile(r"^\s*from\s+flask\s+import\s[^\n]*\bcurrent_app\b|\bflask\.current_app\b", re.M)
+_MAKES_APP = re.compile(r"^def (create|make)_app\(|^(app|application)\b[^=\n]*= *[\w.]*(Flask|_app)\(", re.M)
+
+
+def needs_app(scripts: str) -> bool:
+    source = _text(os.path.join(scripts, "env.py"))
+    return bool(_USES_FLASK.search(source)) and "app_context()" not in source
+
+
+def enter_app(folders: list[str]) -> tuple[Any, BaseException | None]:
+    """The application, with its context pushed, and what stopped its factory after it had set up Flask-Migrate.
+
+    The factory has only stand-ins for connections, so one that goes on to read its own rows may well fail.
+    """
+    import flask_migrate
+    from alembic import command
+    from flask import cli
+
+    registered: list[Any] = []
+
+    def init_app(original: Any, migrate: Any, app: Any, *more: Any, **named: Any) -> None:
+        original(migrate, app, *more, **named)
+        registered.append(app)
+
+    wrap(flask_migrate.Migrate, "init_app", init_app)
+    commands = {name: getattr(command, name) for name in ("upgrade", "downgrade", "stamp")}
+    vars(command).update(dict.fromkeys(commands, lambda *_, **__: None))  # a factory may migrate by itself
+    os.environ["FLASK_RUN_FROM_CLI"] = "true"
+    cli.load_dotenv()
+    stopped = None
+    try:
+        app = cli.ScriptInfo(app_import_path=os.environ.get("FLASK_APP") or _app_file(folders)).load_app()
+    except (Exception, SystemExit) as error:
+        if not registered:
+            raise
+        app, stopped = registered[-1], error
+    finally:
+        vars(command).update(commands)
+    if "migrate" not in app.extensions and registered:
+        app = registered[-1]
+    app.app_context().push()
+    return (app if "migrate" in app.extensions else None), stopped
+
+
+def _app_file(folders: list[str]) -> str:
+    """Where `flask` looks, and then the files and packages that make an application."""
+    for folder in folders:
+        flaskenv = _text(os.path.join(folder, ".flaskenv"))
+        named = re.search(r"""^(?:export )?FLASK_APP *= *["']?([^"'\n]+)""", flaskenv, re.M)
+        if named:
+            os.chdir(folder)
+            return named[1].strip()
+        usual = [os.path.join(folder, name) for name in ("wsgi.py", "app.py")]
+        patterns = ("app/__init__.py", "manage.py", "*.py", "*/__init__.py", "*/app.py", "*/wsgi.py", "src/*/*.py")
+        others = (path for one in patterns for path in sorted(glob.glob(os.path.join(glob.escape(folder), one))))
+        found = next(filter(os.path.isfile, usual), None) or next(filter(_makes_app, others), None)
+        if found:
+            return found
+    raise Refused("env.py needs a Flask application, and none was found; set FLASK_APP as for `flask db`")
+
+
+def _makes_app(path: str) -> bool:
+    return "test" not in os.path.basename(path) and bool(_MAKES_APP.search(_text(path)))
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""

@@ -1,0 +1,102 @@
+"""What the project declares, from the child's plain data into the model's types."""
+
+import os
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from migrations_check.address import Address, parse_address
+from migrations_check.errors import CannotAsk
+from migrations_check.project import Declared, Project
+from migrations_check.project.asking import ask_child, without_passwords
+from policies.model.database.migration import History, Operation, Revision
+from policies.model.database.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table, TableName
+from policies.model.source import Location
+from policies.rule import Gap
+
+COMPARISON = "the schema against the models"
+_MOST_SECONDS = 120  # importing takes seconds; what takes longer waits for a server
+
+_Data = Mapping[str, Any]
+
+
+def ask_for_declarations(project: Project, address: Address, timeout: float) -> Declared:
+    history = project.history
+    task = {"task": "declare", "models": list(project.models), "wants_graph": not history.is_complete}
+    answer = ask_child(project, address, task, min(timeout, _MOST_SECONDS), instead=_nowhere(address))
+    if answer.stopped_by not in ("", "timeout"):  # it was meant for the gate
+        signal.raise_signal(signal.Signals[answer.stopped_by])
+    data = answer.data
+    if answer.error and "revisions" not in data and "version_table" not in data:
+        raise CannotAsk(_unread(project, answer.error), "project")
+    history = _completed(history, data, project.root)
+    if answer.error:
+        return Declared(history, None, [Gap(COMPARISON, _unread(project, answer.error), is_needed=True)])
+    return Declared(history, _catalog(data["tables"]), [*_gaps(data, address)], data.get("schema", ""))
+
+
+def _nowhere(address: Address) -> Address:
+    """Of the same dialect and driver. With it, not even a program that the project starts can find the database."""
+    if address.dialect == "sqlite":
+        return parse_address(f"sqlite:///{os.devnull}/stand-in.db")
+    scheme = address.url.partition("://")[0] if "://" in address.url else address.dialect
+    return parse_address(f"{scheme.strip()}://gate:stand-in@database.invalid/stand_in")
+
+
+def _unread(project: Project, why: str) -> str:
+    return f"{'`database.models`' if project.models else 'env.py'} could not be loaded: {why}"
+
+
+def _gaps(data: _Data, address: Address) -> Iterator[Gap]:
+    remedy = "name them as `database.models` in gate.yaml"
+    if not data["tables"] and data["databases"] > 1:
+        yield Gap(COMPARISON, f"env.py migrates {data['databases']} databases; for this one's models, {remedy}")
+    elif not data["tables"] and "stopped" not in data:
+        yield Gap(COMPARISON, f"env.py gives no models as `target_metadata`; if there are any, {remedy}")
+    elif stopped := data.get("stopped"):
+        why = without_passwords(f"the application stopped at {stopped['place']}: {stopped['error']}", address)
+        yield Gap("any models that the application loads late", why, is_needed=not data["tables"])
+
+
+def _completed(history: History, data: _Data, root: str) -> History:
+    if table := data.get("version_table"):
+        history = history._replace(version_table=TableName(table[0] or "alembic_version", table[1] or ""))
+    if "revisions" not in data:
+        return history
+    by_path = {revision.at.path: revision for revision in history.revisions.values()}
+    revisions = {}
+    for one in data["revisions"]:
+        path = os.path.relpath(one["path"], os.path.realpath(root))
+        read = history.revisions.get(one["id"]) or by_path.get(path) or _unread_revision(Location(path))
+        links: _Data = {name: tuple(one[name]) for name in ("parents", "depends_on", "labels")}
+        revisions[one["id"]] = read._replace(id=one["id"], **links)
+    return history._replace(revisions=revisions, is_complete=True)
+
+
+def _unread_revision(at: Location) -> Revision:
+    return Revision("", at, operations=[Operation("unknown", at)], has_downgrade=True)
+
+
+def _catalog(tables: Sequence[_Data]) -> Catalog | None:
+    described = {TableName(*table["name"]): table for table in tables}
+    keys = (_key(name, key) for name, table in described.items() for key in table["keys"])
+    return Catalog({name: _table(name, table) for name, table in described.items()}, tuple(keys)) if tables else None
+
+
+def _table(name: TableName, table: _Data) -> Table:
+    return Table(
+        name,
+        {column["name"]: Column(**_typed(column)) for column in table["columns"]},
+        tuple(Index(**_typed(index)) for index in table["indexes"]),
+        tuple(CheckConstraint(*check) for check in table["checks"]),
+        at=table["at"] and Location(*table["at"]),
+    )
+
+
+def _key(child: TableName, key: _Data) -> ForeignKey:
+    return ForeignKey(**{**_typed(key), "parent": TableName(*key["parent"])}, child=child, origin="models")
+
+
+def _typed(fields: _Data) -> dict[str, Any]:
+    tuples = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+    return {**tuples, "at": fields["at"] and Location(*fields["at"])}

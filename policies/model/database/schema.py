@@ -71,6 +71,8 @@ class ForeignKey(NamedTuple):
     is_validated: bool = True
     origin: Literal["catalog", "models", "gate.yaml", "migration"] = "catalog"
     at: Location | None = None  # where a file declares it
+    on_delete: str = ""  # in upper case, as `CASCADE`
+    on_update: str = ""
 
 
 class Catalog(NamedTuple):

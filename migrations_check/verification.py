@@ -11,7 +11,9 @@ from migrations_check.checks.structure import structure_checks
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Check, Inspection
 from migrations_check.orphans import orphan_checks
+from policies.model.database.migration import History
 from policies.rule import Gap
+from policies.wording import describe_crash
 
 # The cheap ones first, so that a deadline takes the least.
 _PLANNERS = (revision_checks, drift_checks, structure_checks, assertion_checks, orphan_checks)
@@ -27,15 +29,34 @@ def plan(inspection: Inspection) -> Iterator[Check]:
     return (check for planner in _PLANNERS for check in planner(inspection))
 
 
+def emptiness(inspection: Inspection) -> list[Gap]:
+    """A database with no tables is most likely the wrong one, and is no pass."""
+    history = inspection.expected.history
+    stamps = (history or History("")).version_table.name
+    tables = (table for table in inspection.catalog.tables.values() if inspection.covers(table.name))
+    if any(table.kind != "view" and table.name.name != stamps for table in tables):
+        return []
+    what = f"the schema {inspection.tenant}" if inspection.tenant else f"the database {inspection.database.address!r}"
+    return [Gap(what, "it has no tables of the application that this user can see", is_needed=True)]
+
+
 def run_checks(checks: Iterable[Check], starting: Callable[[Check], None] = lambda check: None) -> Outcome:
     """A check that fails is unverified, and the others still run."""
     outcome = Outcome([], [], Counter())
+    failures: list[CannotAsk] = []  # in a row
     for check in checks:
         starting(check)
         try:
+            # A server that is gone would cost each further check its own connect timeout.
+            if [one.cause for one in failures[-2:]] == ["connection"] * 2:
+                raise failures[-1]
             for result in check.run():
                 (outcome.gaps if isinstance(result, Gap) else outcome.observed).append(result)  # type: ignore[arg-type]
             outcome.checked.update(check.counts)
+            failures.clear()
         except CannotAsk as error:
+            failures.append(error)
             outcome.gaps.append(Gap(check.name, str(error), is_needed=True))
+        except Exception as error:
+            outcome.gaps.append(Gap(check.name, describe_crash(error), is_needed=True))
     return outcome

@@ -30,6 +30,7 @@ class Finding(NamedTuple):
     severity: Severity = "error"  # never above its rule's
     rule: str = ""  # the registry fills it in
     about: Prediction | None = None
+    database: str = ""  # which one, in a run over several
 
 
 class Gap(NamedTuple):

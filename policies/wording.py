@@ -20,3 +20,12 @@ def listed(words: Iterable[object], joint: str = "or") -> str:
 def some_of(items: Iterable[str], most: int = 5, joint: str = ", ") -> str:
     distinct = list(dict.fromkeys(items))
     return joint.join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
+
+
+def describe_crash(error: Exception) -> str:
+    """Names the place and not the error's text, which may quote a secret."""
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
+    return f"the gate failed with {type(error).__name__}{place}; this is a bug in Infragate"

@@ -76,9 +76,10 @@ def _request(arguments: argparse.Namespace) -> "DatabaseRequest":
 
 
 def _verify(arguments: argparse.Namespace) -> int:
+    from gate.workflows.database.fleet import Shard
     from gate.workflows.database.verify import verify
 
-    return print_report(verify(_request(arguments), arguments.shard), arguments.format)
+    return print_report(verify(_request(arguments), Shard(*arguments.shard)), arguments.format)
 
 
 def _migrate(arguments: argparse.Namespace) -> int:

@@ -23,7 +23,7 @@ def run(words: list[str]) -> int:
         sys.stderr.writelines(f"gate: {printable(line)}\n" for line in str(error).split("\n"))
         return USAGE_EXIT_CODE
     except Exception as error:
-        from gate.readers.reading import describe_crash
+        from policies.wording import describe_crash
 
         why = str(error) if isinstance(error, CannotCheck) else describe_crash(error)
         return print_report(Report(unverified=[Gap(f"gate {arguments.name}", why)]), arguments.format)

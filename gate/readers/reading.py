@@ -18,6 +18,7 @@ from policies.model.shell import Place
 from policies.model.source import Location, Text
 from policies.model.spec import Spec
 from policies.rule import Gap
+from policies.wording import describe_crash
 
 if TYPE_CHECKING:
     from gate.readers.clusters.snapshots import Snapshot
@@ -136,12 +137,3 @@ class Reading:
 def decode(data: bytes, path: str) -> Text:
     encoding = json.detect_encoding(data) if path.endswith(_MAY_BE_UTF16) else "utf-8-sig"
     return Text(data.decode(encoding, "replace").replace("\r\n", "\n"), Location(path))
-
-
-def describe_crash(error: Exception) -> str:
-    """Names the place and not the error's text, which may quote a secret."""
-    frame = error.__traceback__
-    while frame and frame.tb_next:
-        frame = frame.tb_next
-    place = f" in {frame.tb_frame.f_globals.get('__name__')}, line {frame.tb_lineno}" if frame else ""
-    return f"the gate failed with {type(error).__name__}{place}; this is a bug in Infragate"

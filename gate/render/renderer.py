@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from gate.clients.programs import MissingProgram
 from gate.errors import CannotCheck
 from gate.readers.clusters.known import capabilities
-from gate.readers.reading import Reading, describe_crash
+from gate.readers.reading import Reading
 from gate.render.contents import Contents
 from gate.render.inventory import Inventory
 from gate.render.scratch import Broken, NeedsFetch, Originals, Rendered, Rendering, render_all, without_values
 from policies.model.kubernetes import Sources
 from policies.model.spec import HelmSpec
 from policies.rule import Gap
+from policies.wording import describe_crash
 
 if TYPE_CHECKING:
     from gate.render.helm.releases import Helm

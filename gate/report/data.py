@@ -55,6 +55,7 @@ def _findings(findings: Sequence[Finding]) -> list[dict[str, object]]:
             "message": finding.message,
             "fix": finding.fix,
             "subject": finding.subject,
+            **({"database": finding.database} if finding.database else {}),
             "locations": [
                 {"path": at.path, "line": at.line, "column": at.column, "label": at.label} for at in finding.locations
             ],

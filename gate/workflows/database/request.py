@@ -1,6 +1,7 @@
 """What a `gate db` command was asked."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ def addresses_of(request: DatabaseRequest, spec: DatabaseSpec) -> list[Address]:
         raise UsageError("no database is named: pass `--url` or `--url-env`, or set `database.url_env` in gate.yaml")
     addresses = [address_in("--url", url) for url in request.urls]
     for name in names:
+        if not re.fullmatch(r"[\w.-]+", name):  # it may be the URL itself, which must not be printed
+            raise UsageError("`--url-env` and `database.url_env` take the name of a variable, and not its value")
         if not (urls := [line for line in os.environ.get(name, "").splitlines() if line.strip()]):
             raise CannotCheck(f"`{name}`, which should hold the database's URL, is not set")
         addresses += (address_in(name, url) for url in urls)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from gate.errors import UsageError
+from gate.readers.checkout import SPEC_NAMES, find_root
 from gate.readers.files import Files
 from gate.readers.migrations import find_histories
 from gate.readers.reading import Reading
@@ -21,26 +22,32 @@ from migrations_check.inspection import Expected
 from migrations_check.project import Project, declared_by
 from migrations_check.verification import Outcome
 from policies.model.database.migration import History
+from policies.model.files import is_inside, parents
 from policies.model.repository import Model
 from policies.rule import Gap
 from policies.wording import listed
 
+_MARKS_OF_A_PROJECT = (".git", *SPEC_NAMES, "alembic.ini", "pyproject.toml", "alembic", "migrations")
+
 
 class Setting:
-    def __init__(self, request: DatabaseRequest) -> None:
+    def __init__(self, request: DatabaseRequest, may_lack_project: bool = False) -> None:
+        """With `may_lack_project`, not knowing which migrations are meant is a gap, and no usage error."""
         self.request = request
         nowhere = Target("", Files((), bytes), "", [], [], None)  # type: ignore[arg-type]
-        self.target = locate(Request(config=request.config)) if request.reads_project else nowhere
+        self.target = locate(Request(config=request.config)) if _has_repository(request) else nowhere
         self.folder = project_for(self.target, self.target.folder)
         self.spec = spec_for(self.target, self.folder)
-        self.project = self._project()
+        self._gaps: list[Gap] = []
+        self.project = self._project(may_lack_project)
         self._expected: dict[str, tuple[Expected, list[Gap]]] = {}
 
     def expected(self, address: Address) -> tuple[Expected, list[Gap]]:
         """And what could not be learnt. The project's code runs once for each dialect."""
         if address.dialect not in self._expected:
             self._expected[address.dialect] = self._ask_project(address)
-        return self._expected[address.dialect]
+        expected, gaps = self._expected[address.dialect]
+        return expected, [*self._gaps, *gaps]
 
     def report(self, outcome: Outcome, notes: Sequence[str] = ()) -> Report:
         """The findings of one database, with gate.yaml's severities and waivers applied."""
@@ -63,11 +70,17 @@ class Setting:
     def _reading(self) -> Reading:
         return Reading(self.target.files, self.spec, self.folder)
 
-    def _project(self) -> Project | None:
-        histories = find_histories(self._reading())
+    def _project(self, may_lack: bool) -> Project | None:
+        reading = self._reading()
+        histories = _nearest(find_histories(reading), self.target.folder)
+        self._gaps += (gap._replace(is_needed=True) for gap in reading.unverified)
         if len(histories) > 1:
             folders = listed((history.folder for history in histories), "and")
-            raise UsageError(f"there are migrations in {folders}; name one as `database.alembic` in gate.yaml")
+            why = f"there are migrations in {folders}; name one as `database.folder` in gate.yaml"
+            if not may_lack:
+                raise UsageError(why)
+            self._gaps.append(Gap("the revision and the models", f"{why}, or pass `--no-project`", is_needed=True))
+            return None
         return self._project_with(histories[0]) if histories else None
 
     def _project_with(self, history: History) -> Project:
@@ -90,3 +103,19 @@ class Setting:
             return Expected(self.spec.database, history), [gap]
         history = declared.history if history else None
         return Expected(self.spec.database, history, declared.models, declared.schema), list(declared.gaps)
+
+
+def _has_repository(request: DatabaseRequest) -> bool:
+    """A home folder, or a container's root, is not searched."""
+    if not request.reads_project:
+        return False
+    root = find_root(".")
+    return bool(request.config) or any(os.path.exists(os.path.join(root, name)) for name in _MARKS_OF_A_PROJECT)
+
+
+def _nearest(histories: list[History], folder: str) -> list[History]:
+    """In a repository of several services, those of the folder where the user stands."""
+    for around in (folder, *sorted(parents(folder), key=len, reverse=True)):
+        if near := [history for history in histories if is_inside(history.folder, around)]:
+            return near
+    return histories

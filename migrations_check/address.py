@@ -1,49 +1,155 @@
 """A database's URL, as people write it."""
 
+import json
+import os
+import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote
 
 from migrations_check.errors import BadAddress
+from migrations_check.urls import mysql, postgresql
+from migrations_check.urls.options import SECRETS
+from migrations_check.urls.parts import Parts, host_and_port, split_query, split_url
 from policies.model.database.schema import Dialect
 
-_DIALECTS: Mapping[str, Dialect] = {
-    "postgres": "postgresql",
-    "postgresql": "postgresql",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-    "sqlite": "sqlite",
+_SERVERS: Mapping[str, Dialect] = {
+    **dict.fromkeys(("postgres", "postgresql", "pgsql", "postgis", "pgx", "pgx5"), "postgresql"),
+    **dict.fromkeys(("mysql", "mysql2", "mariadb", "trilogy"), "mysql"),
 }
+_SPELLINGS = {"postgresql": postgresql, "mysql": mysql}
+_OUR_DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "sqlite": "pysqlite"}
 
 
 class Address(NamedTuple):
     dialect: Dialect
     url: str  # as it was given, password and all: for the project's own code, and never for output
     database: str = ""  # for SQLite, the file
-    host: str = ""
+    host: str = ""  # or a socket's path
     port: int | None = None
     user: str = ""
     password: str = ""
-    options: Mapping[str, str] = {}
+    options: Mapping[str, str] = {}  # as libpq or the `mysql` program names them, however the URL does
+    driver: str = ""  # the `asyncpg` of `postgresql+asyncpg`
+    other_hosts: tuple[tuple[str, int | None], ...] = ()  # tried in turn
+    secrets: tuple[str, ...] = ()  # the password as it is written, and those of keys
 
     def __repr__(self) -> str:
         """Its name in a report."""
         if self.dialect == "sqlite":
             return self.database
-        return f"{self.host}{f':{self.port}' if self.port else ''}/{self.database}"
+        if service := not self.host and self.options.get("service"):
+            return f"{service}/{self.database}".rstrip("/")
+        hosts = ",".join(host_and_port(host or "localhost", port) for host, port in self.hosts)
+        return f"{self.options.get('unix_socket') or hosts}/{self.database}"
+
+    @property
+    def hosts(self) -> tuple[tuple[str, int | None], ...]:
+        return ((self.host, self.port), *self.other_hosts)
 
     def with_database(self, database: str) -> "Address":
         """Another database on the same server, by the same driver and login."""
-        return parse_address(urlsplit(self.url)._replace(path=f"/{database}").geturl())
+        if self.dialect == "sqlite":
+            return parse_address(f"sqlite{'+' * bool(self.driver)}{self.driver}:///{quote(database)}")
+        return parse_address(self._joined(split_url(self.url)._replace(database=database)))
+
+    def with_login(self, user: str, password: str) -> "Address":
+        """The same database, as another user."""
+        return parse_address(self._joined(split_url(self.url)._replace(user=user, password=password)))
+
+    def for_sqlalchemy(self, driver: str = "") -> str:
+        """By `driver`, or else by the one that the gate itself has. Raises `BadAddress` sooner than weaken TLS."""
+        driver = driver or _OUR_DRIVERS[self.dialect]
+        if self.dialect == "sqlite":
+            return f"sqlite+{driver}:///{os.path.abspath(self.database)}"
+        parts = split_url(self.url)
+        try:
+            query = tuple(_SPELLINGS[self.dialect].for_driver(self.options, driver).items())
+        except BadAddress:
+            if driver != self.driver:
+                raise
+            query = parts.query  # it was written for this driver
+        name = "mariadb" if parts.scheme.startswith("mariadb") else self.dialect
+        return self._joined(parts._replace(scheme=f"{name}+{driver}", query=query))
 
     def hide(self, text: str) -> str:
         """`text` without the password, however it is spelt."""
-        return text.replace(self.password, "***") if self.password else text
+        from_env = os.environ.get("PGPASSWORD", "") if self.dialect == "postgresql" else ""
+        pattern = _pattern_of(self.password, from_env, *self.secrets)
+        return pattern.sub("***", text) if pattern else text
+
+    def _joined(self, parts: Parts) -> str:
+        """SQLAlchemy takes a socket, or several hosts, only as options."""
+        if not self.other_hosts and "/" not in self.host:
+            return parts.joined()
+        if self.dialect == "mysql":
+            query = dict(parts.query) | ({"unix_socket": self.host} if "/" in self.host else {})
+            return parts._replace(hosts=() if "/" in self.host else parts.hosts, query=tuple(query.items())).joined()
+        place = {"host": ",".join(host for host, _ in self.hosts)}
+        if any(port for _, port in self.hosts):
+            place["port"] = ",".join(str(port or 5432) for _, port in self.hosts)
+        return parts._replace(hosts=(), query=(*place.items(), *parts.query)).joined()
 
 
 def parse_address(url: str) -> Address:
-    parts = urlsplit(url)
-    if not (dialect := _DIALECTS.get(parts.scheme.partition("+")[0])):
+    url = url.strip().removeprefix("\ufeff")
+    if len(url) > 1 and url[0] == url[-1] and url[0] in "'\"":  # an env file's quotes, which Docker keeps
+        url = url[1:-1].strip()
+    if re.search("[\0-\x08\n\r\ud800-\udfff]|%00", url):
+        raise BadAddress("the URL holds a line break, a control character or bytes that are not UTF-8")
+    if address := _file_in(url):
+        return address
+    parts = split_url(url)
+    name, _, driver = parts.scheme.lower().removeprefix("jdbc:").partition("+")
+    if not (dialect := _SERVERS.get(name)):
         raise BadAddress("the URL must start with postgresql://, mysql://, mariadb:// or sqlite:///")
-    login = unquote(parts.username or ""), unquote(parts.password or "")
-    return Address(dialect, url, parts.path[1:], parts.hostname or "", parts.port, *login, dict(parse_qsl(parts.query)))
+    options = _SPELLINGS[dialect].options_of(parts)
+    if not re.fullmatch("[0-9]{0,6}", options.get("connect_timeout", "")):
+        raise BadAddress("the URL's `connect_timeout` is not a number of seconds")
+    (host, port), *others = parts.hosts or [("", None)]
+    if dialect == "mysql" and "/" in host:
+        options["unix_socket"] = host
+    secrets = (parts.written_password, *(options[name] for name in SECRETS if name in options))
+    login = parts.user, parts.password
+    return Address(dialect, url, parts.database, host, port, *login, options, driver, tuple(others), secrets)
+
+
+def _file_in(url: str) -> Address | None:
+    if re.fullmatch(r"[^:=@]+\.(?:db|sqlite3?)", url):
+        return Address("sqlite", f"sqlite:///{url}", url)
+    if not (found := re.fullmatch(r"(?i)(jdbc:)?(sqlite3?|file)(?:\+(\w+))?:([^?]*)\??(.*)", url)):
+        return None
+    is_jdbc, scheme, driver, path, query = found.groups("")
+    if "cipher" in driver or re.match("//[^/]*[:@]", path.replace(":memory:", "")):
+        raise BadAddress(
+            "a SQLite URL names a plain file, with no login: `sqlite:///app.db` or `sqlite:////abs/app.db`"
+        )
+    if scheme.lower() != "file" and not is_jdbc:
+        path = re.sub("^///?", "", path)  # SQLAlchemy's: the fourth slash is the root
+    path = re.sub("^//(?:localhost)?(?=/)", "", path.removeprefix("file:"))
+    if path in ("", ":memory:") or ("mode", "memory") in split_query(query):
+        raise BadAddress("the URL names a SQLite database in memory, which no other process can see")
+    return Address("sqlite", url, unquote(path), driver=driver)
+
+
+@lru_cache
+def _pattern_of(*secrets: str) -> re.Pattern[str] | None:
+    spellings = set()
+    for secret in filter(None, secrets):
+        escaped = {secret, quote(secret), quote(secret, safe=""), quote(secret, safe=" +"), quote_plus(secret)}
+        spellings |= escaped | {one.replace("%", "%%") for one in escaped}  # as alembic.ini needs it
+        spellings |= {repr(secret)[1:-1], repr(secret.encode(errors="replace"))[2:-1], json.dumps(secret)[1:-1]}
+        spellings |= {secret.replace("'", "''"), re.sub(r"(['\\])", r"\\\1", secret)}
+        # Another parser cuts an unescaped password, and then complains of a piece as the host or the port.
+        spellings |= {piece for piece in re.split("[@/?#:]", secret) if len(piece) > 3}
+        spellings |= {secret.partition("@")[2]}
+    longest_first = sorted(filter(None, spellings), key=len, reverse=True)
+    return re.compile("|".join(map(_matching, longest_first))) if longest_first else None
+
+
+def _matching(spelling: str) -> str:
+    pattern = re.sub("%[0-9A-Fa-f]{2}", lambda escape: f"(?i:{escape[0]})", re.escape(spelling))
+    # A password such as `app` or `postgres` is also part of many a harmless word.
+    is_wordlike = len(spelling) < 6 or (spelling.isalpha() and spelling.islower() and len(spelling) < 12)
+    return rf"(?:(?<![^\W_])|(?<=%3[Aa])){pattern}(?![^\W_])" if is_wordlike else pattern

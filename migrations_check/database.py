@@ -2,10 +2,10 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from migrations_check.address import Address
 from migrations_check.errors import CannotAsk
@@ -13,6 +13,11 @@ from migrations_check.watchdog import Watchdog
 from policies.model.database.schema import Catalog, Table, TableName
 
 Row = tuple[Any, ...]
+_Answer = TypeVar("_Answer")
+
+_ATTEMPTS = 3
+_SECONDS_TO_END = 5
+_SECONDS_UNREACHABLE = 30  # or else each of a thousand checks would wait for a server that is gone
 
 
 class Limits(NamedTuple):
@@ -27,13 +32,14 @@ class Limits(NamedTuple):
 class Database(ABC):
     """It connects when it is first asked. Every failure of the driver leaves it as `CannotAsk`."""
 
-    grace = 2.0  # the seconds that a server gets to enforce a time limit by itself
+    grace = 1.0  # the seconds that a server gets to enforce a time limit by itself
 
     def __init__(self, address: Address, limits: Limits, deadline: float) -> None:
         self.address, self.limits, self.deadline = address, limits, deadline
         self.tenant = ""  # the schema of the latest catalog, where a name with none is looked up
         self._connection: Any = None
         self._is_in_snapshot = False
+        self._unreachable = (0.0, "")  # until when, and why
         self._watchdog = Watchdog(self._interrupt)
 
     @contextmanager
@@ -46,25 +52,34 @@ class Database(ABC):
         if self._is_in_snapshot:
             yield
             return
+        self._ask(lambda: self._begin([table for table in tables if table.kind in ("table", "partitioned")]))
+        self._is_in_snapshot = True
         try:
-            with self._asking():
-                self._begin(tables)
-            self._is_in_snapshot = True
             yield
         finally:
             self._is_in_snapshot = False
-            if self._connection is not None:
-                with suppress(CannotAsk), self._asking():
-                    self._end()
+            self._roll_back()
 
     def rows(self, sql: str, parameters: Sequence[object] | None = None) -> list[Row]:
         """In the open snapshot, or else in one of its own. Parameters are in the driver's style."""
-        with self._asking():
-            return self._query(sql, parameters) if self._is_in_snapshot else self._query_alone(sql, parameters)
+        query = self._query if self._is_in_snapshot else self._query_alone
+        return self._ask(lambda: query(sql, parameters))
 
-    @abstractmethod
-    def catalog(self, schema: str = "") -> Catalog:
-        """All of the user's schemas. `schema` is a tenant's, and becomes the default one."""
+    def count_of(self, query: str) -> int:
+        """The rows of a user's query, from `one_query`. As a subquery it can be nothing but a read."""
+        return int(self._ask(lambda: self._query_of_user(f"SELECT count(*) FROM (\n{query}\n) AS asserted"))[0][0])
+
+    def first_rows_of(self, query: str, most: int) -> list[Row]:
+        return self._ask(lambda: self._query_of_user(f"SELECT * FROM (\n{query}\n) AS asserted LIMIT {most}"))
+
+    def catalog(self, schema: str = "", also: Iterable[str] = ()) -> Catalog:
+        """The user's schemas and those in `also`, with every table that their keys refer to.
+
+        `schema` is a tenant's, and becomes the default one. Other tenants are then left out, so that the cost of
+        a fleet grows linearly.
+        """
+        self._enter(schema)
+        return self._catalog(sorted(set(filter(None, also))))
 
     @abstractmethod
     def schemas(self) -> list[str]:
@@ -91,44 +106,99 @@ class Database(ABC):
         self.close()
 
     @abstractmethod
-    def _connect(self) -> Any: ...
+    def _connect(self, timeout: float) -> Any: ...
+
+    @abstractmethod
+    def _catalog(self, also: Sequence[str]) -> Catalog: ...
 
     @abstractmethod
     def _begin(self, tables: Sequence[Table]) -> None: ...
 
     @abstractmethod
-    def _query(self, sql: str, parameters: Sequence[object] | None) -> list[Row]: ...
-
-    def _query_alone(self, sql: str, parameters: Sequence[object] | None) -> list[Row]:
-        return self._query(sql, parameters)
-
-    def _end(self) -> None:
-        self._query("ROLLBACK", None)
+    def _query(self, sql: str, parameters: Sequence[object] | None = None) -> list[Row]: ...
 
     @abstractmethod
     def _interrupt(self) -> None:
-        """Ends the running query, from another thread."""
+        """Ends the running query, also from another thread."""
 
-    @abstractmethod
-    def _explain(self, error: Exception) -> CannotAsk | None:
-        """None for an error that is not the driver's."""
+    def _enter(self, tenant: str) -> None:
+        self.tenant = tenant
+
+    def _query_alone(self, sql: str, parameters: Sequence[object] | None = None) -> list[Row]:
+        return self._query(sql, parameters)
+
+    def _query_of_user(self, sql: str) -> list[Row]:
+        return self._query_alone(sql)
 
     def _seconds_left(self) -> float:
         return max(0.001, min(self.limits.statement, self.deadline - time.monotonic()))
 
-    @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _ask(self, question: Callable[[], _Answer]) -> _Answer:
+        """Outside a snapshot a read can be repeated, after a dropped connection or a standby's conflict."""
+        for _ in range(0 if self._is_in_snapshot else _ATTEMPTS - 1):
+            self._get_ready()
+            try:
+                return self._watched(question)
+            except CannotAsk as error:
+                if error.cause not in ("connection", "conflict"):
+                    raise
+        self._get_ready()
+        return self._watched(question)
+
+    def _get_ready(self) -> None:
+        now = time.monotonic()
+        if now >= self.deadline:
+            raise self._out_of_time()
+        if self._connection is not None:
+            return
+        if self._is_in_snapshot:
+            raise CannotAsk("the connection was lost", "connection")
+        if now < self._unreachable[0]:
+            raise CannotAsk(self._unreachable[1], "connection")
         try:
-            if self._connection is None:
-                self._connection = self._connect()
-            with self._watchdog.watching(self._seconds_left() + self.grace):
-                yield
+            self._connection = self._connect(min(self.limits.connect, self.deadline - now))
         except Exception as error:
-            if not (explained := self._explain(error)):
-                raise
-            if explained.cause == "connection":
+            explained = explain(self.address, error)
+            if explained.cause == "connection" and self.address.dialect != "sqlite":
+                self._unreachable = (time.monotonic() + _SECONDS_UNREACHABLE, str(explained))
+            raise explained from None
+
+    def _watched(self, question: Callable[[], _Answer]) -> _Answer:
+        try:
+            with self._watchdog.watching(self._seconds_left() + self.grace):
+                return question()
+        except Exception as error:
+            explained = explain(self.address, error)
+            if self._watchdog.has_fired or explained.cause == "connection":
                 self._disconnect()
-            raise CannotAsk(self.address.hide(str(explained)), explained.cause) from None
+            elif not self._is_in_snapshot:
+                self._roll_back()
+            if self._watchdog.has_fired or explained.cause == "timeout":
+                raise self._out_of_time() from None
+            raise explained from None
+        except BaseException:  # Ctrl-C: the server must not go on with the query
+            with suppress(Exception):
+                self._interrupt()
+            self._disconnect()
+            raise
+
+    def _out_of_time(self) -> CannotAsk:
+        if time.monotonic() >= self.deadline - 0.05:
+            return CannotAsk(f"the {self.limits.overall:g} s of `--timeout` ran out", "deadline")
+        return CannotAsk(
+            f"a query got no answer within the {self.limits.statement:g} s of `--statement-timeout`", "timeout"
+        )
+
+    def _roll_back(self) -> None:
+        if self._connection is not None:
+            try:
+                with self._watchdog.watching(min(_SECONDS_TO_END, self._seconds_left() + 1)):
+                    self._end()
+            except Exception:
+                self._disconnect()
+
+    def _end(self) -> None:
+        self._connection.rollback()
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
@@ -139,11 +209,27 @@ class Database(ABC):
 
 def open_database(address: Address, limits: Limits = Limits(), deadline: float | None = None) -> Database:  # noqa: B008
     """`deadline` is by `time.monotonic`, for a run over several databases."""
-    dialect = import_module(f"migrations_check.dialects.{address.dialect}")
-    database: Database = dialect.DATABASE(address, limits, deadline or time.monotonic() + limits.overall)
+    database: Database = _dialect_of(address).DATABASE(address, limits, deadline or time.monotonic() + limits.overall)
     return database
 
 
 def writable_connection(address: Address) -> Any:
     """The driver's own connection, in autocommit: for the migrator's lock and for scratch databases."""
-    return import_module(f"migrations_check.dialects.{address.dialect}").connect(address)
+    try:
+        return _dialect_of(address).connect(address, Limits().connect)
+    except Exception as error:
+        raise explain(address, error) from None
+
+
+def explain(address: Address, error: Exception) -> CannotAsk:
+    """A driver's error on one line, with its cause, and with no password and no row's values."""
+    explained = error if isinstance(error, CannotAsk) else _dialect_of(address).explain(error)
+    if explained is None:
+        # A value that the driver cannot decode, or a file that it cannot read. Only the second is safe to quote.
+        why = f"{error.strerror or error}" if isinstance(error, OSError) else type(error).__name__
+        explained = CannotAsk(f"the driver failed: {why}", "connection")
+    return CannotAsk(" ".join(address.hide(str(explained)).split()), explained.cause)
+
+
+def _dialect_of(address: Address) -> Any:
+    return import_module(f"migrations_check.dialects.{address.dialect}")

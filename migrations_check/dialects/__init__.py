@@ -1,1 +1,1 @@
-"""One package a dialect. Each has `DATABASE`, its class, and `connect`."""
+"""One package a dialect. Each has `DATABASE`, its class, and `connect` and `explain`."""

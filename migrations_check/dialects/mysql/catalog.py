@@ -1,37 +1,75 @@
 """The catalog of MySQL and MariaDB. A schema is a database."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from migrations_check.database import Database
-from policies.model.database.schema import Catalog, Column, ForeignKey, Index, Table, TableName
+from migrations_check.database import Database, Row
+from migrations_check.errors import CannotAsk
+from migrations_check.sql import tokens_of
+from policies.model.database.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table, TableName
 
-_SYSTEM = {"information_schema", "mysql", "performance_schema", "sys"}
+_SYSTEM = {"information_schema", "mysql", "performance_schema", "sys", "mysql_innodb_cluster_metadata", "ndbinfo"}
+# One schema a query: MariaDB opens every database's tables unless it is given one name to look up.
 _TABLES = "SELECT table_name, table_type, table_rows FROM information_schema.tables WHERE table_schema = %s"
 _COLUMNS = """
-SELECT table_name, column_name, column_type, is_nullable, column_default, extra, collation_name
-FROM information_schema.columns WHERE table_schema = %s ORDER BY ordinal_position"""
+SELECT table_name, ordinal_position, column_name, column_type, is_nullable, column_default, extra, collation_name
+FROM information_schema.columns WHERE table_schema = %s"""
 _INDEXES = """
-SELECT table_name, index_name, seq_in_index, column_name, non_unique
+SELECT table_name, index_name, seq_in_index, column_name, non_unique, comment
 FROM information_schema.statistics WHERE table_schema = %s"""
 _KEYS = """
 SELECT table_name, constraint_name, ordinal_position, column_name,
   referenced_table_name, referenced_table_schema, referenced_column_name
 FROM information_schema.key_column_usage WHERE table_schema = %s AND referenced_table_name IS NOT NULL"""
+_CHECKS = """
+SELECT t.table_name, c.constraint_name, c.check_clause, t.enforced FROM information_schema.check_constraints c
+JOIN information_schema.table_constraints t USING (constraint_schema, constraint_name)
+WHERE c.constraint_schema = %s AND t.constraint_type = 'CHECK'"""
+_MARIADB_CHECKS = """
+SELECT table_name, constraint_name, check_clause, 'YES' FROM information_schema.check_constraints
+WHERE constraint_schema = %s"""
+_NO_SUCH_TABLE = "gate asks for no table"
 
 
 def read_schemas(database: Database) -> list[str]:
     return sorted(name for (name,) in database.rows("SHOW DATABASES") if name not in _SYSTEM)
 
 
-def read_catalog(database: Database, default: str) -> Catalog:
+def sees_all_of(database: Database, schema: str) -> bool:
+    """Only who may read a whole database is told that a table is not in it. That holds for roles and patterns too."""
+    try:
+        database.rows(f"SELECT 1 FROM {database.name_of(TableName(_NO_SUCH_TABLE, schema))} LIMIT 0")
+    except CannotAsk as error:
+        if error.cause not in ("permission", "missing"):
+            raise
+        return error.cause == "missing"
+    return True
+
+
+def read_catalog(database: Database, also: Sequence[str], is_mariadb: bool) -> Catalog:
+    ((current, ignores_case),) = database.rows("SELECT DATABASE(), @@lower_case_table_names")
+    default = current if database.tenant or database.address.database else ""
     schemas = [default] if default else read_schemas(database)
     keys = [key for schema in schemas for key in _keys(database, schema)]
-    tables = {table.name: table for schema in schemas for table in _tables(database, schema)}
+    tables = {table.name: table for schema in schemas for table in _tables(database, schema, is_mariadb)}
     parents = {key.parent for key in keys}
-    for schema in sorted({parent.schema for parent in parents}.difference(schemas)):
-        tables |= {table.name: table for table in _tables(database, schema) if table.name in parents}
-    return Catalog(tables, tuple(keys), default)
+    for schema in sorted({*also, *(parent.schema for parent in parents)}.difference(schemas)):
+        found = _tables(database, schema, is_mariadb)
+        tables |= {table.name: table for table in found if schema in also or table.name in parents}
+    catalog = Catalog(tables, (), default, (), {name.lower(): name for name in tables} if ignores_case else {})
+    keys = [key._replace(parent=catalog.resolve(key.parent)) for key in keys]
+    tables |= _hidden_parents(database, (key for key in keys if key.parent not in tables))
+    return catalog._replace(keys=tuple(keys))
+
+
+def _hidden_parents(database: Database, keys: Iterable[ForeignKey]) -> dict[TableName, Table]:
+    """A parent that the user may not see is not one that was dropped. To read it fails, and says why."""
+    columns: dict[TableName, dict[str, Column]] = defaultdict(dict)
+    for key in keys:
+        columns[key.parent] |= {name: Column(name) for name in key.parent_columns}
+    hidden = {schema for schema in {name.schema for name in columns} if not sees_all_of(database, schema)}
+    return {name: Table(name, columns[name], ignores_case=True) for name in columns if name.schema in hidden}
 
 
 def _keys(database: Database, schema: str) -> list[ForeignKey]:
@@ -43,23 +81,56 @@ def _keys(database: Database, schema: str) -> list[ForeignKey]:
     return keys
 
 
-def _tables(database: Database, schema: str) -> list[Table]:
+def _tables(database: Database, schema: str, is_mariadb: bool) -> list[Table]:
+    listed = sorted(database.rows(_TABLES, [schema]))  # first, so that no table is listed without its columns
     columns: dict[str, dict[str, Column]] = defaultdict(dict)
-    for table, name, kind, nullable, default, extra, collation in database.rows(_COLUMNS, [schema]):
-        flags = "auto_increment" in extra, " GENERATED" in extra
-        columns[table][name] = Column(name, kind, nullable == "YES", default, *flags, collation or "")
-    indexes = defaultdict(list)
+    for row in sorted(database.rows(_COLUMNS, [schema])):
+        columns[row[0]][row[2]] = _column(row[2:], is_mariadb)
+    indexes, checks = defaultdict(list), defaultdict(list)
     for (table, name), group in groupby(sorted(database.rows(_INDEXES, [schema])), lambda row: row[:2]):
-        parts = list(group)
-        indexes[table].append(Index(name, tuple(p[3] or "" for p in parts), not parts[0][4], name == "PRIMARY"))
+        _, _, _, names, repeats, comments = zip(*group, strict=True)
+        parts = tuple(name or "" for name in names)
+        indexes[table].append(Index(name, parts, not repeats[0], name == "PRIMARY", is_valid=comments[0] != "disabled"))
+    for table, name, condition, enforced in _check_rows(database, schema, is_mariadb):
+        checks[table].append(CheckConstraint(name, condition, enforced == "YES"))
     return [
         Table(
             TableName(name, schema),
             columns[name],
             tuple(indexes[name]),
-            kind="view" if kind == "VIEW" else "table",
+            tuple(checks[name]),
+            "view" if kind.endswith("VIEW") else "table",
             estimated_rows=estimate,
+            ignores_case=True,
         )
-        for name, kind, estimate in sorted(database.rows(_TABLES, [schema]))
-        if kind != "SEQUENCE"
+        for name, kind, estimate in listed
+        if kind not in ("SEQUENCE", "TEMPORARY")
     ]
+
+
+def _check_rows(database: Database, schema: str, is_mariadb: bool) -> list[Row]:
+    if is_mariadb:
+        return sorted(database.rows(_MARIADB_CHECKS, [schema]))
+    if not database.rows("SELECT /*!80016 1 + */ 0")[0][0]:
+        return []  # it parses a CHECK and forgets it
+    return sorted((*row[:2], _unescaped(row[2]), row[3]) for row in database.rows(_CHECKS, [schema]))
+
+
+def _unescaped(expression: str) -> str:
+    """MySQL keeps an expression as if it stood in a string."""
+    return "\\".join(part.replace("\\'", "'") for part in expression.split("\\\\"))
+
+
+def _column(row: Row, is_mariadb: bool) -> Column:
+    name, kind, nullable, default, extra, collation = (one.decode() if isinstance(one, bytes) else one for one in row)
+    if is_mariadb or default is None:
+        default = None if default == "NULL" else default
+    elif "DEFAULT_GENERATED" in extra or kind.startswith("bit"):
+        default = _unescaped(default)
+    elif collation or not default.lstrip("-").replace(".", "").isdigit():  # MySQL gives the value, and not its SQL
+        default = "'" + default.replace("\\", "\\\\").replace("'", "''") + "'"
+    is_automatic = "auto_increment" in extra or (default or "").startswith("nextval(")
+    is_computed = any(word in extra for word in ("VIRTUAL", "STORED", "ROW START", "ROW END"))
+    tokens = tokens_of(kind, "mysql") if kind.startswith("enum(") else ()
+    labels = tuple(token.unquoted.replace("\\\\", "\\") for token in tokens if token.kind == "string")
+    return Column(name, kind, nullable == "YES", default, is_automatic, is_computed, collation or "", labels)

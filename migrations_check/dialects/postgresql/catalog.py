@@ -1,75 +1,118 @@
 """PostgreSQL's catalog, from pg_catalog: information_schema hides keys from a role that only reads."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from migrations_check.database import Database
+from migrations_check.errors import CannotAsk
 from policies.model.database.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table, TableName
 
-_KINDS = {"r": "table", "p": "partitioned", "v": "view", "m": "view", "f": "foreign"}
-_IS_USERS = """n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"""
-_SCHEMAS = f"SELECT n.nspname FROM pg_namespace n WHERE {_IS_USERS} ORDER BY 1"
-_TABLES = f"""
-SELECT c.oid, n.nspname, c.relname, c.relkind, c.reltuples, i.inhparent
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-LEFT JOIN pg_inherits i ON i.inhrelid = c.oid AND c.relispartition
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND {_IS_USERS} ORDER BY 2, 3"""
+_KINDS: Mapping[str, Any] = {"r": "table", "p": "partitioned", "v": "view", "m": "view", "f": "foreign"}
+_IS_USERS = "n.nspname !~ '^(pg_|_timescaledb_)' AND n.nspname <> 'information_schema'"
+_NO_EXTENSION = "NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = ('{}'::regclass, {}, 'e'))"
+_SCHEMAS = f"""
+SELECT n.nspname FROM pg_namespace n WHERE {_IS_USERS} AND {_NO_EXTENSION.format("pg_namespace", "n.oid")} ORDER BY 1"""
+_SEARCH_PATH = "SELECT current_schemas(false)::text[], EXISTS (SELECT FROM pg_namespace WHERE nspname = %s)"
+# pg_class has no index by schema. pg_depend has, so a tenant costs the same however many others there are.
+_IN_SCHEMAS = """
+SELECT d.objid FROM pg_depend d WHERE d.refclassid = 'pg_namespace'::regclass AND d.classid = 'pg_class'::regclass
+  AND d.refobjid = ANY(ARRAY(SELECT oid FROM pg_namespace WHERE nspname = ANY(%s::name[])))"""
+# A TimescaleDB hypertable keeps its rows in tables that inherit, and is as good as partitioned.
+_TABLES = """
+SELECT c.oid, n.nspname, c.relname, c.reltuples, c.relpages,
+  CASE WHEN c.relhassubclass AND EXISTS (
+    SELECT FROM pg_inherits i JOIN pg_class k ON k.oid = i.inhrelid
+    WHERE i.inhparent = c.oid AND k.relnamespace = to_regnamespace('_timescaledb_internal')
+  ) THEN 'p' ELSE c.relkind END,
+  CASE WHEN c.relispartition THEN (
+    SELECT ARRAY[p.relname, s.nspname]::text[] FROM pg_inherits i JOIN pg_class p ON p.oid = i.inhparent
+    JOIN pg_namespace s ON s.oid = p.relnamespace WHERE i.inhrelid = c.oid
+  ) END
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND """
+_USERS_TABLES = f"{_TABLES} {_IS_USERS} AND {_NO_EXTENSION.format('pg_class', 'c.oid')}"
 _COLUMNS = """
 SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), NOT a.attnotnull,
-  pg_get_expr(d.adbin, 0), a.attidentity <> '', a.attgenerated <> '', coalesce(l.collname, '')
-FROM pg_attribute a LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum AND a.attgenerated = ''
+  CASE WHEN a.atthasdef AND a.attgenerated = '' THEN
+    (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum) END,
+  a.attidentity <> '', a.attgenerated <> '', coalesce(l.collname, ''),
+  CASE WHEN t.typcategory = 'E' THEN
+    ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid IN (t.oid, t.typbasetype) ORDER BY enumsortorder) END
+FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
 LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collname <> 'default'
 WHERE a.attrelid = ANY(%s::oid[]) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1, 2"""
 _INDEXES = """
-SELECT i.indrelid, c.relname, (i.indkey::int2[])[0:i.indnkeyatts - 1], i.indisunique, i.indisprimary,
-  i.indpred IS NOT NULL, i.indisvalid
-FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = ANY(%s::oid[]) ORDER BY 2"""
+SELECT i.indrelid, (SELECT relname FROM pg_class WHERE oid = i.indexrelid), (i.indkey::int2[])[0:i.indnkeyatts - 1],
+  i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisvalid
+FROM pg_index i WHERE i.indrelid = ANY(%s::oid[]) ORDER BY 2"""
+# To print a condition takes the table's lock. One locked table must not cost the whole catalog.
 _CONSTRAINTS = """
-SELECT conrelid, conname, convalidated, CASE contype WHEN 'c' THEN pg_get_expr(conbin, conrelid) END,
-  conkey, confrelid, confkey, confmatchtype = 'f'
+SELECT conrelid, conname, convalidated, conkey, confrelid, confkey, confmatchtype = 'f',
+  CASE WHEN contype = 'c' AND conrelid NOT IN (
+    SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  ) THEN pg_get_expr(conbin, conrelid) END
 FROM pg_constraint WHERE conrelid = ANY(%s::oid[]) AND (contype = 'c' OR contype = 'f' AND conparentid = 0)
-ORDER BY 2"""
+ORDER BY 2, 1"""
 
 
 def read_schemas(database: Database) -> list[str]:
     return [name for (name,) in database.rows(_SCHEMAS)]
 
 
-def read_catalog(database: Database, schema: str) -> Catalog:
+def read_catalog(database: Database, also: Sequence[str]) -> Catalog:
+    tenant = database.tenant
     with database.snapshot():
-        default = schema or database.rows("SELECT current_schema()")[0][0] or "public"
-        relations = database.rows(_TABLES)
-        names = {oid: TableName(name, namespace) for oid, namespace, name, *_ in relations}
-        oids = ["{" + ",".join(map(str, names)) + "}"]
-        column_rows, index_rows, constraint_rows = (database.rows(q, oids) for q in (_COLUMNS, _INDEXES, _CONSTRAINTS))
+        ((path, has_tenant),) = database.rows(_SEARCH_PATH, [tenant])
+        if not tenant:
+            relations = database.rows(_USERS_TABLES)
+        elif has_tenant:
+            relations = database.rows(
+                f"{_USERS_TABLES} AND c.oid = ANY(ARRAY({_IN_SCHEMAS}))", [[tenant, *path, *also]]
+            )
+        else:
+            raise CannotAsk(f"there is no schema `{tenant}`", "missing")
+        constraints = database.rows(_CONSTRAINTS, _oids(row[0] for row in relations))
+        if parents := {row[4] for row in constraints if row[4]}.difference(row[0] for row in relations):
+            relations += database.rows(f"{_TABLES} c.oid = ANY(%s::oid[])", _oids(parents))
+        oids = _oids(row[0] for row in relations)
+        column_rows, index_rows = database.rows(_COLUMNS, oids), database.rows(_INDEXES, oids)
+    tables, keys = _assembled(sorted(relations, key=lambda row: row[1:3]), column_rows, index_rows, constraints)
+    default, *later = [tenant] if tenant else path or ["public"]
+    return Catalog(tables, keys, default, tuple(later))
+
+
+def _oids(oids: Iterable[int]) -> list[str]:
+    return ["{" + ",".join(map(str, oids)) + "}"]
+
+
+def _assembled(
+    relations: list[Any], column_rows: list[Any], index_rows: list[Any], constraints: list[Any]
+) -> tuple[dict[TableName, Table], tuple[ForeignKey, ...]]:
+    names = {oid: TableName(name, schema) for oid, schema, name, *_ in relations}
     columns: dict[int, dict[str, Column]] = defaultdict(dict)
-    column_names = {}
-    for oid, number, name, kind, is_nullable, value, is_identity, is_computed, collation in column_rows:
-        is_automatic = is_identity or (value or "").startswith("nextval(")
-        columns[oid][name] = Column(name, kind, is_nullable, value, is_automatic, is_computed, collation)
-        column_names[oid, number] = name
+    by_number = {}
+    for oid, number, name, kind, is_nullable, default, is_identity, is_computed, collation, labels in column_rows:
+        flags = is_identity or (default or "").lstrip("(").startswith("nextval("), is_computed
+        columns[oid][name] = Column(name, kind, is_nullable, default, *flags, collation, tuple(labels or ()))
+        by_number[oid, number] = name
 
     def named(oid: int, numbers: list[int]) -> tuple[str, ...]:
-        return tuple(column_names.get((oid, number), "") for number in numbers)
+        return tuple(by_number.get((oid, number), "") for number in numbers)
 
     indexes, checks, keys = defaultdict(list), defaultdict(list), []
-    for oid, name, numbers, *flags in index_rows:
-        indexes[oid].append(Index(name, named(oid, numbers), *flags))
-    for oid, name, is_validated, condition, numbers, parent, parent_numbers, is_full in constraint_rows:
-        if not parent:
-            checks[oid].append(CheckConstraint(name, condition, is_validated))
-        elif parent in names:
+    for oid, name, numbers, is_unique, is_primary, is_partial, is_valid in index_rows:
+        indexes[oid].append(Index(name, named(oid, numbers), is_unique, is_primary, is_partial, is_valid))
+    for oid, name, is_validated, numbers, parent, parent_numbers, is_full, condition in constraints:
+        if parent:
             sides = names[oid], named(oid, numbers), names[parent], named(parent, parent_numbers)
             keys.append(ForeignKey(name, *sides, is_full, is_validated))
-    tables = {
-        names[oid]: Table(
-            names[oid],
-            columns[oid],
-            tuple(indexes[oid]),
-            tuple(checks[oid]),
-            _KINDS[kind],  # type: ignore[arg-type]
-            names.get(parent),
-            int(estimate) if estimate >= 0 else None,
-        )
-        for oid, _, _, kind, estimate, parent in relations
-    }
-    return Catalog(tables, tuple(keys), default)
+        else:
+            checks[oid].append(CheckConstraint(name, condition or "", is_validated))
+    tables = {}
+    for oid, _, _, estimate, pages, kind, parent in relations:
+        parts = columns[oid], tuple(indexes[oid]), tuple(checks[oid])
+        is_known = estimate > 0 or (estimate == 0 and pages > 0)  # before 14, zero also meant never counted
+        partition_of = TableName(*parent) if parent else None
+        tables[names[oid]] = Table(names[oid], *parts, _KINDS[kind], partition_of, int(estimate) if is_known else None)
+    return tables, tuple(keys)

@@ -15,6 +15,9 @@ class TableName(NamedTuple):
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name
 
+    def lower(self) -> "TableName":
+        return TableName(self.name.lower(), self.schema.lower())
+
 
 class Column(NamedTuple):
     name: str
@@ -55,6 +58,13 @@ class Table(NamedTuple):
     partition_of: TableName | None = None
     estimated_rows: int | None = None  # for choosing a plan, never for a verdict
     at: Location | None = None  # where the models declare it
+    ignores_case: bool = False  # of its columns' names, as in MySQL and SQLite
+
+    def column(self, name: str) -> Column | None:
+        """The one that the server would take for `name`."""
+        if name in self.columns or not self.ignores_case:
+            return self.columns.get(name)
+        return next((column for column in self.columns.values() if column.name.lower() == name.lower()), None)
 
     @property
     def primary_key(self) -> tuple[str, ...]:
@@ -79,9 +89,18 @@ class Catalog(NamedTuple):
     tables: Mapping[TableName, Table] = {}
     keys: tuple[ForeignKey, ...] = ()
     default_schema: str = ""  # of a name that is written with none
+    later_schemas: tuple[str, ...] = ()  # the rest of the search path
+    by_lower_case: Mapping[TableName, TableName] = {}  # empty where the case of a table's name matters
 
     def resolve(self, name: TableName) -> TableName:
-        return name if name.schema else name._replace(schema=self.default_schema)
+        """As the catalog spells the table that the server would take; in the default schema if there is none."""
+        schemas = (name.schema,) if name.schema else (self.default_schema, *self.later_schemas)
+        for candidate in (TableName(name.name, schema) for schema in schemas):
+            if candidate in self.tables:
+                return candidate
+            if self.by_lower_case and (found := self.by_lower_case.get(candidate.lower())):
+                return found
+        return TableName(name.name, schemas[0])
 
     def table(self, name: TableName) -> Table | None:
         return self.tables.get(self.resolve(name))

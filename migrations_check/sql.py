@@ -1,0 +1,69 @@
+"""SQL as tokens, so that nothing in a string or a comment is taken for code."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from policies.model.database.schema import Dialect
+
+_DOUBLED = r"{0}(?:[^{0}]|{0}{0})*+{0}"
+_ESCAPED = r"{0}(?:[^{0}\\]|\\.|{0}{0})*+{0}"
+_BLOCK = r"/\*.*?\*/"
+# Comments, strings and quoted names. MySQL runs what stands in `/*! */`, so that is no comment.
+_QUOTING = {
+    "postgresql": (
+        r"--[^\n\r]*",
+        "[Ee]" + _ESCAPED.format("'") + "|" + _DOUBLED.format("'") + r"|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)",
+        _DOUBLED.format('"'),
+    ),
+    "mysql": (
+        r"(?:--(?=\s|\Z)|#)[^\n]*|(?!/\*M?!)" + _BLOCK,
+        _ESCAPED.format("'") + "|" + _ESCAPED.format('"'),
+        _DOUBLED.format("`"),
+    ),
+    "sqlite": (
+        r"--[^\n]*|" + _BLOCK,
+        _DOUBLED.format("'"),
+        _DOUBLED.format('"') + "|" + _DOUBLED.format("`") + r"|\[[^\]]*\]",
+    ),
+}
+
+
+class Token(NamedTuple):
+    kind: Literal["string", "name", "word", "sign"]
+    text: str
+    start: int
+    end: int
+
+    @property
+    def keyword(self) -> str:
+        """In upper case; empty for what is quoted."""
+        return self.text.upper() if self.kind in ("word", "sign") else ""
+
+    @property
+    def unquoted(self) -> str:
+        return self.text[1:-1].replace(self.text[0] * 2, self.text[0]) if not self.keyword else self.text
+
+
+def tokens_of(sql: str, dialect: Dialect) -> Iterator[Token]:
+    """Without comments. A quote or a comment that is never closed comes as a sign."""
+    comment, string, name = _QUOTING[dialect]
+    pattern = re.compile(
+        rf"\s+|{comment}|(?P<string>{string})|(?P<name>{name})|(?P<word>\w[\w$]*)|(?P<sign>/\*|.)", re.S
+    )
+    position = 0
+    while found := pattern.match(sql, position):
+        position = found.end()
+        if dialect == "postgresql" and found[0] == "/*" and (end := _end_of_nested_comment(sql, position)):
+            position = end
+        elif found.lastgroup:
+            yield Token(found.lastgroup, found[0], found.start(), position)  # type: ignore[arg-type]
+
+
+def _end_of_nested_comment(sql: str, position: int) -> int | None:
+    depth = 1
+    for mark in re.compile(r"/\*|\*/").finditer(sql, position):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    return None

@@ -2,6 +2,8 @@
 
 RULES: tuple[str, ...] = (
     "orphans",
+    "broken-key",
+    "unvalidated-constraint",
     "behind",
     "never-stamped",
     "unknown-revision",

@@ -1,0 +1,1 @@
+"""`gate db verify` against the queries that it replaces."""

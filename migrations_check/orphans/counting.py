@@ -1,0 +1,124 @@
+"""Counts the orphans of one table: picks a form for each key, and keeps one key's failure from the others."""
+
+from collections.abc import Iterator, Sequence
+
+from migrations_check.errors import CannotAsk
+from migrations_check.inspection import Inspection
+from migrations_check.orphans.anti_join import AntiJoin, anti_join
+from migrations_check.orphans.bitmap import Span, count_by_bitmaps, span_of
+from migrations_check.orphans.distinct import count_by_leaps, order_of_leaps
+from migrations_check.orphans.keys import is_unique, misfit, without_table
+from policies.model.database.orphans import BrokenKey, Orphans, UnvalidatedKey, label_of
+from policies.model.database.schema import ForeignKey, Table, TableName
+from policies.rule import Gap
+
+LARGE = 50_000  # rows; below that, no fast path saves what its planning costs
+
+# The column is PostgreSQL 18's.
+_IS_ENFORCED = """
+SELECT to_jsonb(k) ->> 'conenforced' IS DISTINCT FROM 'false' FROM pg_constraint k
+WHERE conrelid = %s::regclass AND conname = %s"""
+
+
+class Counting:
+    """Every count is one statement, so it sees one state of the database and holds its locks no longer."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        self.database, self.catalog = inspection.database, inspection.catalog
+        self.failure: CannotAsk | None = None  # the latest
+        self._locked: dict[TableName, CannotAsk] = {}  # a table that many keys name is waited for once
+
+    def observe(self, keys: Sequence[ForeignKey]) -> Iterator[object]:
+        """The keys have their names resolved, and share their child."""
+        scans: dict[str, list[tuple[AntiJoin, Span]]] = {}
+        for key in keys:
+            try:
+                join = self._join(key)
+                if isinstance(join, BrokenKey):
+                    yield join
+                    continue
+                is_large = (join.child.estimated_rows or 0) >= LARGE
+                if is_large and (order := order_of_leaps(join)):
+                    yield from self._judged(join, count_by_leaps(join, order))
+                elif is_large and (span := span_of(join)):
+                    scans.setdefault(join.source_of(join.child), []).append((join, span))
+                else:
+                    yield from self._judged(join, join.run())
+            except CannotAsk as error:
+                yield self._gap(key, error)
+        for spans in scans.values():
+            yield from self._scanned(spans)
+
+    def _join(self, key: ForeignKey) -> AntiJoin | BrokenKey:
+        if error := self._locked.get(key.child) or self._locked.get(key.parent):
+            raise error
+        if not (child := self._table(key.child)):
+            return without_table(self.catalog, key, key.child)
+        if not (parent := self._table(key.parent)):
+            if key.origin == "catalog":
+                return anti_join(self.database, key, child, None)
+            return without_table(self.catalog, key, key.parent)
+        if not (broken := misfit(key, child, parent)):
+            return anti_join(self.database, key, child, parent)
+        if key.origin == "catalog" and self.database.address.dialect != "sqlite":
+            raise CannotAsk(f"this login cannot see all columns of {broken.table}", "permission")
+        return broken
+
+    def _table(self, name: TableName) -> Table | None:
+        """None if it is not there. MySQL's catalog also leaves out what the login may not read."""
+        if (table := self.catalog.table(name)) or self.database.address.dialect != "mysql":
+            return table
+        try:
+            self._touch(name)
+        except CannotAsk as error:
+            if error.cause == "missing":
+                return None
+            raise
+        raise CannotAsk(f"{name} is outside the databases that were read")
+
+    def _scanned(self, spans: list[tuple[AntiJoin, Span]]) -> Iterator[object]:
+        found: dict[ForeignKey, Orphans] = {}
+        try:
+            found = {orphans.key: orphans for orphans in count_by_bitmaps(spans)}
+        except CannotAsk as error:
+            if error.cause in ("timeout", "deadline", "connection"):  # the slower form would only load the server
+                yield from (self._gap(join.key, error) for join, _ in spans)
+                return
+        for join, _ in spans:  # if one key spoilt the scan, the others can still be counted
+            try:
+                self._join(join.key)
+                yield from self._judged(join, found.get(join.key) or join.run())
+            except CannotAsk as error:
+                yield self._gap(join.key, error)
+
+    def _judged(self, join: AntiJoin, orphans: Orphans) -> Iterator[object]:
+        key, database = join.key, self.database
+        yield orphans
+        if key.origin != "catalog":
+            return
+        if not join.parent:
+            if not orphans.rows:
+                yield without_table(self.catalog, key, key.parent)
+        elif database.address.dialect == "sqlite" and not is_unique(join.parent, key.parent_columns):
+            yield BrokenKey(key, "not_unique", key.parent)
+        elif not (key.is_validated or orphans.rows):
+            table = database.name_of(key.child)
+            if database.rows(_IS_ENFORCED, [table, key.name]) == [(True,)]:  # NOT ENFORCED is meant to stay
+                yield UnvalidatedKey(key, f"ALTER TABLE {table} VALIDATE CONSTRAINT {database.quote(key.name)}")
+
+    def _gap(self, key: ForeignKey, error: CannotAsk) -> Gap:
+        self.failure = error
+        if error.cause in ("connection", "deadline"):  # no fault of this key, and the others would fare no better
+            raise error
+        if error.cause == "lock" and not self._locked.keys() & {key.child, key.parent}:
+            for table in dict.fromkeys((key.parent, key.child)):
+                try:
+                    self._touch(table)
+                except CannotAsk as again:
+                    if again.cause == "lock":
+                        self._locked[table] = again
+                        break
+        return Gap(f"the foreign key {label_of(key)}", str(error), is_needed=True)
+
+    def _touch(self, table: TableName) -> None:
+        self.database.rows(f"SELECT 1 FROM {self.database.name_of(table)} LIMIT 0")

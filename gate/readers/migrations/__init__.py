@@ -1,4 +1,4 @@
-"""Finds Alembic environments and reads their revisions, without running any."""
+"""Finds migrations and reads them, without running any."""
 
 from typing import TYPE_CHECKING
 
@@ -10,11 +10,21 @@ if TYPE_CHECKING:
 
 
 def read_migrations(reading: Reading, model: Model) -> Model:
-    return model._replace(histories=find_histories(reading))
+    return model._replace(histories=every_history(reading))
+
+
+def every_history(reading: Reading) -> list["History"]:
+    """Alembic's, and those of folders of SQL files."""
+    histories = find_histories(reading)
+    if not any(path.endswith(".sql") for path in reading.index.paths):
+        return histories
+    from gate.readers.migrations.sql_files import sql_histories
+
+    return [*histories, *sql_histories(reading, histories)]
 
 
 def find_histories(reading: Reading) -> list["History"]:
-    """Those of the project; only those that gate.yaml names, if it names any."""
+    """The project's Alembic environments; only those that gate.yaml names, if it names any."""
     spec = reading.spec.database
     if not (spec.alembic or spec.folder or reading.index.named("env.py")):
         return []
@@ -22,3 +32,7 @@ def find_histories(reading: Reading) -> list["History"]:
     from gate.readers.migrations.layouts import find_layouts
 
     return [read_history(reading, layout) for layout in find_layouts(reading)]
+
+
+def every_history(reading: Reading) -> list["History"]:
+    return find_histories(reading)

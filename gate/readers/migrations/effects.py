@@ -86,7 +86,7 @@ class Effects:
             from gate.readers.migrations.sql import read_sql
 
             dialect = next(iter(now.dialects)) if len(now.dialects) == 1 else self._dialect
-            return read_sql(self._placed(statement, call, at), dialect, keeps_transaction=True)
+            return read_sql(self._placed(statement, call, at), dialect)
         if isinstance(statement, Term) and (write := _write(statement, at)):
             return [write]
         if isinstance(statement, Term) and statement.call_of("select") and statement.root in ("sqlalchemy", "sqlmodel"):

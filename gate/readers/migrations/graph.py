@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from gate.readers.migrations.scopes import Module, Modules, parse_module
@@ -24,9 +24,7 @@ class Unreadable(Exception):
     """Only running the file would tell."""
 
 
-def read_revision(
-    text: Text, modules: Modules, operations: Callable[[Text], Sequence[Operation]]
-) -> Revision | Unloadable:
+def read_revision(text: Text, modules: Modules, operations: Sequence[Operation]) -> Revision | Unloadable:
     path, module = text.at.path, _top_of(text)
     places = {name: _place(module, name) for name in _VARIABLES}
     values = {name: _value(module, name, modules) for name in _VARIABLES if name in module.bindings}
@@ -48,7 +46,7 @@ def read_revision(
         _several(values["down_revision"]),
         _several(values.get("depends_on") or None),
         _several(values.get("branch_labels") or None),
-        operations(text),
+        operations,
         _has_downgrade(text),
         places["down_revision"],
         places["depends_on"],
@@ -94,7 +92,7 @@ def _value(module: Module, name: str, modules: Modules) -> Any:
         return sorted(value, key=str) if isinstance(value, set) else value
     from gate.readers.migrations.walker import Walker
 
-    return Walker(modules, module, None).constant(name)
+    return Walker(modules, module, None).constant(ast.Name(name))
 
 
 def _several(value: Any) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """Puts an environment's configuration, env.py and revisions together."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+import posixpath
+from functools import partial
 
+from gate.readers.migrations.dialect import dialect_of
+from gate.readers.migrations.env_file import makes_own_version_column, with_env_settings
 from gate.readers.migrations.graph import Unreadable, lacks_upgrade, read_revision
 from gate.readers.migrations.layouts import Layout, revision_paths
+from gate.readers.migrations.lazy import LazyOperations
 from gate.readers.migrations.scopes import Modules
 from gate.readers.reading import Reading
 from policies.model.database.migration import History, Operation, Revision, Unloadable
@@ -13,47 +15,28 @@ from policies.model.database.schema import Dialect
 from policies.model.source import Text
 
 
-class _Operations(Sequence[Operation]):
-    """Read on first use: most commands want only the graph."""
-
-    def __init__(self, text: Text, modules: Modules, dialect: Dialect | None) -> None:
-        self._text, self._modules, self._dialect = text, modules, dialect
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._read[index]
-
-    def __len__(self) -> int:
-        return len(self._read)
-
-    @cached_property
-    def _read(self) -> list[Operation]:
-        from gate.readers.migrations.walker import read_upgrade
-
-        return read_upgrade(self._text, self._modules, self._dialect)
-
-
 def read_history(reading: Reading, layout: Layout) -> History:
-    modules, dialect = Modules(reading), None
+    modules, paths = Modules(reading), revision_paths(reading, layout)
+    texts = list(filter(None, map(reading.text, paths)))
+    env = reading.peek(posixpath.join(layout.folder, "env.py"))
+    dialect = dialect_of(reading, layout.folder, layout.config.url, (one.value for one in (env, *texts) if one))
     revisions: dict[str, Revision] = {}
-    duplicates, unloadable, is_complete = [], [], layout.is_complete
-    for path in revision_paths(reading, layout):
-        if not (text := reading.text(path)):
-            is_complete = False
-            continue
+    duplicates, unloadable, is_complete = [], [], layout.is_complete and len(texts) == len(paths)
+    for text in texts:
         try:
-            found = read_revision(text, modules, lambda text: _Operations(text, modules, dialect))
+            found = read_revision(text, modules, LazyOperations(partial(_read_upgrade, text, modules, dialect)))
         except Unreadable as why:
-            reading.skip_file(path, f"its place among the revisions is unknown: {why}")
+            reading.skip_file(text.at.path, f"its place among the revisions is unknown: {why}")
             is_complete = False
             continue
-        reading.count("revisions", path)
+        reading.count("revisions", text.at.path)
         if isinstance(found, Unloadable):
             unloadable.append(found)
         elif revisions.setdefault(found.id, found) is not found:
             duplicates.append(found)
         elif lacks_upgrade(text):
             unloadable.append(Unloadable(found.at, "no upgrade", found.id))
-    return History(
+    history = History(
         layout.folder,
         layout.config.path,
         layout.config.section,
@@ -66,6 +49,23 @@ def read_history(reading: Reading, layout: Layout) -> History:
         duplicates=tuple(duplicates),
         unloadable=tuple(unloadable),
     )
+    history = with_env_settings(history, layout.config, modules)
+    if history.longest_id and any(len(name) > history.longest_id for name in revisions):
+        is_widened = any(makes_own_version_column(text.value) for text in texts) or _is_widened_elsewhere(reading)
+        return history._replace(longest_id=None) if is_widened else history
+    return history
+
+
+def _read_upgrade(text: Text, modules: Modules, dialect: Dialect | None) -> list[Operation]:
+    from gate.readers.migrations.walker import read_upgrade
+
+    return read_upgrade(text, modules, dialect)
+
+
+def _is_widened_elsewhere(reading: Reading) -> bool:
+    """By the code or the script that starts the migration. It is only asked when an id is too long."""
+    paths = (path for path in reading.find("deployed") if path.endswith((".py", ".sh", ".sql", ".yaml", ".yml")))
+    return any(makes_own_version_column(text.value) for text in map(reading.peek, paths) if text)
 
 
 def _with_labels_resolved(revisions: dict[str, Revision]) -> dict[str, Revision]:

@@ -2,8 +2,10 @@
 
 import ast
 import posixpath
+import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from gate.readers.migrations.values import OPAQUE, Function, Term
@@ -24,7 +26,7 @@ class Scope:
 
 class Module:
     def __init__(self, text: Text, tree: ast.Module) -> None:
-        self.text, self.path = text, text.at.path
+        self.text, self.path, self.tree = text, text.at.path, tree
         self.scope = Scope(self)
         self.has_star_import = False
         self.bindings: dict[str, ast.stmt | None] = {}  # None where the value depends on how the module runs
@@ -72,6 +74,15 @@ class Modules:
         if path not in self._by_path:
             self._by_path[path] = parse_module(text) if (text := self.reading.peek(path)) else None
         return self._by_path[path]
+
+    @cached_property
+    def flask_migrate_sources(self) -> list[str]:
+        """The calls that may give options to Flask-Migrate."""
+        texts = (self.reading.peek(path) for path in self.reading.find("deployed") if path.endswith(".py"))
+        sources = (text.value for text in texts if text and "igrate" in text.value)
+        return [
+            call for one in sources for call in re.findall(r"(?i)\bmigrate(?:\.init_app)?\((?:[^()]|\([^()]*\))*", one)
+        ]
 
     def _path_of(self, name: str, importer: str) -> str | None:
         if name.partition(".")[0] in LIBRARIES and "." not in name:

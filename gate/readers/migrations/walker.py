@@ -49,9 +49,9 @@ class Walker(Expressions):
         self._at = Location(module.path)  # the innermost call in the revision's own file
         self._statement: ast.expr | None = None  # an expression that stands by itself, and so is there for its effect
 
-    def constant(self, name: str) -> Any:
+    def constant(self, node: ast.expr) -> Any:
         try:
-            return self.lookup(name, self.module.scope)
+            return self.value(node, self.module.scope)
         except (TooLong, RecursionError):
             return OPAQUE
 

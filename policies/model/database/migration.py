@@ -60,9 +60,9 @@ class Operation(NamedTuple):
     is_conditional: bool = False  # under an `if`, a `try` or a loop that may not reach it
     dialects: tuple[Dialect, ...] = ()  # the only ones that it runs on, if its `if` says so
     verb: str = ""  # for `other` and `unknown`, what it is: `VACUUM FULL`, `ALTER TYPE ADD VALUE`, `DISABLE TRIGGER`
-    value: str = ""  # of a `set`, unquoted and in lower case; MySQL's `ALGORITHM` and `LOCK` are in `options`
-    options: tuple[str, ...] = ()  # `ALGORITHM=INSTANT`, `LOCK=NONE`, `CASCADE`, `LOCAL`, `NULLS NOT DISTINCT`, `ONLY`
-    sql: str = ""  # the raw statement that it is part of, on one line and without comments
+    value: str = ""  # of a `set`, unquoted and in lower case; the label that an enum gains
+    options: tuple[str, ...] = ()  # `ALGORITHM=COPY`, `LOCK=NONE`, `CASCADE`, `LOCAL`, `NULLS NOT DISTINCT`, `DO`, ...
+    sql: str = ""  # the raw statement that it is part of, without comments; it may hold a password
     is_inline: bool = False  # a constraint or index that the `create_table` or `add_column` before it declares
     in_batch: bool = False  # within `batch_alter_table`
     is_computed: bool = False  # a generated column

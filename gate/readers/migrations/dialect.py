@@ -1,0 +1,59 @@
+"""Which database a project runs on. Where it may be several, that is unknown."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from gate.readers.reading import Reading
+from policies.model.database.schema import Dialect
+from policies.model.files import parents
+from policies.patterns import lazy_pattern
+
+_PINS: dict[str, Dialect] = {"postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
+_SCHEMES: dict[str, Dialect] = {**_PINS, "postgresql": "postgresql", "sqlite": "sqlite"}
+_DRIVERS = lazy_pattern(
+    r"(?i)(?<![\w-])(?:(?P<postgresql>psycopg2?(?:-binary|-c|cffi)?|asyncpg|pg8000|postgresql[-_]\w+)"
+    r"|(?P<mysql>pymysql|mysqlclient|aiomysql|asyncmy|mysql-connector(?:-python)?|mariadb)|(?P<sqlite>aiosqlite)"
+    r"|(?P<other>pyodbc|pymssql|oracledb|cx[-_]oracle|sqlalchemy[-_](?:cockroachdb|redshift)|snowflake-sqlalchemy))(?![\w-])"
+)
+_PACKAGE_LISTS = lazy_pattern(
+    r"(?:^|/)(?:requirements[^/]*(?:/[^/]+)?\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile)$"
+)
+_FOR_DEVELOPMENT = lazy_pattern(r"(?i)(?<![a-z])(?:dev|development|tests?|testing|docs?|lint|ci)(?![a-z])")
+_OWN_TYPES = lazy_pattern(r"sqlalchemy\.dialects(?:\.| import )(postgresql|mysql)\b")
+_ASKS = lazy_pattern(r"""(?:[=!]= *|in +[(\[{][^\n]*)["'](postgresql|mysql|mariadb|sqlite)["']""")
+
+
+def dialect_of(reading: Reading, folder: str, url: str, sources: Iterable[str]) -> Dialect | None:
+    """`sources` are env.py and the revisions."""
+    if pinned := pinned_dialects(reading):
+        return pinned.pop() if len(pinned) == 1 else None
+    asked_about, imported = set[str](), set[str]()
+    for source in sources:
+        if "dialect" in source or ".name" in source:
+            asked_about.update(_SCHEMES[name] for name in _ASKS.findall(source))
+            imported.update(_OWN_TYPES.findall(source))
+    possible = _drivers(reading, folder)
+    if configured := _SCHEMES.get(re.split(r"[+:]", url)[0]):
+        possible.add(configured)
+    possible = possible or imported
+    # SQLite needs no driver, so code that asks which database it has is the only sign of it.
+    return _SCHEMES.get(possible.pop()) if len(possible | asked_about) == 1 == len(possible) else None
+
+
+def pinned_dialects(reading: Reading) -> set[Dialect]:
+    return {dialect for tool, dialect in _PINS.items() if tool in reading.spec.versions}
+
+
+def _drivers(reading: Reading, folder: str) -> set[str]:
+    """From the lists of packages in the nearest folder that names a driver."""
+    for above in (folder, *parents(folder)):
+        inner = posixpath.join(above, "requirements")
+        paths = [path for path in reading.index.under(above) if posixpath.dirname(path) in (above, inner)]
+        lists = (
+            path for path in paths if _PACKAGE_LISTS.search(path) and not _FOR_DEVELOPMENT.search(path[len(above) :])
+        )
+        sources = (re.sub(r"#.*", "", text.value) for text in map(reading.peek, lists) if text)
+        if found := {str(one.lastgroup) for source in sources for one in _DRIVERS.finditer(source)}:
+            return found
+    return set()

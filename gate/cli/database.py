@@ -24,10 +24,16 @@ def add_database_commands(database: argparse.ArgumentParser) -> None:
     migrate.set_defaults(action=_migrate, name="db migrate")
     migrate.add_argument("command", nargs="*", metavar="-- COMMAND", help="default: gate.yaml's, or else Alembic")
     _add_targets(migrate)
+    add = migrate.add_argument
+    add("--lock-wait", type=seconds_in, default=600, metavar="SECONDS", help="for another migrator; default: 600")
+    add("--no-lock", action="store_true", help="for a server with no advisory locks, or a pool of one connection")
+    add("--migration-timeout", type=seconds_in, metavar="SECONDS", help="stop the migration then; default: never")
+    add("--full-baseline", action="store_true", help="scan every foreign key beforehand")
     _add_common(migrate)
 
     rehearse = commands.add_parser("rehearse", help="try the migration on a disposable copy", allow_abbrev=False)
     rehearse.set_defaults(action=_rehearse, name="db rehearse", url=[], url_env=[], schema=[])
+    _add_rehearsal(rehearse)
     _add_common(rehearse)
 
 
@@ -36,6 +42,19 @@ def _add_targets(command: argparse.ArgumentParser) -> None:
     add("--url", action="append", default=[], help="default: the variable that gate.yaml names; may be repeated")
     add("--url-env", action="append", default=[], metavar="NAME", help="a variable that holds URLs, one a line")
     add("--schema", action="append", default=[], metavar="NAME", help="a tenant's schema, or a glob of them")
+
+
+def _add_rehearsal(command: argparse.ArgumentParser) -> None:
+    where, start = command.add_mutually_exclusive_group(), command.add_mutually_exclusive_group()
+    where.add_argument("--server", metavar="URL", help="make the scratch database there; or a variable's name")
+    where.add_argument("--image", help="of the container; default: by gate.yaml's versions")
+    add = command.add_argument
+    add("--dialect", choices=("postgresql", "mysql", "sqlite"), help="where nothing else tells")
+    add("--privileged", action="store_true", help="migrate by the server's own login; it must hold nothing")
+    add("--dump", metavar="FILE", help="start from this dump; default: the old revisions, and generated rows")
+    start.add_argument("--base", metavar="REF", help="rehearse the revisions that are new since this git revision")
+    start.add_argument("--from", dest="start", metavar="REVISION", help="rehearse those after it; default: the newest")
+    add("--url", "--url-env", action="append", help=argparse.SUPPRESS)  # to say why there is none
 
 
 def _add_common(command: argparse.ArgumentParser) -> None:
@@ -83,8 +102,17 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _migrate(arguments: argparse.Namespace) -> int:
-    raise NotImplementedError
+    from gate.workflows.database.migrate import MigrateRequest, migrate
+
+    lock_wait = None if arguments.no_lock else arguments.lock_wait
+    asked = MigrateRequest(arguments.command, lock_wait, arguments.migration_timeout, arguments.full_baseline)
+    return print_report(migrate(_request(arguments), asked), arguments.format)
 
 
 def _rehearse(arguments: argparse.Namespace) -> int:
-    raise NotImplementedError
+    from gate.workflows.database.rehearse import rehearse
+    from gate.workflows.database.rehearse_request import RehearsalRequest
+
+    where = arguments.server, arguments.image, arguments.dialect, arguments.privileged
+    asked = RehearsalRequest(*where, arguments.dump, arguments.base, arguments.start)
+    return print_report(rehearse(_request(arguments), asked), arguments.format)

@@ -1,0 +1,108 @@
+"""Checks what a migration left, whatever its exit status was."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from migrations_check.checks.assertions import assertion_checks
+from migrations_check.checks.drift import drift_checks
+from migrations_check.checks.revision import revision_checks, stamps_of
+from migrations_check.checks.structure import structure_checks
+from migrations_check.inspection import Check, Inspection
+from migrations_check.migrating.baseline import Baseline, Runner
+from migrations_check.migrating.comparison import Age, Comparison
+from migrations_check.migrating.footprint import Footprint
+from migrations_check.migrating.lost_keys import lost_keys
+from migrations_check.migrating.lost_rows import lost_rows
+from migrations_check.migrating.renames import Renames
+from migrations_check.orphans import orphan_checks
+from migrations_check.orphans.keys import declared_keys
+from migrations_check.project import Ran
+from migrations_check.verification import Outcome, emptiness
+from policies.model.database.migrating import CommandFailed, NothingCommitted
+from policies.model.database.migration import Revision
+from policies.model.database.orphans import link_of
+from policies.model.database.schema import Catalog, ForeignKey
+from policies.model.database.standing import Standing
+from policies.model.source import Location
+
+
+class Attempt(NamedTuple):
+    name: str  # the command's
+    baseline: Baseline
+    footprint: Footprint
+    stamps: tuple[str, ...] | None
+    pending: Sequence[Revision]
+    is_upgrade: bool = True
+    ran: Ran = Ran(0)
+
+
+class Sorted(NamedTuple):
+    new: Outcome  # with all that is no damage
+    old: Sequence[object] = ()
+    undecided: Sequence[object] = ()
+    stamps: tuple[str, ...] | None = None
+
+
+def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Sorted:
+    baseline, footprint, history = attempt.baseline, attempt.footprint, inspection.expected.history
+    stamps = stamps_of(inspection)
+    failure = _failure_of(inspection, attempt, stamps)
+    if failure:  # the models' keys, like their tables and the assertions, are of a revision that it did not reach
+        spec = inspection.expected.spec._replace(assertions=())
+        inspection = inspection._replace(expected=inspection.expected._replace(spec=spec, models=None))
+    applied = history.applied_at(stamps or ()) if history else set()
+    unfinished = [one for revision in attempt.pending if revision.id not in applied for one in revision.operations]
+    renames = Renames(baseline.catalog, inspection.catalog, footprint)
+    lost = list(lost_keys(baseline, inspection, footprint, renames, unfinished if failure else None))
+    outcome = run(_checks(inspection, attempt, renames, [one.key for one in lost]))
+    if failure:  # that it is behind follows from the failure
+        outcome.observed[:] = [failure, *(one for one in outcome.observed if not _is_lag(one))]
+    elif attempt.is_upgrade:
+        outcome.gaps.extend(emptiness(inspection))
+    written = inspection.catalog.resolve(history.version_table) if history and stamps != attempt.stamps else None
+    comparison = Comparison(baseline, inspection, footprint, renames, written)
+    by_age: dict[Age, list[object]] = {"new": [*lost], "old": [], "undecided": []}
+    for observed in outcome.observed:
+        by_age[comparison.age_of(observed)].append(observed)
+    return Sorted(outcome._replace(observed=by_age["new"]), by_age["old"], by_age["undecided"], stamps)
+
+
+def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Sequence[ForeignKey]) -> Iterator[Check]:
+    if not inspection.catalog.tables and not attempt.baseline.catalog.tables:
+        return
+    if attempt.is_upgrade:
+        counting = partial(lost_rows, attempt.baseline.census, inspection, attempt.footprint, renames)
+        yield Check("the tables' rows", counting)  # first, so that the application has had the least time
+        for planner in (revision_checks, drift_checks, assertion_checks):
+            yield from planner(inspection)
+    yield from structure_checks(inspection)
+    links = set(map(link_of, lost))
+    yield from orphan_checks(inspection, [*(k for k in declared_keys(inspection) if link_of(k) not in links), *lost])
+
+
+def _failure_of(
+    inspection: Inspection, attempt: Attempt, stamps: tuple[str, ...] | None
+) -> CommandFailed | NothingCommitted | None:
+    ran, history = attempt.ran, inspection.expected.history
+    has_changed = _shape_of(inspection.catalog) != _shape_of(attempt.baseline.catalog)
+    has_moved = (stamps or ()) != (attempt.stamps or ())
+    if ran.status:
+        at = history.revisions[ran.failed_in].at if history and ran.failed_in in history.revisions else None
+        told = ran.status, ran.error, ran.stopped_by, ran.failed_in
+        return CommandFailed(attempt.name, *told, at, has_changed or has_moved)
+    if history and attempt.pending and not has_moved:
+        pending = tuple(revision.id for revision in attempt.pending)
+        return NothingCommitted(attempt.name, pending, Location(posixpath.join(history.folder, "env.py")), has_changed)
+    return None
+
+
+def _shape_of(catalog: Catalog) -> object:
+    """Alembic makes its version table before the first revision starts."""
+    tables = (table for table in catalog.tables.values() if "version_num" not in table.columns)
+    return [table._replace(estimated_rows=None) for table in tables], catalog.keys
+
+
+def _is_lag(observed: object) -> bool:
+    return isinstance(observed, Standing) and observed.state in ("behind", "unstamped")

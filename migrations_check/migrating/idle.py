@@ -1,0 +1,26 @@
+"""Checks a database on which nothing is pending. Most deploys are such, so it scans no large table."""
+
+from migrations_check.checks.assertions import assertion_checks
+from migrations_check.checks.drift import drift_checks
+from migrations_check.checks.revision import revision_checks
+from migrations_check.checks.structure import structure_checks
+from migrations_check.inspection import Inspection
+from migrations_check.migrating.aftermath import Sorted
+from migrations_check.migrating.baseline import Runner, cheap_keys
+from migrations_check.orphans import keys_of, orphan_checks
+from migrations_check.verification import emptiness
+from policies.rule import Gap
+
+
+def examine_idle(inspection: Inspection, stamps: tuple[str, ...] | None, run: Runner) -> Sorted:
+    """Nothing ran, so all damage is old. What the code needs of the database must still hold."""
+    needs = run(check for planner in (revision_checks, drift_checks, assertion_checks) for check in planner(inspection))
+    keys = keys_of(inspection)
+    cheap = cheap_keys(inspection, keys)
+    damage = run([*structure_checks(inspection), *orphan_checks(inspection, cheap)])
+    needs.gaps.extend((*emptiness(inspection), *(gap._replace(is_needed=False) for gap in damage.gaps)))
+    if left := len(keys) - len(cheap):
+        why = "nothing was migrated, so they are left to `gate db verify`"
+        needs.gaps.append(Gap(f"{left} of the {len(keys)} foreign keys", why))
+    needs.checked.update(damage.checked)
+    return Sorted(needs, damage.observed, (), stamps)

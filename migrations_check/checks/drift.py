@@ -1,9 +1,122 @@
 """The schema against the models."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
 
+from migrations_check.checks.revision import halves_of, standing_of
+from migrations_check.comparing.differences import differences
+from migrations_check.comparing.facts import Schema
+from migrations_check.comparing.schemas import declared_schema, real_schema
+from migrations_check.database import Database
 from migrations_check.inspection import Check, Inspection
+from policies.model.database.drift import Drift
+from policies.model.database.migration import Operation
+from policies.model.database.schema import Catalog, TableName
+from policies.model.source import UNKNOWN
+from policies.rule import Gap
+from policies.wording import listed
+
+COMPARISON = "the schema against the models"
+_BREAKS_OLDER_CODE = ("table", "column", "required")
+_CHANGES_NO_SCHEMA = ("insert", "update", "delete", "truncate", "set", "commit", "rebuild_table")
 
 
 def drift_checks(inspection: Inspection) -> Iterator[Check]:
-    yield from ()
+    if models := inspection.expected.models:
+        count = sum(map(inspection.covers, models.tables))
+        yield Check(COMPARISON, partial(_compare, inspection, models), {"models": count})
+
+
+def _compare(inspection: Inspection, declared: Catalog) -> Iterator[Drift | Gap]:
+    schema, models = real_schema(inspection), declared_schema(inspection)
+    assert models
+    tables = [table for table in declared.tables.values() if inspection.covers(table.name)]
+    if unseen := sorted({table.name.schema for table in tables if not schema.is_in_sight(table.name)}):
+        yield Gap(f"the models in {listed(unseen, 'and')}", "this connection does not show that database")
+    found = [
+        drift for table in tables if table.name.schema not in unseen for drift in differences(table, models, schema)
+    ]
+    for drift in _unexplained(found, inspection, schema) if found else ():
+        drift = drift._replace(table=inspection.catalog.resolve(drift.table))
+        yield drift._replace(sql=_mending(drift, inspection.database))
+
+
+def _unexplained(found: list[Drift], inspection: Inspection, schema: Schema) -> list[Drift]:
+    """Without what the revision's check reports by its cause. That check may be in another shard."""
+    standing, history = standing_of(inspection), inspection.expected.history
+    if not standing or not history:
+        return found
+    if standing.state == "unstamped":
+        return []
+    if standing.state == "unknown":  # newer revisions may have changed anything, but this code still has to run
+        return [drift for drift in found if drift.kind in _BREAKS_OLDER_CODE]
+    causes = [operation for name in standing.pending for operation in history.revisions[name].operations]
+    causes += (operation for half in halves_of(inspection, standing) for operation in half.missing)
+    by_table = _by_table(causes, schema)
+    return [
+        drift
+        for drift in found
+        if not any(_may_mend(one, drift, schema) for one in (*by_table[None], *by_table[schema.resolved(drift.table)]))
+    ]
+
+
+def _by_table(operations: Iterable[Operation], schema: Schema) -> dict[TableName | None, list[Operation]]:
+    """Under None are those that may touch any."""
+    by_table: dict[TableName | None, list[Operation]] = defaultdict(list)
+    for one in operations:
+        if one.kind in _CHANGES_NO_SCHEMA:
+            continue
+        if not one.table or UNKNOWN in str(one.table) + one.new_name:
+            by_table[None].append(one)
+            continue
+        by_table[schema.resolved(one.table)].append(one)
+        if one.kind == "rename_table":
+            by_table[schema.resolved(one.table._replace(name=one.new_name))].append(one)
+    return by_table
+
+
+def _may_mend(operation: Operation, drift: Drift, schema: Schema) -> bool:
+    kind, columns = operation.kind, schema.all_folded((*operation.columns, operation.new_name))
+    if kind in ("unknown", "create_table", "drop_table", "rename_table") or UNKNOWN in "".join(columns):
+        return True
+    if kind == "other":  # as `ALTER TYPE`, `CREATE VIEW` or `ALTER INDEX ... RENAME`
+        return drift.kind in ("labels", "check", "default") or (drift.kind == "table" and "VIEW" in operation.verb)
+    if drift.kind == "check" or "" in drift.columns:
+        return kind == ("add_check" if drift.kind == "check" else "create_index")
+    return not set(columns).isdisjoint(schema.all_folded(drift.columns))
+
+
+def _mending(drift: Drift, database: Database) -> str:
+    """Empty where it takes more than a statement, as for most changes in SQLite."""
+
+    def names(columns: Iterable[str]) -> str:
+        return ", ".join(map(database.quote, columns))
+
+    dialect, table, columns = database.address.dialect, database.name_of(drift.table), names(drift.columns)
+    add = f"ALTER TABLE {table} ADD" + (f" CONSTRAINT {database.quote(drift.name)}" if drift.name else "")
+    is_plain = "" not in drift.columns and not drift.is_partial
+    if drift.kind == "index" and is_plain:
+        return f"CREATE INDEX {database.quote(drift.name)} ON {table} ({columns})"
+    if dialect == "sqlite":
+        return ""
+    statements = {
+        "primary": f"{add} PRIMARY KEY ({columns})" * (not drift.actual),
+        "unique": f"{add} UNIQUE ({columns})" * is_plain,
+        "check": f"{add} CHECK ({drift.wanted})" * bool(drift.wanted),
+    }
+    if drift.parent:
+        parent = database.name_of(drift.parent) + f" ({names(drift.parent_columns)})" * bool(drift.parent_columns)
+        statements["key"] = f"{add} FOREIGN KEY ({columns}) REFERENCES {parent}"
+    if dialect == "postgresql":
+        alter = f"ALTER TABLE {table} ALTER COLUMN {columns}"
+        labels = ("'" + label.replace("'", "''") + "'" for label in drift.labels)
+        statements |= {
+            "labels": "; ".join(f"ALTER TYPE {drift.actual.removesuffix('[]')} ADD VALUE {label}" for label in labels),
+            "nullable": f"{alter} SET NOT NULL",
+            "not null": f"{alter} DROP NOT NULL",
+            "required": f"{alter} DROP NOT NULL",
+            "default": f"{alter} SET DEFAULT {drift.wanted}" * bool(drift.wanted),
+            "type": f"{alter} TYPE {drift.wanted}",
+        }
+    return statements.get(drift.kind, "")

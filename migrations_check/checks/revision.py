@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+from migrations_check.comparing.halves import half_applied
+from migrations_check.comparing.schemas import declared_schema, real_schema
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.migration import History
 from policies.model.database.schema import Table, TableName
-from policies.model.database.standing import Standing, State
+from policies.model.database.standing import HalfApplied, Standing, State
 from policies.rule import Gap
 
 _USUAL_TABLE = TableName("alembic_version")
@@ -15,9 +17,7 @@ _USUAL_TABLE = TableName("alembic_version")
 def revision_checks(inspection: Inspection) -> Iterator[Check]:
     history = inspection.expected.history
     if history and history.tool == "alembic":
-        yield Check(
-            "the revision", partial(_against_the_code, inspection, history), {"revisions": len(history.revisions)}
-        )
+        yield Check("the revision", partial(_against_the_code, inspection), {"revisions": len(history.revisions)})
     elif table := inspection.catalog.table(_USUAL_TABLE):
         yield Check("the revision", partial(_with_no_code, inspection, table))
 
@@ -54,6 +54,12 @@ def standing_of(inspection: Inspection) -> Standing | None:
     )
 
 
+def halves_of(inspection: Inspection, standing: Standing) -> list[HalfApplied]:
+    history = inspection.expected.history
+    assert history
+    return list(half_applied(history, standing, real_schema(inspection), declared_schema(inspection)))
+
+
 def _overlapped(history: History, stamps: tuple[str, ...]) -> tuple[str, ...]:
     if len(stamps) < 2:
         return ()
@@ -67,9 +73,10 @@ def _has_tables(inspection: Inspection, version_table: TableName) -> bool:
     return any(name != version_table and inspection.covers(name) for name in inspection.catalog.tables)
 
 
-def _against_the_code(inspection: Inspection, history: History) -> Iterator[object]:
+def _against_the_code(inspection: Inspection) -> Iterator[object]:
     if standing := standing_of(inspection):
         yield standing
+        yield from halves_of(inspection, standing)
     else:
         yield Gap("the revision", "not every revision's id and parents could be read", is_needed=True)
 

@@ -18,6 +18,7 @@ class Project(NamedTuple):
     models: Sequence[str] = ()  # `package.module:Base`, in the place of env.py's
     folder: str = ""  # gate.yaml's
     x_arguments: Sequence[str] = ()  # as for `alembic -x`
+    is_quiet: bool = False  # the child's output is dropped
 
 
 class Declared(NamedTuple):
@@ -32,6 +33,8 @@ class Ran(NamedTuple):
     error: str = ""  # why it failed, on one line, with no password and no row's values
     failed_in: str = ""  # the revision that was running
     stopped_by: str = ""  # `timeout`, or the signal that the gate passed on
+    code: str = ""  # the driver's: an SQLSTATE, MySQL's number or SQLite's name
+    exception: str = ""  # its class
 
 
 def declared_by(project: Project, address: Address, timeout: float) -> Declared:
@@ -52,4 +55,5 @@ def run_alembic(
     from migrations_check.project.asking import ask_child
 
     answer = ask_child(project, address, {"task": command, "revision": target}, timeout)
-    return Ran(answer.status, answer.error, answer.data.get("failed_in", ""), answer.stopped_by)
+    failed_in, code, exception = (answer.data.get(name, "") for name in ("failed_in", "code", "exception"))
+    return Ran(answer.status, answer.error, failed_in, answer.stopped_by, code, exception)

@@ -44,7 +44,7 @@ def ask_child(
 
     def passed_on(text: str) -> str:
         last_lines[0] = without_passwords(text, address).strip() or last_lines[0]
-        return "" if instead else without_passwords(text, address)
+        return "" if instead or project.is_quiet else without_passwords(text, address)
 
     try:
         interpreter = interpreter_for(project.python, request["folders"], env)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from migrations_check.address import Address, parse_address
+from migrations_check.checks.drift import COMPARISON
 from migrations_check.errors import CannotAsk
 from migrations_check.project import Declared, Project
 from migrations_check.project.asking import ask_child, without_passwords
@@ -14,7 +15,6 @@ from policies.model.database.schema import Catalog, CheckConstraint, Column, For
 from policies.model.source import Location
 from policies.rule import Gap
 
-COMPARISON = "the schema against the models"
 _MOST_SECONDS = 120  # importing takes seconds; what takes longer waits for a server
 
 _Data = Mapping[str, Any]

@@ -28,10 +28,21 @@ def described(error: BaseException, root: str) -> dict[str, Any]:
     places = [f"{os.path.relpath(frame.filename, root)}:{frame.lineno}" for frame in frames]
     return {
         "error": _in_one_line(error),
+        "code": _code_of(getattr(error, "orig", None) or error),
+        "exception": type(error).__name__,
         "place": places[-1] if places else "",
         "lacks_package": isinstance(error, ImportError),
         "trace": "".join(traceback.format_list(frames)),
     }
+
+
+def _code_of(cause: BaseException) -> str:
+    named = (getattr(cause, name, None) for name in ("sqlstate", "pgcode", "sqlite_errorname"))
+    return str(cause.args[0] if _is_of_mysql(cause) else next(filter(None, named), ""))
+
+
+def _is_of_mysql(cause: BaseException) -> bool:
+    return len(cause.args) >= 2 and isinstance(cause.args[0], int) and not isinstance(cause, OSError)
 
 
 def _in_one_line(error: BaseException) -> str:
@@ -44,9 +55,8 @@ def _in_one_line(error: BaseException) -> str:
         faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())  # type: ignore[attr-defined]
         return "ValidationError: " + "; ".join(faults)
     cause = getattr(error, "orig", None) or error
-    is_of_mysql = len(cause.args) == 2 and isinstance(cause.args[0], int) and not isinstance(cause, OSError)
-    text = f"{cause.args[1]} ({cause.args[0]})" if is_of_mysql else str(cause)
+    text = f"{cause.args[1]} ({cause.args[0]})" if _is_of_mysql(cause) else str(cause)
     line = re.sub(r"^<class '[\w.]+'>: ", "", text.strip().partition("\n")[0])
-    if cause is not error or hasattr(cause, "pgcode") or hasattr(cause, "sqlstate") or is_of_mysql:
+    if cause is not error or _code_of(cause):
         line = _VALUES.sub("…", line)
     return f"{type(cause).__name__}: {line}".rstrip(": ")

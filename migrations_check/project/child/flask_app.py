@@ -24,7 +24,7 @@ def enter_app(folders: list[str]) -> tuple[Any, BaseException | None]:
 
     The factory has only stand-ins for connections, so one that goes on to read its own rows may well fail.
     """
-    import flask_migrate
+    import flask_migrate  # type: ignore[import-untyped]
     from alembic import command
     from flask import cli
 

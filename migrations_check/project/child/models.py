@@ -84,7 +84,7 @@ class Describer:
         return {
             "name": [table.name, self._schema(table.schema)],
             "at": _line(table),
-            "columns": [self._column(one) for one in columns if self._includes(one, "column")],
+            "columns": [self._column(one) for one in columns],
             "indexes": sorted(self._indexes(table), key=lambda index: (index["name"], index["columns"])),
             "checks": sorted(self._checks(table)),
             "keys": sorted(self._keys(table), key=lambda key: (key["columns"], key["parent"])),
@@ -100,15 +100,18 @@ class Describer:
         elif default is not None:
             default = self._sql(default)
         kind = self._stored_type(column.type)
+        kind = self._stored_type(kind.item_type) if isinstance(kind, sa.ARRAY) else kind
+        is_numbered = column is column.table._autoincrement_column or bool(getattr(column, "identity", None))
         is_enum = isinstance(kind, sa.Enum) and kind.native_enum and self._dialect.name != "sqlite"
         return {
             "name": column.name,
             "type": "" if self._options.get("compare_type") is False else self._sql(column.type),
             "is_nullable": bool(column.nullable),
-            "default": default,
-            "is_automatic": column is column.table._autoincrement_column or bool(getattr(column, "identity", None)),
+            "default": default if column.default is None else None,  # only one that inserts count on
+            "is_automatic": is_numbered and column.default is None,
             "is_computed": getattr(column, "computed", None) is not None,
             "labels": list(kind.enums) if is_enum else [],
+            "is_ignored": not self._includes(column, "column"),
             "at": _line(column),
         }
 

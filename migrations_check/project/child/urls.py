@@ -9,7 +9,6 @@ from urllib.parse import quote, urlencode
 
 from sqlalchemy.engine.url import make_url
 
-
 _DIALECTS = {"postgres": "postgresql", "mariadb": "mysql"}
 _PORTS = {"postgresql": 5432, "mysql": 3306}
 # SQLAlchemy's name for each driver, and its module.

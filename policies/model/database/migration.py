@@ -73,6 +73,7 @@ class Operation(NamedTuple):
     is_match_full: bool = False
     is_restated: bool = False  # MySQL's MODIFY and CHANGE state the type and nullability, changed or not
     definitions: tuple[Column, ...] = ()  # of a `create_table`
+    is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
 
 
 class Revision(NamedTuple):

@@ -29,6 +29,7 @@ class Column(NamedTuple):
     collation: str = ""
     labels: tuple[str, ...] = ()  # of an enum
     at: Location | None = None  # where the models declare it
+    is_ignored: bool = False  # in the models: env.py leaves it out of comparisons
 
 
 class Index(NamedTuple):

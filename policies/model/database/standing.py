@@ -39,3 +39,5 @@ class HalfApplied(NamedTuple):
     stamps: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
     also_landed: tuple[str, ...] = ()  # the other pending revisions of which something is there
+    leftover: TableName | None = None  # the copy that an interrupted `batch_alter_table` left
+    severity: Literal["error", "warning"] = "error"

@@ -7,11 +7,13 @@ from policies.model.repository import Model
 from policies.model.shell import CHECKOUT
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Gap, Rule
+from policies.rules.migration import OF_CHANGES
 
 GROUPS = (
     *("syntax", "admission", "policy", "wiring", "image", "kubectl", "ci", "migration", "code"),
     *("env", "version", "secret", "db"),
 )
+OF_NEW_REVISIONS = frozenset(f"migration/{name}" for name in OF_CHANGES)
 _WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
@@ -56,6 +58,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "kubectl/missing-object": lambda model: model.absences,
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
     "migration/": lambda model: model.histories,
+    **dict.fromkeys(OF_NEW_REVISIONS, lambda model: model.migration_changes),
     "db/": lambda model: model.observed,
     "secret/": lambda model: model.secrets,
 }

@@ -58,6 +58,7 @@ class Example(NamedTuple):
     is_change: bool = False  # `bad` is judged with `good` as its base
     in_cluster: str | None = None  # it takes `--live`, as the user `deployer`, with these manifests in the cluster
     in_database: "Scene | None" = None  # it takes a `gate db` command
+    is_new: bool = False  # it is judged as a new file, with `beside` as its base
 
 
 class Scene(NamedTuple):

@@ -19,7 +19,7 @@ def explanation(rule: Rule) -> str:
     files += [("With `--live`, and in the cluster:", example.in_cluster)] if example.in_cluster else []
     if scene := example.in_database:
         files.insert(0, (f"In a {scene.dialect} database made by `database.sql`:", f"gate db {scene.command}"))
-    files += [(f"This `{example.path}` is reported:", example.bad)]
+    files += [(f"This {'new ' * example.is_new}`{example.path}` is reported:", example.bad)]
     files += [("Its base had:" if example.is_change else "This one passes:", example.good)]
     shown = (f"{title}\n\n{indent(_lines(text), '    ')}" for title, text in files)
     paragraphs = (f"## {rule.id}", fill(f"{summary_of(rule)} ({rule.severity}).", 100), fill(rule.explanation, 100))

@@ -14,6 +14,7 @@ from policies.model.files import is_inside, join, owner
 from policies.model.repository import Base
 from policies.model.source import Value
 from policies.model.spec import Spec
+from policies.registry import OF_NEW_REVISIONS
 from policies.rule import Finding
 
 
@@ -60,8 +61,8 @@ class Baseline:
                 reading.unverified.append(gap._replace(why=f"the change touches it, and {gap.why}"))
 
     def _new(self, findings: list[Finding], waived_too: bool) -> list[Finding]:
-        if not findings:
-            return []
+        if all(finding.rule in OF_NEW_REVISIONS for finding in findings):
+            return findings
         base = self._judged
         old = base.findings + (base.waived if waived_too else [])
         for identity in (_same_line, _renamed_subject, _moved_file, _edited_line):
@@ -72,7 +73,8 @@ class Baseline:
     def _judged(self) -> Judgement:
         """The base, by the rules that found something in the change."""
         found = (*self._head.findings, *self._head.waived_by_comment)
-        return judge(self._past.reading(), sorted({finding.rule for finding in found if not is_about_waiver(finding)}))
+        rules = {finding.rule for finding in found if not is_about_waiver(finding)} - OF_NEW_REVISIONS
+        return judge(self._past.reading(), sorted(rules))
 
     def _policy_files(self) -> Iterator[str]:
         document = self._spec.document

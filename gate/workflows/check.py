@@ -158,7 +158,7 @@ class _Run:
             from gate.workflows.past import Past
 
             past = Past(self._base, reading, self._target.config.at.path if self._target.config else None)
-        judgement = judge(reading, self._rules, past.deployed if past else None)
+        judgement = judge(reading, self._rules, past)
 
         def is_asked(path: str) -> bool:
             return reading.index.project in scope or any(is_inside(path, one) or is_inside(one, path) for one in scope)

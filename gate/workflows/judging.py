@@ -1,17 +1,20 @@
 """Runs the rules over one reading, and applies gate.yaml's severities and waivers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gate.readers.reading import Reading
 from gate.workflows.doubts import may_be_overridden, without_unknowns
 from gate.workflows.model import read_model
-from policies.model.repository import Base, Model
+from policies.model.repository import Model
 from policies.model.spec import Spec, Waiver
 from policies.model.waivers import is_valid, reaches
-from policies.registry import load_rule, may_apply, names_rule, rule_ids, run_rule
+from policies.registry import OF_NEW_REVISIONS, load_rule, may_apply, names_rule, rule_ids, run_rule
 from policies.rule import Finding, Gap
+
+if TYPE_CHECKING:
+    from gate.workflows.past import Past
 
 SPEC_LOOSENED, WAIVER_UNUSED = "policy/spec-loosened", "policy/waiver-unused"
 IMMUTABLE = "admission/immutable-field"
@@ -25,12 +28,15 @@ class Judgement(NamedTuple):
     waived_by_comment: list[Finding]  # and by nothing in gate.yaml
 
 
-def judge(reading: Reading, selected: Sequence[str], past: Callable[[Model], Base | None] | None = None) -> Judgement:
-    """`past` gives what the base revision deployed."""
+def judge(reading: Reading, selected: Sequence[str], past: "Past | None" = None) -> Judgement:
     model = read_model(reading)
     reading.skipped += _unenforced(model.spec)
     enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
-    model = model._replace(base=past(model)) if past and IMMUTABLE in enabled else model
+    model = model._replace(base=past.deployed(model)) if past and IMMUTABLE in enabled else model
+    if model.histories and not OF_NEW_REVISIONS.isdisjoint(enabled):
+        from gate.workflows.new_revisions import with_changes
+
+        model = with_changes(reading, model, past.reading() if past else None)
     # An unused waiver shows only against the findings of its own rule.
     wanted = [rule for rule in rule_ids() if WAIVER_UNUSED in enabled and _is_waived(model, rule)]
     ran = [rule for rule in dict.fromkeys((*enabled, *wanted)) if rule not in (SPEC_LOOSENED, WAIVER_UNUSED)]
@@ -46,8 +52,7 @@ def judge(reading: Reading, selected: Sequence[str], past: Callable[[Model], Bas
             (waived if matching else findings).append(_weighed(reading, finding))
             by_comment += waived[-1:] if matching and all(waiver.lines for waiver in matching) else ()
     if WAIVER_UNUSED in enabled and reading.search and reading.environment is None and not reading.unverified:
-        # Only a database can show that a waiver of its rules is unused.
-        idle = [waiver for waiver in current if waiver not in used and waiver.rule.partition("/")[0] != "db"]
+        idle = [waiver for waiver in current if waiver not in used and not _is_judged_elsewhere(waiver)]
         unused = run_rules(reading, model._replace(idle_waivers=idle), [WAIVER_UNUSED])
         findings += (_weighed(reading, finding) for finding in unused)
     return Judgement(reading, model, findings, waived, by_comment)
@@ -107,6 +112,11 @@ def _unenforced(spec: Spec) -> list[Gap]:
 
 def _current_waivers(model: Model) -> list[Waiver]:
     return [waiver for waiver in model.waivers if is_valid(waiver) and waiver.until >= model.today]
+
+
+def _is_judged_elsewhere(waiver: Waiver) -> bool:
+    """Only a database, or the change that brought a revision, can show that such a waiver is unused."""
+    return waiver.rule.partition("/")[0] == "db" or waiver.rule in ("migration", *OF_NEW_REVISIONS)
 
 
 def _is_waived(model: Model, rule: str) -> bool:

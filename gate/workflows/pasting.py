@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from gate.readers.dockerfile import has_dockerfile_name
 from gate.readers.files import Files
@@ -18,6 +19,10 @@ from policies.model.source import Location, Text
 from policies.model.spec import Spec
 from policies.rule import Finding, Gap
 
+if TYPE_CHECKING:
+    from gate.workflows.pasted_revisions import PastedRevisions
+
+_REVISION = r"(?ms)^(?:down_revision\b.*^)?def upgrade\(.*\bop\.|^down_revision\b|^(?:with )?op\.[a-z_]+\("
 _DEPLOYS = r"(?s)\b(?:apply|create|replace)\b.* -(?:-file|-kust|R?[fk])|\bhelm\b.*\b(?:install|upgrade)\b"
 # What a file lacks, when it is only a part of one.
 _OF_PARTS = ("syntax/", "image/", *ABOUT_ABSENCE)
@@ -45,6 +50,7 @@ class Pasting:
         self._commands: list[Text] = []
         self._laid: dict[str, Block] = {}
         self._unread: list[Gap] = []
+        self._scaffold: dict[str, bytes] = {}
         for text in texts:
             if text in blocks:
                 self._take(text, blocks[text])
@@ -53,7 +59,8 @@ class Pasting:
         overlay = {path: block.text.value.encode(errors="replace") for path, block in self._laid.items()}
         # A command that deploys nothing is judged without reading the repository.
         deploys = any(re.search(_DEPLOYS, text.value) for text in self._commands)
-        self.reading = Reading(files.overlaid(overlay), spec, project, overlay, search=bool(overlay) or deploys)
+        laid = files.overlaid(overlay | self._scaffold)
+        self.reading = Reading(laid, spec, project, overlay, search=bool(overlay) or deploys)
         self.reading.texts |= {text.at.path: text for text in texts}
         self.reading.pasted = {*overlay, *(text.at.path for text in texts)}
         self.reading.fragments = {path for path, block in self._laid.items() if block.is_elided}
@@ -103,12 +110,21 @@ class Pasting:
             if block.kind == "shell":
                 indented = block.text.value.replace("\n", "\n" + " " * block.column_shift)
                 self._commands.append(Text(block.text.value, start, indented))
+            elif block.kind == "py" and re.search(_REVISION, block.text.value):
+                path, placed = self._revisions.placed(block, f"pasted_{len(self._laid) + 1}")
+                self._laid[path], self._scaffold = placed, self._revisions.scaffold
             elif block.kind:
                 path = self._path_for(block, text)
                 self._laid[path] = self._with_includes(self._after_existing(block, path))
             if not block.kind or block.is_elided:
                 why = "parts of this block are left out" if block.kind else "this block is of no kind that is checked"
                 self._unread.append(Gap(f"{start.path}:{max(start.line, 1)}", why, start.path))
+
+    @cached_property
+    def _revisions(self) -> "PastedRevisions":
+        from gate.workflows.pasted_revisions import PastedRevisions
+
+        return PastedRevisions(Reading(self._files, self._spec, self._project))
 
     def _after_existing(self, block: Block, path: str) -> Block:
         """Code and requirements for a file that exists may be only what is to be added to it."""

@@ -19,6 +19,7 @@ from policies.model.submission import Destination
 from policies.model.version import VersionMention
 
 if TYPE_CHECKING:
+    from policies.model.database.change import Change
     from policies.model.database.migration import History
     from policies.model.live import Hearing, Need
 
@@ -95,6 +96,7 @@ class Model(NamedTuple):
     absences: Sequence["Need"] = ()  # with `--live`: the objects that commands name, and the cluster lacks
     histories: Sequence["History"] = ()
     observed: Sequence[object] = ()  # by a `gate db` command, of one database: the types of `policies.model.database`
+    migration_changes: Sequence["Change"] = ()  # in `gate check`: what is new in each history
 
     def seen(self, kind: type[_Observation]) -> list[_Observation]:
         return [one for one in self.observed if isinstance(one, kind)]

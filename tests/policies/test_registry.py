@@ -20,10 +20,11 @@ def test_example_fires_with_a_fix_and_its_twin_is_quiet(rule_id):
     example = rule.example
     assert rule.id == rule_id
     bad, good = ({**example.beside, example.path: text} for text in (example.bad, example.good))
-    fired = checked(bad, good if example.is_change else None, select=[rule_id]).findings
+    base = good if example.is_change else example.beside if example.is_new else None
+    fired = checked(bad, base, select=[rule_id]).findings
     assert {finding.rule for finding in fired} == {rule_id}
     assert all(finding.fix and finding.subject and finding.locations for finding in fired)
-    assert checked(good, good if example.is_change else None, select=[rule_id]).findings == []
+    assert checked(good, base, select=[rule_id]).findings == []
 
 
 def test_the_page_of_rules_is_current():

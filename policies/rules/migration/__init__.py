@@ -1,3 +1,17 @@
 """Revisions that will fail or do harm, as far as their files show."""
 
-RULES: tuple[str, ...] = ()
+# These judge only the revisions that a change brings or edits.
+OF_CHANGES = (
+    "blocking-lock",
+    "dropped-in-use",
+    "edited-revision",
+    "leaves-orphans",
+    "never-validated",
+    "not-null-without-default",
+    "rebuild-cascades",
+    "refused-in-transaction",
+    "unchecked-constraint",
+)
+RULES: tuple[str, ...] = (
+    *OF_CHANGES,
+)

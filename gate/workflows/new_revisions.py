@@ -1,0 +1,132 @@
+"""Tells the revisions that a change brings from those that have been applied, and reads what judging them takes."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, cached_property
+
+from gate.readers.migrations import every_history
+from gate.readers.reading import Reading
+from policies.model.database.change import Change, Edit, Enforcement, Use
+from policies.model.database.migration import History, Revision
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN
+from policies.rule import Gap, gap_at
+from policies.wording import some_of
+
+_KEYS_ON = r"(?im)^[^#\n]*?\b(PRAGMA foreign_keys\s*=\s*(?:ON|1|true))\b"
+_KEYS_OFF = r"(?im)^[^#\n]*?\bPRAGMA foreign_keys\s*=\s*(?:OFF|0|false|\{|%)"
+
+
+def with_changes(reading: Reading, model: Model, base: Reading | None) -> Model:
+    """With no base, a revision is new if it is named or pasted."""
+    changes = []
+    with reading.guard("the new revisions", path=""):
+        comparison = _Comparison(reading, model.histories, base)
+        changes = list(filter(None, map(comparison.change_of, model.histories)))
+    if not (base or reading.pasted or changes):
+        why = "they are judged in the revisions that are new since `--base`, or in a file that is named"
+        known = (one for one in model.histories if one.revisions)
+        reading.skipped += (Gap(f"the operations in {one.folder or '.'}", why, one.folder) for one in known)
+    return model._replace(migration_changes=changes)
+
+
+class _Comparison:
+    def __init__(self, head: Reading, histories: Sequence[History], base: Reading | None) -> None:
+        self._head, self._histories, self._base = head, histories, base
+
+    def change_of(self, history: History) -> Change | None:
+        if self._base:
+            change = self._against_base(history, self._base)
+        else:
+            named = {one.id for one in history.revisions.values() if one.at.path in self._head.named}
+            change = Change(history, [one for one in history.pending_at(()) if one.id in named] if named else [])
+        if not change.new:
+            return change if change.edits else None
+        self._head.skipped += _unread(change.new)
+        return self._completed(change)
+
+    @cached_property
+    def _old_histories(self) -> Sequence[History]:
+        return every_history(self._base) if self._base else ()
+
+    def _against_base(self, history: History, base: Reading) -> Change:
+        # By what they hold and not where they lie, since a folder may have moved.
+        def likeness(old: History) -> tuple[bool, int]:
+            return old.folder == history.folder, len(old.revisions.keys() & history.revisions.keys())
+
+        others = {one.folder for one in self._histories} - {history.folder}
+        candidates = (one for one in self._old_histories if one.folder not in others and any(likeness(one)))
+        old = max(candidates, key=likeness, default=History(history.folder))
+        added = [one for one in history.pending_at(()) if one.id not in old.revisions]
+        if not old.is_complete:  # its file may be there, with an id that could not be read
+            added = [one for one in added if one.at.path not in base.files.paths]
+        edits = [edit for one in old.revisions.values() if (edit := self._edit(base, one, history))]
+        gone = {_text(base, edit.old) for edit in edits if not edit.now}
+        return Change(history, [one for one in added if _text(self._head, one) not in gone], base=old, edits=edits)
+
+    def _edit(self, base: Reading, old: Revision, history: History) -> Edit | None:
+        if not (now := history.revisions.get(old.id)):
+            is_unread = old.at.path in self._head.files.paths and (not history.is_complete or history.unloadable)
+            return None if is_unread else Edit(old, None)
+        before, after = _text(base, old), _text(self._head, now)
+        if before == after:
+            return None
+        from gate.readers.revision_meaning import same_upgrade
+
+        return Edit(old, now, "text" if same_upgrade(old, before, now, after) else "upgrade")
+
+    def _completed(self, change: Change) -> Change:
+        """Only the applied revisions that mention a table of the new ones are read."""
+        from policies.model.database.removals import removals
+
+        history, new = change.history, {one.id for one in change.new}
+        applied = change.base.revisions.keys() if change.base else history.applied_at(new)
+        others = [one for one in history.pending_at(()) if one.id not in new]
+        change = change._replace(later=[] if change.base else [one for one in others if one.id not in applied])
+        text_of = cache(lambda name: _text(self._head, history.revisions[name]).lower())
+
+        def telling_of(tables: Collection[str]) -> list[Revision]:
+            pattern = re.compile("|".join(rf"\b{re.escape(name.lower())}\b" for name in tables) or r"\Z.")
+            return [one for one in others if one.id in applied and pattern.search(text_of(one.id))]
+
+        tables = {operation.table.name for one in change.new for operation in one.operations if operation.table}
+        change = change._replace(earlier=telling_of(tables), enforcement=self._enforcement(history))
+        if not (gone := {(table.name, column) for table, column in removals(change)}):
+            return change
+        uses = self._uses(self._head, history, gone)
+        unused = gone - {(use.table.name, use.column) for use in uses}
+        old_uses = self._uses(self._base, change.base, unused) if self._base and change.base and unused else []
+        rivals = {name for use in (*uses, *old_uses) for name in use.rivals}
+        return change._replace(earlier=telling_of(tables | rivals), uses=uses, base_uses=old_uses)
+
+    def _uses(self, reading: Reading, history: History, wanted: set[tuple[str, str]]) -> list[Use]:
+        from gate.readers.table_uses import find_uses
+
+        return find_uses(reading, history, self._histories if reading is self._head else self._old_histories, wanted)
+
+    def _enforcement(self, history: History) -> Enforcement | None:
+        """In env.py it is sure. A listener elsewhere counts only if the migration's process loads it."""
+        if history.tool != "alembic" or history.dialect not in ("sqlite", None):
+            return None
+        own = self._head.peek(f"{history.folder}/env.py".lstrip("/"))
+        if own and re.search(_KEYS_OFF, own.value):
+            return None
+        sources = (self._head.texts.get(path) for path in self._head.find("deployed") if path.endswith(".py"))
+        for text in filter(None, (own, *sources)):
+            is_listener = "listen" in text.value and (history.is_flask or "(Engine," in text.value)
+            if (text is own or is_listener) and (found := re.search(_KEYS_ON, text.value)):
+                return Enforcement(text.locate(found.start(1), len(found[1])), text is own)
+        return None
+
+
+def _text(reading: Reading, revision: Revision) -> str:
+    text = reading.peek(revision.at.path)
+    return text.value if text else ""
+
+
+def _unread(revisions: Sequence[Revision]) -> Iterator[Gap]:
+    for revision in revisions:
+        unread = [one for one in revision.operations if one.kind == "unknown" or UNKNOWN in str(one.table)]
+        if unread:
+            what = some_of((one.verb or "a table that is named when it runs" for one in unread), 3)
+            yield gap_at(unread[0].at, f"only running the revision shows what it does: {what}")

@@ -1,0 +1,177 @@
+from collections.abc import Iterable, Iterator
+
+from policies.model.database.change import Change, Edit
+from policies.model.database.column_types import parse_type
+from policies.model.database.migration import History, Operation, Revision
+from policies.model.database.replay import is_constraint, key_of
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN, Location
+from policies.rule import Example, Finding, Rule
+from policies.rules.migration._operations import ENV, FIRST, revision
+from policies.wording import some_of
+
+_KEEP_CHECKSUMS = ("flyway", "sqlx")
+# What becomes of a file that sorts before one that is applied. The other tools run it.
+_OUT_OF_ORDER = {
+    "golang-migrate": "never runs it",
+    "flyway": "refuses to go on, unless `outOfOrder` is set",
+    "goose": "refuses to go on, unless `-allow-missing` is given",
+}
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for change in model.migration_changes:
+        if not (base := change.base):
+            continue
+        deleted = [edit.old for edit in change.edits if not edit.now]
+        yield from _deleted(change, base, deleted)
+        yield from _slipped_in(change, base)
+        # A squash gives the revision that it keeps other parents, and all that the deleted ones did.
+        gone = {one.id for one in deleted}
+        for edit in change.edits:
+            if edit.now and not (gone.intersection(edit.old.parents) and not edit.now.parents):
+                yield from _edited(change, edit, edit.now)
+                yield from _moved(change, edit.old, edit.now, gone)
+
+
+def _deleted(change: Change, base: History, deleted: list[Revision]) -> Iterator[Finding]:
+    history = change.history
+    named = {parent for one in history.revisions.values() for parent in one.parents}
+    deleted = [one for one in deleted if one.id not in named]  # that is a missing parent
+    if not deleted:
+        return
+    heads = [one for one in deleted if one.id in base.heads()]
+    first, paths = (heads or deleted)[0], some_of((one.at.path for one in deleted), 3)
+    if heads and history.tool == "alembic":
+        yield Finding(
+            f"the revision `{first.id}` is gone ({paths}), and a database that ran the base is stamped with it, so "
+            'Alembic stops with "Can\'t locate revision"',
+            "Put it back, and undo it in a new revision. For a squash, give the new revision this id.",
+            f"revision {first.id}",
+            (Location(first.at.path),),
+        )
+    else:
+        yield Finding(
+            f"applied revisions are gone ({paths}), so a new database may differ from one that ran them, and one that "
+            "has not run them all cannot be upgraded",
+            "Put them back, and undo them in a new revision. For a squash, see that every database is past them.",
+            f"revision {first.id}",
+            (Location(first.at.path),),
+            "warning",
+        )
+
+
+def _slipped_in(change: Change, base: History) -> Iterator[Finding]:
+    history = change.history
+    passed = history.applied_at(base.revisions)
+    is_alembic, is_squash = history.tool == "alembic", any(not edit.now for edit in change.edits)
+    for new in change.new:
+        if new.id in passed and not is_squash and (is_alembic or history.tool in _OUT_OF_ORDER):
+            above = next(one for one in history.revisions.values() if new.id in (*one.parents, *one.depends_on))
+            outcome = "Alembic never runs it" if is_alembic else f"{history.tool} {_OUT_OF_ORDER[history.tool]}"
+            yield Finding(
+                f"the new revision `{new.id}` comes before one that is applied, so on a database that ran the base "
+                + outcome,
+                "Put it after the head, and leave the older revisions as they were.",
+                f"revision {new.id}",
+                (new.at, (above.parents_at or above.at).labelled("comes after it")),
+                "error" if history.tool in ("alembic", "golang-migrate") and len(new.operations) else "warning",
+            )
+
+
+def _moved(change: Change, old: Revision, now: Revision, deleted: set[str]) -> Iterator[Finding]:
+    assert change.base
+    others = {*old.parents} ^ {*now.parents}
+    is_told = others & deleted or others - change.base.revisions.keys()
+    if others and not is_told and change.history.tool == "alembic":
+        yield Finding(
+            f"the applied revision `{now.id}` has other parents now, so a database that ran it may skip revisions, "
+            "or run some a second time",
+            "Put `down_revision` back, and join heads with `alembic merge`; or waive this if no database has run it.",
+            f"revision {now.id}",
+            (now.parents_at or now.at,),
+            "warning",
+        )
+
+
+def _edited(change: Change, edit: Edit, now: Revision) -> Iterator[Finding]:
+    tool = change.history.tool
+    if edit.differs == "nothing" or (edit.differs == "text" and tool not in _KEEP_CHECKSUMS):
+        return
+    if missed := _never_applied(change, edit.old, now):
+        yield Finding(
+            f"the applied revision `{now.id}` is edited, and a database that ran it never gets {some_of(missed, 3)}",
+            "Put the revision back as it was, and make the change in a new one.",
+            f"revision {now.id}",
+            tuple(dict.fromkeys(one.at for one in missed.values()))[:3],
+        )
+        return
+    outcome = "a database that ran it does not get the edit"
+    yield Finding(
+        f"the applied revision `{now.id}` is edited, and "
+        + (f"{tool} refuses a file whose checksum has changed" if tool in _KEEP_CHECKSUMS else outcome),
+        "Make the change in a new revision; or waive this if it only repairs the way to the same result.",
+        f"revision {now.id}",
+        (now.at,),
+        "warning",
+    )
+
+
+def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Operation]:
+    """What the edit adds to the schema. A repair, as of a revision that could not run, adds nothing."""
+    before = _results(old.operations)
+    if any(one.kind == "unknown" for one in old.operations) or any(UNKNOWN in result for result in before):
+        return {}
+    # It may have moved here from another edited revision, or a new revision may bring the old databases along.
+    elsewhere = (*change.new, *(edit.old for edit in change.edits))
+    known = before | _results(one for other in elsewhere for one in other.operations)
+    after = _results(one for one in now.operations if not (one.is_conditional or one.is_tolerant or one.dialects))
+    missed = {result: one for result, one in after.items() if result not in known and UNKNOWN not in result}
+    # The type of a new column, or of one whose type was not known, is not told apart.
+    typed = {result.partition(" as ")[0] for result in known if " as " in result}
+    return {
+        result: one for result, one in missed.items() if " as " not in result or result.partition(" as ")[0] in typed
+    }
+
+
+def _results(operations: Iterable[Operation]) -> dict[str, Operation]:
+    return {result: operation for operation in operations for result in _results_of(operation)}
+
+
+def _results_of(operation: Operation) -> Iterator[str]:
+    table, kind = key_of(operation.table), operation.kind
+    if kind in ("create_table", "add_column", "alter_type"):
+        typed = [(one.name, one.type) for one in operation.definitions] or [
+            (c, operation.type) for c in operation.columns
+        ]
+        for name, written in typed:
+            yield from [f"the column `{table}.{name.lower()}`"] if kind != "alter_type" else ()
+            if found := parse_type(written):
+                yield f"`{table}.{name.lower()}` as {found.name}"
+    elif kind == "rename_column":
+        yield f"the column `{table}.{operation.new_name.lower()}`"
+    elif kind == "rename_table":
+        yield f"the table `{operation.new_name.lower()}`"
+    elif kind == "create_index" or is_constraint(operation):
+        what = {"add_foreign_key": "foreign key", "add_check": "CHECK"}.get(kind, "index")
+        yield f"the {what} on `{table}`" + (f" ({', '.join(operation.columns).lower()})" if kind != "add_check" else "")
+
+
+_TABLE = 'op.create_table("orders", sa.Column("id", sa.Integer){})'
+
+RULE = Rule(
+    "migration/edited-revision",
+    "error",
+    "A change edits or deletes a revision of its base, or puts a new one beneath it",
+    "A database that has run a revision never runs it again, so the edit reaches new databases only: tests pass, and "
+    "production lacks it. Comments, formatting, imports, typing, a move and the downgrade are not edits. An edit that "
+    "adds nothing to the schema, as a repair does, and a squash that keeps the head's id are warnings.",
+    Example(
+        FIRST,
+        revision(_TABLE.format(', sa.Column("note", sa.Text)'), "1", None),
+        revision(_TABLE.format(""), "1", None),
+        ENV,
+        is_change=True,
+    ),
+    check,
+)

@@ -35,6 +35,7 @@ class Ran(NamedTuple):
     stopped_by: str = ""  # `timeout`, or the signal that the gate passed on
     code: str = ""  # the driver's: an SQLSTATE, MySQL's number or SQLite's name
     exception: str = ""  # its class
+    place: str = ""  # the project's last line before it, as `path:line`
 
 
 def declared_by(project: Project, address: Address, timeout: float) -> Declared:
@@ -55,5 +56,5 @@ def run_alembic(
     from migrations_check.project.asking import ask_child
 
     answer = ask_child(project, address, {"task": command, "revision": target}, timeout)
-    failed_in, code, exception = (answer.data.get(name, "") for name in ("failed_in", "code", "exception"))
-    return Ran(answer.status, answer.error, failed_in, answer.stopped_by, code, exception)
+    failure = {name: answer.data.get(name, "") for name in ("failed_in", "code", "exception", "place")}
+    return Ran(answer.status, answer.error, stopped_by=answer.stopped_by, **failure)

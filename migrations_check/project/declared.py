@@ -1,7 +1,6 @@
 """What the project declares, from the child's plain data into the model's types."""
 
 import os
-import signal
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,7 +24,7 @@ def ask_for_declarations(project: Project, address: Address, timeout: float) -> 
     task = {"task": "declare", "models": list(project.models), "wants_graph": not history.is_complete}
     answer = ask_child(project, address, task, min(timeout, _MOST_SECONDS), instead=_nowhere(address))
     if answer.stopped_by not in ("", "timeout"):  # it was meant for the gate
-        signal.raise_signal(signal.Signals[answer.stopped_by])
+        raise KeyboardInterrupt
     data = answer.data
     if answer.error and "revisions" not in data and "version_table" not in data:
         raise CannotAsk(_unread(project, answer.error), "project")

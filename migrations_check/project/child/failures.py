@@ -22,7 +22,8 @@ def is_projects(path: str, root: str) -> bool:
 
 
 def described(error: BaseException, root: str) -> dict[str, Any]:
-    while isinstance(error, SystemExit) and error.__context__:  # Flask-Migrate logs the error, and exits
+    # Flask-Migrate logs the error and exits, and Flask wraps it.
+    while type(error).__name__ in ("SystemExit", "NoAppException") and error.__context__:
         error = error.__context__
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_projects(frame.filename, root)]
     places = [f"{os.path.relpath(frame.filename, root)}:{frame.lineno}" for frame in frames]

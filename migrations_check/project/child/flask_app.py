@@ -9,6 +9,7 @@ from typing import Any
 
 from .failures import Refused
 from .hooks import wrap
+from .stand_in import StandIn
 
 _USES_FLASK = re.compile(r"^\s*from\s+flask\s+import\s[^\n]*\bcurrent_app\b|\bflask\.current_app\b", re.M)
 _MAKES_APP = re.compile(r"^def (create|make)_app\(|^(app|application)\b[^=\n]*= *[\w.]*(Flask|_app)\(", re.M)
@@ -22,7 +23,8 @@ def needs_app(scripts: str) -> bool:
 def enter_app(folders: list[str]) -> tuple[Any, BaseException | None]:
     """The application, with its context pushed, and what stopped its factory after it had set up Flask-Migrate.
 
-    The factory has only stand-ins for connections, so one that goes on to read its own rows may well fail.
+    The factory has only stand-ins for connections. One that goes on to read its own rows is stopped there: it would
+    take the database for a new one, and might say so in a cache that the running application shares.
     """
     import flask_migrate  # type: ignore[import-untyped]
     from alembic import command
@@ -33,6 +35,7 @@ def enter_app(folders: list[str]) -> tuple[Any, BaseException | None]:
     def init_app(original: Any, migrate: Any, app: Any, *more: Any, **named: Any) -> None:
         original(migrate, app, *more, **named)
         registered.append(app)
+        StandIn.refuses_reads = True
 
     wrap(flask_migrate.Migrate, "init_app", init_app)
     commands = {name: getattr(command, name) for name in ("upgrade", "downgrade", "stamp")}
@@ -42,12 +45,13 @@ def enter_app(folders: list[str]) -> tuple[Any, BaseException | None]:
     stopped = None
     try:
         app = cli.ScriptInfo(app_import_path=os.environ.get("FLASK_APP") or _app_file(folders)).load_app()
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, Refused) as error:
         if not registered:
             raise
         app, stopped = registered[-1], error
     finally:
         vars(command).update(commands)
+        StandIn.refuses_reads = False
     if "migrate" not in app.extensions and registered:
         app = registered[-1]
     app.app_context().push()

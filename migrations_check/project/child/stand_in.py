@@ -10,6 +10,7 @@ from .failures import Refused
 _GIVES_ROWS = re.compile(r"\s*\(?\s*(select|show|with|pragma|describe|values)\b|.*\breturning\b", re.I | re.S)
 _GIVES_ONE_ROW = re.compile(r"\s*(show\s+\w+\s*;?\s*$|select\b(?!.*\bfrom\b)|insert\b.*\breturning\b)", re.I | re.S)
 _GIVES_ZERO = re.compile(r"\s*select\s+(count|exists)\s*\((?!.*\bgroup by\b)", re.I | re.S)
+_READS_ROWS = re.compile(r"\s*(?!.*\b(pg_\w+|information_schema|sqlite_\w+)\b)select\b.*\bfrom\b", re.I | re.S)
 _ANSWERS = {"version": "16.0", "search_path": "public", "current_schema": "public", "isolation": "read committed"}
 _MOST_REPEATS = 2000
 
@@ -18,6 +19,7 @@ class StandIn:
     """Both a connection and its cursor, of any driver."""
 
     statements: dict[str, int] = {}  # all that were sent, in their order, with how often  # noqa: RUF012
+    refuses_reads = False  # of the application's own rows
     closed = False
     notices = ()
     lastrowid = rowcount = 1
@@ -34,6 +36,8 @@ class StandIn:
 
     def answer(self, statement: str, columns: list[str]) -> StandIn:
         """`columns` are those that SQLAlchemy expects back, where it knows."""
+        if self.refuses_reads and _READS_ROWS.match(statement):
+            raise Refused("it reads rows as it starts, and the gate lets it reach no database")
         self.statements[statement] = self.statements.get(statement, 0) + 1
         if self.statements[statement] == _MOST_REPEATS and _GIVES_ONE_ROW.match(statement):
             raise Refused("it waits for an answer that only a real database gives")

@@ -1,7 +1,7 @@
 """GitHub Actions workflow commands, which show as annotations on a run and on its diff."""
 
 from gate.report.report import Report
-from gate.report.text import described, details, printable, summary
+from gate.report.text import described, details, old_damage, printable, summary
 
 
 def as_annotations(report: Report) -> str:
@@ -14,6 +14,8 @@ def as_annotations(report: Report) -> str:
     lines += (_command("error", {"title": "unverified"}, described(gap)) for gap in report.unverified)
     if report.skipped:
         lines.append(_command("notice", {"title": "skipped"}, *map(described, report.skipped)))
+    notices = {"old damage": old_damage(report), "note": report.notes}
+    lines += (_command("notice", {"title": title}, *texts) for title, texts in notices.items() if texts)
     return "\n".join((*lines, summary(report))) + "\n"
 
 

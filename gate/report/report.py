@@ -20,6 +20,7 @@ class Report(NamedTuple):
     waived: Sequence[Finding] = ()
     line_at: Callable[[Location], str | None] = lambda at: None  # with secrets taken out
     notes: Sequence[str] = ()  # what the command did, as where it rehearsed
+    is_of_migration: bool = False  # `preexisting` is a database's old damage, which no other report has shown
 
     @property
     def verdict(self) -> Verdict:

@@ -41,12 +41,19 @@ def described(gap: Gap) -> str:
 
 
 def gap_lines(report: Report) -> Iterator[str]:
+    yield from (f"old damage: {line}" for line in old_damage(report))
     yield from (f"note: {note}" for note in report.notes)
     skipped = _by_reason(report.skipped)
     yield from (f"skipped: {some_of(whats, MOST_NAMED)}: {why}" for why, whats in skipped[:_SKIPS_SHOWN])
     if more := sum(len(whats) for _, whats in skipped[_SKIPS_SHOWN:]):
         yield f"skipped: {more} more, which `--format json` lists"
     yield from (f"unverified: {some_of(whats, MOST_NAMED)}: {why}" for why, whats in _by_reason(report.unverified))
+
+
+def old_damage(report: Report) -> list[str]:
+    old = report.preexisting if report.is_of_migration else ()
+    lines = [f"{finding.message} [{finding.rule}]" for finding in old[:_SKIPS_SHOWN]]
+    return lines + [f"{len(old) - len(lines)} more, which `--format json` lists"] * (len(old) > len(lines))
 
 
 def _by_reason(gaps: Sequence[Gap]) -> list[tuple[str, list[str]]]:
@@ -59,7 +66,8 @@ def _by_reason(gaps: Sequence[Gap]) -> list[tuple[str, list[str]]]:
 def summary(report: Report) -> str:
     errors = sum(finding.severity == "error" for finding in report.findings)
     counts = [_counted(errors, "errors"), _counted(len(report.findings) - errors, "warnings")]
-    others = {"unverified": report.unverified, "waived": report.waived, "already in the base": report.preexisting}
+    old = "from before the migration" if report.is_of_migration else "already in the base"
+    others = {"unverified": report.unverified, "waived": report.waived, old: report.preexisting}
     counts += [f"{len(listed)} {name}" for name, listed in others.items() if listed]
     checked = ", ".join(_counted(number, kind) for kind, number in report.checked.items())
     return f"{report.verdict}: {', '.join(counts)}; checked {checked or 'nothing'}"

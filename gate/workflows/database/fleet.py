@@ -74,4 +74,5 @@ def combined(reports: Sequence[Report]) -> Report:
         [finding for report in reports for finding in report.waived],
         lambda at: next(filter(None, (report.line_at(at) for report in reports)), None),
         [note for report in reports for note in report.notes],
+        any(report.is_of_migration for report in reports),
     )

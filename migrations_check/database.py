@@ -72,14 +72,14 @@ class Database(ABC):
     def first_rows_of(self, query: str, most: int) -> list[Row]:
         return self._ask(lambda: self._query_of_user(f"SELECT * FROM (\n{query}\n) AS asserted LIMIT {most}"))
 
-    def catalog(self, schema: str = "", also: Iterable[str] = ()) -> Catalog:
+    def catalog(self, schema: str = "", also: Iterable[str] = (), is_alone: bool = False) -> Catalog:
         """The user's schemas and those in `also`, with every table that their keys refer to.
 
-        `schema` is a tenant's, and becomes the default one. Other tenants are then left out, so that the cost of
-        a fleet grows linearly.
+        `schema` becomes the default one. With `is_alone`, any that is not in `also` or on the search path is left
+        out, so that the cost of many tenants grows linearly.
         """
         self._enter(schema)
-        return self._catalog(sorted(set(filter(None, also))))
+        return self._catalog(sorted(set(filter(None, also))), is_alone)
 
     @abstractmethod
     def schemas(self) -> list[str]:
@@ -109,7 +109,7 @@ class Database(ABC):
     def _connect(self, timeout: float) -> Any: ...
 
     @abstractmethod
-    def _catalog(self, also: Sequence[str]) -> Catalog: ...
+    def _catalog(self, also: Sequence[str], is_alone: bool) -> Catalog: ...
 
     @abstractmethod
     def _begin(self, tables: Sequence[Table]) -> None: ...

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from migrations_check.database import Database
 from policies.model.database.migration import History
-from policies.model.database.schema import Catalog, TableName
+from policies.model.database.schema import Catalog, Table, TableName
 from policies.model.spec import DatabaseSpec
 
 
@@ -17,6 +17,13 @@ class Expected(NamedTuple):
     models: Catalog | None = None
     schema: str = ""  # the default one, where env.py sets the search path
 
+    @property
+    def schemas(self) -> set[str]:
+        """Those that it names outright."""
+        tables = [*(self.models.tables if self.models else ()), *([self.history.version_table] if self.history else ())]
+        written = (name for key in self.spec.keys for name in (key.table, key.parent))
+        return {table.schema for table in tables} | {name.partition(".")[0] for name in written if "." in name}
+
 
 class Inspection(NamedTuple):
     database: Database
@@ -26,6 +33,19 @@ class Inspection(NamedTuple):
 
     def covers(self, table: TableName) -> bool:
         return not self.tenant or self.catalog.resolve(table).schema == self.tenant
+
+    def tables(self) -> list[Table]:
+        """Those that it covers."""
+        return [table for table in self.catalog.tables.values() if self.covers(table.name)]
+
+    def schemas(self) -> list[str]:
+        return [self.tenant] if self.tenant else sorted({table.schema for table in self.catalog.tables})
+
+
+def inspection_of(database: Database, expected: Expected, tenant: str = "") -> Inspection:
+    """With the catalog as it is now."""
+    catalog = database.catalog(tenant or expected.schema, expected.schemas, is_alone=bool(tenant))
+    return Inspection(database, catalog, expected, tenant)
 
 
 class Check(NamedTuple):

@@ -22,6 +22,9 @@ _KEYS = """
 SELECT table_name, constraint_name, ordinal_position, column_name,
   referenced_table_name, referenced_table_schema, referenced_column_name
 FROM information_schema.key_column_usage WHERE table_schema = %s AND referenced_table_name IS NOT NULL"""
+_ACTIONS = """
+SELECT table_name, constraint_name, delete_rule, update_rule, match_option
+FROM information_schema.referential_constraints WHERE constraint_schema = %s"""
 _CHECKS = """
 SELECT t.table_name, c.constraint_name, c.check_clause, t.enforced FROM information_schema.check_constraints c
 JOIN information_schema.table_constraints t USING (constraint_schema, constraint_name)
@@ -73,11 +76,13 @@ def _hidden_parents(database: Database, keys: Iterable[ForeignKey]) -> dict[Tabl
 
 
 def _keys(database: Database, schema: str) -> list[ForeignKey]:
-    keys = []
+    keys, actions = [], {row[:2]: row[2:] for row in database.rows(_ACTIONS, [schema])}
     for (table, name), group in groupby(sorted(database.rows(_KEYS, [schema])), lambda row: row[:2]):
         _, _, _, columns, parents, schemas, parent_columns = zip(*group, strict=True)
         parent = TableName(parents[0], schemas[0])
-        keys.append(ForeignKey(name, TableName(table, schema), columns, parent, parent_columns))
+        on_delete, on_update, match = actions.get((table, name), ("", "", ""))  # MariaDB may hide them
+        key = ForeignKey(name, TableName(table, schema), columns, parent, parent_columns, match == "FULL")
+        keys.append(key._replace(on_delete=on_delete, on_update=on_update))
     return keys
 
 

@@ -41,7 +41,7 @@ class MySQL(Database):
     def count_of(self, query: str) -> int:
         return self._ask(lambda: self._count(query))
 
-    def _catalog(self, also: Sequence[str]) -> Catalog:
+    def _catalog(self, also: Sequence[str], is_alone: bool) -> Catalog:
         return read_catalog(self, also, self.is_mariadb)
 
     def _enter(self, tenant: str) -> None:

@@ -9,18 +9,19 @@ from migrations_check.errors import CannotAsk
 from policies.model.database.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table, TableName
 
 _KINDS: Mapping[str, Any] = {"r": "table", "p": "partitioned", "v": "view", "m": "view", "f": "foreign"}
+_ACTIONS = {"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
 _IS_USERS = "n.nspname !~ '^(pg_|_timescaledb_)' AND n.nspname <> 'information_schema'"
 _NO_EXTENSION = "NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = ('{}'::regclass, {}, 'e'))"
 _SCHEMAS = f"""
 SELECT n.nspname FROM pg_namespace n WHERE {_IS_USERS} AND {_NO_EXTENSION.format("pg_namespace", "n.oid")} ORDER BY 1"""
 _SEARCH_PATH = "SELECT current_schemas(false)::text[], EXISTS (SELECT FROM pg_namespace WHERE nspname = %s)"
 # pg_class has no index by schema. pg_depend has, so a tenant costs the same however many others there are.
-_IN_SCHEMAS = """
+IN_SCHEMAS = """
 SELECT d.objid FROM pg_depend d WHERE d.refclassid = 'pg_namespace'::regclass AND d.classid = 'pg_class'::regclass
   AND d.refobjid = ANY(ARRAY(SELECT oid FROM pg_namespace WHERE nspname = ANY(%s::name[])))"""
 # A TimescaleDB hypertable keeps its rows in tables that inherit, and is as good as partitioned.
 _TABLES = """
-SELECT c.oid, n.nspname, c.relname, c.reltuples, c.relpages,
+SELECT c.oid, n.nspname, c.relname, greatest(c.reltuples, nullif(pg_stat_get_live_tuples(c.oid), 0)), c.relpages,
   CASE WHEN c.relhassubclass AND EXISTS (
     SELECT FROM pg_inherits i JOIN pg_class k ON k.oid = i.inhrelid
     WHERE i.inhparent = c.oid AND k.relnamespace = to_regnamespace('_timescaledb_internal')
@@ -47,7 +48,7 @@ SELECT i.indrelid, (SELECT relname FROM pg_class WHERE oid = i.indexrelid), (i.i
 FROM pg_index i WHERE i.indrelid = ANY(%s::oid[]) ORDER BY 2"""
 # To print a condition takes the table's lock. One locked table must not cost the whole catalog.
 _CONSTRAINTS = """
-SELECT conrelid, conname, convalidated, conkey, confrelid, confkey, confmatchtype = 'f',
+SELECT conrelid, conname, convalidated, conkey, confrelid, confkey, confmatchtype = 'f', confdeltype, confupdtype,
   CASE WHEN contype = 'c' AND conrelid NOT IN (
     SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -60,18 +61,17 @@ def read_schemas(database: Database) -> list[str]:
     return [name for (name,) in database.rows(_SCHEMAS)]
 
 
-def read_catalog(database: Database, also: Sequence[str]) -> Catalog:
+def read_catalog(database: Database, also: Sequence[str], is_alone: bool) -> Catalog:
     tenant = database.tenant
     with database.snapshot():
         ((path, has_tenant),) = database.rows(_SEARCH_PATH, [tenant])
-        if not tenant:
-            relations = database.rows(_USERS_TABLES)
-        elif has_tenant:
-            relations = database.rows(
-                f"{_USERS_TABLES} AND c.oid = ANY(ARRAY({_IN_SCHEMAS}))", [[tenant, *path, *also]]
-            )
-        else:
+        if tenant and not has_tenant:
             raise CannotAsk(f"there is no schema `{tenant}`", "missing")
+        if is_alone:
+            narrowed = f"{_USERS_TABLES} AND c.oid = ANY(ARRAY({IN_SCHEMAS}))"
+            relations = database.rows(narrowed, [[tenant, *path, *also]])
+        else:
+            relations = database.rows(_USERS_TABLES)
         constraints = database.rows(_CONSTRAINTS, _oids(row[0] for row in relations))
         if parents := {row[4] for row in constraints if row[4]}.difference(row[0] for row in relations):
             relations += database.rows(f"{_TABLES} c.oid = ANY(%s::oid[])", _oids(parents))
@@ -103,10 +103,11 @@ def _assembled(
     indexes, checks, keys = defaultdict(list), defaultdict(list), []
     for oid, name, numbers, is_unique, is_primary, is_partial, is_valid in index_rows:
         indexes[oid].append(Index(name, named(oid, numbers), is_unique, is_primary, is_partial, is_valid))
-    for oid, name, is_validated, numbers, parent, parent_numbers, is_full, condition in constraints:
+    for oid, name, is_validated, numbers, parent, parent_numbers, is_full, *actions, condition in constraints:
         if parent:
             sides = names[oid], named(oid, numbers), names[parent], named(parent, parent_numbers)
-            keys.append(ForeignKey(name, *sides, is_full, is_validated))
+            on_delete, on_update = (_ACTIONS[action] for action in actions)
+            keys.append(ForeignKey(name, *sides, is_full, is_validated, on_delete=on_delete, on_update=on_update))
         else:
             checks[oid].append(CheckConstraint(name, condition or "", is_validated))
     tables = {}
@@ -115,4 +116,15 @@ def _assembled(
         is_known = estimate > 0 or (estimate == 0 and pages > 0)  # before 14, zero also meant never counted
         partition_of = TableName(*parent) if parent else None
         tables[names[oid]] = Table(names[oid], *parts, _KINDS[kind], partition_of, int(estimate) if is_known else None)
-    return tables, tuple(keys)
+    return _with_sums_of_partitions(tables), tuple(keys)
+
+
+def _with_sums_of_partitions(tables: dict[TableName, Table]) -> dict[TableName, Table]:
+    """Autovacuum never counts a partitioned table."""
+    sums: dict[TableName, int] = defaultdict(int)
+    for leaf in tables.values():
+        above = leaf.partition_of if leaf.kind != "partitioned" else None
+        while above and above in tables and leaf.estimated_rows:
+            sums[above] += leaf.estimated_rows
+            above = tables[above].partition_of
+    return tables | {name: tables[name]._replace(estimated_rows=rows) for name, rows in sums.items()}

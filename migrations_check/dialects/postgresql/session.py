@@ -41,8 +41,8 @@ class PostgreSQL(Database):
         """A constraint does not bind the tables that inherit. A partitioned table has no rows but theirs."""
         return ("ONLY " if table.kind == "table" else "") + self.name_of(table.name)
 
-    def _catalog(self, also: Sequence[str]) -> Catalog:
-        return read_catalog(self, also)
+    def _catalog(self, also: Sequence[str], is_alone: bool) -> Catalog:
+        return read_catalog(self, also, is_alone)
 
     def _connect(self, timeout: float) -> Any:
         address = self.address._replace(options={**self.address.options, "options": self._routing})

@@ -19,14 +19,17 @@ _COLUMNS = f"SELECT m.name, {_OF_COLUMNS} FROM {_STORED}, pragma_table_xinfo(m.n
 _INDEXES = f"""
 SELECT m.name, l.name, l."unique", l.origin, l.partial, i.seqno, i.name
 FROM {_STORED}, pragma_index_list(m.name) l, pragma_index_info(l.name) i"""
-_KEYS = f'SELECT m.name, -k.id, k.seq, k."table", k."from", k."to" FROM {_STORED}, pragma_foreign_key_list(m.name) k'
+_KEYS = f"""
+SELECT m.name, -k.id, k."table", k.on_delete, k.on_update, k.seq, k."from", k."to"
+FROM {_STORED}, pragma_foreign_key_list(m.name) k"""
 
 
 def read_catalog(database: Database) -> Catalog:
     with database.snapshot():
         listed = sorted(database.rows(_TABLES))
         columns, indexes, key_rows = (_by_table(database.rows(query)) for query in (_COLUMNS, _INDEXES, _KEYS))
-    tables, keys = {}, []
+    tables = {}
+    keys: list[ForeignKey] = []
     for text, kind, is_stored, sql in listed:
         name = TableName(text, "main")
         if is_stored:
@@ -75,9 +78,10 @@ def _table(name: TableName, column_rows: list[Row], index_rows: list[Row], defin
 def _keys(table: TableName, rows: list[Row], definition: Definition) -> Iterator[ForeignKey]:
     """SQLite numbers them from the last in the text."""
     names = iter(definition.key_names)
-    for _, parts in groupby(sorted(rows), lambda row: row[0]):
-        _, _, parents, own, theirs = zip(*parts, strict=True)
-        yield ForeignKey(next(names, ""), table, own, TableName(parents[0], "main"), tuple(filter(None, theirs)))
+    for (_, parent, on_delete, on_update), parts in groupby(sorted(rows), lambda row: row[:4]):
+        own, theirs = zip(*(part[5:] for part in parts), strict=True)
+        key = ForeignKey(next(names, ""), table, own, TableName(parent, "main"), tuple(filter(None, theirs)))
+        yield key._replace(on_delete=on_delete, on_update=on_update)
 
 
 def _respelt(key: ForeignKey, catalog: Catalog) -> ForeignKey:

@@ -28,7 +28,7 @@ class SQLite(Database):
     def schemas(self) -> list[str]:
         return ["main"]
 
-    def _catalog(self, also: Sequence[str]) -> Catalog:
+    def _catalog(self, also: Sequence[str], is_alone: bool) -> Catalog:
         if self.tenant not in ("", "main"):
             raise CannotAsk(f"there is no schema `{self.tenant}`; a SQLite file has only `main`", "missing")
         return read_catalog(self)
@@ -47,6 +47,7 @@ class SQLite(Database):
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO would make files
         connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)  # Python sees Ctrl-C only while it runs
         connection.execute("PRAGMA query_only = ON")
+        connection.execute("PRAGMA cache_size = -16000")  # KiB, so that a parent's index stays in memory
         return connection
 
     def _is_wal_at_rest(self) -> bool:

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from policies.model.database.orphans import UnvalidatedKey, label_of
+from policies.model.database.structure import UnvalidatedCheck
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule, Scene
 
@@ -13,6 +14,14 @@ def check(model: Model) -> Iterator[Finding]:
             label_of(key),
             (),
         )
+    for one in model.seen(UnvalidatedCheck):
+        if not one.rows:
+            yield Finding(
+                f"the check `{one.name}` of `{one.table}` was left {one.state}, though no row breaks it",
+                f"Run: {one.fix_sql}",
+                f"{one.table}.{one.name}",
+                (),
+            )
 
 
 _TABLES = """\

@@ -35,10 +35,13 @@ class Effects:
 
     def add(self, operations: Iterable[Operation], now: Circumstances, is_autocommit: bool = False) -> None:
         for one in operations:
+            if one.kind == "unknown" and self.operations[-1:] and _says_the_same(self.operations[-1], one):
+                continue
             is_outside = one.in_autocommit or is_autocommit or self._in_autocommit_block
             self.operations.append(
                 one._replace(
                     in_autocommit=is_outside or bool(now.dialects & self._committed),
+                    is_after_commit=not is_outside and bool(now.dialects & self._committed),
                     is_conditional=one.is_conditional or now.is_conditional,
                     dialects=() if now.dialects == DIALECTS else tuple(sorted(now.dialects)),
                 )
@@ -72,7 +75,8 @@ class Effects:
         elif call.name in _EXECUTES and (call.args or call.keywords):
             self.add(self._executed(call, at, now), now, _is_autocommit(call))
         elif is_op and call.name not in _HARMLESS:
-            self.add([Operation("unknown", at, verb=f"op.{call.name}")], now)
+            kind: Kind = "other" if call.name.endswith("_entity") else "unknown"  # alembic_utils' views and functions
+            self.add([Operation(kind, at, verb=f"op.{call.name}")], now)
         elif call.name == "execution_options" and is_statement and _is_autocommit(call):
             self._committed |= now.dialects
         else:
@@ -86,7 +90,9 @@ class Effects:
             from gate.readers.migrations.sql import read_sql
 
             dialect = next(iter(now.dialects)) if len(now.dialects) == 1 else self._dialect
-            return read_sql(self._placed(statement, call, at), dialect)
+            operations = read_sql(self._placed(statement, call, at), dialect)
+            is_script = call.name != "executescript" and len({one.sql for one in operations}) > 1
+            return [one._replace(is_one_of_several=is_script) for one in operations]
         if isinstance(statement, Term) and (write := _write(statement, at)):
             return [write]
         if isinstance(statement, Term) and statement.call_of("select") and statement.root in ("sqlalchemy", "sqlmodel"):
@@ -118,6 +124,11 @@ class Effects:
 class _InOnePlace(Text):
     def locate(self, offset: int, length: int = 0) -> Location:
         return self.at
+
+
+def _says_the_same(earlier: Operation, later: Operation) -> bool:
+    """One call of a helper may hold many that cannot be followed."""
+    return (earlier.kind, earlier.at, earlier.table, earlier.sql) == (later.kind, later.at, later.table, later.sql)
 
 
 def _needs_copy(operation: Operation) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from policies.model.database.schema import Column, Dialect, TableName
-from policies.model.source import Location
+from policies.model.source import Location, Value
 
 Kind = Literal[
     "create_table",
@@ -73,6 +73,8 @@ class Operation(NamedTuple):
     is_match_full: bool = False
     is_restated: bool = False  # MySQL's MODIFY and CHANGE state the type and nullability, changed or not
     definitions: tuple[Column, ...] = ()  # of a `create_table`
+    is_after_commit: bool = False  # it is `in_autocommit` only because of a manual COMMIT
+    is_one_of_several: bool = False  # it is sent in one query with other statements
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
 
 
@@ -80,7 +82,7 @@ class Revision(NamedTuple):
     id: str
     at: Location
     parents: tuple[str, ...] = ()
-    depends_on: tuple[str, ...] = ()  # ids, with labels resolved
+    depends_on: tuple[str, ...] = ()  # ids, as `parents`, with labels resolved
     labels: tuple[str, ...] = ()
     operations: Sequence[Operation] = ()  # of `upgrade`, in their order; it may be read on first use
     has_downgrade: bool = False  # one that does something other than `pass` or `raise`
@@ -93,7 +95,7 @@ class Unloadable(NamedTuple):
     """A file among the revisions on which Alembic fails."""
 
     at: Location
-    cause: Literal["no revision", "no down_revision", "no upgrade", "not text", "character"]
+    cause: Literal["no revision", "no down_revision", "no upgrade", "not text"]
     name: str = ""  # the id, or the variable that is not text
 
 
@@ -123,11 +125,17 @@ class History(NamedTuple):
     has_lock_timeout: bool = False
     enforces_foreign_keys: bool = False  # `PRAGMA foreign_keys=ON`
     tool: str = "alembic"  # or that of a folder of SQL files: `flyway`, `goose`, ..., or just `sql`
+    targets: tuple[Value, ...] = ()  # `head`, `heads`, `label@head`, in the repository's commands; with several heads
 
     def heads(self) -> list[str]:
         """As `alembic heads` lists them: a revision that others only depend on is still one."""
         parents = {parent for revision in self.revisions.values() for parent in revision.parents}
         return sorted(self.revisions.keys() - parents)
+
+    def missing(self) -> list[tuple[Revision, str]]:
+        """Each parent or dependency that is no revision, with the revision that names it."""
+        named = ((one, name) for one in self.revisions.values() for name in (*one.parents, *one.depends_on))
+        return [(one, name) for one, name in named if name not in self.revisions]
 
     def applied_at(self, stamps: Iterable[str]) -> set[str]:
         """The known revisions that a database with these stamps has run."""

@@ -49,11 +49,12 @@ class Setting:
         expected, gaps = self._expected[address.dialect]
         return expected, [*self._gaps, *gaps]
 
-    def report(self, outcome: Outcome, notes: Sequence[str] = ()) -> Report:
+    def report(self, outcome: Outcome, notes: Sequence[str] = (), rules: Sequence[str] = ("db",)) -> Report:
         """The findings of one database, with gate.yaml's severities and waivers applied."""
         reading = self._reading()
-        model = read_waivers(reading, Model(reading.index, self.spec, observed=outcome.observed))
-        judged = judge_model(reading, model, selected_rules(["db"]))
+        histories = [self.project.history] if self.project else []
+        model = read_waivers(reading, Model(reading.index, self.spec, histories=histories, observed=outcome.observed))
+        judged = judge_model(reading, model, selected_rules(rules))
         gaps = [*outcome.gaps, *reading.skipped, *(gap._replace(is_needed=True) for gap in reading.unverified)]
         quoter = Quoter(filter(None, [self.target.config]))
         quoter.add(reading, ())
@@ -75,7 +76,7 @@ class Setting:
         histories = _nearest(find_histories(reading), self.target.folder)
         self._gaps += (gap._replace(is_needed=True) for gap in reading.unverified)
         if len(histories) > 1:
-            folders = listed((history.folder for history in histories), "and")
+            folders = listed((_told_apart(history, histories) for history in histories), "and")
             why = f"there are migrations in {folders}; name one as `database.folder` in gate.yaml"
             if not may_lack:
                 raise UsageError(why)
@@ -111,6 +112,12 @@ def _has_repository(request: DatabaseRequest) -> bool:
         return False
     root = find_root(".")
     return bool(request.config) or any(os.path.exists(os.path.join(root, name)) for name in _MARKS_OF_A_PROJECT)
+
+
+def _told_apart(history: History, histories: list[History]) -> str:
+    """One env.py may serve several folders of revisions."""
+    is_shared = sum(other.folder == history.folder for other in histories) > 1
+    return history.version_folders[0] if is_shared and history.version_folders else history.folder
 
 
 def _nearest(histories: list[History], folder: str) -> list[History]:

@@ -30,6 +30,10 @@ class Orphans(NamedTuple):
     def link(self) -> Link:
         return link_of(self.key)
 
+    @property
+    def is_all_tallied(self) -> bool:
+        return len(self.tally) < MOST_TALLIED * _ENTRY.size
+
     def has_new(self, before: "Orphans") -> bool:
         """Whether a row has lost its parent since, even if others were repaired meanwhile."""
         if self.rows >= before.rows:

@@ -101,9 +101,9 @@ class _Writer:
 
     def database(self) -> Iterator[str]:
         yield from (f"url_env: {_quoted(name)}" for name in self._database_url())
-        own = [path for path in self._model.files.named("alembic.ini") if self._is_own(path)]
+        own = [one for one in self._model.histories if one.tool == "alembic" and self._is_own(one.folder)]
         if len(own) == 1:
-            yield f"alembic: {self._path(own[0])}"
+            yield f"alembic: {self._path(own[0].config or own[0].folder)}"
 
     def environments(self, listed: Sequence[Sources]) -> Iterator[str]:
         """Those with a workload. A chart with `--set` is left to its command, which is still read."""

@@ -32,7 +32,3 @@ def find_histories(reading: Reading) -> list["History"]:
     from gate.readers.migrations.layouts import find_layouts
 
     return [read_history(reading, layout) for layout in find_layouts(reading)]
-
-
-def every_history(reading: Reading) -> list["History"]:
-    return find_histories(reading)

@@ -21,24 +21,30 @@ _PACKAGE_LISTS = lazy_pattern(
 )
 _FOR_DEVELOPMENT = lazy_pattern(r"(?i)(?<![a-z])(?:dev|development|tests?|testing|docs?|lint|ci)(?![a-z])")
 _OWN_TYPES = lazy_pattern(r"sqlalchemy\.dialects(?:\.| import )(postgresql|mysql)\b")
+_URL = lazy_pattern(r"\b(postgres(?:ql)?|mysql|mariadb|sqlite)(?:\+\w+)?://")
 _ASKS = lazy_pattern(r"""(?:[=!]= *|in +[(\[{][^\n]*)["'](postgresql|mysql|mariadb|sqlite)["']""")
 
 
-def dialect_of(reading: Reading, folder: str, url: str, sources: Iterable[str]) -> Dialect | None:
-    """`sources` are env.py and the revisions."""
+def dialect_of(reading: Reading, folder: str, urls: Iterable[str], sources: Iterable[str]) -> Dialect | None:
+    """`urls` are texts that may hold its URL; `sources` are env.py and the revisions."""
     if pinned := pinned_dialects(reading):
         return pinned.pop() if len(pinned) == 1 else None
-    asked_about, imported = set[str](), set[str]()
+    imported, has_variants = set[str](), False
     for source in sources:
+        # SQLite needs no driver, so code that asks which database it has is the only sign of it.
         if "dialect" in source or ".name" in source:
-            asked_about.update(_SCHEMES[name] for name in _ASKS.findall(source))
+            if _ASKS.search(source):
+                return None
             imported.update(_OWN_TYPES.findall(source))
-    possible = _drivers(reading, folder)
-    if configured := _SCHEMES.get(re.split(r"[+:]", url)[0]):
-        possible.add(configured)
-    possible = possible or imported
-    # SQLite needs no driver, so code that asks which database it has is the only sign of it.
-    return _SCHEMES.get(possible.pop()) if len(possible | asked_about) == 1 == len(possible) else None
+        has_variants |= "with_variant" in source
+    possible = _drivers(reading, folder) | {_SCHEMES[scheme] for url in urls for scheme in _URL.findall(url)}
+    if len(imported) == 1 and not has_variants and "sqlite" not in possible and (imported <= possible or not possible):
+        possible = imported  # the other drivers are for what the application connects to
+    return _SCHEMES.get(possible.pop()) if len(possible) == 1 else None
+
+
+def dialect_named(name: str) -> Dialect | None:
+    return _SCHEMES.get(name.lower())
 
 
 def pinned_dialects(reading: Reading) -> set[Dialect]:

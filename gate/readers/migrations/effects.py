@@ -42,7 +42,8 @@ class Effects:
                 one._replace(
                     in_autocommit=is_outside or bool(now.dialects & self._committed),
                     is_after_commit=not is_outside and bool(now.dialects & self._committed),
-                    is_conditional=one.is_conditional or now.is_conditional,
+                    is_conditional=one.is_conditional or now.is_conditional or now.is_swallowed,
+                    is_swallowed=now.is_swallowed and not (one.is_conditional or now.is_conditional),
                     dialects=() if now.dialects == DIALECTS else tuple(sorted(now.dialects)),
                 )
             )

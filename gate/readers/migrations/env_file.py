@@ -29,7 +29,7 @@ def with_env_settings(history: History, config: Config, modules: Modules) -> His
     module = modules.at(posixpath.join(history.folder, "env.py"))
     calls = _configure_calls(module) if module else []
     if not module or not calls:  # it leaves the work to other code
-        return history._replace(is_version_table_known=False, transaction_per_migration=None, longest_id=None)
+        return history._replace(is_version_table_known=False, transaction_per_migration=None)
     code = re.sub(r"(?m)^\s*#.*", "", module.text.value)
     is_flask = bool(re.search(r"""extensions(?:\[|\.get\()["']migrate["']""", code))
     given = _Options(module, calls, config, modules, is_flask)

@@ -24,10 +24,11 @@ class TooLong(Exception):
 class Circumstances(NamedTuple):
     dialects: frozenset[Dialect] = DIALECTS  # none, once the code cannot be reached
     is_conditional: bool = False
+    is_swallowed: bool = False  # a failure here is caught, and the revision goes on
 
     def given(self, test: DialectTest) -> "Circumstances":
         reached = self.dialects & test.holds
-        return Circumstances(reached, self.is_conditional or bool(reached & test.fails))
+        return Circumstances(reached, self.is_conditional or bool(reached & test.fails), self.is_swallowed)
 
 
 class Expressions:
@@ -94,7 +95,7 @@ class Expressions:
         return OPAQUE
 
     def values(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
-        found = []
+        found: list[Any] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
                 items = items_of(self.value(node.value, scope))

@@ -3,10 +3,11 @@
 import posixpath
 from functools import partial
 
+from gate.readers.migrations.commands import upgrade_targets
 from gate.readers.migrations.dialect import dialect_of
 from gate.readers.migrations.env_file import makes_own_version_column, with_env_settings
 from gate.readers.migrations.graph import Unreadable, lacks_upgrade, read_revision
-from gate.readers.migrations.layouts import Layout, revision_paths
+from gate.readers.migrations.layouts import Layout, revision_paths, sets_locations
 from gate.readers.migrations.lazy import LazyOperations
 from gate.readers.migrations.scopes import Modules
 from gate.readers.reading import Reading
@@ -19,7 +20,8 @@ def read_history(reading: Reading, layout: Layout) -> History:
     modules, paths = Modules(reading), revision_paths(reading, layout)
     texts = list(filter(None, map(reading.text, paths)))
     env = reading.peek(posixpath.join(layout.folder, "env.py"))
-    dialect = dialect_of(reading, layout.folder, layout.config.url, (one.value for one in (env, *texts) if one))
+    urls, sources = (layout.config.url, env.value if env else ""), (one.value for one in (env, *texts) if one)
+    dialect = layout.dialect or dialect_of(reading, layout.folder, urls, sources)
     revisions: dict[str, Revision] = {}
     duplicates, unloadable, is_complete = [], [], layout.is_complete and len(texts) == len(paths)
     for text in texts:
@@ -49,11 +51,20 @@ def read_history(reading: Reading, layout: Layout) -> History:
         duplicates=tuple(duplicates),
         unloadable=tuple(unloadable),
     )
-    history = with_env_settings(history, layout.config, modules)
-    if history.longest_id and any(len(name) > history.longest_id for name in revisions):
-        is_widened = any(makes_own_version_column(text.value) for text in texts) or _is_widened_elsewhere(reading)
-        return history._replace(longest_id=None) if is_widened else history
-    return history
+    return _with_doubts_settled(with_env_settings(history, layout.config, modules), reading)
+
+
+def _with_doubts_settled(history: History, reading: Reading) -> History:
+    """What looks like a fault may be provided for elsewhere. Only then is the whole repository searched."""
+    if history.longest_id and any(len(name) > history.longest_id for name in history.revisions):
+        paths = (path for path in reading.find("deployed") if path.endswith((".py", ".sh", ".sql", ".yaml", ".yml")))
+        every = (*paths, *(revision.at.path for revision in history.revisions.values()))
+        if any(makes_own_version_column(text.value) for text in map(reading.peek, every) if text):
+            history = history._replace(longest_id=None)
+    if history.missing() and (setter := sets_locations(reading)):
+        reading.skip(setter, f"it sets `version_locations`, so some revisions of {history.folder} may be out of sight")
+        history = history._replace(is_complete=False)
+    return history._replace(targets=upgrade_targets(reading)) if len(history.heads()) > 1 else history
 
 
 def _read_upgrade(text: Text, modules: Modules, dialect: Dialect | None) -> list[Operation]:
@@ -62,15 +73,13 @@ def _read_upgrade(text: Text, modules: Modules, dialect: Dialect | None) -> list
     return read_upgrade(text, modules, dialect)
 
 
-def _is_widened_elsewhere(reading: Reading) -> bool:
-    """By the code or the script that starts the migration. It is only asked when an id is too long."""
-    paths = (path for path in reading.find("deployed") if path.endswith((".py", ".sh", ".sql", ".yaml", ".yml")))
-    return any(makes_own_version_column(text.value) for text in map(reading.peek, paths) if text)
-
-
 def _with_labels_resolved(revisions: dict[str, Revision]) -> dict[str, Revision]:
     labelled = {label: one.id for one in revisions.values() for label in one.labels if label not in revisions}
+
+    def resolved(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(labelled.get(name, name) for name in names)
+
     return {
-        name: one._replace(depends_on=tuple(labelled.get(needed, needed) for needed in one.depends_on))
+        name: one._replace(parents=resolved(one.parents), depends_on=resolved(one.depends_on))
         for name, one in revisions.items()
     }

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gate.readers.migrations.configs import HERE, Config, read_configs
+from gate.readers.migrations.dialect import dialect_named
 from gate.readers.reading import Reading
+from policies.model.database.schema import Dialect
 from policies.model.files import is_inside, join, parents
 from policies.model.source import UNKNOWN, Location, Value
+from policies.patterns import lazy_pattern
 from policies.wording import shown
 
 _CONFIG_ENDINGS = (".ini", ".cfg", ".conf", "pyproject.toml")
+_SETS_LOCATIONS = lazy_pattern(r"""["'](?:recursive_)?version_locations["'] *(?:,|\] *=)|\bversion_locations *=""")
 
 
 class Layout(NamedTuple):
@@ -20,9 +24,40 @@ class Layout(NamedTuple):
     run_from: str
     version_folders: tuple[str, ...]
     is_complete: bool = True  # false when some revisions lie outside the repository
+    dialect: Dialect | None = None  # where each has a folder of revisions to itself
 
 
 def find_layouts(reading: Reading) -> list[Layout]:
+    layouts = [one for layout in _layouts(reading) for one in _as_code_arranges(reading, layout)]
+    chosen = reading.spec.database.folder
+    return [one for one in layouts if chosen and chosen.text in (one.folder, *one.version_folders)] or layouts
+
+
+def sets_locations(reading: Reading) -> Location | None:
+    """Where code tells Alembic where its revisions are, over whatever a file says."""
+    for text in (reading.peek(path) for path in reading.find("deployed") if path.endswith(".py")):
+        if text and "version_locations" in text.value and (found := _SETS_LOCATIONS.search(text.value)):
+            return text.locate(found.start())
+    return None
+
+
+def _as_code_arranges(reading: Reading, layout: Layout) -> list[Layout]:
+    """Alembic does not look into the folders within `versions`, unless it is told to."""
+    if layout.config.is_recursive or layout.config.version_locations:
+        return [layout]
+    deep = layout._replace(config=layout.config._replace(is_recursive=True))
+    folders = sorted({posixpath.dirname(path) for path in revision_paths(reading, deep)})
+    if {*folders} <= {*layout.version_folders} or not sets_locations(reading):
+        return [layout]
+    dialects = [dialect_named(posixpath.basename(folder)) for folder in folders]
+    if all(dialects):
+        return [
+            layout._replace(version_folders=(one,), dialect=its) for one, its in zip(folders, dialects, strict=True)
+        ]
+    return [layout._replace(version_folders=tuple(folders))]
+
+
+def _layouts(reading: Reading) -> list[Layout]:
     spec = reading.spec.database
     if spec.alembic:
         return _named_layouts(reading, spec.alembic)
@@ -33,7 +68,12 @@ def find_layouts(reading: Reading) -> list[Layout]:
         named = spec.folder.text
         nearby = (path for path in reading.index.paths if is_inside(named, posixpath.dirname(path)))
         every = _layouts_among(reading, sorted({*paths, *reading.index.under(named), *nearby}))
-        return [one for one in every if any(is_inside(folder, named) for folder in (one.folder, *one.version_folders))]
+        return [
+            one
+            for one in every
+            if is_inside(one.folder, named)
+            or any(is_inside(named, own) or is_inside(own, named) for own in one.version_folders)
+        ]
     return _layouts_among(reading, paths)
 
 
@@ -66,9 +106,7 @@ def _named_layouts(reading: Reading, named: Value) -> list[Layout]:
         layouts, why = [], f"there is no file {shown(path)}"
     if not layouts:
         reading.cannot_check(named.at, "`database.alembic`", why)
-    chosen = reading.spec.database.folder
-    inside = (one for one in layouts if chosen and chosen.text in (one.folder, *one.version_folders))
-    return list(inside) or layouts
+    return layouts
 
 
 def _layouts_among(reading: Reading, paths: list[str]) -> list[Layout]:
@@ -110,7 +148,7 @@ def _configured(reading: Reading, path: str) -> Iterator[Layout]:
             yield _layout(reading, config, *found[0])
         elif _is_environment(reading, here):  # Flask-Migrate, and other code that sets `script_location` itself
             yield _layout(reading, config, here, posixpath.dirname(here))
-        elif config.script_location and not reading.spec.database.alembic:
+        elif config.script_location and not reading.spec.database.alembic and not _has_environment(reading, here):
             why = f"its `script_location`, {shown(config.script_location.replace(UNKNOWN, '…'))}, has no env.py here"
             reading.skip(Location(path), why)
 
@@ -147,6 +185,11 @@ def _folders_for(reading: Reading, written: str, here: str, start: str) -> list[
 
 def _through_link(reading: Reading, folder: str) -> str:
     return (reading.index.is_file(folder) and reading.files.target(folder)) or folder
+
+
+def _has_environment(reading: Reading, folder: str) -> bool:
+    nearby = (posixpath.dirname(path) for path in reading.index.named("env.py") if is_inside(path, folder))
+    return any(_is_environment(reading, one) for one in nearby)
 
 
 def _is_environment(reading: Reading, folder: str) -> bool:

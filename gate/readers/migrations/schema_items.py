@@ -11,7 +11,10 @@ from policies.model.source import UNKNOWN
 
 _TYPES = {
     **dict.fromkeys(("String", "Unicode", "AutoString"), "VARCHAR"),
-    **{"UnicodeText": "TEXT", "BigInteger": "BIGINT", "SmallInteger": "SMALLINT", "LargeBinary": "BLOB"},
+    "UnicodeText": "TEXT",
+    "BigInteger": "BIGINT",
+    "SmallInteger": "SMALLINT",
+    "LargeBinary": "BLOB",
     **dict.fromkeys(("Double", "DOUBLE_PRECISION"), "DOUBLE PRECISION"),
 }
 _SIZES = ("length", "precision", "scale")

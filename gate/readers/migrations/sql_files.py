@@ -23,15 +23,19 @@ _DOWN = lazy_pattern(
     r"(?im)^--[ \t]*(?:\+goose down|migrate:down|\+migrate down|//@UNDO|-- create above / drop below)\b"
 )
 _NO_TRANSACTION = lazy_pattern(
-    r"(?im)^--.*(?:\bno[ _:-]?transaction|transaction(?:al)?\s*[:=]\s*false|txmode\s+none|disable[-_ ]tx|nontransactional)"
+    r"(?im)^--.*(?:\bno[ _:-]?transaction|transaction(?:al)?\s*[:=]\s*false"
+    r"|txmode\s+none|disable[-_ ]tx|nontransactional)"
 )
 _SPELLINGS = lazy_pattern(
-    r"(?i)(?P<mysql>\bAUTO_INCREMENT\b|\bENGINE\s*=|\bCHARSET\b|\bMODIFY COLUMN\b)|(?P<sqlite>\bAUTOINCREMENT\b|\bPRAGMA\s)"
-    r"|(?P<postgresql>\b(?:(?:BIG)?SERIAL|JSONB|TIMESTAMPTZ|BYTEA|CONCURRENTLY|plpgsql|CREATE EXTENSION|AS ENUM)\b|\w::\w)"
+    r"(?i)(?P<mysql>\bAUTO_INCREMENT\b|\bENGINE\s*=|\bCHARSET\b|\bMODIFY COLUMN\b)"
+    r"|(?P<sqlite>\bAUTOINCREMENT\b|\bPRAGMA\s)"
+    r"|(?P<postgresql>\b(?:(?:BIG)?SERIAL|JSONB|TIMESTAMPTZ|BYTEA|CONCURRENTLY|plpgsql"
+    r"|CREATE EXTENSION|AS ENUM)\b|\w::\w)"
 )
 _NAMED_DIALECT = lazy_pattern(
-    r"(?i)(?<![a-z])(?:(?P<postgresql>postgres(?:ql)?|pg|psql|supabase)|(?P<mysql>mysql|mariadb)|(?P<sqlite>sqlite3?)"
-    r"|(?P<other>clickhouse|mssql|sqlserver|oracle|h2|hsqldb|db2|cockroach(?:db)?|spanner|snowflake|bigquery|duckdb))(?![a-z])"
+    r"(?i)(?<![a-z])(?:(?P<postgresql>postgres(?:ql)?|pg|psql|supabase)|(?P<mysql>mysql|mariadb)"
+    r"|(?P<sqlite>sqlite3?)|(?P<other>clickhouse|mssql|sqlserver|oracle|h2|hsqldb|db2|cockroach(?:db)?|spanner"
+    r"|snowflake|bigquery|duckdb))(?![a-z])"
 )
 _FOREIGN = lazy_pattern(r"\bMergeTree\b|\bVARCHAR2\b|(?m:^GO$)|\[dbo\]|\bON CLUSTER\b")
 _DIALECTS: dict[str | None, Dialect] = {"postgresql": "postgresql", "mysql": "mysql", "sqlite": "sqlite"}

@@ -170,7 +170,8 @@ class Walker(Expressions):
             return opened if method == "open" else self._content(owner)
         if method in MUTATORS and isinstance(owner, dict):
             is_plain = method == "update" and not self.now.is_conditional and all(type(one) is dict for one in args)
-            owner.update({**(args[0] if args else {}), **keywords} if is_plain else {OPAQUE: OPAQUE})
+            entries: dict[Any, Any] = (args[0] if args else {}) | keywords if is_plain else {OPAQUE: OPAQUE}
+            owner.update(entries)
         elif method in MUTATORS and isinstance(owner, list):
             added = args if method in ("append", "add") else items_of(args[0]) if method == "extend" and args else None
             owner[:] = [OPAQUE] if added is None else [*owner, *([OPAQUE] if self.now.is_conditional else added)]
@@ -202,7 +203,8 @@ class Walker(Expressions):
         # A branch that raises ends the migration, so it makes nothing after it conditional.
         left = self._exits_since(exits)
         going_on = frozenset(dialect for end, _ in ends for dialect in end.dialects)
-        self.now = Circumstances(going_on, before.is_conditional or any(one.dialects & going_on for one in left))
+        is_conditional = before.is_conditional or any(one.dialects & going_on for one in left)
+        self.now = before._replace(dialects=going_on, is_conditional=is_conditional)
         scope.names = {}
         for _, ending in ends:
             for name, value in ending.items():
@@ -218,7 +220,8 @@ class Walker(Expressions):
         return [*returned, *self._exits.continued[counts[1] :], *self._exits.broken[counts[2] :]]
 
     def _match(self, statement: ast.Match, scope: Scope) -> None:
-        subject, branches, unmatched = self.value(statement.subject, scope), [], DIALECTS
+        subject, unmatched = self.value(statement.subject, scope), DIALECTS
+        branches: list[tuple[DialectTest, list[ast.stmt]]] = []
         for case in statement.cases:
             patterns = case.pattern.patterns if isinstance(case.pattern, ast.MatchOr) else [case.pattern]
             values = [self.value(one.value, scope) if isinstance(one, ast.MatchValue) else OPAQUE for one in patterns]
@@ -248,9 +251,8 @@ class Walker(Expressions):
 
     def _try(self, statement: ast.Try | ast.TryStar, scope: Scope) -> None:
         before = self.now
-        swallowing = [handler for handler in statement.handlers if not isinstance(handler.body[-1], ast.Raise)]
-        body = (as_test(OPAQUE if swallowing else True), [*statement.body, *statement.orelse])
-        self._branches([body, *((_MAYBE, handler.body) for handler in swallowing)], scope)
+        swallowing = [handler.body for handler in statement.handlers if not isinstance(handler.body[-1], ast.Raise)]
+        self._guarded([*statement.body, *statement.orelse], swallowing, scope)
         after, self.now = self.now, before
         self.run(statement.finalbody, scope)
         self.now = after
@@ -262,8 +264,13 @@ class Walker(Expressions):
             if item.optional_vars:
                 assign(item.optional_vars, manager, scope)
         with self.effects.within(managers):
-            test = as_test(OPAQUE if suppressed(statement) else True)
-            self._branches([(test, statement.body), (negated(test), [])], scope)
+            self._guarded(statement.body, [[]] if suppressed(statement) else [], scope)
+
+    def _guarded(self, body: list[ast.stmt], handlers: list[list[ast.stmt]], scope: Scope) -> None:
+        was_swallowed = self.now.is_swallowed
+        self.now = self.now._replace(is_swallowed=was_swallowed or bool(handlers))
+        self._branches([(as_test(True), body), *((_MAYBE, handler) for handler in handlers)], scope)
+        self.now = self.now._replace(is_swallowed=was_swallowed)
 
 
 def _is_same(one: Any, other: Any) -> bool:

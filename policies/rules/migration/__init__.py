@@ -13,5 +13,11 @@ OF_CHANGES = (
     "unchecked-constraint",
 )
 RULES: tuple[str, ...] = (
+    "cycle",
+    "duplicate-id",
+    "id-too-long",
+    "missing-parent",
+    "multiple-heads",
+    "unloadable-revision",
     *OF_CHANGES,
 )

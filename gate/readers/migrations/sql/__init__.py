@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from gate.readers.migrations.sql import objects, rows
 from gate.readers.migrations.sql.blocks import block_statements
 from gate.readers.migrations.sql.cursor import Cursor, NotUnderstood
-from gate.readers.migrations.sql.tokens import Token, on_one_line, statements
+from gate.readers.migrations.sql.tokens import Token, is_broken, on_one_line, statements
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Dialect
 from policies.model.source import Text
@@ -27,7 +27,7 @@ def _statement(tokens: list[Token], text: Text, dialect: Dialect | None) -> list
     cursor, first = Cursor(tokens, "mysql" if is_mysql else dialect), tokens[0]
     blank = Operation("unknown", text.locate(first.start), sql=on_one_line(tokens))
     try:
-        if tokens[-1].kind == "broken":
+        if is_broken(tokens):
             raise NotUnderstood
         if cursor.take("DO"):
             return _block(cursor, text)
@@ -44,7 +44,7 @@ def _block(cursor: Cursor, text: Text) -> list[Operation]:
         raise NotUnderstood
     return [
         one._replace(is_conditional=one.is_conditional or is_conditional, options=(*one.options, "DO"))
-        for tokens, is_conditional in block_statements(bodies[0], text.value)
+        for tokens, is_conditional in block_statements(bodies[0])
         for one in _statement(tokens, text, "postgresql")
     ]
 
@@ -84,7 +84,7 @@ def _set(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
             continue
         scopes = part.take_all("@", "SESSION", "LOCAL", "GLOBAL", "PERSIST", ".")
         name = part.table()
-        part.take("=", "TO", ":=")
+        part.take("=", "TO", ": =")
         value = "".join(token.unquoted for token in (part.bracketed() if part.at("(") else part).rest).lower()
         if is_pragma and not value:
             yield blank._replace(kind="other", verb="PRAGMA", name=name.name.lower())

@@ -11,12 +11,12 @@ _OPENERS = {"IF": "THEN", "CASE": "THEN", "FOR": "LOOP", "FOREACH": "LOOP", "WHI
 _ONLY_CONTROL = ("RAISE", "NULL", "EXIT", "CONTINUE", "GET", "ASSERT", "RETURN", "OPEN", "FETCH", "CLOSE", "END")
 
 
-def block_statements(body: Token, sql: str) -> Iterator[tuple[list[Token], bool]]:
+def block_statements(body: Token) -> Iterator[tuple[list[Token], bool]]:
     """Each with whether it may not be reached, or its failure may be swallowed."""
     inner = body.unquoted
     if body.text.endswith("$"):
         start = body.start + (len(body.text) - len(inner)) // 2
-        found = statements(sql, "postgresql", start, start + len(inner))
+        found = statements(inner, "postgresql", start)
     else:
         found = _placed_at(body, inner)
     is_doubtful = any(Cursor(tokens, "postgresql").has("EXCEPTION WHEN") for tokens in found)
@@ -36,7 +36,7 @@ def block_statements(body: Token, sql: str) -> Iterator[tuple[list[Token], bool]
                 cursor.take(closer)
         depth -= bool(cursor.at("END IF", "END LOOP", "END CASE"))
         is_doubtful |= bool(cursor.at("RETURN"))
-        is_assignment = cursor.peek(1) == "=" or cursor.has(":=")
+        is_assignment = cursor.peek(1) == "=" or cursor.has(": =")
         if cursor and not (is_declaring or is_assignment or cursor.at(*_ONLY_CONTROL)):
             yield from ((one, is_doubtful or depth > 0) for one in _as_sql(cursor))
 
@@ -50,7 +50,7 @@ def _as_sql(cursor: Cursor) -> list[list[Token]]:
     if not cursor.take("EXECUTE"):
         return [cursor.rest]
     command = cursor.until(("INTO", "USING"))
-    if command.take("FORMAT") and command.at("( "):
+    if command.take("FORMAT") and command.at("("):
         return _placed_at(first, re.sub(r"%(?:\d+\$)?[sIL]", UNKNOWN, _joined(command.bracketed().until((",",)))))
     return _placed_at(first, _joined(command))
 

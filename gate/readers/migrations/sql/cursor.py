@@ -69,7 +69,7 @@ class Cursor:
         token = self.next()
         if token.kind == "word":
             return token.text if self.dialect in ("mysql", "sqlite") else token.text.lower()
-        if token.kind not in ("quoted", "string"):
+        if token.kind not in ("name", "string"):
             raise NotUnderstood
         return token.unquoted
 
@@ -110,10 +110,10 @@ class Cursor:
         return tuple(part._column() for part in self.bracketed().parts())
 
     def _column(self) -> str:
-        if not self or self.rest[0].kind not in ("word", "quoted"):
+        if not self or self.rest[0].kind not in ("word", "name"):
             return ""
         name = self.name()
         if self.peek() == "(" and self.peek(1).isdigit() and self.peek(2) == ")":  # MySQL's prefix length
             return name if self.dialect == "mysql" else ""
-        is_plain = all(token.kind != "symbol" for token in self.rest) and not self.at("IS", "AND", "OR", "AT")
+        is_plain = all(token.kind != "sign" for token in self.rest) and not self.at("IS", "AND", "OR", "AT")
         return name if is_plain or UNKNOWN in name else ""

@@ -79,7 +79,7 @@ def rename(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
 def _other(verb: str, cursor: Cursor, blank: Operation) -> Operation:
     what = cursor.expect(*_OBJECTS)
     is_tolerant = bool(cursor.take("IF EXISTS", "IF NOT EXISTS"))
-    name = cursor.table().name if cursor and cursor.rest[0].kind != "symbol" else ""
+    name = cursor.table().name if cursor and cursor.rest[0].kind != "sign" else ""
     table: TableName | None = None
     if what in ("TRIGGER", "POLICY") and cursor.has("ON"):
         cursor.until(("ON",))

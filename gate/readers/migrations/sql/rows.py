@@ -151,7 +151,8 @@ def _assigned(cursor: Cursor) -> list[TableName]:
 def _has_from(cursor: Cursor) -> bool:
     ahead = Cursor(cursor.tokens, cursor.dialect)
     while ahead and not ahead.at("FROM"):
-        ahead.take("DISTINCT FROM") or ahead.skip()
+        if not ahead.take("DISTINCT FROM"):
+            ahead.skip()
     return bool(ahead)
 
 
@@ -166,6 +167,12 @@ def _nothing(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
 
 
 _READERS = {
-    **{"INSERT": _insert, "REPLACE": _insert, "UPDATE": _update, "DELETE": _delete, "MERGE": _merge},
-    **{"SELECT": _select, "VALUES": _nothing, "TABLE": _nothing},
+    "INSERT": _insert,
+    "REPLACE": _insert,
+    "UPDATE": _update,
+    "DELETE": _delete,
+    "MERGE": _merge,
+    "SELECT": _select,
+    "VALUES": _nothing,
+    "TABLE": _nothing,
 }

@@ -1,0 +1,80 @@
+"""The Docker engine, through its own command line."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from gate.errors import CannotCheck
+
+
+class NoEngine(CannotCheck):
+    pass
+
+
+class Docker:
+    """The engine that the user's `docker` talks to."""
+
+    def __init__(self) -> None:
+        if not shutil.which("docker"):  # the library would try to download it
+            raise NoEngine("`docker` is not installed")
+        from python_on_whales import DockerClient
+
+        self._client = DockerClient()
+        try:
+            with _explaining("info"):
+                self._client.system.info()
+        except CannotCheck:
+            raise NoEngine("no Docker engine answers") from None
+
+    def endpoint(self) -> str:
+        """As `unix:///var/run/docker.sock`. `DOCKER_HOST` shows as the default context's."""
+        with _explaining("context inspect"):
+            return str(self._client.context.inspect().endpoints["docker"].host)
+
+    def pull_if_missing(self, image: str) -> None:
+        with _explaining(f"pull {image}"):
+            if not self._client.image.exists(image):
+                self._client.image.pull(image, quiet=True)
+
+    def start(self, name: str, image: str, port: int, env_file: str, words: Sequence[str] = ()) -> int:
+        """Gives the port of this machine's loopback that leads to `port`. A file keeps variables out of `ps`."""
+        with _explaining("run"):
+            container = self._client.container.run(
+                image,
+                list(words),
+                name=name,
+                detach=True,
+                env_files=[env_file],
+                publish=[("127.0.0.1:", port)],
+                pull="never",
+            )
+            published: Mapping[str, list[dict[str, str]] | None] = container.network_settings.ports or {}
+        if not (bindings := published.get(f"{port}/tcp")):
+            raise CannotCheck(f"the container of `{image}` has no published port: {self.last_words(name)}")
+        return int(bindings[0]["HostPort"])
+
+    def is_running(self, name: str) -> bool:
+        with _explaining("inspect"):
+            return bool(self._client.container.inspect(name).state.running)
+
+    def last_words(self, name: str) -> str:
+        with _explaining("logs"):
+            return " ".join(str(self._client.container.logs(name, tail=3)).split())[-300:] or "it said nothing"
+
+    def remove(self, name: str) -> None:
+        """With its volumes, and whether it is there or not."""
+        from python_on_whales.exceptions import NoSuchContainer
+
+        with _explaining(f"rm {name}"), suppress(NoSuchContainer):
+            self._client.container.remove(name, force=True, volumes=True)
+
+
+@contextmanager
+def _explaining(command: str) -> Iterator[None]:
+    from python_on_whales.exceptions import DockerException
+
+    try:
+        yield
+    except DockerException as error:
+        said = " ".join((error.stderr or f"exit status {error.return_code}").split())
+        raise CannotCheck(f"`docker {command}` failed: {said[:300]}") from None

@@ -1,0 +1,132 @@
+"""One take of a rehearsal: on a fresh database, the upgrade and its checks, the downgrade, and the upgrade again."""
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gate.report.report import Report
+from gate.workflows.database.migrate_step import Step, migrate_once
+from gate.workflows.database.rehearse_place import Place
+from gate.workflows.database.rehearse_preparation import Prepared, Script, prepare, run_step
+from gate.workflows.database.rehearse_start import downgrade_targets, reversible
+from migrations_check.database import open_database
+from migrations_check.project import Ran
+from migrations_check.rehearsal.causes import blind_constraint, is_of_the_text, obstacle_in, restores_required_column
+from migrations_check.rehearsal.differences import differences
+from migrations_check.rehearsal.scratch import Scratch, scratch_database
+from migrations_check.verification import Outcome
+from policies.model.database.orphans import Orphans
+from policies.model.database.rehearsal import Content, NotRestored, Stage, StageFailed
+from policies.model.database.schema import TableName
+from policies.rule import Gap
+from policies.rules.db.orphans import finding_of
+
+
+class Take(NamedTuple):
+    prepared: Prepared
+    passed: tuple[Stage, ...] = ()
+    verified: Report | None = None  # after the upgrade
+    failure: StageFailed | None = None
+    not_restored: NotRestored | None = None
+    gaps: Sequence[Gap] = ()
+    unbound: frozenset[str] = frozenset()  # the subjects of orphans under keys that did not bind the old rows
+
+
+def run_take(script: Script, place: Place, content: Content) -> Take:
+    with scratch_database(place.server, place.is_privileged) as scratch:
+        take = Take(prepare(script, scratch, content))
+        if take.prepared.pending:
+            take = _upgrade(script, scratch, take)
+        if take.verified:
+            take = _go_back_and_forth(script, scratch, take)
+    return Take(*_without_name(tuple(take), scratch))
+
+
+def _upgrade(script: Script, scratch: Scratch, take: Take) -> Take:
+    prepared, expected, setting = take.prepared, script.expected, script.setting
+    if prepared.content != "dump":
+        expected = expected._replace(spec=expected.spec._replace(assertions=()))
+    _announce("upgrade", prepared)
+    step = Step(run=lambda: run_step(script, scratch, "upgrade", "heads"), name="the upgrade", tests_rows=False)
+    migrated = migrate_once(setting, scratch.address, step, expected)
+    if not migrated.ran:
+        return take._replace(gaps=[gap._replace(is_needed=True) for gap in migrated.report.unverified])
+    if migrated.ran.status:
+        return _failed(script, scratch, take, "upgrade", migrated.ran)
+    new, old = (
+        Outcome(_without_name(one.observed, scratch), one.gaps, one.checked) for one in (migrated.outcome, migrated.old)
+    )
+    report = setting.report(new)
+    if prepared.content == "dump":
+        report = report._replace(preexisting=setting.report(old).findings)
+    bound = _without_name([(key.child, key.columns) for key in prepared.catalog.keys], scratch)
+    orphans = (one for one in new.observed if isinstance(one, Orphans) and one.rows)
+    unbound = frozenset(finding_of(one).subject for one in orphans if (one.key.child, one.key.columns) not in bound)
+    has_landed = migrated.after != migrated.before
+    return take._replace(passed=("upgrade",) * has_landed, verified=report, unbound=unbound)
+
+
+def _go_back_and_forth(script: Script, scratch: Scratch, take: Take) -> Take:
+    prepared, history = take.prepared, script.history
+    revisions = reversible(prepared.pending)
+    if not revisions or not take.passed:
+        return take
+    _announce("downgrade", prepared)
+    for target in downgrade_targets(revisions, history):
+        if (ran := run_step(script, scratch, "downgrade", target)).status:
+            return _failed(script, scratch, take, "downgrade", ran)
+    take = take._replace(passed=(*take.passed, "downgrade"))
+    found: tuple[str, ...] = ()
+    if len(revisions) == len(prepared.pending):
+        with open_database(scratch.address, script.setting.request.limits) as database:
+            catalog = database.catalog(script.expected.schema)
+        found = tuple(differences(prepared.catalog, catalog, history.version_table, scratch.address.dialect))
+    _announce("second upgrade", prepared)
+    if (ran := run_step(script, scratch, "upgrade", "heads")).status:
+        return _failed(script, scratch, take, "second upgrade", ran, found)
+    not_restored = NotRestored(tuple(one.id for one in revisions), found, revisions[0].at) if found else None
+    return take._replace(passed=(*take.passed, "second upgrade"), not_restored=not_restored)
+
+
+def _failed(
+    script: Script, scratch: Scratch, take: Take, stage: Stage, ran: Ran, leftovers: tuple[str, ...] = ()
+) -> Take:
+    prepared, revision = take.prepared, script.history.revisions.get(ran.failed_in)
+    if why := obstacle_in(ran):
+        return take._replace(gaps=[Gap(f"the {stage}" + f" of {ran.failed_in}" * bool(revision), why, is_needed=True)])
+    filled = {name.name for name in prepared.filled}
+    blind = None if stage == "downgrade" else blind_constraint(ran, prepared.pending, filled, scratch.address.dialect)
+    is_of_any_row = blind or (stage == "downgrade" and revision and restores_required_column(ran, revision))
+    # What only the awkward rows reach may be code that real rows never reach.
+    is_of_any_value = is_of_any_row or (prepared.content != "awkward" and is_of_the_text(ran))
+    is_sure = prepared.content in ("dump", "empty") or bool(is_of_any_value)
+    if script.dump and prepared.start.is_assumed and stage == "upgrade" and is_sure and not blind:
+        why = f"{ran.error}; but the dump has no stamp, and may be of another revision: pass `--from REVISION`"
+        return take._replace(gaps=[Gap("the upgrade", why, is_needed=True)])
+    at = blind.at if blind else revision.at if revision else None
+    if at and not blind and (line := re.fullmatch(rf"{re.escape(at.path)}:(\d+)", ran.place)):
+        at = type(at)(at.path, int(line[1]))
+    failure = StageFailed(stage, prepared.content, ran.error, ran.failed_in, at, is_sure, blind, None, leftovers)
+    return take._replace(failure=failure)
+
+
+def _announce(stage: Stage, prepared: Prepared) -> None:
+    """Alembic's own output follows."""
+    rows = {"dump": "the dump's", "empty": "no"}.get(prepared.content, prepared.content)
+    sys.stderr.write(f"gate: the {stage}, on {rows} rows\n")
+
+
+def _without_name(value: Any, scratch: Scratch) -> Any:
+    """MySQL's tables are named after the scratch database, and a finding must be the same in every run."""
+    name = scratch.address.database
+    if scratch.address.dialect != "mysql":
+        return value
+    if isinstance(value, TableName):
+        return value._replace(schema="") if value.schema == name else value
+    if isinstance(value, str):
+        return re.sub(rf"(`{name}`|{name})\.", "", value).replace(name, "scratch") if name in value else value
+    if isinstance(value, tuple | list | frozenset):
+        items = [_without_name(item, scratch) for item in value]
+        return value._make(items) if hasattr(value, "_make") else type(value)(items)
+    return value

@@ -90,6 +90,8 @@ class _Comparison:
             return [one for one in others if one.id in applied and pattern.search(text_of(one.id))]
 
         tables = {operation.table.name for one in change.new for operation in one.operations if operation.table}
+        if any(operation.is_concurrent for one in change.new for operation in one.operations):
+            tables.add("concurrently")  # for how the project has done that before
         change = change._replace(earlier=telling_of(tables), enforcement=self._enforcement(history))
         if not (gone := {(table.name, column) for table, column in removals(change)}):
             return change

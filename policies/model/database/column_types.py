@@ -1,10 +1,11 @@
 """Column types as migrations write them, and which changes of type leave the stored rows as they are."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from policies.model.database.schema import Dialect
 from policies.model.source import UNKNOWN
+
+Server = Literal["postgresql", "mysql", "mariadb"]
 
 _ALIASES = {
     **dict.fromkeys(("int", "int4", "serial"), "integer"),
@@ -40,7 +41,7 @@ def parse_type(written: str) -> SqlType | None:
     return SqlType(_ALIASES.get(name, name), tuple(map(int, re.findall(r"\d+", sizes[1]))) if sizes else ())
 
 
-def is_rewritten(old: SqlType | None, new: SqlType | None, dialect: Dialect) -> bool:
+def is_rewritten(old: SqlType | None, new: SqlType | None, server: Server) -> bool:
     """False where it cannot be told."""
     if not new or not old:
         # Most changes to these make room in a column that holds text already.
@@ -48,11 +49,11 @@ def is_rewritten(old: SqlType | None, new: SqlType | None, dialect: Dialect) -> 
     is_wider = not new.sizes or (bool(old.sizes) and new.sizes[0] >= old.sizes[0] and new.sizes[1:] == old.sizes[1:])
     if old == new:
         return False
-    if dialect == "postgresql":
+    if server == "postgresql":
         is_same = old.name == new.name and old.name != "char"
         return not (is_wider and (is_same or (old.name, new.name) in _UNCHANGED_BY_POSTGRES))
     if old.name == new.name == "varchar" and old.sizes and new.sizes:
-        return not is_wider or old.sizes[0] <= _SHORT_IN_MYSQL < new.sizes[0]
+        return not is_wider or (server == "mysql" and old.sizes[0] <= _SHORT_IN_MYSQL < new.sizes[0])
     if {old.name, new.name} == {"boolean", "tinyint"}:
         return False
     return old.name != new.name or old.name in ("numeric", "char")

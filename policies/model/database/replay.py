@@ -106,6 +106,14 @@ class Replay:
         if kind == "drop_index":
             for facts in self.tables.values():
                 _drop_constraint(facts, operation, is_new)
+        elif operation.verb in ("RENAME CONSTRAINT", "RENAME INDEX"):
+            for facts in self.tables.values():
+                facts.constraints = [
+                    one._replace(name=operation.new_name) if operation.name.lower() in names_of(one) else one
+                    for one in facts.constraints
+                ]
+        elif operation.verb == "CREATE MATERIALIZED VIEW":
+            self.tables[TableName(operation.name.lower())] = TableFacts(is_new=is_new)
         elif not operation.table or UNKNOWN in str(key):
             self.is_opaque |= is_new and kind in (*_WRITES, "create_table")
         elif kind == "create_table":

@@ -10,11 +10,12 @@ from policies.model.database.schema import TableName
 from policies.model.source import Location
 from policies.rules.migration._operations import is_same_key, may_repair, says
 
-_SWITCH = (
-    r"(?:SET|PRAGMA)\b.*?\b(?P<name>foreign_key_checks|session_replication_role|foreign_keys)"
-    r"\s*(?::?=|TO\b|\()\s*['\"]?(?P<value>@?\w+)|RESET (?:session_replication_role|ALL)"
-)
+_SWITCHES = ("foreign_key_checks", "session_replication_role", "foreign_keys")
 _TRIGGERS = r"ALTER TABLE\b.*\b(?P<way>DISABLE|ENABLE) TRIGGER ALL\b"
+
+
+def is_switch(operation: Operation) -> bool:
+    return operation.kind == "set" and operation.name in _SWITCHES
 
 
 class Switches:
@@ -25,8 +26,8 @@ class Switches:
         self.disabled: dict[TableName, Operation] = {}  # the triggers of a table
 
     def follow(self, operation: Operation) -> None:
-        if found := says(operation, _SWITCH):
-            self.off = operation if (found["value"] or "").lower() in ("0", "off", "false", "no", "replica") else None
+        if is_switch(operation):
+            self.off = operation if operation.value in ("0", "off", "false", "no", "replica") else None
         elif (found := says(operation, _TRIGGERS)) and found["way"].upper() == "DISABLE":
             self.disabled[key_of(operation.table)] = operation
         elif found:
@@ -68,7 +69,7 @@ def orphanings(change: Change) -> Iterator[Orphaning]:
 
 
 def _is_never_on(change: Change, operations: list[Operation]) -> bool:
-    return not change.enforcement and not any(says(one, _SWITCH) for one in operations)
+    return not change.enforcement and not any(map(is_switch, operations))
 
 
 def _breaks(replay: Replay, one: Orphaning) -> bool:

@@ -2,10 +2,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from policies.model.database.column_types import is_rewritten, parse_type
+from policies.model.database.column_types import Server, is_rewritten, parse_type
 from policies.model.database.migration import Operation
 from policies.model.database.replay import Replay, has_default, is_numbered, key_of
-from policies.model.database.schema import Dialect, TableName
+from policies.model.database.schema import TableName
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
 from policies.rules.migration._keys import Switches
@@ -52,6 +52,8 @@ def check(model: Model) -> Iterator[Finding]:
         locks: dict[tuple[TableName, _Lock], list[Operation]] = {}
         for operation in replay:
             switches.follow(operation)
+            if view := says(operation, r'REFRESH MATERIALIZED VIEW (?:\S+\.)?"?([^\s"]+)'):
+                operation = operation._replace(table=TableName(view[1]))
             if operation.table and not replay.meets_old_rows(operation):
                 continue
             lock = None
@@ -97,10 +99,11 @@ def _in_postgres(model: Model, replay: Replay, operation: Operation) -> _Lock | 
 def _in_mysql(model: Model, replay: Replay, operation: Operation, switches: Switches) -> str:
     """MySQL builds indexes and adds columns while writes go on. These take a copy of the table, under a lock."""
     # Asked not to lock, the server refuses what would. MariaDB copies online from 11.2 on.
-    may_be_online = "mariadb" in model.spec.versions and not is_pinned_below(model, "mariadb", "11.2")
+    is_maria = "mariadb" in model.spec.versions
+    may_be_online = is_maria and not is_pinned_below(model, "mariadb", "11.2")
     if may_be_online or {"LOCK=NONE", "ALGORITHM=INSTANT"} & {*operation.options}:
         return ""
-    if operation.kind == "alter_type" and _changes_storage(replay, operation, "mysql"):
+    if operation.kind == "alter_type" and _changes_storage(replay, operation, "mariadb" if is_maria else "mysql"):
         return "a change of type copies the table"
     if operation.kind == "add_check" or (operation.kind == "add_foreign_key" and not switches.off):
         return "a new constraint copies the table"
@@ -111,9 +114,9 @@ def _in_mysql(model: Model, replay: Replay, operation: Operation, switches: Swit
     return ""
 
 
-def _changes_storage(replay: Replay, operation: Operation, dialect: Dialect) -> bool:
+def _changes_storage(replay: Replay, operation: Operation, server: Server) -> bool:
     old = parse_type(operation.old_type) or parse_type(replay.facts(operation.table).column(operation.columns[0]).type)
-    return bool(old or not operation.is_restated) and is_rewritten(old, parse_type(operation.type), dialect)
+    return bool(old or not operation.is_restated) and is_rewritten(old, parse_type(operation.type), server)
 
 
 _BUILD = 'op.create_index("orders_ix", "orders", ["customer_id"]{})'

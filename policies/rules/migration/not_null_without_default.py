@@ -48,7 +48,7 @@ def _is_prepared(replay: Replay, operation: Operation) -> bool:
         or replay.is_opaque
         or may_repair(facts.writes, [name])
         or any(one.kind == "add_check" and re.search(proof, one.where) for one in (*facts.constraints, *facts.dropped))
-        or (operation.is_restated and not column.type)
+        or (operation.is_restated and not facts.is_defined)
     )
 
 

@@ -5,8 +5,8 @@ from policies.model.database.migration import Operation
 from policies.model.database.replay import Replay, key_of
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._keys import Switches
-from policies.rules.migration._operations import FIRST, new_revision, revision, says
+from policies.rules.migration._keys import Switches, is_switch
+from policies.rules.migration._operations import FIRST, new_revision, revision
 from policies.wording import listed
 
 _WRITES = ("insert", "update", "delete", "rebuild_table")
@@ -25,15 +25,11 @@ def _in_change(change: Change) -> Iterator[Finding]:
     written_in, ignored = "", None
     for index, operation in enumerate(replay):
         # The driver opens a transaction at the first write, and in one the pragma does nothing.
-        if (
-            written_in == replay.revision.id
-            and says(operation, r"PRAGMA foreign_keys\b")
-            and not operation.in_autocommit
-        ):
+        if written_in == replay.revision.id and is_switch(operation) and not operation.in_autocommit:
             ignored = operation
         else:
             switches.follow(operation)
-        if operation.in_autocommit or says(operation, r"COMMIT\b"):
+        if operation.in_autocommit or operation.kind == "commit":
             written_in = ""
         elif operation.kind in _WRITES:
             written_in = replay.revision.id

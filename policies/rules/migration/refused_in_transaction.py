@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 
 from policies.model.database.change import Change
@@ -6,7 +5,9 @@ from policies.model.database.migration import Operation
 from policies.model.database.replay import Replay
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._operations import is_pinned_below, new_revision, says, words
+from policies.rules.migration._enums import uses_value
+from policies.rules.migration._operations import is_pinned_below, new_revision, says
+from policies.wording import shown
 
 _REFUSED = {
     "VACUUM": r"VACUUM\b",
@@ -19,7 +20,8 @@ _REFUSED = {
     "ALTER SYSTEM": r"ALTER SYSTEM\b",
     "DISCARD ALL": r"DISCARD ALL\b",
 }
-_ADDS_VALUE = r"""ALTER TYPE (?:\S+\.)?"?(?P<type>[^\s"]+)"? ADD VALUE (?:IF NOT EXISTS )?(?P<value>'[^']*')"""
+_ADDS_VALUE = "ALTER TYPE ADD VALUE"
+_VARY = ("prisma",)  # from one release to another, in how they send a file
 _WAYS_OUT = {
     "alembic": "Put it under `with op.get_context().autocommit_block():`, one statement to an `op.execute`.",
     "goose": "Put `-- +goose NO TRANSACTION` at the top of the file.",
@@ -33,83 +35,77 @@ _WAYS_OUT = {
 
 def check(model: Model) -> Iterator[Finding]:
     for change in model.migration_changes:
-        replay = Replay(change)
-        revision, values, is_committed = "", list[Operation](), False
-        for operation in replay:
-            if replay.revision.id != revision:
-                revision, values, is_committed = replay.revision.id, [], False
-            if says(operation, r"(?:COMMIT|END|ROLLBACK)\b(?! TO)") or operation.in_autocommit:
+        replay, history = Replay(change), change.history
+        is_ours_to_know = history.tool == "alembic" and history.transaction_per_migration is not None
+        # Where other code runs the migrations, one that has been applied shows what that code allows.
+        if not is_ours_to_know and any(_refused(model, change, one) for one in replay.operations_of(change.earlier)):
+            continue
+        made = {one.name.lower() for one in replay.operations_of(change.new) if one.verb == "CREATE TYPE"}
+        revision, values = "", list[Operation]()  # those that are added, and not yet committed
+        for operation in (one for one in replay if replay.dialect(one) in ("postgresql", None)):
+            if what := _refused(model, change, operation):
+                yield _finding(replay, operation, what)
+            is_parted = revision != replay.revision.id and history.transaction_per_migration is not False
+            revision = replay.revision.id
+            if is_parted or operation.kind == "commit" or operation.in_autocommit or history.is_autocommit:
                 values = []
-                is_committed |= not operation.in_autocommit and not _begins_again(model, change)
-            elif says(operation, r"(?:BEGIN|START TRANSACTION)\b"):
-                is_committed = False
-            elif not is_committed and replay.dialect(operation) in ("postgresql", None):
-                yield from _refused(model, replay, operation)
-                yield from _uses_new_value(replay, operation, values)
-                values += [operation] if says(operation, _ADDS_VALUE) else []
+            yield from (_early_use(replay, operation, one) for one in values if uses_value(replay, operation, one))
+            if operation.verb == _ADDS_VALUE and not operation.in_autocommit and operation.name.lower() not in made:
+                values.append(operation)
 
 
-def _begins_again(model: Model, change: Change) -> bool:
+def _refused(model: Model, change: Change, operation: Operation) -> str:
+    """What it is, if it cannot run where it stands."""
+    is_outside = operation.in_autocommit or change.history.is_autocommit
+    if operation.is_after_commit and not change.history.is_autocommit:
+        is_outside = not _begins_again(model)
+    if is_outside and not operation.is_one_of_several and "DO" not in operation.options:
+        return ""
+    if operation.is_concurrent and operation.kind in ("create_index", "drop_index"):
+        return f"{'CREATE' if operation.kind == 'create_index' else 'DROP'} INDEX CONCURRENTLY"
+    if operation.verb == _ADDS_VALUE and is_pinned_below(model, "postgres", "12"):
+        return "ALTER TYPE ... ADD VALUE"
+    return next((name for name, pattern in _REFUSED.items() if says(operation, pattern)), "")
+
+
+def _begins_again(model: Model) -> bool:
     """psycopg 3 sees that a raw COMMIT has ended the transaction, and opens another. The other drivers do not."""
     names = {one.name for found in model.packages for one in (*found.declared, *found.locked)}
-    others = {"psycopg2", "psycopg2-binary", "psycopg2cffi", "asyncpg", "pg8000"}
-    return change.history.tool == "alembic" and "psycopg" in names and not names & others
+    return "psycopg" in names and not names & {"psycopg2", "psycopg2-binary", "psycopg2cffi", "asyncpg", "pg8000"}
 
 
-def _refused(model: Model, replay: Replay, operation: Operation) -> Iterator[Finding]:
-    what = next((name for name, pattern in _REFUSED.items() if says(operation, pattern)), "")
-    if operation.is_concurrent and operation.kind in ("create_index", "drop_index"):
-        what = f"{'CREATE' if operation.kind == 'create_index' else 'DROP'} INDEX CONCURRENTLY"
-    elif says(operation, _ADDS_VALUE) and is_pinned_below(model, "postgres", "12"):
-        what = "ALTER TYPE ... ADD VALUE"
-    if what:
-        is_postgres = replay.dialect(operation) or (operation.sql and "CONCURRENTLY" in what)
-        named = f" for `{name}`" if (name := operation.name or operation.table) else ""
-        yield Finding(
-            f"{what}{named} runs inside the migration's transaction, where PostgreSQL refuses it",
-            _WAYS_OUT.get(replay.change.history.tool, "Move it to a migration file of its own, as its only statement."),
-            f"table {operation.table}" if operation.table else f"revision {replay.revision.id}",
-            (operation.at,),
-            "error" if is_postgres or operation.is_concurrent else "warning",
-        )
+def _finding(replay: Replay, operation: Operation, what: str) -> Finding:
+    tool = replay.change.history.tool
+    is_postgres = replay.dialect(operation) or operation.is_concurrent or "CONCURRENTLY" in what
+    named = f" for `{name}`" if (name := operation.name or operation.table) else ""
+    where = "the migration's transaction"
+    if "DO" in operation.options:
+        where = "a DO block"
+    elif operation.is_after_commit:
+        where = "the transaction that psycopg 3 opens after a COMMIT"
+    if operation.is_one_of_several and operation.in_autocommit:
+        where = "a query of several statements, which is a transaction"
+    return Finding(
+        f"{what}{named} runs inside {where}, and PostgreSQL refuses it there",
+        _WAYS_OUT.get(tool, "Move it to a migration file of its own, as its only statement."),
+        f"table {operation.table}" if operation.table else f"revision {replay.revision.id}",
+        (operation.at,),
+        "error" if is_postgres and tool not in _VARY else "warning",
+    )
 
 
-def _uses_new_value(replay: Replay, operation: Operation, values: list[Operation]) -> Iterator[Finding]:
-    if operation.kind not in ("insert", "update", "delete", "set_default", "add_column", "add_check", "create_index"):
-        return
-    sql = operation.sql or f"{operation.where} {operation.default}"
-    columns = replay.facts(operation.table).columns
-    for adding in values:
-        found = says(adding, _ADDS_VALUE)
-        assert found
-        name, value = found["type"].lower(), re.escape(found["value"])
-        typed = [re.escape(column) for column, facts in columns.items() if name in _type_words(facts.type)]
-        is_default = operation.default and re.match(value, operation.default) and operation.columns
-        is_used = (
-            re.search(rf"(?i){value}\s*::\s*\"?{re.escape(name)}\b", sql)
-            or (
-                is_default
-                and name
-                in _type_words(operation.type or replay.facts(operation.table).column(operation.columns[0]).type)
-            )
-            or any(re.search(rf"(?i)\b{column}\"?\s*(?:=|<>|!=|IN\s*\([^)]*?)\s*{value}", sql) for column in typed)
-            or (operation.kind == "insert" and found["value"] in sql and words(sql) & {*typed})
-        )
-        if is_used:
-            is_alembic = replay.change.history.tool == "alembic"
-            yield Finding(
-                f"the value {found['value']} of the enum `{name}` is used in the transaction that adds it, "
-                "which PostgreSQL refuses",
-                "Add the value under `with op.get_context().autocommit_block():`."
-                if is_alembic
-                else "Use it in a later migration file.",
-                f"type {name}",
-                (operation.at, adding.at.labelled("added here")),
-            )
-
-
-def _type_words(written: str) -> list[str]:
-    return re.findall(r"\w+", written.lower())
+def _early_use(replay: Replay, operation: Operation, adding: Operation) -> Finding:
+    tool = replay.change.history.tool
+    return Finding(
+        f"the value {shown(adding.value)} of the enum `{adding.name}` is used in the transaction that adds it, "
+        "which PostgreSQL refuses",
+        "Add the value under `with op.get_context().autocommit_block():`."
+        if tool == "alembic"
+        else "Use it in a later migration file.",
+        f"type {adding.name}",
+        (operation.at, adding.at.labelled("added here")),
+        "warning" if operation.is_conditional or adding.is_conditional or tool in _VARY else "error",
+    )
 
 
 _INDEX = 'op.create_index("orders_ix", "orders", ["customer_id"], postgresql_concurrently=True)'

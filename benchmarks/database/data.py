@@ -9,10 +9,10 @@ SMALL_TABLES = 1000
 
 # Each column of a key: its type, and its value for the parent's row number {n}. Half of the ids are gaps.
 _KEYS = {
-    "integer": [("int", "2 * {n}")],
+    "integer": [("integer", "2 * {n}")],
     "uuid": [("uuid", "md5(({n})::text)::uuid")],
     "text": [("varchar(40)", "md5(concat('key', {n}))")],
-    "composite": [("int", "{n} % 10"), ("int", "2 * {n}")],
+    "composite": [("integer", "{n} % 10"), ("integer", "2 * {n}")],
 }
 _UNCHECKED = {"postgresql": "SET session_replication_role = replica", "sqlite": "PRAGMA synchronous = OFF"}
 
@@ -38,18 +38,22 @@ def by_hand(case: Case) -> list[str]:
     return [_left_join("orders", _names(case, parent), parent, _names(case, "id")) for parent in PARENTS]
 
 
-def build(database: Db, case: Case, rows: int) -> None:
+def build(database: Db, case: Case, rows: int, before: Case | None = None) -> None:
+    """`before` is the case that the database holds already."""
     unchecked = _UNCHECKED.get(case.server, "SET foreign_key_checks = 0")
     if case.keys == "small":
         database.run(";".join([unchecked, "BEGIN", *_small_tables(), "COMMIT"]))
         return
-    database.run(";".join([unchecked, *_large_tables(case, rows)]))
-    if case.server == "postgresql":
-        database.run("VACUUM ANALYZE")
-    elif case.server != "sqlite":
-        database.run(f"ANALYZE TABLE orders, {', '.join(PARENTS)}")
+    is_mysql = case.server in ("mysql", "mariadb")  # which indexes each key by itself
+    if not before:
+        database.run(";".join([unchecked, *_large_tables(case, rows, is_mysql)]))
+    if case.state != "unindexed" and not is_mysql:
+        for parent in PARENTS:
+            database.run(f"CREATE INDEX IF NOT EXISTS by_{parent} ON orders ({', '.join(_names(case, parent))})")
+    if case.server != "sqlite":
+        database.run(f"ANALYZE TABLE orders, {', '.join(PARENTS)}" if is_mysql else "VACUUM ANALYZE")
     if case.state == "updated":  # a row on every page, so that no index-only scan is left
-        database.run("UPDATE orders SET note = 'backfilled' WHERE id % 20 = 0")
+        database.run("UPDATE orders SET note = 'backfilled' WHERE id % 50 = 0")
 
 
 def _names(case: Case, stem: str) -> list[str]:
@@ -62,9 +66,9 @@ def _left_join(child: str, columns: list[str], parent: str, theirs: list[str]) -
     return f"SELECT count(*) FROM {child} c LEFT JOIN {parent} p ON {same} WHERE {bound} AND p.{theirs[0]} IS NULL"
 
 
-def _large_tables(case: Case, rows: int) -> list[str]:
+def _large_tables(case: Case, rows: int, is_mysql: bool) -> list[str]:
     def declared(stem: str) -> str:
-        kinds = [kind.replace("int", "integer") for kind, _ in _KEYS[case.keys]]
+        kinds = [kind for kind, _ in _KEYS[case.keys]]
         return ", ".join(f"{name} {kind}" for name, kind in zip(_names(case, stem), kinds, strict=True))
 
     def values(number: str) -> str:
@@ -78,7 +82,6 @@ def _large_tables(case: Case, rows: int) -> list[str]:
     primary = ", ".join(_names(case, "id"))
     columns = {parent: ", ".join(_names(case, parent)) for parent in PARENTS}
     keys = [f"FOREIGN KEY ({columns[parent]}) REFERENCES {parent} ({primary})" for parent in PARENTS]
-    is_mysql = case.server in ("mysql", "mariadb")  # which indexes each key, and does it faster after the load
     script = ["CREATE TABLE numbers (n bigint PRIMARY KEY)"]
     script += ["INSERT INTO numbers VALUES " + ",".join(f"({n})" for n in range(max(1000, rows // 1000) + 1))]
     for parent, size in sizes.items():
@@ -91,10 +94,8 @@ def _large_tables(case: Case, rows: int) -> list[str]:
         f"INSERT INTO orders SELECT n, {scattered}, 'an order' FROM {numbers(rows)}",
         f"INSERT INTO orders SELECT -1, {', '.join(values(str(size)) for size in sizes.values())}, 'an orphan'",
     ]
-    if is_mysql:
+    if is_mysql:  # its indexes are built faster after the load
         script += ["ALTER TABLE orders " + ", ".join(f"ADD {key}" for key in keys)]
-    elif case.state != "unindexed":
-        script += [f"CREATE INDEX by_{parent} ON orders ({columns[parent]})" for parent in PARENTS]
     return script
 
 

@@ -25,7 +25,7 @@ def orphan_checks(inspection: Inspection, keys: Sequence[ForeignKey] | None = No
 
 def find_orphans(inspection: Inspection, keys: Sequence[ForeignKey]) -> list[Orphans]:
     """One for each key. The keys share their child table, and need not exist as constraints. Raises `CannotAsk`."""
-    wanted = [resolved(inspection, key) for key in keys]
+    wanted = [resolved(inspection.catalog, key) for key in keys]
     counting = Counting(inspection)
     found = {one.key: one for one in counting.observe(wanted) if isinstance(one, Orphans)}
     if lacking := next((key for key in wanted if key not in found), None):

@@ -38,8 +38,9 @@ LEFT JOIN pg_operator o ON o.oid = coalesce(operator, (
   AND (oprright = c.oid OR oprright = p.oid AND p.typcategory = 'S' AND c.typcategory = 'S')
   ORDER BY oprright = c.oid DESC LIMIT 1))
 ORDER BY place"""
-_PRIMARY_COLLATIONS = """
-SELECT x.name, x.coll FROM pragma_index_list(?) l, pragma_index_xinfo(l.name) x WHERE l.origin = 'pk' AND x.key"""
+_UNIQUE_INDEXES = """
+SELECT l.name, l.origin = 'pk', x.name, upper(x.coll) FROM pragma_index_list(?) l, pragma_index_xinfo(l.name) x
+WHERE l."unique" AND NOT l.partial AND x.key"""
 
 
 class Comparison(NamedTuple):
@@ -50,6 +51,7 @@ class Comparison(NamedTuple):
     having: str = ""  # what the matching parents must meet together
     is_null: str = "IS NULL"
     is_fetched_as_text: bool = False  # the driver fails on some values of such types, as on the date `infinity`
+    is_mismatch: bool = False  # SQLite has no index by which to enforce the key
 
 
 class _Pair(NamedTuple):
@@ -68,7 +70,7 @@ def comparison_of(database: Database, key: ForeignKey, child: Table, parent: Tab
         return _on_postgresql(database, key, pairs)
     if database.address.dialect == "mysql":
         return _on_mysql(pairs)
-    return _on_sqlite(database, key, parent, pairs)
+    return _on_sqlite(database, parent, pairs)
 
 
 def _on_postgresql(database: Database, key: ForeignKey, pairs: list[_Pair]) -> Comparison:
@@ -119,14 +121,18 @@ def _on_mysql(pairs: list[_Pair]) -> Comparison:
     )
 
 
-def _on_sqlite(database: Database, key: ForeignKey, parent: Table, pairs: list[_Pair]) -> Comparison:
+def _on_sqlite(database: Database, parent: Table, pairs: list[_Pair]) -> Comparison:
     """The parent's affinity and collation decide: `+` takes away the child's, and the left side's collation wins."""
-    collations = {}
-    if key.parent_columns == parent.primary_key and not pairs[0].parent.is_automatic:
-        collations = dict(database.rows(_PRIMARY_COLLATIONS, [parent.name.name]))  # which may not be the column's
-
-    def condition(pair: _Pair) -> str:
-        collation = collations.get(pair.parent.name, "BINARY")
-        return f"{pair.theirs} = +{pair.ours}" + f" COLLATE {database.quote(collation)}" * (collation != "BINARY")
-
-    return Comparison(" AND ".join(map(condition, pairs)))
+    matches = " AND ".join(f"{pair.theirs} = +{pair.ours}" for pair in pairs)
+    if len(pairs) == 1 and pairs[0].parent.is_automatic:  # the rowid
+        return Comparison(matches)
+    own = {pair.parent.name: pair.parent.collation.upper() or "BINARY" for pair in pairs}
+    indexes: dict[tuple[str, bool], dict[str, str]] = {}
+    for index, is_primary, column, collation in database.rows(_UNIQUE_INDEXES, [parent.name.name]):
+        indexes.setdefault((index, is_primary), {})[column] = collation
+    primary = next((one for (_, is_primary), one in indexes.items() if is_primary and one.keys() == own.keys()), None)
+    if own in indexes.values() or not primary:
+        return Comparison(matches, is_mismatch=own not in indexes.values())
+    # A key that names no columns takes the primary key with its own collations.
+    collated = (f"{pair.theirs} = +{pair.ours} COLLATE {database.quote(primary[pair.parent.name])}" for pair in pairs)
+    return Comparison(" AND ".join(collated))

@@ -7,7 +7,7 @@ from migrations_check.inspection import Inspection
 from migrations_check.orphans.anti_join import AntiJoin, anti_join
 from migrations_check.orphans.bitmap import Span, count_by_bitmaps, span_of
 from migrations_check.orphans.distinct import count_by_leaps, order_of_leaps
-from migrations_check.orphans.keys import is_unique, misfit, without_table
+from migrations_check.orphans.keys import misfit, without_table
 from policies.model.database.orphans import BrokenKey, Orphans, UnvalidatedKey, label_of
 from policies.model.database.schema import ForeignKey, Table, TableName
 from policies.rule import Gap
@@ -99,7 +99,7 @@ class Counting:
         if not join.parent:
             if not orphans.rows:
                 yield without_table(self.catalog, key, key.parent)
-        elif database.address.dialect == "sqlite" and not is_unique(join.parent, key.parent_columns):
+        elif join.comparison.is_mismatch:
             yield BrokenKey(key, "not_unique", key.parent)
         elif not (key.is_validated or orphans.rows):
             table = database.name_of(key.child)

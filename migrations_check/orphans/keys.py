@@ -16,11 +16,11 @@ def keys_of(inspection: Inspection) -> list[ForeignKey]:
 def declared_keys(inspection: Inspection) -> list[ForeignKey]:
     """Also those of gate.yaml that name what is not there. A key that is declared twice comes once."""
     catalog, expected = inspection.catalog, inspection.expected
-    of_models = (resolved(inspection, key) for key in (expected.models.keys if expected.models else ()))
+    of_models = (resolved(catalog, key) for key in (expected.models.keys if expected.models else ()))
     keys = [
-        *(resolved(inspection, key) for key in catalog.keys),
+        *(resolved(catalog, key) for key in catalog.keys),
         *(key._replace(origin="models") for key in of_models if _fits(catalog, key)),  # the rest is drift
-        *(resolved(inspection, _foreign_key(catalog, key)) for key in expected.spec.keys),
+        *(resolved(catalog, _foreign_key(catalog, key)) for key in expected.spec.keys),
     ]
     distinct: dict[Link, ForeignKey] = {}
     for key in keys:
@@ -30,11 +30,11 @@ def declared_keys(inspection: Inspection) -> list[ForeignKey]:
     return [key for key in distinct.values() if inspection.covers(key.child)]
 
 
-def resolved(inspection: Inspection, key: ForeignKey) -> ForeignKey:
+def resolved(catalog: Catalog, key: ForeignKey) -> ForeignKey:
     """With the catalog's spelling of each name that it has."""
-    child, columns = _spelt(inspection, key.child, key.columns)
-    parent, parent_columns = _spelt(inspection, key.parent, key.parent_columns)
-    if not parent_columns and (table := inspection.catalog.table(parent)):
+    child, columns = _spelt(catalog, key.child, key.columns)
+    parent, parent_columns = _spelt(catalog, key.parent, key.parent_columns)
+    if not parent_columns and (table := catalog.table(parent)):
         parent_columns = table.primary_key
     return key._replace(child=child, columns=columns, parent=parent, parent_columns=parent_columns)
 
@@ -82,13 +82,7 @@ def _foreign_key(catalog: Catalog, key: LogicalKey) -> ForeignKey:
     return ForeignKey("", *sides, origin="gate.yaml", at=key.at)
 
 
-def _spelt(inspection: Inspection, name: TableName, columns: tuple[str, ...]) -> tuple[TableName, tuple[str, ...]]:
-    """MySQL and SQLite take a column's name in any case, and SQLite a table's too."""
-    catalog, dialect = inspection.catalog, inspection.database.address.dialect
-    table = catalog.table(name)
-    if not table and dialect == "sqlite":
-        table = next((one for one in catalog.tables.values() if one.name.name.lower() == name.name.lower()), None)
-    if not table:
+def _spelt(catalog: Catalog, name: TableName, columns: tuple[str, ...]) -> tuple[TableName, tuple[str, ...]]:
+    if not (table := catalog.table(name)):
         return catalog.resolve(name), columns
-    names = {} if dialect == "postgresql" else {column.lower(): column for column in table.columns}
-    return table.name, tuple(one if one in table.columns else names.get(one.lower(), one) for one in columns)
+    return table.name, tuple(found.name if (found := table.column(one)) else one for one in columns)

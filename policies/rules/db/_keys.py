@@ -20,7 +20,7 @@ _PERSONAL = _set(
 )
 # In a column's name or the parent's: whoever has a value may get in with it. A row's number is no such value.
 _GRANTING = _set(
-    "session sid token secret credential password apikey auth oauth nonce otp invite invitation reset "
+    "session sid token secret credential password apikey oauth nonce otp invite invitation reset "
     "verification coupon voucher gift license licence"
 )
 # Text in the keys of these tables is a person's name or handle.
@@ -35,7 +35,11 @@ def side(table: TableName, columns: tuple[str, ...]) -> str:
 
 
 def named(key: ForeignKey) -> str:
-    return f"the foreign key `{key.name}`" if key.name else "the foreign key"
+    return f"the foreign key `{key.name}`" if key.name else "a foreign key"
+
+
+def restoring(key: ForeignKey) -> str:
+    return f"Restore `{key.parent}`, or point the key at the table that took its place, or drop the key."
 
 
 def some_values(orphans: Orphans) -> str:

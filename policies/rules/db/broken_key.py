@@ -4,7 +4,7 @@ from policies.apiserver.schemas.near import nearest
 from policies.model.database.orphans import BrokenKey, label_of
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule, Scene
-from policies.rules.db._keys import named, side
+from policies.rules.db._keys import named, restoring, side
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -47,7 +47,7 @@ def _fix_in_database(broken: BrokenKey) -> str:
     if broken.flaw == "not_unique":
         return f"Create a unique index on {side(key.parent, key.parent_columns)}, or point the key at the primary key."
     if broken.flaw == "no_table":
-        return f"Restore `{key.parent}`, or point the key at the table that took its place, or drop the key."
+        return restoring(key)
     return f"Rebuild `{key.child}` with a key that names the parent's primary key, or its unique columns."
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from policies.model.database.orphans import Orphans, label_of
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule, Scene
-from policies.rules.db._keys import named, side, some_values
+from policies.rules.db._keys import named, restoring, side, some_values
 
 _UNENFORCED = {
     "models": ", which the models declare and the database lacks",
@@ -18,23 +18,18 @@ def check(model: Model) -> Iterator[Finding]:
 
 def finding_of(orphans: Orphans) -> Finding:
     key = orphans.key
-    rows = "1 row" if orphans.rows == 1 else f"{orphans.rows:,} rows"
-    message = f"{rows} of {side(key.child, key.columns)} {'has' if orphans.rows == 1 else 'have'} no parent in "
-    message += (
-        f"`{key.parent}`, a table that is gone," if orphans.is_parent_gone else side(key.parent, key.parent_columns)
-    )
-    message += (
-        f" under {named(key)}{_UNENFORCED.get(key.origin, '' if key.is_validated else ', which is not validated')}"
-    )
-    if key.is_match_full and any(None in values for values in orphans.missing):
-        message += "; MATCH FULL allows no key that is partly NULL"
-    values = some_values(orphans)
-    message += f"; missing: {values}" if values else "; the values may be private, and are not shown"
+    rows, have = ("1 row", "has") if orphans.rows == 1 else (f"{orphans.rows:,} rows", "have")
+    parent, mend = side(key.parent, key.parent_columns), "Restore the parents, or repoint or delete the rows."
     if orphans.is_parent_gone:
-        mend = f"Restore `{key.parent}`, or point the key at the table that took its place, or drop the key."
-    else:
-        mend = "Restore the parents, or repoint or delete the rows."
-    return Finding(message, f"{mend} This lists them: {orphans.query}", label_of(key), (key.at,) if key.at else ())
+        parent, mend = f"`{key.parent}`, a table that is gone", restoring(key)
+    remark = _UNENFORCED.get(key.origin, "" if key.is_validated else ", which is not validated")
+    parts = [f"{rows} of {side(key.child, key.columns)} {have} no parent in {parent}, against {named(key)}{remark}"]
+    if any(None in values for values in orphans.missing):
+        parts.append("MATCH FULL allows no key that is partly NULL")
+    values = some_values(orphans)
+    parts.append(f"missing: {values}" if values else "the values may be private, and are not shown")
+    fix = f"{mend} This lists them: {orphans.query}"
+    return Finding("; ".join(parts), fix, label_of(key), (key.at,) if key.at else ())
 
 
 _TABLES = """\

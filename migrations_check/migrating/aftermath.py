@@ -16,12 +16,13 @@ from migrations_check.migrating.footprint import Footprint
 from migrations_check.migrating.lost_keys import lost_keys
 from migrations_check.migrating.lost_rows import lost_rows
 from migrations_check.migrating.renames import Renames
+from migrations_check.migrating.witness import Stamped
 from migrations_check.orphans import orphan_checks
 from migrations_check.orphans.keys import declared_keys
 from migrations_check.project import Ran
 from migrations_check.verification import Outcome, emptiness
 from policies.model.database.migrating import CommandFailed, NothingCommitted
-from policies.model.database.migration import Revision
+from policies.model.database.migration import History, Revision
 from policies.model.database.orphans import link_of
 from policies.model.database.schema import Catalog, ForeignKey
 from policies.model.database.standing import Standing
@@ -43,12 +44,14 @@ class Sorted(NamedTuple):
     old: Sequence[object] = ()
     undecided: Sequence[object] = ()
     stamps: tuple[str, ...] | None = None
+    has_changed: bool = False  # the schema
 
 
 def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Sorted:
     baseline, footprint, history = attempt.baseline, attempt.footprint, inspection.expected.history
     stamps = stamps_of(inspection)
-    failure = _failure_of(inspection, attempt, stamps)
+    has_changed = _shape_of(inspection.catalog) != _shape_of(baseline.catalog)
+    failure = _failure_of(attempt, history, stamps, has_changed)
     if failure:  # the models' keys, like their tables and the assertions, are of a revision that it did not reach
         spec = inspection.expected.spec._replace(assertions=())
         inspection = inspection._replace(expected=inspection.expected._replace(spec=spec, models=None))
@@ -61,12 +64,13 @@ def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Sorted:
         outcome.observed[:] = [failure, *(one for one in outcome.observed if not _is_lag(one))]
     elif attempt.is_upgrade:
         outcome.gaps.extend(emptiness(inspection))
-    written = inspection.catalog.resolve(history.version_table) if history and stamps != attempt.stamps else None
-    comparison = Comparison(baseline, inspection, footprint, renames, written)
+    times = sum(revision.id in applied for revision in attempt.pending)
+    stamped = Stamped(inspection.catalog.resolve(history.version_table), times) if history and times else None
+    comparison = Comparison(baseline, inspection, footprint, renames, stamped)
     by_age: dict[Age, list[object]] = {"new": [*lost], "old": [], "undecided": []}
     for observed in outcome.observed:
         by_age[comparison.age_of(observed)].append(observed)
-    return Sorted(outcome._replace(observed=by_age["new"]), by_age["old"], by_age["undecided"], stamps)
+    return Sorted(outcome._replace(observed=by_age["new"]), by_age["old"], by_age["undecided"], stamps, has_changed)
 
 
 def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Sequence[ForeignKey]) -> Iterator[Check]:
@@ -83,11 +87,9 @@ def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Se
 
 
 def _failure_of(
-    inspection: Inspection, attempt: Attempt, stamps: tuple[str, ...] | None
+    attempt: Attempt, history: History | None, stamps: tuple[str, ...] | None, has_changed: bool
 ) -> CommandFailed | NothingCommitted | None:
-    ran, history = attempt.ran, inspection.expected.history
-    has_changed = _shape_of(inspection.catalog) != _shape_of(attempt.baseline.catalog)
-    has_moved = (stamps or ()) != (attempt.stamps or ())
+    ran, has_moved = attempt.ran, (stamps or ()) != (attempt.stamps or ())
     if ran.status:
         at = history.revisions[ran.failed_in].at if history and ran.failed_in in history.revisions else None
         told = ran.status, ran.error, ran.stopped_by, ran.failed_in

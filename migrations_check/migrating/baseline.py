@@ -1,16 +1,18 @@
 """A database's state before a migration: enough of it to tell old damage from new."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Check, Inspection
 from migrations_check.migrating.counting import MOST_COUNTED, Rows, count_rows
+from migrations_check.migrating.digests import digest_of
 from migrations_check.migrating.footprint import Footprint
 from migrations_check.migrating.lost_rows import Census, take_census
 from migrations_check.migrating.witness import Witness, witness_of
 from migrations_check.orphans import keys_of, orphan_checks
 from migrations_check.verification import Outcome
+from policies.model.database.orphans import Link, Orphans
 from policies.model.database.schema import Catalog, ForeignKey
 
 _MOST_SMALL_TABLES = 100
@@ -24,6 +26,7 @@ class Baseline(NamedTuple):
     observed: Sequence[object] = ()
     witness: Witness = Witness()
     census: Census = Census()
+    digests: Mapping[Link, int | None] = {}  # of the keys with more orphans than are tallied
 
 
 def take_baseline(inspection: Inspection, footprint: Footprint, run: Runner, is_full: bool = False) -> Baseline:
@@ -42,7 +45,9 @@ def take_baseline(inspection: Inspection, footprint: Footprint, run: Runner, is_
         costly = set(spared) - set(cheap_keys(inspection, spared))
         scanned = [key for key in keys if key not in costly]
     observed = run([*structure_checks(inspection), *orphan_checks(inspection, scanned)]).observed
-    return Baseline(inspection.catalog, keys, observed, witness, take_census(inspection, footprint, witness))
+    many = (one for one in observed if isinstance(one, Orphans) and not one.is_all_tallied)
+    digests = {one.link: digest_of(inspection.database, one) for one in many}
+    return Baseline(inspection.catalog, keys, observed, witness, take_census(inspection, footprint, witness), digests)
 
 
 def cheap_keys(inspection: Inspection, keys: Sequence[ForeignKey]) -> list[ForeignKey]:

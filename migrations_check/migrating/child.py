@@ -5,14 +5,14 @@ import selectors
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-_FORWARDED = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+from migrations_check.signals import handling
+
 _GRACE_SECONDS = 10  # from asking a program that is out of time to stop, to killing it
 _TICK_SECONDS = 0.1
 _TAIL_LINES = 40
@@ -53,7 +53,7 @@ def run_child(
 
     output = _Output(hide)
     deadline = time.monotonic() + timeout if timeout else None
-    with child, _forwarding(stop), _ended_with_the_gate(child.pid):
+    with child, handling(lambda number, _: stop(number, signal.Signals(number).name)), _ended_with_the_gate(child.pid):
         for chunk in _chunks_of(child):
             output.add(chunk)
             if deadline and time.monotonic() > deadline:
@@ -103,18 +103,6 @@ class _Output:
         with suppress(OSError):  # a closed log must not stop a migration halfway
             sys.stderr.write(text)
             sys.stderr.flush()
-
-
-@contextmanager
-def _forwarding(stop: Callable[[int, str], None]) -> Iterator[None]:
-    is_main = threading.current_thread() is threading.main_thread()
-    heeded = [number for number in _FORWARDED if is_main and signal.getsignal(number) != signal.SIG_IGN]
-    former = {one: signal.signal(one, lambda number, _: stop(number, signal.Signals(number).name)) for one in heeded}
-    try:
-        yield
-    finally:
-        for number, handler in former.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

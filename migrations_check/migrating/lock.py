@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Any, Self
 
 from migrations_check.address import Address
-from migrations_check.database import writable_connection
+from migrations_check.database import explain, writable_connection
 from migrations_check.errors import CannotAsk
 
 ADVISORY_KEY = int.from_bytes(b"gatelock")
@@ -96,11 +96,9 @@ class _SessionLock(Lock):
         try:
             self._connection = self._connection or writable_connection(self._address)
             self._is_held = self._try()
-        except CannotAsk:
-            raise
         except Exception as error:
             self._disconnect()
-            raise CannotAsk(self._address.hide(" ".join(str(error).split())), "connection") from None
+            raise explain(self._address, error) from None
         return self._is_held
 
     def _keep(self) -> None:

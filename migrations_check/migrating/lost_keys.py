@@ -9,7 +9,6 @@ from migrations_check.migrating.renames import Renames
 from policies.model.database.migrating import KeyLost
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Catalog, ForeignKey
-from policies.model.source import UNKNOWN
 
 
 def lost_keys(
@@ -27,15 +26,15 @@ def lost_keys(
             continue
         key = key._replace(origin="migration", is_validated=True)
         lost = KeyLost(key, _restoring(inspection, key), "unexplained")
-        dropping = next((effect for effect in footprint.effects if _drops(effect, old)), None)
+        dropping = next((effect for effect in footprint.effects if _drops(effect, old, baseline.catalog)), None)
         if dropping and dropping.operation in (unfinished or ()):
             yield lost._replace(cause="failed", at=dropping.operation.at)
         elif dropping:
             later = footprint.effects[footprint.effects.index(dropping) :]
             if adding := next((effect for effect in later if _adds(effect, old, key)), None):
                 yield lost._replace(cause="not_restored", at=adding.operation.at)
-            elif dropping.table != old.child:
-                yield lost._replace(cause="cascade", at=dropping.operation.at)
+            elif (dropping.operation.kind, dropping.table) != ("drop_constraint", old.child):
+                yield lost._replace(cause="taken_along", at=dropping.operation.at)
         elif footprint.is_open or any(effect.table in (old.child, old.parent) for effect in footprint.of("unknown")):
             yield lost._replace(cause="unknown" if unfinished is None else "failed")
         else:
@@ -49,12 +48,14 @@ def _fits(catalog: Catalog, key: ForeignKey) -> bool:
     return all(table and table.kind != "view" and all(map(table.column, columns)) for table, columns in sides)
 
 
-def _drops(effect: Effect, key: ForeignKey) -> bool:
+def _drops(effect: Effect, key: ForeignKey, catalog: Catalog) -> bool:
     operation = effect.operation
     if operation.kind == "drop_constraint" and effect.table == key.child:
-        # SQLite's keys may have no name but the one that a naming convention gives them in the batch.
-        is_unnamed = (not key.name or UNKNOWN in operation.name) and operation.type in ("", "foreignkey")
-        return is_unnamed or operation.name.lower() == key.name.lower()
+        # A naming convention makes another name of the one that is written, and gives one to a key that has none.
+        table, keys = catalog.tables[key.child], (one for one in catalog.keys if one.child == key.child)
+        names = {*(one.name for one in keys), *(one.name for one in table.indexes), *(one.name for one in table.checks)}
+        is_stranger = operation.name not in names and operation.type in ("", "foreignkey")
+        return is_stranger or operation.name.lower() == key.name.lower()
     if operation.kind == "drop_column":
         sides = ((key.child, key.columns), (key.parent, key.parent_columns))
         return any(effect.table == table and set(operation.columns) & set(columns) for table, columns in sides)

@@ -1,7 +1,9 @@
 """What the baseline's tables and columns are called after the migration."""
 
+from collections.abc import Sequence
+
 from migrations_check.migrating.footprint import Footprint
-from policies.model.database.schema import Catalog, ForeignKey, Table, TableName
+from policies.model.database.schema import Catalog, CheckConstraint, ForeignKey, Index, Table, TableName
 
 
 class Renames:
@@ -30,6 +32,12 @@ class Renames:
         old, new = self._before.tables.get(table), self._after.tables.get(self.table(table))
         return tuple(self._column(old, new, name) for name in names) if old and new else names
 
+    def constraint(self, table: TableName, name: str) -> str:
+        """Or an index. It is taken as renamed if its name is gone, and a new one has its definition."""
+        old, new = (_definitions(one) for one in (self._before.table(table), self._after.table(self.table(table))))
+        alike = (other for other, definition in new.items() if other not in old and definition == old.get(name))
+        return name if name in new else next(alike, name)
+
     def key(self, key: ForeignKey) -> ForeignKey:
         return key._replace(
             child=self.table(key.child),
@@ -49,6 +57,11 @@ class Renames:
         in_place = list(new.columns.values())[list(old.columns).index(name) :][:1]
         alike = (one.name for one in in_place if one.name not in old.columns and one.type == old.columns[name].type)
         return next(alike, name)
+
+
+def _definitions(table: Table | None) -> dict[str, object]:
+    parts: Sequence[Index | CheckConstraint] = (*table.indexes, *table.checks) if table else ()
+    return {part.name: part[1:] for part in parts}
 
 
 def _likeness(one: Table, other: Table) -> float:

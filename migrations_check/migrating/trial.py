@@ -19,6 +19,7 @@ from policies.model.source import UNKNOWN, Location
 from policies.rule import Gap, gap_at
 
 _LIMITED_TEXT = r"(?i)(?:\w+\.)*(?:varchar|char|character varying|character|string|unicode) ?\((?:length=)?(\d+)\b.*"
+_NULL = Origin(constant="NULL")
 _INTEGER_BITS = {"smallint": 16, "smallinteger": 16, "int2": 16, "int": 32, "integer": 32, "int4": 32, "bigint": 64}
 
 
@@ -30,6 +31,7 @@ class Trial:
         self._written: dict[TableName | None, Location] = {}  # by today's name; None stands for any table
         self._dropped: set[str] = set()  # indexes and constraints
         self._told: set[object] = set()
+        self._checks_keys = self._dialect != "sqlite"  # whether the server looks at the rows under a new key
         self.tested = 0
 
     def run(self, operations: Sequence[Operation]) -> Iterator[Violation | Gap]:
@@ -44,6 +46,8 @@ class Trial:
             self._written |= dict.fromkeys([None] if reached is None else reached, operation.at)
             if operation.kind in ("drop_index", "drop_constraint"):
                 self._dropped.add(operation.name)
+            elif (operation.kind, operation.name) == ("set", "foreign_key_checks"):
+                self._checks_keys = operation.value not in ("0", "off", "false")
 
     def _test(self, operation: Operation, table: Projected) -> Iterator[Violation]:
         match operation.kind:
@@ -89,10 +93,11 @@ class Trial:
         is_there = any(index.name == operation.name and index.is_valid for index in source.indexes)
         if operation.using or (operation.name and is_there and operation.name not in self._dropped):
             return
-        if not origins or not all(origin.is_known for origin in origins) or Origin(constant="NULL") in origins:
+        counts_nulls = "NULLS NOT DISTINCT" in operation.options
+        if not origins or not all(origin.is_known for origin in origins) or (_NULL in origins and not counts_nulls):
             return
-        columns = ", ".join(self._database.quote(table.spelt(column) or column) for column in operation.columns)
-        bound = [f"{self._database.quote(table.spelt(column) or column)} IS NOT NULL" for column in operation.columns]
+        names = [self._database.quote(table.spelt(column) or column) for column in operation.columns]
+        columns, bound = ", ".join(names), ["1 = 1"] if counts_nulls else [f"{name} IS NOT NULL" for name in names]
         if rows := self._rows(table, operation, operation.where):
             where = " AND ".join([*bound, *([f"({operation.where})"] if operation.where else [])])
             repeated = f"SELECT {columns} FROM {rows} WHERE {where} GROUP BY {columns} HAVING count(*) > 1"
@@ -137,10 +142,10 @@ class Trial:
         own = [table.origin(column) for column in operation.columns]
         primary = parent.source.primary_key if parent.source else ()
         theirs = [parent.origin(column) for column in operation.parent_columns] or [Origin(one) for one in primary]
-        if not own or not all(origin.is_known for origin in own) or Origin(constant="NULL") in own:
+        if not own or not all(origin.is_known for origin in own) or _NULL in own:
             return
         written_at = self._repair_of(parent, theirs) or self._repair_of(table, own)
-        is_enforced = not operation.is_not_valid and self._dialect != "sqlite"
+        is_enforced = self._checks_keys and not operation.is_not_valid
         if not parent.source:
             rows = " AND ".join(f"{self._value(origin)} IS NOT NULL" for origin in own)
             rows = "" if self._repair_of(parent) else f"FROM {self._source(table)} WHERE {rows}"
@@ -175,7 +180,7 @@ class Trial:
     def _counted(
         self, kind: Demand, operation: Operation, table: Projected, rows: str, origins: Sequence[Origin] = ()
     ) -> Iterator[Violation]:
-        ((count,),) = self._database.rows(f"SELECT count(*) {rows}")
+        count = self._database.count_of(f"SELECT 1 AS one {rows}")
         self.tested += 1
         if count:
             violation = self._violation(kind, operation, table, count, f"SELECT * {rows}")
@@ -213,7 +218,7 @@ class Trial:
 
     def _has(self, key: ForeignKey) -> bool:
         own = (one for one in self._inspection.catalog.keys if one.child == key.child)
-        return any(link_of(resolved(self._inspection, one)) == link_of(key) for one in own)
+        return any(link_of(resolved(self._inspection.catalog, one)) == link_of(key) for one in own)
 
     def _is_first(self, *demand: object) -> bool:
         is_first = demand not in self._told

@@ -34,12 +34,18 @@ class Mark(NamedTuple):
     storage: object  # it changes when the table is emptied, copied or given a partition
     as_child: object  # when it may have come to hold an orphan
     as_parent: object  # when it may have left one
-    deleted: int = 0  # rows, over its life
+    written: int = 0  # rows, over its life
+    deleted: int = 0
 
 
 class Witness(NamedTuple):
     marks: Mapping[TableName, Mark] = {}  # only of the tables that the server can speak for
     next_transaction: int | None = None  # PostgreSQL's: a row that is written later has at least this `xmin`
+
+
+class Stamped(NamedTuple):
+    table: TableName  # the version table
+    times: int
 
 
 def witness_of(database: Database) -> Witness:
@@ -52,13 +58,14 @@ def witness_of(database: Database) -> Witness:
         return Witness()
 
 
-def witness_since(database: Database, before: Witness, written: TableName | None) -> Witness:
-    """PostgreSQL's counts lag. They hold the migration's once they show its write to the table `written`."""
+def witness_since(database: Database, before: Witness, stamped: Stamped | None) -> Witness:
+    """PostgreSQL's counts lag. They hold the migration's once they show the stamp of each of its revisions."""
     if database.address.dialect != "postgresql":
         return witness_of(database)
     deadline = time.monotonic() + _FLUSH_SECONDS
-    while written and time.monotonic() < deadline and (now := witness_of(database)).marks:
-        if now.marks.get(written) != before.marks.get(written):
+    while stamped and time.monotonic() < deadline and (now := witness_of(database)).marks:
+        start, end = (one.marks.get(stamped.table, Mark(0, 0, 0)).written for one in (before, now))
+        if end - start >= stamped.times:
             return now
         time.sleep(0.2)
     return Witness()
@@ -101,7 +108,9 @@ def _has_no_young_orphan(inspection: Inspection, key: ForeignKey, since: int | N
 def _by_counters(database: Database) -> Witness:
     ((next_transaction,),) = database.rows("SELECT txid_snapshot_xmax(txid_current_snapshot()) % 4294967296")
     marks = {
-        TableName(name, schema): Mark((files, reset), (added, updated), (updated - hot, gone), int(gone))
+        TableName(name, schema): Mark(
+            (files, reset), (added, updated), (updated - hot, gone), int(added + updated + gone), int(gone)
+        )
         for schema, name, files, added, updated, hot, gone, is_foreign, reset in database.rows(_COUNTERS)
         if not is_foreign
     }
@@ -109,9 +118,7 @@ def _by_counters(database: Database) -> Witness:
 
 
 def _by_times(database: Database) -> Witness:
-    ((version, now),) = database.rows("SELECT version(), now()")
-    if "mariadb" not in version.lower():
-        database.rows("SET SESSION information_schema_stats_expiry = 0")
+    ((now,),) = database.rows("SELECT now()")
     marks = {
         TableName(name, schema): Mark(created, updated, updated)
         for schema, name, created, updated in database.rows(_TIMES)

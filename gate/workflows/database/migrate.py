@@ -1,14 +1,13 @@
 """`gate db migrate`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gate.errors import UsageError
 from gate.report.report import Report
 from gate.workflows.database.fleet import combined, labelled
-from gate.workflows.database.migrate_command import Step, migrator_for
-from gate.workflows.database.migrate_report import say
+from gate.workflows.database.migrate_command import Migrator, Step, migrator_for
+from gate.workflows.database.migrate_report import outcome_of, say
 from gate.workflows.database.migrate_step import Migrated, migrate_once
 from gate.workflows.database.migrate_variables import bad_variables, unmet_reads, unset
 from gate.workflows.database.request import DatabaseRequest, addresses_of
@@ -16,12 +15,13 @@ from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
 from migrations_check.errors import CannotAsk
 from migrations_check.migrating.lock import lock_of
-from migrations_check.verification import Outcome
+from migrations_check.signals import stopping_by_exception
 from policies.model.database.migrating import BadVariable
 from policies.model.env_read import is_database_url, may_be_database_url
 from policies.rule import Gap
 from policies.wording import some_of
 
+_OF_THE_GRAPH = ("migration/cycle", "migration/duplicate-id", "migration/missing-parent")
 _NO_TENANTS = (
     "`gate db migrate` cannot migrate one schema, since only your command knows how. Run "
     "`gate db migrate --no-project --url-env NAME -- COMMAND`, which checks the rows of every schema, and then "
@@ -44,12 +44,14 @@ def migrate(request: DatabaseRequest, asked: MigrateRequest) -> Report:
         return refusal
     addresses = addresses_of(request, setting.spec.database)
     step = Step(asked.command, timeout=asked.timeout, scans_all=asked.scans_all, variables=request.url_envs)
-    step, lacking = _provided(setting, addresses[0], step)
-    if refusal := _refusal(setting, lacking) or _broken_graph(setting):
+    migrator = migrator_for(setting, addresses[0], step)
+    step, lacking = _provided(setting, migrator, step)
+    if refusal := _refusal(setting, lacking) or _broken_graph(setting, migrator):
         return refusal
     reports = []
     for number, address in enumerate(addresses, 1):
-        migrated = _migrate_locked(setting, address, step, asked.lock_wait)
+        with stopping_by_exception():
+            migrated = _migrate_locked(setting, address, step, asked.lock_wait)
         reports.append(labelled(migrated.report, repr(address) if len(addresses) > 1 else ""))
         is_stopped = migrated.ran and migrated.ran.stopped_by
         if (left := addresses[number:]) and (migrated.report.verdict != "pass" or is_stopped):
@@ -60,13 +62,13 @@ def migrate(request: DatabaseRequest, asked: MigrateRequest) -> Report:
 
 
 def _refusal(setting: Setting, bad: Sequence[BadVariable]) -> Report | None:
-    report = setting.report(Outcome(list(bad), [], Counter()), ["nothing was run"]) if bad else None
+    report = setting.report(outcome_of(bad), ["nothing was run"]) if bad else None
     return report if report and report.verdict != "pass" else None
 
 
-def _provided(setting: Setting, address: Address, step: Step) -> tuple[Step, list[BadVariable]]:
+def _provided(setting: Setting, migrator: Migrator, step: Step) -> tuple[Step, list[BadVariable]]:
     """The step, with the variable that env.py takes its URL from, and the others that env.py needs and lacks."""
-    migrator, spec = migrator_for(setting, address, step), setting.spec
+    spec = setting.spec
     if not migrator.is_known:  # a script may well set them itself
         return step, []
     given = {*step.variables, *([spec.database.url_env.text] if spec.database.url_env else [])}
@@ -79,8 +81,15 @@ def _provided(setting: Setting, address: Address, step: Step) -> tuple[Step, lis
     return step._replace(variables=[*step.variables, *offered]), lacking
 
 
-def _broken_graph(setting: Setting) -> Report | None:
-    return None
+def _broken_graph(setting: Setting, migrator: Migrator) -> Report | None:
+    """A fork that nobody meant is refused as `upgrade head` would. The user's own command may well take both."""
+    history = setting.project.history if setting.project else None
+    if not history or history.tool != "alembic":
+        return None
+    rules = [*_OF_THE_GRAPH, *(["migration/multiple-heads"] if migrator.is_own else [])]
+    rules += ["migration/unloadable-revision"] if any(one.cause != "no upgrade" for one in history.unloadable) else []
+    report = setting.report(outcome_of(), ["nothing was run"], rules)
+    return report if report.verdict != "pass" else None
 
 
 def _migrate_locked(setting: Setting, address: Address, step: Step, lock_wait: float | None) -> Migrated:

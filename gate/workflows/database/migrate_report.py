@@ -15,8 +15,8 @@ from policies.rule import Gap
 from policies.wording import listed
 
 _UNDECIDED = (
-    "the baseline has no scan of this key, and the server cannot show that its tables were left alone; "
-    "`--full-baseline` scans every key beforehand"
+    "the baseline does not hold them all, and the server cannot show that their tables were left alone; repair or "
+    "waive them, or have `--full-baseline` scan every key beforehand"
 )
 
 
@@ -49,6 +49,7 @@ def report_of(setting: Setting, new: Outcome, old: Outcome, undecided: Outcome, 
         ],
         preexisting=before.findings,
         waived=[*report.waived, *before.waived, *unsure.waived],
+        is_of_migration=True,
     )
 
 

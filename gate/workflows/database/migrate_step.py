@@ -14,7 +14,7 @@ from migrations_check.address import Address
 from migrations_check.checks.revision import revision_checks, stamps_of
 from migrations_check.database import open_database
 from migrations_check.errors import CannotAsk
-from migrations_check.inspection import Expected, Inspection
+from migrations_check.inspection import Expected, Inspection, inspection_of
 from migrations_check.migrating.aftermath import Attempt, Sorted, examine
 from migrations_check.migrating.baseline import take_baseline
 from migrations_check.migrating.footprint import footprint_of
@@ -24,9 +24,11 @@ from migrations_check.project import Ran
 from migrations_check.verification import Outcome, run_checks
 from policies.model.database.migrating import CommandFailed, Violation
 from policies.model.database.migration import Revision
+from policies.model.database.orphans import Orphans
 from policies.model.database.schema import Catalog
 from policies.model.database.standing import HalfApplied, Standing
 from policies.rule import Gap
+from policies.wording import describe_crash
 
 __all__ = ["Migrated", "Step", "migrate_once"]
 
@@ -69,17 +71,20 @@ class _Migration:
             return prepared
         if not self._step.may_start():
             return self._stopped(outcome_of())
+        if not prepared.baseline.catalog.tables:
+            state = "did not exist" if self._is_missing() else "had no tables"
+            self._notes.append(f"{self._address!r} {state}, so the migration started from nothing")
         say(f"running `{self._migrator.name}` on {self._address!r}")
         attempt = prepared._replace(ran=self._migrator.run())
         try:
             with self._inspection() as inspection:
                 found = examine(inspection, attempt, partial(run_shown, "after"))
-        except CannotAsk as error:
+        except Exception as error:  # whatever it is, the report must say that the migration has run
             ran = attempt.ran
             failed = [CommandFailed(attempt.name, ran.status, ran.error, ran.stopped_by)] if ran.status else []
             self._notes.append(f"`{attempt.name}` has run, and the state that it left is not known")
             return self._result(Sorted(outcome_of(failed, [self._gap(error)])), ran)
-        self._notes.append(self._progress(found.stamps, attempt))
+        self._notes.append(self._progress(found, attempt))
         return self._result(found, attempt.ran)
 
     def _prepare(self, inspection: Inspection) -> Attempt | Migrated:
@@ -97,8 +102,9 @@ class _Migration:
         operations = [operation for revision in pending for operation in revision.operations]
         if self._step.tests_rows and inspection.catalog.tables:
             trial = Trial(inspection)
-            for result in trial.run(operations):
-                (self._early.observed if isinstance(result, Violation) else self._early.gaps).append(result)
+            results = list(trial.run(operations))
+            self._early.observed.extend(one for one in results if isinstance(one, Violation))
+            self._early.gaps.extend(one for one in results if isinstance(one, Gap))
             self._early.checked["pending constraints"] = trial.tested
             if self._blocks(self._early.observed):
                 return self._stopped(outcome_of())
@@ -143,23 +149,22 @@ class _Migration:
     def _inspection(self) -> Iterator[Inspection]:
         """On a connection and with a deadline of its own: the migration's time does not count."""
         with open_database(self._address, self._setting.request.limits) as database:
-            if self._address.dialect == "sqlite" and not os.path.exists(self._address.database):
-                catalog = Catalog(default_schema="main")
+            if self._is_missing():
+                yield Inspection(database, Catalog(default_schema="main"), self._expected)
             else:
-                catalog = database.catalog(self._expected.schema)
-            yield Inspection(database, catalog, self._expected)
+                yield inspection_of(database, self._expected)
 
-    def _progress(self, stamps: tuple[str, ...] | None, attempt: Attempt) -> str:
-        start = ""
-        if not attempt.baseline.catalog.tables:
-            start = f"{self._address!r} had no tables, and was migrated from nothing; "
-        if stamps is None and self._stamps is None and not attempt.pending:
-            return f"{start}`{attempt.name}` exited with {attempt.ran.status}, and no revision is recorded to tell more"
-        if stamps == self._stamps:
-            return f"the database is still {at_revision(stamps)}"
-        if start:
-            return f"{start}it is {at_revision(stamps)}"
-        return f"the database was {at_revision(self._stamps)}, and is {at_revision(stamps)}"
+    def _is_missing(self) -> bool:
+        return self._address.dialect == "sqlite" and not os.path.exists(self._address.database)
+
+    def _progress(self, found: Sorted, attempt: Attempt) -> str:
+        if found.stamps is None and self._stamps is None and not attempt.pending:
+            return (
+                f"the schema {'has changed' if found.has_changed else 'is as it was'}; no Alembic revision is recorded"
+            )
+        if found.stamps == self._stamps:
+            return f"the database is still {at_revision(found.stamps)}"
+        return f"the database was {at_revision(self._stamps)}, and is {at_revision(found.stamps)}"
 
     def _stopped(self, outcome: Outcome) -> Migrated:
         place = f"; the database is {at_revision(self._stamps)}" if self._stamps else ""
@@ -169,10 +174,14 @@ class _Migration:
 
     def _result(self, found: Sorted, ran: Ran | None) -> Migrated:
         early, late = self._early, found.new
-        new = Outcome([*early.observed, *late.observed], [*early.gaps, *late.gaps], early.checked + late.checked)
+        # A warning of rows that might be repaired gives way to the proof that they were not.
+        orphaned = {(one.table, one.key.name) for one in late.observed if isinstance(one, Orphans) and one.rows}
+        warned = [one for one in early.observed if isinstance(one, Violation) and (one.table, one.name) not in orphaned]
+        new = Outcome([*warned, *late.observed], [*early.gaps, *late.gaps], early.checked + late.checked)
         old = outcome_of(found.old)
         report = report_of(self._setting, new, old, outcome_of(found.undecided), self._notes)
         return Migrated(report, ran, self._stamps, found.stamps, new, old)
 
-    def _gap(self, error: CannotAsk) -> Gap:
-        return Gap(f"the database {self._address!r}", str(error), is_needed=True)
+    def _gap(self, error: Exception) -> Gap:
+        why = str(error) if isinstance(error, CannotAsk) else describe_crash(error)
+        return Gap(f"the database {self._address!r}", why, is_needed=True)

@@ -66,7 +66,8 @@ def unmet_reads(setting: Setting) -> Iterator[EnvRead]:
 
 def _loaded(setting: Setting, name: str, loaded_by: str) -> dict[str, Value]:
     """From the disk, since git ignores such a file. Libraries differ in where they look."""
-    root, values = setting.target.root, {}
+    root = setting.target.root
+    values: dict[str, Value] = {}
     folders = (os.path.join(root, folder) for folder in (*parents(loaded_by), setting.folder, ""))
     for path in (os.path.join(folder, one) for folder in (".", *folders) for one in (name, os.path.basename(name))):
         if os.path.isfile(path):

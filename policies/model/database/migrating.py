@@ -66,5 +66,5 @@ class RowsLost(NamedTuple):
 class KeyLost(NamedTuple):
     key: ForeignKey
     restore: str  # SQL
-    cause: Literal["failed", "unexplained", "not_restored", "cascade", "unknown"]
+    cause: Literal["failed", "unexplained", "not_restored", "taken_along", "unknown"]
     at: Location | None = None  # the operation that dropped it, or should have brought it back

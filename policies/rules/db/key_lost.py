@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
 from policies.model.database.migrating import KeyLost
+from policies.model.database.orphans import label_of
 from policies.model.repository import Model
 from policies.rule import Finding, Rule, Severity
+from policies.rules.db._keys import named, side
 from policies.rules.db._migrating import example_of, labelled
 
 # What happened, what the place in a revision has to do with it, and how grave that is.
@@ -10,7 +12,7 @@ _CAUSES: dict[str, tuple[str, str, Severity]] = {
     "failed": ("the run dropped it, and then failed", "drops it", "error"),
     "unexplained": ("no operation drops it", "changes the table", "error"),
     "not_restored": ("the operation that should have brought it back did not", "should add it again", "error"),
-    "cascade": ("CASCADE took it along", "drops what it depends on", "warning"),
+    "taken_along": ("another drop took it along, though its columns are there", "takes it along", "warning"),
     "unknown": ("the gate cannot read whether that was meant", "", "warning"),
 }
 
@@ -18,12 +20,11 @@ _CAUSES: dict[str, tuple[str, str, Severity]] = {
 def check(model: Model) -> Iterator[Finding]:
     for key, restore, cause, at in model.seen(KeyLost):
         what, label, severity = _CAUSES[cause]
-        named = f"the foreign key `{key.name}`" if key.name else "the foreign key"
         how = f"with: {restore}" if restore else "with `create_foreign_key` in a `batch_alter_table`."
         yield Finding(
-            f"{named} from `{key.child}` ({', '.join(key.columns)}) to `{key.parent}` is gone: {what}",
+            f"{named(key)} from {side(key.child, key.columns)} to `{key.parent}` is gone: {what}",
             f"{'Bring' if severity == 'error' else 'Unless it was meant to go, bring'} it back {how}",
-            f"{key.child}.{key.name or ','.join(key.columns)}",
+            label_of(key),
             labelled((at, label)),
             severity,
         )

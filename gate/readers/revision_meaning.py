@@ -94,6 +94,8 @@ class _Plain(ast.NodeTransformer):
         elif isinstance(node, ast.arg):
             node.annotation = None
         self.generic_visit(node)
+        if isinstance(node, ast.JoinedStr) and len(node.values) == 1 and isinstance(node.values[0], ast.Constant):
+            return node.values[0]
         return _plain_call(node) if isinstance(node, ast.Call) else node
 
     def _is_imported(self, node: ast.expr) -> bool:

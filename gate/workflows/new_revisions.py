@@ -49,25 +49,50 @@ class _Comparison:
     def _old_histories(self) -> Sequence[History]:
         return every_history(self._base) if self._base else ()
 
-    def _against_base(self, history: History, base: Reading) -> Change:
-        # By what they hold and not where they lie, since a folder may have moved.
-        def likeness(old: History) -> tuple[bool, int]:
-            return old.folder == history.folder, len(old.revisions.keys() & history.revisions.keys())
+    def _is_untouched(self, history: History, base: Reading) -> bool:
+        """Most changes bring no migration, and then the base's need not be parsed."""
+        paths = [
+            [path for folder in history.version_folders for path in one.index.under(folder)]
+            for one in (base, self._head)
+        ]
+        return paths[0] == paths[1] and all(
+            _text(base, one) == _text(self._head, one) for one in history.revisions.values()
+        )
+
+    def _counterpart(self, history: History, base: Reading) -> History:
+        """By what it holds if it has moved. Those of two dialects may have the same ids."""
+
+        def likeness(old: History) -> tuple[bool, int, int]:
+            shared = [
+                (one, history.revisions[name]) for name, one in old.revisions.items() if name in history.revisions
+            ]
+            same = sum(_text(base, one) == _text(self._head, now) for one, now in shared)
+            return old.folder == history.folder, same, len(shared)
 
         others = {one.folder for one in self._histories} - {history.folder}
         candidates = (one for one in self._old_histories if one.folder not in others and any(likeness(one)))
-        old = max(candidates, key=likeness, default=History(history.folder))
-        added = [one for one in history.pending_at(()) if one.id not in old.revisions]
-        if not old.is_complete:  # its file may be there, with an id that could not be read
-            added = [one for one in added if one.at.path not in base.files.paths]
+        return max(candidates, key=likeness, default=History(history.folder))
+
+    def _against_base(self, history: History, base: Reading) -> Change:
+        if self._is_untouched(history, base):
+            return Change(history, [])
+        old = self._counterpart(history, base)
+        # The base may have a file that it did not show as a revision, as before gate.yaml named the folder.
+        unseen = base.files.paths - {one.at.path for one in old.revisions.values()}
+        added = [one for one in history.pending_at(()) if one.id not in old.revisions and one.at.path not in unseen]
         edits = [edit for one in old.revisions.values() if (edit := self._edit(base, one, history))]
-        gone = {_text(base, edit.old) for edit in edits if not edit.now}
-        return Change(history, [one for one in added if _text(self._head, one) not in gone], base=old, edits=edits)
+        # An SQL file's id is its name, so one that is renamed shows by its text.
+        moved = {_text(base, edit.old) for edit in edits if not edit.now} & {_text(self._head, one) for one in added}
+        new = [one for one in added if _text(self._head, one) not in moved]
+        edits = [edit for edit in edits if edit.now or _text(base, edit.old) not in moved]
+        return Change(history, new, base=old, edits=edits)
 
     def _edit(self, base: Reading, old: Revision, history: History) -> Edit | None:
+        if history.tool == "flyway" and old.id.startswith("R__"):  # it runs again whenever it changes
+            return None
         if not (now := history.revisions.get(old.id)):
-            is_unread = old.at.path in self._head.files.paths and (not history.is_complete or history.unloadable)
-            return None if is_unread else Edit(old, None)
+            has_other_id = any(one.at.path == old.at.path for one in history.revisions.values())
+            return Edit(old, None) if has_other_id or old.at.path not in self._head.files.paths else None
         before, after = _text(base, old), _text(self._head, now)
         if before == after:
             return None
@@ -80,9 +105,9 @@ class _Comparison:
         from policies.model.database.removals import removals
 
         history, new = change.history, {one.id for one in change.new}
-        applied = change.base.revisions.keys() if change.base else history.applied_at(new)
+        applied = history.revisions.keys() if change.base else history.applied_at(new)
         others = [one for one in history.pending_at(()) if one.id not in new]
-        change = change._replace(later=[] if change.base else [one for one in others if one.id not in applied])
+        change = change._replace(later=[one for one in others if one.id not in applied])
         text_of = cache(lambda name: _text(self._head, history.revisions[name]).lower())
 
         def telling_of(tables: Collection[str]) -> list[Revision]:

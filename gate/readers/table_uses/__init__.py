@@ -15,11 +15,13 @@ from policies.model.source import Text
 from policies.patterns import lazy_pattern
 
 _MIGRATIONS = lazy_pattern(r"(?i)(?:^|/)[^/]*(?:migrat|alembic)[^/]*(?:/|$)|\.min\.js$|(?:^|/)(?:dist|build)/")
-# Code that may never run again, or not against this database.
+# Code that may never run again.
 _OCCASIONAL = lazy_pattern(
     r"(?i)(?:^|/)(?:scripts?|tools?|bin|contrib|notebooks?|benchmarks?|seeds?|archived?|legacy|deprecated)/"
-    r"|clickhouse|bigquery|snowflake|redshift|duckdb|cassandra|tinybird|backfill|one[-_]?off"
+    r"|backfill|one[-_]?off"
 )
+# Code that speaks to one of these may mean its table of the same name.
+_OTHER_STORES = lazy_pattern(r"(?i)clickhouse|bigquery|snowflake|redshift|duckdb|cassandra|tinybird|\bathena|\btrino")
 _PROJECT_FILES = (
     *("pyproject.toml", "setup.py", "requirements.txt", "Pipfile", "package.json", "go.mod", "Cargo.toml"),
     *("pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json"),
@@ -35,9 +37,12 @@ def find_uses(
     uses = list(Models([text for text in texts if text.at.path.endswith(".py")]).uses(tables))
     for text in texts:
         if _mentions(text.value.lower(), wanted):
+            is_ours = not _OTHER_STORES.search(text.at.path + text.value)
             for query in sql_texts(text):
                 if _mentions(query.value.lower(), wanted):
-                    uses += uses_in_query(query, history.dialect)
+                    uses += (
+                        use._replace(is_sure=use.is_sure and is_ours) for use in uses_in_query(query, history.dialect)
+                    )
     home = _home(reading, history)
 
     def is_sure(path: str) -> bool:
@@ -54,9 +59,10 @@ def _mentions(text: str, wanted: Collection[tuple[str, str]]) -> bool:
 def _application(reading: Reading, history: History, histories: Sequence[History]) -> Iterator[Text]:
     """Without migrations, and without the code that lies nearer to another history."""
     revisions = {revision.at.path for one in histories for revision in one.revisions.values()}
-    for path in reading.find("deployed"):
+    folders = tuple(f"{folder}/" for one in histories for folder in one.version_folders)
+    for path in (path for path in reading.find("deployed") if path.endswith(SUFFIXES) and not path.startswith(folders)):
         inner = path.removeprefix(posixpath.commonpath([path, posixpath.dirname(history.folder)]))
-        if path.endswith(SUFFIXES) and path not in revisions and not _MIGRATIONS.search(inner):
+        if path not in revisions and not _MIGRATIONS.search(inner):
             nearness = [len(posixpath.commonpath([path, one.folder])) for one in (history, *histories)]
             if nearness[0] == max(nearness) and (text := reading.peek(path)):
                 yield text

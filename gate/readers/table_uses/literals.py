@@ -25,7 +25,8 @@ _STRING = (
 )
 _SLASHED_TOKEN = lazy_pattern(rf"(?P<comment>//.*|/\*(?s:.*?)\*/|(?m:^)\s*# .*)|{_STRING}")
 _HASHED_TOKEN = lazy_pattern(rf"(?P<comment>#.*|@(?:module)?doc \"\"\"(?s:.*?)\"\"\")|{_STRING}")
-_STATEMENT = lazy_pattern(r"(?:--.*|/\*(?s:.*?)\*/|'[^']*'|(?P<tag>\$\w*\$)(?s:.*?)(?P=tag)|[^;])++")
+_STATEMENT = lazy_pattern(r"(?:--.*|/\*(?s:.*?)\*/|'[^']*'|(?P<tag>\$\w*\$)(?s:.*?)(?P=tag)|[^;])+")
+_RUST_TESTS = lazy_pattern(r"#\[cfg\(test\)\]\s*(?:#.*\s*)*mod \w+ \{")
 _INTERPOLATION = lazy_pattern(r"[$#]\{[^{}]*\}")
 
 
@@ -68,7 +69,7 @@ def _joined(node: ast.expr) -> str:
 
 
 def _in_other_language(file: Text) -> Iterator[Text]:
-    source, value, start, end = file.value, "", 0, 0
+    source, value, start, end = _RUST_TESTS.split(file.value)[0], "", 0, 0
     for token in (_HASHED_TOKEN if file.at.path.endswith(_HASHED) else _SLASHED_TOKEN).finditer(source):
         if token["comment"]:
             continue

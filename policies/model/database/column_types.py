@@ -22,6 +22,14 @@ _ALIASES = {
 }
 _UNCHANGED_BY_POSTGRES = {("varchar", "text"), ("text", "varchar"), ("cidr", "inet"), ("xml", "text")}
 _UNCHANGED_BY_POSTGRES |= {("text", "citext"), ("varchar", "citext"), ("citext", "text"), ("citext", "varchar")}
+# The types of one kind, from the narrowest on.
+_ORDERS = {
+    "number": ("smallint", "integer", "bigint", "real", "numeric", "double precision"),
+    "text": ("varchar", "text"),
+    "time": ("date", "timestamp"),
+    "truth": ("boolean",),
+}
+_KINDS = {name: (kind, rank) for kind, names in _ORDERS.items() for rank, name in enumerate(names)}
 # A VARCHAR of up to this many four-byte characters keeps its length in one byte.
 _SHORT_IN_MYSQL = 63
 
@@ -57,3 +65,13 @@ def is_rewritten(old: SqlType | None, new: SqlType | None, server: Server) -> bo
     if {old.name, new.name} == {"boolean", "tinyint"}:
         return False
     return old.name != new.name or old.name in ("numeric", "char")
+
+
+def holds_more(new: SqlType | None, old: SqlType | None) -> bool:
+    """Whether a column of the old type would refuse or change some values of the new one. False if that is unsure."""
+    if not new or not old or new.name not in _KINDS or old.name not in _KINDS:
+        return False
+    if new.name == old.name:
+        return bool(old.sizes) and new.name in ("varchar", "numeric") and new.sizes > old.sizes
+    (kind, rank), (old_kind, old_rank) = _KINDS[new.name], _KINDS[old.name]
+    return kind != old_kind or (rank > old_rank and (kind != "text" or bool(old.sizes)))

@@ -51,4 +51,4 @@ def _replace(gone: Removals, table: TableName, had: dict[TableName, set[str]], c
     for name in columns:
         gone.pop((table, name), None)
     if dropped and columns and not any(UNKNOWN in name for name in columns):
-        gone |= {(table, name): dropped._replace(kind="drop_column") for name in had.get(table, set()) - columns}
+        gone |= {(table, name): dropped._replace(new_name="") for name in had.get(table, set()) - columns}

@@ -1,7 +1,7 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from policies.model.database.change import Change, Edit
-from policies.model.database.column_types import parse_type
+from policies.model.database.column_types import holds_more, parse_type
 from policies.model.database.migration import History, Operation, Revision
 from policies.model.database.replay import is_constraint, key_of
 from policies.model.repository import Model
@@ -119,42 +119,41 @@ def _edited(change: Change, edit: Edit, now: Revision) -> Iterator[Finding]:
 
 def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Operation]:
     """What the edit adds to the schema. A repair, as of a revision that could not run, adds nothing."""
-    before = _results(old.operations)
-    if any(one.kind == "unknown" for one in old.operations) or any(UNKNOWN in result for result in before):
+    if any(one.kind == "unknown" or UNKNOWN in "".join(_results(one)) for one in old.operations):
         return {}
     # It may have moved here from another edited revision, or a new revision may bring the old databases along.
-    elsewhere = (*change.new, *(edit.old for edit in change.edits))
-    known = before | _results(one for other in elsewhere for one in other.operations)
-    after = _results(one for one in now.operations if not (one.is_conditional or one.is_tolerant or one.dialects))
-    missed = {result: one for result, one in after.items() if result not in known and UNKNOWN not in result}
-    # The type of a new column, or of one whose type was not known, is not told apart.
-    typed = {result.partition(" as ")[0] for result in known if " as " in result}
-    return {
-        result: one for result, one in missed.items() if " as " not in result or result.partition(" as ")[0] in typed
-    }
+    known = [one for other in (*change.new, *(edit.old for edit in change.edits)) for one in other.operations]
+    results = {result for one in known for result in _results(one)}
+    types = [pair for one in known for pair in _types(one).items()]
+    missed = {}
+    for one in (one for one in now.operations if not (one.is_conditional or one.is_tolerant or one.dialects)):
+        missed |= {result: one for result in _results(one) if result not in results and UNKNOWN not in result}
+        for column, written in _types(one).items():
+            before = [parse_type(other) for name, other in types if name == column]
+            if before and all(holds_more(parse_type(written), other) for other in before):
+                missed[f"`{column}` as {written}"] = one
+    return missed
 
 
-def _results(operations: Iterable[Operation]) -> dict[str, Operation]:
-    return {result: operation for operation in operations for result in _results_of(operation)}
+def _types(operation: Operation) -> dict[str, str]:
+    typed = {one.name: one.type for one in operation.definitions}
+    typed |= dict.fromkeys(operation.columns, operation.type) if operation.kind == "alter_type" else {}
+    return {f"{key_of(operation.table)}.{name.lower()}": written for name, written in typed.items()}
 
 
-def _results_of(operation: Operation) -> Iterator[str]:
+def _results(operation: Operation) -> list[str]:
     table, kind = key_of(operation.table), operation.kind
-    if kind in ("create_table", "add_column", "alter_type"):
-        typed = [(one.name, one.type) for one in operation.definitions] or [
-            (c, operation.type) for c in operation.columns
-        ]
-        for name, written in typed:
-            yield from [f"the column `{table}.{name.lower()}`"] if kind != "alter_type" else ()
-            if found := parse_type(written):
-                yield f"`{table}.{name.lower()}` as {found.name}"
-    elif kind == "rename_column":
-        yield f"the column `{table}.{operation.new_name.lower()}`"
-    elif kind == "rename_table":
-        yield f"the table `{operation.new_name.lower()}`"
-    elif kind == "create_index" or is_constraint(operation):
-        what = {"add_foreign_key": "foreign key", "add_check": "CHECK"}.get(kind, "index")
-        yield f"the {what} on `{table}`" + (f" ({', '.join(operation.columns).lower()})" if kind != "add_check" else "")
+    if kind in ("create_table", "add_column", "rename_column"):
+        names = [operation.new_name] if operation.new_name else operation.columns
+        return [f"the column `{table}.{name.lower()}`" for name in names]
+    if kind == "rename_table":
+        return [f"the table `{operation.new_name.lower()}`"]
+    if kind == "add_check":
+        return [f"a CHECK on `{table}`"]
+    if kind == "create_index" or is_constraint(operation):
+        what = "foreign key" if kind == "add_foreign_key" else "index"
+        return [f"the {what} on `{table}` ({', '.join(operation.columns).lower()})"]
+    return []
 
 
 _TABLE = 'op.create_table("orders", sa.Column("id", sa.Integer){})'

@@ -131,6 +131,7 @@ def test_other_spellings(path, text):
         ("store.py", 'log.info("SELECT note FROM orders")\nlabel = "Select note from orders"'),
         ("store.py", 'run("UPDATE orders SET code = :note WHERE id = %(note)s")'),
         ("store.go", '// "SELECT note FROM orders"\n/* `SELECT note FROM orders` */'),
+        ("store.rs", '#[cfg(test)]\nmod tests {\n    const Q: &str = "SELECT note FROM orders";\n}'),
         ("schema.sql", "CREATE TABLE orders (note text);"),
         ("models.py", "class Orders(SQLModel):\n    note: str"),
         ("models.py", ORDER + "    note: Mapped['Note'] = relationship()"),
@@ -147,6 +148,7 @@ def test_what_is_no_use(path, text):
     ("path", "text"),
     [
         ("scripts/report.py", 'run("SELECT note FROM orders")'),
+        ("report.js", "clickhouse.query('SELECT note FROM orders')"),
         ("notes.sql", "SELECT note FROM orders;"),
         ("store.py", 'run("SELECT note FROM orders JOIN unheard_of USING (id)")'),
         ("store.py", 'run("SELECT note FROM archive.orders")'),

@@ -53,6 +53,7 @@ def redeploy(database, folder, files):
         SECOND.replace('op.add_column("orders"', 'table = "orders"\n    op.add_column(table'),
         SECOND + "\ndef undo():\n    op.drop_column('orders', 'channel')\ndef downgrade():\n    undo()\n",
         SECOND.replace("\n", "\r\n"),
+        SECOND.replace('"UPDATE', 'f"UPDATE'),
     ],
 )
 def test_what_is_no_edit_even_in_a_moved_file(text):
@@ -77,9 +78,10 @@ def test_production_never_gets_it(postgresql, tmp_path, files, subject):
     assert verdicts(files) == [("error", subject)]
 
 
-def test_the_finding_names_what_is_missed():
-    (finding,) = report_of(BASE | {path_of(2): SECOND.replace("String(9)", "Integer")}, BASE).findings
-    assert finding.message.endswith("never gets `orders.channel` as integer")
+@pytest.mark.parametrize(("new", "shown"), [("Integer", "INTEGER"), ("String(20)", "VARCHAR(20)"), ("Text", "TEXT")])
+def test_the_finding_names_what_is_missed(new, shown):
+    (finding,) = report_of(BASE | {path_of(2): SECOND.replace("String(9)", new)}, BASE).findings
+    assert finding.message.endswith(f"never gets `orders.channel` as {shown}")
     assert (finding.severity, places(finding)) == ("error", ["migrations/versions/2.py:7"])
 
 
@@ -107,6 +109,7 @@ def test_a_squash_that_keeps_the_head_is_one_warning(postgresql, tmp_path):
     "files",
     [
         BASE | {path_of(2): SECOND.replace("'web'", "'shop'")},
+        BASE | {path_of(2): SECOND.replace("String(9)", "String(5)")},
         BASE | {path_of(2): SECOND.replace("nullable=True", "server_default=''")},
         BASE | {path_of(2): SECOND.replace("True))", "True), if_not_exists=True)")},
         BASE

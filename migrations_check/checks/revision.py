@@ -24,8 +24,7 @@ def revision_checks(inspection: Inspection) -> Iterator[Check]:
 
 def stamps_of(inspection: Inspection) -> tuple[str, ...] | None:
     """The ids in the version table, or None if there is no such table."""
-    history = inspection.expected.history
-    table = inspection.catalog.table(history.version_table if history else _USUAL_TABLE)
+    table = inspection.catalog.table(_version_table(inspection))
     if not table:
         return None
     rows = inspection.database.rows(f"SELECT version_num FROM {inspection.database.name_of(table.name)}")
@@ -33,11 +32,13 @@ def stamps_of(inspection: Inspection) -> tuple[str, ...] | None:
 
 
 def standing_of(inspection: Inspection) -> Standing | None:
-    """None with no Alembic history, or with one whose graph is not known in full."""
+    """None with no Alembic history, or with one whose graph or version table only its code could tell."""
     history, catalog = inspection.expected.history, inspection.catalog
     if not history or history.tool != "alembic" or not history.is_complete:
         return None
-    stamps, table = stamps_of(inspection), catalog.resolve(history.version_table)
+    stamps, table = stamps_of(inspection), _version_table(inspection)
+    if stamps is None and not history.is_version_table_known:
+        return None
     unknown = tuple(stamp for stamp in stamps or () if stamp not in history.revisions)
     overlapped = _overlapped(history, stamps or ())
     pending = [] if unknown else history.pending_at(stamps or ())
@@ -51,6 +52,7 @@ def standing_of(inspection: Inspection) -> Standing | None:
         unknown or overlapped,
         _has_tables(inspection, table),
         pending[0].at if pending else None,
+        tuple(name.schema for name in catalog.tables if stamps is None and name.name == table.name),
     )
 
 
@@ -58,6 +60,14 @@ def halves_of(inspection: Inspection, standing: Standing) -> list[HalfApplied]:
     history = inspection.expected.history
     assert history
     return list(half_applied(history, standing, real_schema(inspection), declared_schema(inspection)))
+
+
+def _version_table(inspection: Inspection) -> TableName:
+    """env.py may have named the schema of the tenant that it takes by default."""
+    history, catalog = inspection.expected.history, inspection.catalog
+    named = history.version_table if history else _USUAL_TABLE
+    own = named._replace(schema=inspection.tenant)
+    return own if inspection.tenant and catalog.table(own) else catalog.resolve(named)
 
 
 def _overlapped(history: History, stamps: tuple[str, ...]) -> tuple[str, ...]:
@@ -78,7 +88,7 @@ def _against_the_code(inspection: Inspection) -> Iterator[object]:
         yield standing
         yield from halves_of(inspection, standing)
     else:
-        yield Gap("the revision", "not every revision's id and parents could be read", is_needed=True)
+        yield Gap("the revision", "the revisions' ids, or the version table's name, take running code", is_needed=True)
 
 
 def _with_no_code(inspection: Inspection, table: Table) -> Iterator[object]:

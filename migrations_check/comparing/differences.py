@@ -37,8 +37,9 @@ def differences(wanted: Table, models: Schema, schema: Schema) -> Iterator[Drift
             yield Drift(
                 "key", actual.name, key.columns, key.name, parent=name, parent_columns=key.parent_columns, at=key.at
             )
-    for check in wanted.checks if not absent else ():
-        if not schema.holds(actual.name, Fact("check", (), schema.folded(check.name))):
+    for check in wanted.checks:
+        is_possible = not any(name in check.condition for name in absent)
+        if is_possible and not schema.holds(actual.name, Fact("check", (), schema.folded(check.name))):
             yield Drift("check", actual.name, (), check.name, check.condition, at=wanted.at)
 
 

@@ -166,7 +166,7 @@ def _stamped_over(
     fates: dict[int, bool] = {}
     grave = set()  # the revisions that have left out something that the code needs
     for (table, fact), claim in claims.items():
-        operation, is_latest = claim.step.operation, claim.step.revision.id in (standing.stamps or ())
+        is_latest = claim.step.revision.id in (standing.stamps or ())
         actual = None if claim.is_implied else _bears_out(schema, table, fact, claim)
         wanted = models.holds(table, fact) if models and fact.part != "type" else None
         is_backed = claim.holds and bool(wanted)
@@ -174,10 +174,9 @@ def _stamped_over(
             fates.setdefault(claim.step.number, True)
         elif actual is None or not (is_backed or (table, fact) in sure):
             continue
-        elif is_backed or _still_matters(fact, claim, wanted, is_latest, models and models.table(table)):
+        elif is_backed or _still_matters(fact, claim, wanted, is_latest):
             fates[claim.step.number] = False
-            is_needed = claim.holds and fact.part not in ("index", "type") and (is_backed or not models)
-            if (is_latest or is_needed) and (is_backed or not operation.is_swallowed or is_needed):
+            if _is_grave(fact, claim, is_latest, is_backed if models else None):
                 grave.add(claim.step.revision.id)
     by_revision = defaultdict(list)
     for step in steps:
@@ -206,11 +205,20 @@ def _bears_out(schema: Schema, table: TableName, fact: Fact, claim: Claim) -> bo
     return schema.holds(table, fact)
 
 
-def _still_matters(fact: Fact, claim: Claim, wanted: bool | None, is_latest: bool, modelled: object) -> bool:
+def _still_matters(fact: Fact, claim: Claim, wanted: bool | None, is_latest: bool) -> bool:
     """Where the models agree with the database, it is the history that is out of date."""
     if fact.part in ("table", "column", "not null") and wanted is not None and wanted != claim.holds:
-        return is_latest and claim.holds and not (modelled and fact.part == "not null")
+        return is_latest and claim.holds and fact.part != "not null"
     return is_latest or (claim.holds and not claim.step.operation.is_swallowed)
+
+
+def _is_grave(fact: Fact, claim: Claim, is_latest: bool, is_backed: bool | None) -> bool:
+    """`is_backed` says whether the models, if there are any, have what is missing."""
+    if claim.holds and fact.part not in ("index", "type") and is_backed is not False:
+        return True
+    if is_backed is False and (fact.part == "index" or claim.step.operation.is_swallowed):
+        return False  # as in a database that `create_all` made, and that was then stamped
+    return is_latest and (claim.holds or not claim.step.operation.is_swallowed)
 
 
 def _told(

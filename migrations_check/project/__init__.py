@@ -26,6 +26,7 @@ class Declared(NamedTuple):
     models: Catalog | None
     gaps: Sequence[Gap] = ()
     schema: str = ""  # the default one, where env.py sets the search path
+    databases: int = 1  # that env.py migrates
 
 
 class Ran(NamedTuple):
@@ -54,7 +55,12 @@ def run_alembic(
 ) -> Ran:
     """Against `address` and no other database, whatever env.py names. Its output goes to stderr, without secrets."""
     from migrations_check.project.asking import ask_child
+    from migrations_check.project.declared import count_databases
 
+    if (databases := count_databases(project, address)) > 1:
+        remedy = "give the command, as in `gate db migrate -- alembic upgrade heads`"
+        why = f"env.py migrates {databases} databases, and the gate lets it reach only one; {remedy}"
+        return Ran(1, why, exception="Refused")
     answer = ask_child(project, address, {"task": command, "revision": target}, timeout)
     failure = {name: answer.data.get(name, "") for name in ("failed_in", "code", "exception", "place")}
     return Ran(answer.status, answer.error, stopped_by=answer.stopped_by, **failure)

@@ -5,15 +5,21 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from migrations_check.address import Address
-from migrations_check.errors import CannotAsk
+from migrations_check.errors import BadAddress, CannotAsk
 from migrations_check.migrating.child import Exit, run_child
 from migrations_check.project import Project
 from migrations_check.project.interpreter import Interpreter, interpreter_for
 
 _SCRIPT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "child", "start.py")
+_DRIVERS = {
+    "postgresql": ("psycopg2", "psycopg", "psycopg2cffi", "pg8000", "asyncpg"),
+    "mysql": ("pymysql", "mysqldb", "mysqlconnector", "mariadbconnector", "aiomysql", "asyncmy"),
+    "sqlite": ("pysqlite", "aiosqlite"),
+}
 # The project's settings may hold passwords that the gate was never told.
 _PASSWORD = re.compile(
     r"""(?<=://)([^\s:/@]*:)\S+(?=@)|(\bpass(?:word|wd)['"]?\s*[=:]\s*)(?:'[^']*'|"[^"]*"|\S+)""", re.I
@@ -39,7 +45,6 @@ def ask_child(
     env = {**os.environ, **project.env}
     if instead:
         env = {name: _url_of(instead) if value.strip() == address.url else value for name, value in env.items()}
-    request = {**_layout_of(project), **task, "url": _url_of(told), "target": _target_of(told)}
     last_lines = [""]
 
     def passed_on(text: str) -> str:
@@ -47,6 +52,8 @@ def ask_child(
         return "" if instead or project.is_quiet else without_passwords(text, address)
 
     try:
+        target = {"urls": _urls_of(told), "driver": told.driver}
+        request = {**_layout_of(project), **task, "url": _url_of(told), "target": target}
         interpreter = interpreter_for(project.python, request["folders"], env)
         ended, data = _exchange(interpreter, request, env, passed_on, timeout)
     except CannotAsk as error:
@@ -101,22 +108,20 @@ def _placed(why: str, failure: Mapping[str, Any]) -> str:
 
 
 def _url_of(address: Address) -> str:
-    """As it was given, but in the spelling that SQLAlchemy takes, and good in any working directory."""
-    scheme, _, rest = address.url.strip().partition("://")
-    if address.dialect == "sqlite":
-        return f"{scheme if scheme.startswith('sqlite') else 'sqlite'}:///{os.path.abspath(address.database)}"
-    return f"{re.sub(r'^postgres(?!ql)', 'postgresql', scheme)}://{rest}"
+    """In SQLAlchemy's spelling, and with a driver only if it had one: the project's code may add its own."""
+    urls = _urls_of(address)
+    return urls.get(address.driver) or re.sub(r"\+\w+", "", next(iter(urls.values())), count=1)
 
 
-def _target_of(address: Address) -> dict[str, object]:
-    backend, _, driver = address.url.partition("://")[0].partition("+")
-    return {
-        **{name: getattr(address, name) for name in ("dialect", "host", "port", "user", "password")},
-        "database": os.path.abspath(address.database) if address.dialect == "sqlite" else address.database,
-        "options": dict(address.options),
-        "backend": "mariadb" if backend == "mariadb" else address.dialect,
-        "driver": driver,
-    }
+def _urls_of(address: Address) -> dict[str, str]:
+    """For each driver that can take the address's options."""
+    urls = {}
+    for driver in _DRIVERS[address.dialect]:
+        with suppress(BadAddress):
+            urls[driver] = address.for_sqlalchemy(driver)
+    if not urls:
+        raise CannotAsk("no driver of SQLAlchemy takes all of the URL's options", "project")
+    return urls
 
 
 def _layout_of(project: Project) -> dict[str, Any]:

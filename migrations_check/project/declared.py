@@ -1,6 +1,8 @@
 """What the project declares, from the child's plain data into the model's types."""
 
 import os
+import re
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +17,9 @@ from policies.model.source import Location
 from policies.rule import Gap
 
 _MOST_SECONDS = 120  # importing takes seconds; what takes longer waits for a server
+
+_LOOP = re.compile(r"^\s*(async )?for \w.* in .*[:(\[]\s*(#.*)?$", re.M)
+_CONNECTION = re.compile(r"\.(connect|begin)\(")
 
 _Data = Mapping[str, Any]
 
@@ -31,15 +36,27 @@ def ask_for_declarations(project: Project, address: Address, timeout: float) -> 
     history = _completed(history, data, project.root)
     if answer.error:
         return Declared(history, None, [Gap(COMPARISON, _unread(project, answer.error), is_needed=True)])
-    return Declared(history, _catalog(data["tables"]), [*_gaps(data, address)], data.get("schema", ""))
+    gaps = [*_gaps(data, address)]
+    return Declared(history, _catalog(data["tables"]), gaps, data.get("schema", ""), data["databases"])
+
+
+def count_databases(project: Project, address: Address) -> int:
+    """Ahead of a run, in which the first would be migrated, into the target, before the second is refused."""
+    try:
+        with open(os.path.join(project.root, project.history.folder, "env.py"), errors="replace") as file:
+            source = file.read()
+        is_plain = not _LOOP.search(source) and len(_CONNECTION.findall(source)) < 2  # spares most runs a process
+        return 1 if is_plain else ask_for_declarations(project._replace(models=()), address, _MOST_SECONDS).databases
+    except (OSError, CannotAsk):  # the run will tell
+        return 1
 
 
 def _nowhere(address: Address) -> Address:
     """Of the same dialect and driver. With it, not even a program that the project starts can find the database."""
+    scheme = ("mariadb" if address.url.startswith("mariadb") else address.dialect) + f"+{address.driver}".rstrip("+")
     if address.dialect == "sqlite":
-        return parse_address(f"sqlite:///{os.devnull}/stand-in.db")
-    scheme = address.url.partition("://")[0] if "://" in address.url else address.dialect
-    return parse_address(f"{scheme.strip()}://gate:stand-in@database.invalid/stand_in")
+        return parse_address(f"{scheme}:///{tempfile.gettempdir()}/infragate-stand-in.db")
+    return parse_address(f"{scheme}://gate:stand-in@database.invalid/stand_in")
 
 
 def _unread(project: Project, why: str) -> str:
@@ -59,7 +76,8 @@ def _gaps(data: _Data, address: Address) -> Iterator[Gap]:
 
 def _completed(history: History, data: _Data, root: str) -> History:
     if table := data.get("version_table"):
-        history = history._replace(version_table=TableName(table[0] or "alembic_version", table[1] or ""))
+        name = TableName(table[0] or "alembic_version", table[1] or "")
+        history = history._replace(version_table=name, is_version_table_known=True)
     if "revisions" not in data:
         return history
     by_path = {revision.at.path: revision for revision in history.revisions.values()}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import traceback
+from functools import partial
 from typing import Any
 
 from sqlalchemy.dialects import registry
@@ -15,7 +17,7 @@ from .models import Describer, metadata_in, named_metadata, note_lines
 from .settings import alembic_config
 from .stand_in import StandIn
 
-_SEARCH_PATH = re.compile(r"""search_path['"]?\s*(?:to\b|=|:|,)\s*['"]?(?:"([^"]+)"|([\w$-]+))""", re.I)
+_SEARCH_PATH = re.compile(r"""search_path['"]?\s*(?:to\b|=|:|,)\s*'?(?:"([^"]+)"|([\w$-]+))""", re.I)
 
 
 def declare(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def declare(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
             if not request["models"]:
                 return {**answer, **described(error, request["root"])}
     options = calls[0] if calls else {}
-    if calls:
+    if calls and "is_guessed" not in options:
         answer["version_table"] = [options.get("version_table"), options.get("version_table_schema")]
         answer["schema"] = options["schema"]
     answer["databases"] = len({call["place"] for call in calls})
@@ -38,7 +40,7 @@ def declare(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
     else:
         of_the_first = [call for call in calls if call["schema"] == options["schema"] and answer["databases"] == 1]
         metadata = metadata_in([call.get("target_metadata") for call in of_the_first])
-    dialect = options.get("spoken") or registry.load(fence.target["dialect"])()
+    dialect = options.get("spoken") or registry.load(fence.place.dialect)()
     answer["tables"] = Describer(dialect, options, options.get("schemas") or {}).tables(metadata)
     return answer
 
@@ -46,6 +48,7 @@ def declare(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
 def _read_environment(
     request: dict[str, Any], fence: Fence, calls: list[dict[str, Any]], answer: dict[str, Any]
 ) -> None:
+    from alembic import util
     from alembic.runtime.environment import EnvironmentContext
     from alembic.script import ScriptDirectory
 
@@ -64,6 +67,9 @@ def _read_environment(
     wrap(EnvironmentContext, "configure", configure)
     wrap(EnvironmentContext, "run_migrations", lambda *_, **__: None)
     failure: BaseException | None = None
+    names: dict[str, Any] = {}  # env.py's own
+    wrap(util, "load_python_file", partial(_keeping_names, names))
+    statements = sum(StandIn.statements.values())
     for is_offline in (False, True):
         try:
             with EnvironmentContext(config, scripts, fn=lambda *_: [], as_sql=is_offline, destination_rev="heads"):
@@ -72,7 +78,23 @@ def _read_environment(
             failure = failure or error
         if calls:
             return
-    raise failure or Refused("it never calls `context.configure`")
+    if sum(StandIn.statements.values()) == statements or "target_metadata" not in names:
+        raise failure or Refused("it never calls `context.configure`")
+    # It asked the stand-in for something first, such as its tenants.
+    usual = {name: names.get(name) for name in ("target_metadata", "include_object", "include_name")}
+    calls.append({**usual, **_session_of(None, fence), "is_guessed": True})
+
+
+def _keeping_names(names: dict[str, Any], load: Any, *arguments: Any) -> Any:
+    try:
+        module = load(*arguments)
+    except BaseException as error:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if frame.f_code.co_name == "<module>" and frame.f_code.co_filename.endswith("env.py"):
+                names.update(frame.f_globals)
+        raise
+    names.update(vars(module))
+    return module
 
 
 def _session_of(connection: Any, fence: Fence) -> dict[str, Any]:
@@ -82,11 +104,11 @@ def _session_of(connection: Any, fence: Fence) -> dict[str, Any]:
     place = fence.named_by(connection)
     schemas = connection.get_execution_options().get("schema_translate_map")
     said = [*map(str, getattr(connection.dialect, "session_options", ())), *StandIn.statements]
-    paths = [found[1] or found[2] for found in map(_SEARCH_PATH.search, said) if found and found[0][-1] != "$"]
+    paths = [found[1] or found[2].lower() for found in map(_SEARCH_PATH.search, said) if found]
     schema = paths[-1] if paths and fence.place.dialect == "postgresql" else ""
     return {
         "place": place,
-        "schema": "" if schema == "$user" else schema,
+        "schema": "" if schema.startswith("$") else schema,
         "schemas": dict(schemas or {}),
         "spoken": connection.dialect if place else None,
     }

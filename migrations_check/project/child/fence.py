@@ -20,7 +20,7 @@ from sqlalchemy.engine import Connection, default
 from .failures import Refused
 from .hooks import after_import, wrap
 from .stand_in import StandIn
-from .urls import ADDRESSING, OF_SESSION, Place, dialect_of, parsed, place_at, place_of, target_place, url_to
+from .urls import ADDRESSING, OF_SESSION, Place, Target, dialect_of, parsed, place_at, place_of
 
 _CONNECTORS = {
     "postgresql": (
@@ -43,11 +43,12 @@ _is_admitted: ContextVar[bool] = ContextVar("is_admitted", default=False)
 
 
 class Fence:
-    def __init__(self, target: dict[str, Any]) -> None:
+    def __init__(self, target: Target) -> None:
         self.is_sealed = True
-        self.target, self.place = target, target_place(target)
+        self._target, self.place = target, target.place
         self.aliases: set[Place] = set()  # what the project's settings named where the gate put the target instead
-        self._reached: Place | None = None
+        self._reached: Place | None = None  # the name under which the project first connected
+        self._is_configured = False
         self._stand_ins = pool.NullPool(StandIn)  # type: ignore[arg-type]
 
     def put_up(self) -> None:
@@ -69,7 +70,16 @@ class Fence:
 
     def named_by(self, connection: Any) -> Place | None:
         """The database that the project meant by this connection, if the fence led it to the target."""
-        return getattr(connection.dialect, "named_place", None)
+        place: Place | None = getattr(connection.dialect, "named_place", None)
+        return self.place if place in self.aliases else place
+
+    def admit_migrations(self, connection: Any) -> None:
+        place = self.named_by(connection)
+        if not place:
+            raise Refused("env.py migrates a database in memory; have it read its URL from `database.url_env`")
+        if place != self._reached:
+            raise self._refusal(place)
+        self._is_configured = True
 
     def _fence_future_engines(self, module: Any) -> None:
         if hasattr(module, "_create_engine"):
@@ -87,7 +97,7 @@ class Fence:
             return create(url, **options)
         # It is built for the target even if it is refused later: an engine that never connects is no fault.
         is_kin = not named or dialect_of(named) == self.place.dialect
-        engine = create(url_to(self.target, named, is_async), **self._fitted(options, place, is_kin))
+        engine = create(self._target.url_like(named, is_async), **self._fitted(options, place, is_kin))
         engine.dialect.named_place = place
         engine.dialect.session_options = [named.query if named else {}, options.get("connect_args", {})]
         addressing = engine.dialect.create_connect_args(engine.url)
@@ -121,13 +131,14 @@ class Fence:
         if place in self.aliases:
             place = self.place
         self._reached = self._reached or place
-        if place not in (self._reached, self.place):
+        # A revision may open the target by the variable that names it, though env.py went by other settings.
+        if place != self._reached and not (place == self.place and self._is_configured):
             raise self._refusal(place)
 
     def _refusal(self, place: object) -> Refused:
         return Refused(
-            f"it connects to {place}, and the gate lets it reach only {self.place}; "
-            "to migrate several databases, give the command, as in `gate db migrate -- alembic upgrade heads`"
+            f"it connects to a second database, {place}, and the gate lets it reach only one; "
+            "if that is meant, give the command, as in `gate db migrate -- alembic upgrade heads`"
         )
 
     def _check_out(self, check_out: Any, real_pool: Any) -> Any:
@@ -149,12 +160,12 @@ class Fence:
             execute(dialect, cursor, statement, *more, **named)
             return
         compiled = getattr(named.get("context") or (more[-1] if more else None), "compiled", None)
-        cursor.answer(statement, [column[0] for column in getattr(compiled, "_result_columns", ())])
+        cursor.answer(statement, [column[0] for column in getattr(compiled, "_result_columns", None) or ()])
 
     def _watch_statement(self, connection: Any, cursor: Any, statement: str, *_: Any) -> None:
         found = _OTHER_DATABASE.match(statement)
         if found and not self.is_sealed and found[1].strip('`";') != self.place.database:
-            raise self._refusal(f"the database {found[1].strip(';')}")
+            raise self._refusal(found[1].strip(";"))
 
     def _fence_driver(self, dialect: str, path: str, owner: Any) -> None:
         *classes, name = path.split(".")
@@ -172,7 +183,9 @@ class Fence:
         if self.is_sealed:
             return connect(":memory:", *arguments[1:], **{one: named[one] for one in named.keys() - {"database"}})
         if place != self.place and not place.is_in_memory:
-            raise self._refusal(place)
+            raise Refused(
+                f"it connects to {place} with the driver itself, and the gate lets it reach only {self.place}"
+            )
         return connect(*arguments, **named)
 
     def _watch_programs(self, name: str, arguments: tuple[Any, ...]) -> None:

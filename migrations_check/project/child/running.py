@@ -9,7 +9,7 @@ from alembic import command
 from alembic.runtime.environment import EnvironmentContext
 from alembic.runtime.migration import HeadMaintainer, RevisionStep
 
-from .failures import Refused, described
+from .failures import described
 from .fence import Fence
 from .flask_app import enter_app, needs_app
 from .hooks import wrap
@@ -35,8 +35,8 @@ def run(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
         running[0] = ""
 
     def configure(original: Any, context: Any, connection: Any = None, *more: Any, **options: Any) -> None:
-        if connection is not None and not fence.named_by(connection):
-            raise Refused("env.py migrates a database in memory; have it read its URL from `database.url_env`")
+        if connection is not None:
+            fence.admit_migrations(connection)
         original(context, connection, *more, **options)
 
     wrap(RevisionStep, "__init__", make_step)

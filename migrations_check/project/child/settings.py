@@ -70,6 +70,8 @@ def alembic_config(request: dict[str, Any], fence: Fence, app: Any) -> Any:
         config.set_main_option("script_location", request["scripts"].replace("%", "%%"))
     _note_alias(config.file_config.get(config.config_ini_section, "sqlalchemy.url", raw=True, fallback=None), fence)
     config.set_main_option("sqlalchemy.url", _keeping_driver(config, request["url"]).replace("%", "%%"))
+    if not request["ini"] and not request["toml"]:  # the project makes its configuration in code, under either name
+        config.set_main_option("url", request["url"].replace("%", "%%"))
     return config
 
 

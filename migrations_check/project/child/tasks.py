@@ -12,6 +12,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         # Here, since the interpreter may well lack SQLAlchemy; and before the project's folders can shadow it.
         from .fence import Fence
         from .settings import enter, offer_url
+        from .urls import Target
 
         if request["task"] == "declare":
             from .declaring import declare as task
@@ -21,7 +22,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             import alembic.command  # noqa: F401
 
         enter(request)
-        fence = Fence(request["target"])
+        fence = Fence(Target(request["target"]))
         fence.put_up()
         offer_url(request, fence)
         return task(request, fence)

@@ -7,7 +7,11 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
+from sqlalchemy.dialects import registry
 from sqlalchemy.engine.url import make_url
+from sqlalchemy.exc import NoSuchModuleError
+
+from .failures import Refused
 
 _DIALECTS = {"postgres": "postgresql", "mariadb": "mysql"}
 _PORTS = {"postgresql": 5432, "mysql": 3306}
@@ -77,62 +81,48 @@ def parsed(url: Any) -> Any:
     return result if hasattr(result, "drivername") else None
 
 
-def url_to(target: dict[str, Any], named: Any, is_async: bool) -> str:
-    """The target's URL, with the driver and the options of the one that the project `named`, where they fit."""
-    dialect, backend, password = target["dialect"], target["backend"], target["password"]
-    liked, options = target["driver"], {}
-    if named and dialect_of(named) == dialect:
-        is_target = place_of(named) == target_place(target)
-        liked = named.drivername.partition("+")[2] or liked
-        backend = "mariadb" if named.drivername.startswith("mariadb") else dialect
-        password = password or (named.password if is_target and named.username == target["user"] else "")
-        kept = (name for name in named.query if name in OF_SESSION or (is_target and name not in ADDRESSING))
-        options = {name: named.query[name] for name in kept}
-    driver = _driver(dialect, liked, is_async)
-    if dialect == "sqlite":
-        return f"sqlite+{driver}:///{target['database']}"
-    options = _as_the_driver_spells({**options, **target["options"]}, driver)
-    login = quote(target["user"], safe="") + (":" + quote(password, safe="") if password else "")
-    host, port = target["host"], f":{target['port']}" if target["port"] else ""
-    if host.startswith("/"):
-        options["host" if dialect == "postgresql" else "unix_socket"], host = host, ""
-    server = (f"[{host}]" if ":" in host else host) + port
-    query = "?" + urlencode(options, doseq=True) if options else ""
-    return f"{backend}+{driver}://{login}{'@' * bool(login)}{server}/{target['database']}{query}"
+class Target:
+    """The gate's database, by the URL that each driver needs for it."""
 
+    def __init__(self, told: dict[str, Any]) -> None:
+        self._urls: dict[str, str] = told["urls"]
+        self._driver: str = told["driver"]
+        self.place = place_of(make_url(next(iter(self._urls.values()))))
 
-def target_place(target: dict[str, Any]) -> Place:
-    options = target["options"]
-    host = options.get("unix_socket") or options.get("host") or target["host"]
-    return place_at(target["dialect"], target["database"], host, options.get("port") or target["port"])
+    def url_like(self, named: Any, is_async: bool) -> str:
+        """With the driver and the options of the URL that the project `named`, where they fit."""
+        is_kin = bool(named) and dialect_of(named) == self.place.dialect
+        liked = named.drivername.partition("+")[2] if is_kin else ""
+        driver = self._installed_driver(liked or self._driver, is_async)
+        url = self._urls[driver]
+        if not is_kin or self.place.dialect == "sqlite":
+            return url
+        own, is_same = make_url(url), place_of(named) == self.place
+        if named.drivername.startswith("mariadb"):  # the project's `with_variant` goes by this name
+            url = "mariadb" + url[url.index("+") :]
+        if is_same and named.password and not own.password and named.username == own.username:
+            url = url.replace("@", f":{quote(str(named.password), safe='')}@", 1)
+        is_its_driver = liked == driver or not (liked or is_async)
+        kept = {
+            name: value
+            for name, value in named.query.items()
+            if is_its_driver and name not in own.query and (name in OF_SESSION or (is_same and name not in ADDRESSING))
+        }
+        return url + ("?&"["?" in url] + urlencode(kept, doseq=True) if kept else "")
 
-
-def _driver(dialect: str, liked: str, is_async: bool) -> str:
-    from sqlalchemy.dialects import registry
-
-    drivers = (_ASYNC_DRIVERS if is_async else _DRIVERS)[dialect]
-    for name in sorted(drivers, key=lambda name: name != liked):
-        try:
-            if find_spec(drivers[name]) and registry.load(f"{dialect}.{name}"):
+    def _installed_driver(self, liked: str, is_async: bool) -> str:
+        drivers = (_ASYNC_DRIVERS if is_async else _DRIVERS)[self.place.dialect]
+        installed = [name for name in drivers if find_spec(drivers[name])]
+        for name in sorted(installed, key=lambda name: name != liked):
+            if name in self._urls and _is_known(f"{self.place.dialect}.{name}"):
                 return name
-        except Exception:  # this SQLAlchemy is older than the driver
-            continue
-    raise ImportError(f"none of the drivers {', '.join(drivers.values())} is installed")
+        if installed and self._urls.keys().isdisjoint(installed):
+            raise Refused(f"a URL for {installed[0]} cannot say all the options that the given one has")
+        raise ImportError(f"none of the drivers {', '.join(drivers.values())} is installed")
 
 
-def _as_the_driver_spells(options: dict[str, Any], driver: str) -> dict[str, Any]:
-    if driver == "asyncpg":
-        if "sslmode" in options:
-            options["ssl"] = options.pop("sslmode")
-        for name in ("options", "application_name", "connect_timeout", "channel_binding", "client_encoding"):
-            options.pop(name, None)
-        for name in ("sslrootcert", "sslcert", "sslkey"):  # it takes these only from a DSN or the environment
-            if name in options:
-                os.environ["PG" + name.upper()] = options.pop(name)
-    elif driver.startswith("psycopg"):
-        if "ssl" in options:
-            mode = options.pop("ssl")
-            options.setdefault("sslmode", {"true": "require", "false": "disable"}.get(str(mode).lower(), mode))
-        for name in ("prepared_statement_cache_size", "statement_cache_size", "pgbouncer"):
-            options.pop(name, None)
-    return options
+def _is_known(driver: str) -> bool:
+    try:
+        return bool(registry.load(driver))
+    except NoSuchModuleError:  # this SQLAlchemy is older than the driver
+        return False

@@ -24,6 +24,7 @@ class Standing(NamedTuple):
     strays: tuple[str, ...] = ()  # the stamps that are unknown, or that another one overlaps
     has_tables: bool = False  # other than the version table
     at: Location | None = None  # the first pending revision
+    elsewhere: tuple[str, ...] = ()  # with no version table: the schemas that have one of that name
 
 
 class HalfApplied(NamedTuple):

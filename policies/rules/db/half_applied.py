@@ -13,8 +13,10 @@ _MOST_LINES = 12
 
 def check(model: Model) -> Iterator[Finding]:
     for half in model.seen(HalfApplied):
-        fates = ("did not land", half.missing), ("landed", half.landed), ("left no trace to check", half.untold)
+        fates = [("did not land", half.missing), ("landed", half.landed), ("left no trace to check", half.untold)]
         told = "; ".join(f"{fate}: {_some(operations)}" for fate, operations in fates if operations)
+        if half.is_stamped and len(half.landed) > _MOST_LINES:  # they would bury the few that matter
+            del fates[1:]
         lines = [one.at.labelled(fate) for fate, operations in fates for one in operations[:_MOST_LINES]]
         yield Finding(
             f"{_story(half)} ({told})" if told else _story(half),
@@ -32,8 +34,11 @@ def _subject(half: HalfApplied) -> str:
 
 def _story(half: HalfApplied) -> str:
     if half.is_stamped:
-        is_swallowed = any(one.is_swallowed for one in half.missing)
-        cause = "an `except` hid a failure" if is_swallowed else "it was stamped over, edited or undone since"
+        cause = "it was stamped over, edited or undone since"
+        if any(one.is_swallowed for one in half.missing):
+            cause = "an `except` may have hidden a failure"
+        elif all(one.is_inline and one.kind == "add_foreign_key" for one in half.missing):
+            cause = "the key was dropped since, or never made, as with `use_alter=True` or MyISAM"
         return (
             f"revision `{half.revision}` is half-applied: it is recorded as done, so no upgrade will mend it; {cause}"
         )

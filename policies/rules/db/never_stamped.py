@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
 from policies.rules.db._revisions import example_of, standings
-from policies.wording import listed
+from policies.wording import listed, shown, some_of
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -15,6 +15,10 @@ def check(model: Model) -> Iterator[Finding]:
             fix = (
                 "If its tables were made without Alembic, or the stamp was lost, record the revision that they match "
                 "with `alembic stamp REVISION`. Then run `gate db migrate`."
+            )
+        if one.elsewhere:
+            fix = (
+                f"There is one in {some_of(map(shown, one.elsewhere))}: for tenants, pass `--schema`. Otherwise: {fix}"
             )
         yield Finding(
             f"no migration is recorded in this database: {evidence}{code}",

@@ -1,0 +1,1 @@
+database: {url_env: SHOP_DB, alembic: alembic.ini}

@@ -1,7 +1,11 @@
 """Runs `gate db rehearse` on a small project."""
 
+import subprocess
+from contextlib import closing
+
+from tests.databases import PASSWORD, postgres_program
 from tests.gate_db import alembic_project, gate_db
-from tests.support import write_files
+from tests.support import program, write_files
 
 SHOP = """
 op.create_table("customers", sa.Column("id", sa.Integer, primary_key=True), sa.Column("name", sa.String(40)))
@@ -39,3 +43,18 @@ def rehearsed(db, folder, *changes, words=(), files=None, spec=""):
 
 def gaps_of(report, kind="unverified"):
     return {gap["what"]: gap["why"] for gap in report[kind]}
+
+
+def dump_of(db, folder, *options):
+    """As the database's own program writes it."""
+    path = folder / "made.dump"
+    if db.kind == "sqlite":
+        with closing(db.connect()) as connection:
+            path.write_text("\n".join(connection.iterdump()))
+    elif db.kind == "postgresql":
+        subprocess.run([postgres_program("pg_dump"), *options, f"--file={path}", db.url], check=True)
+    else:
+        login = ["--no-defaults", "--host=127.0.0.1", f"--port={db.port}", "--user=admin", f"--password={PASSWORD}"]
+        name = program("mysqldump" if db.kind == "mysql" else "mariadb-dump")
+        subprocess.run([name, *login, f"--result-file={path}", *options, db.name], check=True)
+    return path

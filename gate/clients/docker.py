@@ -21,15 +21,15 @@ class Docker:
 
         self._client = DockerClient()
         try:
-            with _explaining("info"):
-                self._client.system.info()
+            with _explaining("ps"):  # `info` succeeds with no engine
+                self._client.container.list()
         except CannotCheck:
             raise NoEngine("no Docker engine answers") from None
 
     def endpoint(self) -> str:
         """As `unix:///var/run/docker.sock`. `DOCKER_HOST` shows as the default context's."""
         with _explaining("context inspect"):
-            return str(self._client.context.inspect().endpoints["docker"].host)
+            return str(self._client.context.inspect(None).endpoints["docker"].host)
 
     def pull_if_missing(self, image: str) -> None:
         with _explaining(f"pull {image}"):

@@ -52,9 +52,8 @@ def blind_constraint(
                     for (its_table, name), is_null in alike.items()
                     if (table in filled and its_table != table) or (is_partial and name not in one.columns)
                 }
-            elif one.kind == "add_column" and table in filled and not one.is_computed:
-                if one.default is None or _CONSTANT.fullmatch(one.default):
-                    alike[table, one.columns[0]] = one.default is None
+            elif one.kind == "add_column" and table in filled and _is_constant(one):
+                alike[table, one.columns[0]] = one.default is None
             states = [alike.get((table, name)) for name in one.columns]
             is_required = one.kind == "set_not_null" or (one.kind == "add_column" and not one.is_nullable)
             is_unique = (one.is_unique or one.kind in ("add_unique", "add_primary_key")) and not one.where
@@ -70,6 +69,10 @@ def restores_required_column(ran: Ran, revision: Revision) -> bool:
     """A downgrade that brings back a dropped column as NOT NULL, with nothing to put in it."""
     dropped = (name for one in revision.operations if one.kind == "drop_column" for name in one.columns)
     return ran.code in _NULL and any(mentions(ran.error, name) for name in dropped)
+
+
+def _is_constant(added: Operation) -> bool:
+    return not added.is_computed and (added.default is None or bool(_CONSTANT.fullmatch(added.default)))
 
 
 def _on(dialect: Dialect, operations: Iterable[Operation]) -> Iterable[Operation]:

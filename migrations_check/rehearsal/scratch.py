@@ -87,14 +87,13 @@ def _make_postgresql(
     if password:
         until = (datetime.now(UTC) + timedelta(days=2)).isoformat()  # should the process be killed outright
         writer.run(f"CREATE ROLE {name} LOGIN PASSWORD '{password}' VALID UNTIL '{until}'")
-        undoings.append(lambda writer: _drop_role(writer, name))
+        undoings.append(lambda writer: _drop_roles(writer, {name}))
         writer.attempt(f"GRANT {name} TO CURRENT_USER")  # one who is no superuser needs it, to give the database away
         writer.attempt(f"ALTER ROLE {name} BYPASSRLS")
         writer.attempt(f"GRANT SET ON PARAMETER session_replication_role TO {name}")
     else:
-        roles = "SELECT quote_ident(rolname) FROM pg_roles"
-        before = writer.run(roles)  # the migrations may make some, which would be in the way of the next run
-        undoings.append(lambda writer: [_drop_role(writer, *row) for row in writer.run(roles) if row not in before])
+        before = _roles(writer)  # the migrations may make some, which would be in the way of the next run
+        undoings.append(lambda writer: _drop_roles(writer, _roles(writer) - before))
     writer.run(f"CREATE DATABASE {name} TEMPLATE template0" + (f" OWNER {name}" if password else ""))
     undoings.append(lambda writer: _drop_postgresql(writer, name))
     writer.run(f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")  # a dump may hold real rows
@@ -109,9 +108,15 @@ def _drop_postgresql(writer: Writer, name: str) -> None:
     writer.run(f"DROP DATABASE IF EXISTS {name}")
 
 
-def _drop_role(writer: Writer, name: str) -> None:
-    writer.attempt(f"REVOKE SET ON PARAMETER session_replication_role FROM {name}")
-    writer.run(f"DROP ROLE {name}")
+def _roles(writer: Writer) -> set[str]:
+    """Quoted, and without those of other rehearsals."""
+    return {name for (name,) in writer.run(f"SELECT quote_ident(rolname) FROM pg_roles WHERE rolname !~ '^{PREFIX}'")}
+
+
+def _drop_roles(writer: Writer, names: set[str]) -> None:
+    for name in names:
+        writer.attempt(f"REVOKE SET ON PARAMETER session_replication_role FROM {name}")
+        writer.run(f"DROP ROLE {name}")
 
 
 def _make_mysql(writer: Writer, name: str, password: str | None, undoings: list[Callable[[Writer], object]]) -> None:

@@ -105,6 +105,7 @@ def _report(script: Script, place: Place, takes: Sequence[Take], gaps: Sequence[
         skipped=list(dict.fromkeys([*own.skipped, *after.skipped])),
         checked={**own.checked, **after.checked},
         preexisting=after.preexisting,
+        is_of_migration=True,
         waived=[*own.waived, *after.waived],
     )
 

@@ -1,9 +1,8 @@
 """Brings a scratch database to where production is: the old schema, with rows."""
 
-import io
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stderr, suppress
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from gate.errors import CannotCheck, UsageError
@@ -12,7 +11,7 @@ from gate.workflows.database.setting import Setting
 from migrations_check.checks.revision import stamps_of
 from migrations_check.database import Database, open_database
 from migrations_check.errors import CannotAsk
-from migrations_check.inspection import Expected, Inspection
+from migrations_check.inspection import Expected, Inspection, inspection_of
 from migrations_check.orphans import keys_of
 from migrations_check.project import Project, Ran, run_alembic
 from migrations_check.rehearsal.causes import obstacle_in
@@ -57,9 +56,7 @@ def prepare(script: Script, scratch: Scratch, content: Content) -> Prepared:
     if not script.dump:
         _build(script, scratch)
     with open_database(scratch.address, script.setting.request.limits) as database:
-        inspection = Inspection(
-            database, database.catalog(script.expected.schema), script.expected._replace(models=None)
-        )
+        inspection = inspection_of(database, script.expected._replace(models=None))
         tables = _tables(inspection.catalog, script.history)
         filled = frozenset(table.name for table in tables if script.dump and _has_rows(database, table))
         start = _start_of_dump(script, inspection, bool(filled)) if script.dump else script.start
@@ -100,8 +97,7 @@ def _restore(dump: Dump, scratch: Scratch) -> list[Gap]:
 def _build(script: Script, scratch: Scratch) -> None:
     """Old revisions are not on trial: production has long had them."""
     for stamp in script.start.stamps:
-        with redirect_stderr(io.StringIO()):
-            ran = run_step(script, scratch, "upgrade", stamp)
+        ran = run_step(script._replace(project=script.project._replace(is_quiet=True)), scratch, "upgrade", stamp)
         if ran.status:
             where = f" in `{ran.failed_in}`" if ran.failed_in else ""
             why = obstacle_in(ran) or f"{ran.error}; pass `--dump` with the schema instead"

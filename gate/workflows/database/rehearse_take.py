@@ -1,16 +1,18 @@
 """One take of a rehearsal: on a fresh database, the upgrade and its checks, the downgrade, and the upgrade again."""
 
 import re
-import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from gate.report.report import Report
+from gate.workflows.database.migrate_report import say
 from gate.workflows.database.migrate_step import Step, migrate_once
 from gate.workflows.database.rehearse_place import Place
 from gate.workflows.database.rehearse_preparation import Prepared, Script, prepare, run_step
 from gate.workflows.database.rehearse_start import downgrade_targets, reversible
 from migrations_check.database import open_database
+from migrations_check.inspection import inspection_of
 from migrations_check.project import Ran
 from migrations_check.rehearsal.causes import blind_constraint, is_of_the_text, obstacle_in, restores_required_column
 from migrations_check.rehearsal.differences import differences
@@ -21,6 +23,8 @@ from policies.model.database.rehearsal import Content, NotRestored, Stage, Stage
 from policies.model.database.schema import TableName
 from policies.rule import Gap
 from policies.rules.db.orphans import finding_of
+
+_NO_STAMP = "the dump has no stamp, and may be of another revision: pass `--from REVISION`"
 
 
 class Take(NamedTuple):
@@ -48,10 +52,14 @@ def _upgrade(script: Script, scratch: Scratch, take: Take) -> Take:
     if prepared.content != "dump":
         expected = expected._replace(spec=expected.spec._replace(assertions=()))
     _announce("upgrade", prepared)
-    step = Step(run=lambda: run_step(script, scratch, "upgrade", "heads"), name="the upgrade", tests_rows=False)
+    upgrade = partial(run_step, script, scratch, "upgrade", "heads")
+    step = Step(run=upgrade, name="alembic upgrade heads", tests_rows=False, scans_all=True)
     migrated = migrate_once(setting, scratch.address, step, expected)
+    if not migrated.ran and script.dump and prepared.start.is_assumed:
+        return take._replace(gaps=[Gap("the upgrade", f"it was not started; {_NO_STAMP}", is_needed=True)])
     if not migrated.ran:
-        return take._replace(gaps=[gap._replace(is_needed=True) for gap in migrated.report.unverified])
+        # As for a dump that is half migrated: `gate db migrate` would not start either.
+        return take._replace(verified=migrated.report)
     if migrated.ran.status:
         return _failed(script, scratch, take, "upgrade", migrated.ran)
     new, old = (
@@ -64,7 +72,7 @@ def _upgrade(script: Script, scratch: Scratch, take: Take) -> Take:
     orphans = (one for one in new.observed if isinstance(one, Orphans) and one.rows)
     unbound = frozenset(finding_of(one).subject for one in orphans if (one.key.child, one.key.columns) not in bound)
     has_landed = migrated.after != migrated.before
-    return take._replace(passed=("upgrade",) * has_landed, verified=report, unbound=unbound)
+    return take._replace(passed=("upgrade",) if has_landed else (), verified=report, unbound=unbound)
 
 
 def _go_back_and_forth(script: Script, scratch: Scratch, take: Take) -> Take:
@@ -80,7 +88,7 @@ def _go_back_and_forth(script: Script, scratch: Scratch, take: Take) -> Take:
     found: tuple[str, ...] = ()
     if len(revisions) == len(prepared.pending):
         with open_database(scratch.address, script.setting.request.limits) as database:
-            catalog = database.catalog(script.expected.schema)
+            catalog = inspection_of(database, script.expected).catalog
         found = tuple(differences(prepared.catalog, catalog, history.version_table, scratch.address.dialect))
     _announce("second upgrade", prepared)
     if (ran := run_step(script, scratch, "upgrade", "heads")).status:
@@ -102,8 +110,7 @@ def _failed(
     is_of_any_value = is_of_any_row or (prepared.content != "awkward" and is_of_the_text(ran))
     is_sure = prepared.content in ("dump", "empty") or bool(is_of_any_value)
     if script.dump and prepared.start.is_assumed and stage == "upgrade" and is_sure and not blind:
-        why = f"{ran.error}; but the dump has no stamp, and may be of another revision: pass `--from REVISION`"
-        return take._replace(gaps=[Gap("the upgrade", why, is_needed=True)])
+        return take._replace(gaps=[Gap("the upgrade", f"{ran.error}; {_NO_STAMP}", is_needed=True)])
     at = blind.at if blind else revision.at if revision else None
     if at and not blind and (line := re.fullmatch(rf"{re.escape(at.path)}:(\d+)", ran.place)):
         at = type(at)(at.path, int(line[1]))
@@ -114,7 +121,7 @@ def _failed(
 def _announce(stage: Stage, prepared: Prepared) -> None:
     """Alembic's own output follows."""
     rows = {"dump": "the dump's", "empty": "no"}.get(prepared.content, prepared.content)
-    sys.stderr.write(f"gate: the {stage}, on {rows} rows\n")
+    say(f"the {stage}, on {rows} rows")
 
 
 def _without_name(value: Any, scratch: Scratch) -> Any:

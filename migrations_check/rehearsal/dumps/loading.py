@@ -57,7 +57,7 @@ def load_sql(stream: IO[bytes], scratch: Scratch, path: str) -> list[Gap]:
 
 def _load(lines: Lines, writer: Writer, scratch: Scratch, path: str) -> Iterator[Gap]:
     databases: set[str] = set()  # that it has put tables in
-    current = ""
+    current = lacking = ""
     for statement in statements_in(lines, writer.dialect):
         words = _plain_words(statement)
         if switch := _SWITCH.match(words):
@@ -75,7 +75,9 @@ def _load(lines: Lines, writer: Writer, scratch: Scratch, path: str) -> Iterator
             except Refused as refusal:
                 why = _without_values(refusal, words)
                 if _OF_ROWS.match(words):
-                    raise CannotAsk(f"the statement at line {statement.line} failed: {why}") from None
+                    raise CannotAsk(f"the statement at line {statement.line} failed: {why}{lacking}") from None
+                if words.upper().startswith("CREATE EXTENSION"):
+                    lacking = f"; before it, {why}: use a `--server` or an `--image` that has it"
                 if not _OF_NO_WEIGHT.match(words):
                     what = " ".join(re.split(r"[('$]", words)[0].split()[:5])
                     is_needed = bool(_OF_CONSTRAINTS.match(words))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from migrations_check.rehearsal.rows import values
 from migrations_check.rehearsal.rows.guesses import guesses
@@ -38,6 +39,13 @@ class Choices:
 
     def of(self, column: Column, row: int) -> Iterator[str]:
         """All but the first are only worked out once the database has refused a row."""
+        shape, wanted = self._shapes[column.name], self._wanted(column, row)
+        if not any(one.conditions for one in (shape, *shape.parts)):
+            return wanted
+        # A refusal by a domain does not name the column, and a table may have many of that domain.
+        return chain((sql for sql in wanted if sql == "DEFAULT" or self.types.allows(column.type, sql)), [NULL])
+
+    def _wanted(self, column: Column, row: int) -> Iterator[str]:
         shape, n = self._shapes[column.name], self.first + row
         may_be_null = column.is_nullable and column.name not in self.target.table.primary_key
         if may_be_null and is_row_of_nulls(self.manner, row):
@@ -70,7 +78,7 @@ class Choices:
         for operation in self.pending:
             if operation.kind == "alter_type" and column.name in operation.columns and shape.family == "text":
                 if labels := re.findall(r"""[(,]\s*['"]([^'"]+)['"]""", operation.type):
-                    return labels[n % len(labels)]
+                    return str(labels[n % len(labels)])
                 if (coming := self.types.shape_of(operation.type)).family != "text":
                     return values.plain(coming, n)
             is_condition = operation.kind == "add_check" and mentions(operation.where, column.name)

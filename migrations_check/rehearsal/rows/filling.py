@@ -64,10 +64,10 @@ class _Filler:
         for target in targets:
             for key in target.later if self.filled.rows[target.table.name] else ():
                 self._link(target.table, key)
-        for table, statement in restorations:
+        for child, statement in restorations:
             if not writer.attempt(statement):
                 writer.run(f"{statement} NOT VALID")
-                self.filled.refusals[table] = "no rows were found that close its cycle of foreign keys"
+                self.filled.refusals[child] = "no rows were found that close its cycle of foreign keys"
         if writer.dialect == "postgresql":
             advance_sequences(writer)
         else:

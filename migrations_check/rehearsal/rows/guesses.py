@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import pairwise
 
 from migrations_check.rehearsal.rows.types import Shape, quoted_in
 from migrations_check.rehearsal.rows.values import array_of, plain
@@ -60,7 +61,7 @@ def _rotated(items: list[str], n: int) -> list[str]:
 
 def _numbers(numbers: list[Decimal], n: int, is_whole: bool) -> Iterator[str]:
     near = [number + step for step in (n % 100, -(n % 100), 1, -1) for number in numbers]
-    middles = [(low + high) / 2 for low, high in zip(numbers, numbers[1:], strict=False)]
+    middles = [(low + high) / 2 for low, high in pairwise(numbers)]
     multiples = [number * n for number in numbers]
     texts = [str(int(number) if is_whole else number) for number in (*numbers, *near, *middles, *multiples)]
     yield from _rotated(texts[: len(numbers)], n)

@@ -80,7 +80,7 @@ def _parents_first(targets: Mapping[TableName, Target]) -> list[Target]:
     waiting, ordered = dict(targets), []
 
     def unmet(target: Target) -> list[ForeignKey]:
-        return [key for key in target.keys if not holders[key.parent].isdisjoint(waiting.keys() & holders[key.parent])]
+        return [key for key in target.keys if any(name in waiting for name in holders[key.parent])]
 
     def others(target: Target) -> list[ForeignKey]:
         return [key for key in unmet(target) if key.parent not in target.lineage]

@@ -55,6 +55,8 @@ class Shape(NamedTuple):
 class Types:
     def __init__(self, writer: Writer) -> None:
         self.dialect: Dialect = writer.dialect
+        self._writer = writer
+        self._allowed: dict[str, bool] = {}
         rows = writer.run(_USER_TYPES) if self.dialect == "postgresql" else []
         self._own: Mapping[str, tuple[str, str, list[str]]] = {
             name: (kind, base, more) for name, kind, base, more in rows
@@ -75,12 +77,15 @@ class Types:
         if family == "integer":
             bits = _INTEGER_BITS.get(re.split(r"\W", plain)[0], 32)
             return Shape(family, name, bits)
-        if plain == "tinytext" or plain == "tinyblob":
+        if plain in ("tinytext", "tinyblob"):
             return Shape(family, name, 255)
         numbers = re.search(r"\((\d+)(?:, ?(-?\d+))?\)", plain)
-        return (
-            Shape(family, name, *(int(number or 0) for number in numbers.groups())) if numbers else Shape(family, name)
-        )
+        return Shape(family, name, int(numbers[1]), int(numbers[2] or 0)) if numbers else Shape(family, name)
+
+    def allows(self, name: str, sql: str) -> bool:
+        if (cast := f"SELECT CAST({sql} AS {name})") not in self._allowed:
+            self._allowed[cast] = self._writer.attempt(cast)
+        return self._allowed[cast]
 
     def _own_shape(self, name: str) -> Shape:
         kind, base, more = self._own[name]

@@ -7,7 +7,7 @@ from policies.rules.db._rehearsals import doubt_about, example_of, places_of, su
 from policies.wording import some_of
 
 _FIXES = {
-    "downgrade": "Correct `downgrade()`. If there is no way back, let it raise NotImplementedError, and it is not tried.",
+    "downgrade": "Correct `downgrade()`. If there is no way back, let it only raise, and it is not tried.",
     "second upgrade": "Have `downgrade()` undo all that `upgrade()` does, also its types, functions and seeded rows.",
 }
 

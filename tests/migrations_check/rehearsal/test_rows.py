@@ -35,18 +35,21 @@ def test_types_of_postgresql(postgresql, manner):
     CREATE DOMAIN zip AS varchar(5) CHECK (VALUE ~ '^[0-9]{5}$'); CREATE DOMAIN east AS zip CHECK (VALUE < '5');
     CREATE DOMAIN yr AS int CHECK (VALUE BETWEEN 1901 AND 2155); CREATE TYPE span AS RANGE (subtype = float8);
     """
-    types = """smallint; int; bigint; numeric; numeric(3,2); numeric(2,2); numeric(2,-3); numeric(2,4); real; float8; money;
+    types = """smallint; int; bigint; numeric; numeric(3,2); numeric(2,2); numeric(2,-3); numeric(2,4); real;
+    float8; money;
     bool; char(1); varchar(2); text; "char"; name; bytea; date; time(0); timetz; timestamp(3); timestamptz; interval;
     uuid; json; jsonb; xml; inet; cidr; macaddr; macaddr8; bit(3); varbit(4); tsvector; tsquery; point; line; lseg;
     box; path; polygon; circle; int4range; tstzrange; daterange; nummultirange; span; int[]; varchar(2)[]; jsonb[];
-    "a b"."Mood"; "a b"."Mood"[]; pair; pair[]; zip; east; yr; yr[]; hstore; citext; ltree; oid; pg_lsn"""
+    "a b"."Mood"; "a b"."Mood"[]; pair; pair[]; zip; zip; zip; east; yr; yr[]; hstore; citext; ltree; oid; pg_lsn"""
     assert filled(postgresql, sql + table_of("t", types), manner) == {"t": 8}
 
 
 @pytest.mark.parametrize("manner", MANNERS)
 def test_types_of_mysql(any_mysql, manner):
-    types = """tinyint; tinyint(1); tinyint unsigned; smallint; mediumint; int unsigned; bigint; decimal(3,2); decimal(2);
-    float; float(4,2); double; bit(1); bit(9); char(1); varchar(2); varchar(30) CHARSET ascii; tinytext; longtext; binary(4);
+    types = """tinyint; tinyint(1); tinyint unsigned; smallint; mediumint; int unsigned; bigint; decimal(3,2);
+    decimal(2);
+    float; float(4,2); double; bit(1); bit(9); char(1); varchar(2); varchar(30) CHARSET ascii; tinytext;
+    longtext; binary(4);
     varbinary(3); tinyblob; blob; date; time; datetime(6); timestamp; year; json; enum('it''s','b,c','d\\\\e');
     set('a','b'); point; polygon; geometry; multipolygon; linestring; geometrycollection"""
     types += "; uuid; inet6" if any_mysql.kind == "mariadb" else "; vector(2)"
@@ -135,7 +138,8 @@ def test_cycles_self_references_and_keys_that_share_a_column(any_database, manne
 
 def test_partitions_identities_and_exclusions(postgresql):
     sql = """
-    CREATE TABLE "Who%s" ("I d" int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, mail text NOT NULL CHECK (mail ~* '^[a-z0-9.]+@[a-z]+\\.(com|org)$'));
+    CREATE TABLE "Who%s" ("I d" int GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+      mail text NOT NULL CHECK (mail ~* '^[a-z0-9.]+@[a-z]+\\.(com|org)$'));
     CREATE UNIQUE INDEX ON "Who%s" (lower(mail));
     CREATE TABLE log (id serial, at date, zone text, who int NOT NULL REFERENCES "Who%s", PRIMARY KEY (id, at, zone))
       PARTITION BY RANGE (at);

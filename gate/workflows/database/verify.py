@@ -12,7 +12,7 @@ from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
 from migrations_check.database import Database, open_database
 from migrations_check.errors import CannotAsk
-from migrations_check.inspection import Inspection
+from migrations_check.inspection import inspection_of
 from migrations_check.verification import Outcome, emptiness, plan, run_checks
 from policies.rule import Gap
 
@@ -46,12 +46,12 @@ def _verify_database(setting: Setting, address: Address, label: str, part: Shard
 
 def _verify_tenant(setting: Setting, database: Database, tenant: str, title: str, part: Shard) -> Outcome:
     try:
-        catalog = database.catalog(tenant)  # first, so that a server that is down is told at once
+        database.rows("SELECT 1")  # before env.py runs, so that a server that is down is told at once
+        inspection = inspection_of(database, setting.expected(database.address)[0], tenant)
     except CannotAsk as error:
         if not tenant or error.cause == "connection":
             raise
         return Outcome([], [Gap(f"the schema {tenant}", str(error), is_needed=True)], Counter())
-    inspection = Inspection(database, catalog, setting.expected(database.address)[0], tenant)
     checks = [check for check in plan(inspection) if part.takes(tenant, check.name)]
     with progress(len(checks), title) as starting:
         outcome = run_checks(checks, lambda check: starting(check.name))

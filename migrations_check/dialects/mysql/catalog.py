@@ -1,5 +1,6 @@
 """The catalog of MySQL and MariaDB. A schema is a database."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -122,8 +123,16 @@ def _check_rows(database: Database, schema: str, is_mariadb: bool) -> list[Row]:
 
 
 def _unescaped(expression: str) -> str:
-    """MySQL keeps an expression as if it stood in a string."""
-    return "\\".join(part.replace("\\'", "'") for part in expression.split("\\\\"))
+    """MySQL keeps an expression as if it stood in a string, and with a character for each of its bytes."""
+    text = re.sub(r"\\(['\\])|\b_latin1(?=\\')", lambda found: found[1] or "", expression)
+    return re.sub("[\x80-\xff]+", lambda found: _as_utf8(found[0]), text)
+
+
+def _as_utf8(text: str) -> str:
+    try:
+        return text.encode("latin-1").decode()
+    except UnicodeDecodeError:  # a client wrote it in Latin-1
+        return text
 
 
 def _column(row: Row, is_mariadb: bool) -> Column:

@@ -31,7 +31,7 @@ class PostgreSQL(Database):
         # PgBouncer refuses settings at the start of a connection, so the URL's are made in each transaction.
         given, self._routing = split_settings(address.options.get("options", ""))
         self._search_path = given.pop("search_path", "")
-        self._settings = given | _SETTINGS
+        self._settings = {"application_name": address.options.get("application_name", "gate")} | given | _SETTINGS
         self._default_path = ""
 
     def schemas(self) -> list[str]:
@@ -45,8 +45,8 @@ class PostgreSQL(Database):
         return read_catalog(self, also, is_alone)
 
     def _connect(self, timeout: float) -> Any:
-        address = self.address._replace(options={**self.address.options, "options": self._routing})
-        self._connection = connect(address, timeout)
+        at_start = {"options": self._routing, "application_name": "", "fallback_application_name": ""}
+        self._connection = connect(self.address._replace(options={**self.address.options, **at_start}), timeout)
         try:
             with self._watchdog.watching(timeout):  # a pooler accepts at once, and then waits for a server
                 ((self._default_path, version),) = self._query("SELECT current_setting('search_path'), version()")

@@ -8,16 +8,25 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
-from subprocess import PIPE, Popen
+from subprocess import run
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from benchmarks.database.data import Case, build, by_hand, orphans_in
+from benchmarks.database.data import Case, Db, build, by_hand, orphans_in
 from benchmarks.inputs import ROOT
-from tests.databases import Db, mysql_server, postgres_server
 
 GATE = str(Path(sys.executable).with_name("gate"))
+SERVERS = import_module("tests.databases")  # by name, since the tests have no types
+# A process starts with its parent's peak memory as its own, so a bare interpreter stands between.
+MEASURE = """
+import os, sys, time
+start = time.perf_counter()
+usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2]
+print(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), file=sys.stderr)
+"""
 CASES = [
     Case("postgresql-integer-unindexed", "postgresql", state="unindexed", share=1),
     Case("postgresql-integer-indexed", "postgresql", share=1),
@@ -77,14 +86,12 @@ def _measure(database: Db, cases: Sequence[Case], most: int, rounds: int, start_
 
 def _gate(database: Db, orphans: int) -> tuple[float, float]:
     """The seconds and the peak megabytes of a run, which must find what was planted."""
-    start = time.perf_counter()
-    with Popen([GATE, "db", "verify", "--no-project", "--format", "json", "--url", database.url], stdout=PIPE) as gate:
-        report = json.load(gate.stdout or sys.stdin)
-        usage = os.wait4(gate.pid, 0)[2]
-    seconds = time.perf_counter() - start
+    words = [GATE, "db", "verify", "--no-project", "--format", "json", "--url", database.url]
+    done = run([sys.executable, "-S", "-c", MEASURE, *words], capture_output=True, check=True)
+    report, (seconds, megabytes) = json.loads(done.stdout), map(float, done.stderr.split()[-2:])
     if [finding["rule"] for finding in report["findings"]] != ["db/orphans"] * orphans or report["unverified"]:
         sys.exit(f"the gate did not find the {orphans} orphans, and nothing else: {report}")
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return seconds, megabytes
 
 
 def _by_hand(database: Db, case: Case) -> float:
@@ -111,7 +118,7 @@ def _databases(kind: str, folder: Path) -> Iterator[Callable[[], AbstractContext
 
     @contextmanager
     def new_file() -> Iterator[Db]:
-        yield Db("sqlite", str(folder / "benchmark.db"))
+        yield SERVERS.Db("sqlite", str(folder / "benchmark.db"))
         (folder / "benchmark.db").unlink()
 
     if kind == "sqlite":
@@ -121,12 +128,12 @@ def _databases(kind: str, folder: Path) -> Iterator[Callable[[], AbstractContext
         yield new_database
 
 
-def _server(kind: str, folder: Path) -> AbstractContextManager[Db]:
+def _server(kind: str, folder: Path) -> Any:
     """Queries are planned and run by the defaults. The other settings keep the data in memory, and load it sooner."""
     if kind != "postgresql":
-        return mysql_server(folder, kind, ["--innodb-buffer-pool-size=2G", "--innodb-doublewrite=0"])
+        return SERVERS.mysql_server(folder, kind, ["--innodb-buffer-pool-size=2G", "--innodb-doublewrite=0"])
     loading = {"wal_level": "minimal", "max_wal_senders": 0, "max_wal_size": "8GB", "maintenance_work_mem": "512MB"}
-    return postgres_server(folder, {"shared_buffers": "1GB", "autovacuum": "off", **loading})
+    return SERVERS.postgres_server(folder, {"shared_buffers": "1GB", "autovacuum": "off", **loading})
 
 
 main()

@@ -1,8 +1,8 @@
 """The benchmark's databases, and the queries that one would write by hand to check them."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from tests.databases import Db
+Db = Any  # of tests/databases.py, which has no types
 
 PARENTS = {"statuses": 20, "products": 10_000, "customers": 1_000_000}  # at most a quarter of the child's rows
 SMALL_TABLES = 1000

@@ -58,6 +58,9 @@ class AntiJoin(NamedTuple):
         counted = f"SELECT {count} AS n, {values} {rows}"
         return f"SELECT sum(g.n) OVER (), g.n, {fetched} FROM ({counted}) g ORDER BY {order} LIMIT {MOST_TALLIED}"
 
+    def summary_among(self, source: str, count: str) -> str:
+        return self.summary(f"{self.orphans_among(source)} GROUP BY {', '.join(self.columns)}", count)
+
     def observed(self, summary: Sequence[Row]) -> Orphans:
         return Orphans(
             self.key,
@@ -69,8 +72,7 @@ class AntiJoin(NamedTuple):
         )
 
     def run(self) -> Orphans:
-        rows = f"{self.orphans_among(self.source_of(self.child))} GROUP BY {', '.join(self.columns)}"
-        return self.observed(self.database.rows(self.summary(rows, "count(*)")))
+        return self.observed(self.database.rows(self.summary_among(self.source_of(self.child), "count(*)")))
 
 
 def anti_join(database: Database, key: ForeignKey, child: Table, parent: Table | None) -> AntiJoin:

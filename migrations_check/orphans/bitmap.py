@@ -1,18 +1,16 @@
-"""A fast path for integer keys on PostgreSQL: one scan of the child tests them all, each against a bit for every id.
+"""A sieve for an integer key on PostgreSQL: a bit for each id of the parent, which is cheaper to test than a hash.
 
-The server builds the bitmaps within the same statement, so nothing can change between them and the scan. They only
-pick suspects, which the anti-join then judges: an id beyond the range that was measured costs time, never truth.
+The server builds the bitmap within the scan's own statement, so nothing can change between the two. An id beyond the
+span that was measured is only a suspect: it costs time, and never the truth.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from migrations_check.orphans.anti_join import AntiJoin
 from migrations_check.orphans.comparing import INTEGERS
 from migrations_check.orphans.keys import is_unique
-from policies.model.database.orphans import Orphans
 
-_MOST_IDS = 2**28  # 32 MB in the server
+_MOST_IDS = 2**27  # 16 MB in the server
 _IDS_A_ROW = 8  # of the child: a wider bitmap takes longer to build than it saves
 
 
@@ -38,23 +36,7 @@ def span_of(join: AntiJoin) -> Span | None:
     return Span(0 if 0 <= low <= rows else low, high)  # from 0, the scan need not subtract
 
 
-def count_by_bitmaps(spans: Sequence[tuple[AntiJoin, Span]]) -> list[Orphans]:
-    """The joins read the same rows of the same child."""
-    first = spans[0][0]
-    columns = list(dict.fromkeys(join.columns[0] for join, _ in spans))
-    # Written so, the test is thought to pass few rows, and the scan is given parallel workers.
-    is_suspect = f"CASE {' '.join(f'WHEN {_lacks_bit(*one)} THEN 1' for one in spans)} END = 1"
-    suspects = (
-        f'SELECT {", ".join(columns)}, count(*) AS "rows of it" FROM {first.source_of(first.child)} c '
-        f"WHERE {is_suspect} GROUP BY GROUPING SETS ({', '.join(columns)})"
-    )
-    summaries = (join.summary(join.orphans_among("suspects"), 'c."rows of it"') for join, _ in spans)
-    parts = " UNION ALL ".join(f"SELECT {number}, s.* FROM ({one}) s" for number, one in enumerate(summaries))
-    found = first.database.rows(f"WITH suspects AS MATERIALIZED ({suspects}) {parts} ORDER BY 1, 4")
-    return [join.observed([row[1:] for row in found if row[0] == number]) for number, (join, _) in enumerate(spans)]
-
-
-def _lacks_bit(join: AntiJoin, span: Span) -> str:
+def lacks_bit(join: AntiJoin, span: Span) -> str:
     assert join.parent
     ours, theirs = join.columns[0], f"p.{join.database.quote(join.key.parent_columns[0])}"
 

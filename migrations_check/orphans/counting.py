@@ -1,18 +1,21 @@
 """Counts the orphans of one table: picks a form for each key, and keeps one key's failure from the others."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Inspection
 from migrations_check.orphans.anti_join import AntiJoin, anti_join
-from migrations_check.orphans.bitmap import Span, count_by_bitmaps, span_of
+from migrations_check.orphans.bitmap import lacks_bit, span_of
 from migrations_check.orphans.distinct import count_by_leaps, order_of_leaps
 from migrations_check.orphans.keys import misfit, without_table
+from migrations_check.orphans.one_scan import Sieve, count_in_one_scan, lacks_rowid
 from policies.model.database.orphans import BrokenKey, Orphans, UnvalidatedKey, label_of
 from policies.model.database.schema import ForeignKey, Table, TableName
 from policies.rule import Gap
 
 LARGE = 50_000  # rows; below that, no fast path saves what its planning costs
+_KEYS_A_SCAN = 8  # the server holds their bitmaps together
 
 # The column is PostgreSQL 18's.
 _IS_ENFORCED = """
@@ -30,7 +33,7 @@ class Counting:
 
     def observe(self, keys: Sequence[ForeignKey]) -> Iterator[object]:
         """The keys have their names resolved, and share their child."""
-        scans: dict[str, list[tuple[AntiJoin, Span]]] = {}
+        scans: dict[str, list[Sieve]] = defaultdict(list)  # by the rows that they read
         for key in keys:
             try:
                 join = self._join(key)
@@ -41,13 +44,16 @@ class Counting:
                 if is_large and (order := order_of_leaps(join)):
                     yield from self._judged(join, count_by_leaps(join, order))
                 elif is_large and (span := span_of(join)):
-                    scans.setdefault(join.source_of(join.child), []).append((join, span))
+                    scans[join.source_of(join.child)].append((join, lacks_bit(join, span)))
+                elif test := lacks_rowid(join):
+                    scans[join.source_of(join.child)].append((join, test))
                 else:
                     yield from self._judged(join, join.run())
             except CannotAsk as error:
                 yield self._gap(key, error)
-        for spans in scans.values():
-            yield from self._scanned(spans)
+        for sieves in scans.values():
+            for start in range(0, len(sieves), _KEYS_A_SCAN):
+                yield from self._scanned(sieves[start : start + _KEYS_A_SCAN])
 
     def _join(self, key: ForeignKey) -> AntiJoin | BrokenKey:
         if error := self._locked.get(key.child) or self._locked.get(key.parent):
@@ -76,15 +82,15 @@ class Counting:
             raise
         raise CannotAsk(f"{name} is outside the databases that were read")
 
-    def _scanned(self, spans: list[tuple[AntiJoin, Span]]) -> Iterator[object]:
+    def _scanned(self, sieves: list[Sieve]) -> Iterator[object]:
         found: dict[ForeignKey, Orphans] = {}
         try:
-            found = {orphans.key: orphans for orphans in count_by_bitmaps(spans)}
+            found = {orphans.key: orphans for orphans in count_in_one_scan(sieves)}
         except CannotAsk as error:
             if error.cause in ("timeout", "deadline", "connection"):  # the slower form would only load the server
-                yield from (self._gap(join.key, error) for join, _ in spans)
+                yield from (self._gap(join.key, error) for join, _ in sieves)
                 return
-        for join, _ in spans:  # if one key spoilt the scan, the others can still be counted
+        for join, _ in sieves:  # if one key spoilt the scan, the others can still be counted
             try:
                 self._join(join.key)
                 yield from self._judged(join, found.get(join.key) or join.run())

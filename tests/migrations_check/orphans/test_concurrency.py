@@ -7,10 +7,10 @@ from itertools import count
 
 import pytest
 
-from migrations_check.orphans.bitmap import Span, count_by_bitmaps, span_of
+from migrations_check.orphans.bitmap import Span, span_of
 from migrations_check.orphans.distinct import count_by_leaps
 from tests.migrations_check.orphans.support import inspecting, plant
-from tests.migrations_check.orphans.test_fast_paths import joins_of
+from tests.migrations_check.orphans.test_fast_paths import count_by_bitmaps, joins_of
 from tests.servers import wait_for
 
 TABLES = """

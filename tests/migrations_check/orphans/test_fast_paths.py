@@ -2,13 +2,15 @@
 
 import random
 from collections import Counter
+from itertools import groupby
 
 import pytest
 
 from migrations_check.orphans import counting, keys_of
 from migrations_check.orphans.anti_join import anti_join
-from migrations_check.orphans.bitmap import Span, count_by_bitmaps, span_of
+from migrations_check.orphans.bitmap import Span, lacks_bit, span_of
 from migrations_check.orphans.distinct import count_by_leaps, order_of_leaps
+from migrations_check.orphans.one_scan import count_in_one_scan, lacks_rowid
 from tests.migrations_check.orphans.support import counts, inspecting, listing, plant
 
 BITS = {"smallint": 15, "integer": 31, "bigint": 63}
@@ -17,6 +19,10 @@ BITS = {"smallint": 15, "integer": 31, "bigint": 63}
 def joins_of(inspection):
     table = inspection.catalog.table
     return [anti_join(inspection.database, key, table(key.child), table(key.parent)) for key in keys_of(inspection)]
+
+
+def count_by_bitmaps(spans):
+    return count_in_one_scan([(join, lacks_bit(join, span)) for join, span in spans])
 
 
 def insert(table, rows):
@@ -64,6 +70,30 @@ def test_bitmaps_count_what_the_anti_join_counts(postgresql):
                 assert count_by_bitmaps(list(zip(joins, spans, strict=True))) == plain
 
 
+def test_one_scan_on_sqlite_counts_what_the_anti_join_counts(sqlite):
+    rng, script = random.Random(3), "BEGIN;"
+    odd = ["1", " 1", "1.0", "1e0", "01", "1x", "", 1.0, 1.5, 2.0**63, -(2.0**63), str(2**63), "a", "A"]
+    for n in range(60):
+        ids = [[1, *some_ids(rng, "bigint")][: rng.choice([0, 999, 999])] for _ in range(rng.randint(1, 3))]
+        kinds = rng.choices(["integer", "text", "real", "numeric", "blob", "text COLLATE NOCASE"], k=len(ids))
+        for k, own in enumerate(ids):
+            script += f"CREATE TABLE p{n}_{k} (id integer PRIMARY KEY);" + insert(f"p{n}_{k}", list(zip(set(own))))
+        columns = (rng.sample(some_values(rng, "bigint", own) + odd, 200) for own in ids)
+        script += (
+            f"CREATE TABLE c{n} ({', '.join(f'k{k} {kind} REFERENCES p{n}_{k}' for k, kind in enumerate(kinds))});"
+        )
+        script += insert(f"c{n}", list(zip(*columns, strict=True)))
+    truth = Counter(row[2] for row in sqlite.run(script + "COMMIT").rows("PRAGMA foreign_key_check"))
+    with inspecting(sqlite) as inspection:
+        for _, group in groupby(joins_of(inspection), lambda join: join.key.child):
+            joins = list(group)
+            plain, fast = [join.run() for join in joins], count_in_one_scan([(one, lacks_rowid(one)) for one in joins])
+            assert (
+                [one.rows for one in fast] == [one.rows for one in plain] == [truth[j.key.parent.name] for j in joins]
+            )
+            assert [len(one.missing) for one in fast] == [len(one.missing) for one in plain]
+
+
 def test_two_keys_of_one_column_share_a_scan(postgresql):
     script = """
         CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY);
@@ -107,7 +137,7 @@ INSERT INTO c SELECT n % 10, n % 10000, 0 FROM generate_series(1, 60000) n; INSE
 
 def test_a_large_table_takes_the_form_that_suits_each_key(postgresql, monkeypatch):
     taken = []
-    for form in (count_by_leaps, count_by_bitmaps):
+    for form in (count_by_leaps, count_in_one_scan):
         monkeypatch.setattr(counting, form.__name__, lambda *given, form=form: taken.append(form(*given)) or taken[-1])
     plant(postgresql, LARGE + "CREATE INDEX ON c (few); CREATE INDEX ON c (many); ANALYZE")
     assert counts(postgresql) == {"c.few": 1, "c.many": 1, "c.sparse": 1}

@@ -22,7 +22,10 @@ _PACKAGE_LISTS = lazy_pattern(
 _FOR_DEVELOPMENT = lazy_pattern(r"(?i)(?<![a-z])(?:dev|development|tests?|testing|docs?|lint|ci)(?![a-z])")
 _OWN_TYPES = lazy_pattern(r"sqlalchemy\.dialects(?:\.| import )(postgresql|mysql)\b")
 _URL = lazy_pattern(r"\b(postgres(?:ql)?|mysql|mariadb|sqlite)(?:\+\w+)?://")
-_ASKS = lazy_pattern(r"""(?:[=!]= *|in +[(\[{][^\n]*)["'](postgresql|mysql|mariadb|sqlite)["']""")
+_ASKS = lazy_pattern(
+    r"""(?:[=!]= *|in +[(\[{][^\n]*|startswith\(+|case +)["'](?:postgres(?:ql)?|mysql|mariadb|sqlite)["']"""
+    r"""|["'](?:postgres(?:ql)?|mysql|mariadb|sqlite)["'] (?:not )?in\b"""
+)
 
 
 def dialect_of(reading: Reading, folder: str, urls: Iterable[str], sources: Iterable[str]) -> Dialect | None:
@@ -32,7 +35,7 @@ def dialect_of(reading: Reading, folder: str, urls: Iterable[str], sources: Iter
     imported, has_variants = set[str](), False
     for source in sources:
         # SQLite needs no driver, so code that asks which database it has is the only sign of it.
-        if "dialect" in source or ".name" in source:
+        if "dialect" in source or "engine" in source:
             if _ASKS.search(source):
                 return None
             imported.update(_OWN_TYPES.findall(source))

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.readers.migrations.configs import Config
 from gate.readers.migrations.scopes import Module, Modules
-from gate.readers.migrations.values import OPAQUE, as_flag, is_known
+from gate.readers.migrations.values import OPAQUE, is_known, truth
 from gate.readers.python.syntax import collect, dotted, last_name
 from policies.model.database.migration import History
 from policies.model.database.schema import TableName
@@ -30,7 +30,7 @@ def with_env_settings(history: History, config: Config, modules: Modules) -> His
     calls = _configure_calls(module) if module else []
     if not module or not calls:  # it leaves the work to other code
         return history._replace(is_version_table_known=False, transaction_per_migration=None)
-    code = re.sub(r"(?m)^\s*#.*", "", module.text.value)
+    code = ast.unparse(module.tree)  # without its comments
     is_flask = bool(re.search(r"""extensions(?:\[|\.get\()["']migrate["']""", code))
     given = _Options(module, calls, config, modules, is_flask)
     name, schema = given.of("version_table", "alembic_version"), given.of("version_table_schema", None)
@@ -42,8 +42,8 @@ def with_env_settings(history: History, config: Config, modules: Modules) -> His
         version_table=TableName(name if is_named else "alembic_version", schema if has_schema else ""),
         is_version_table_known=is_named and (has_schema or schema is None),
         longest_id=None if makes_own_version_column(code) else history.longest_id,
-        transaction_per_migration=as_flag(given.of("transaction_per_migration", False)),
-        transactional_ddl=None if transactional_ddl is None else as_flag(transactional_ddl),
+        transaction_per_migration=truth(given.of("transaction_per_migration", False)),
+        transactional_ddl=None if transactional_ddl is None else truth(transactional_ddl),
         is_autocommit=bool(re.search(r"""["']AUTOCOMMIT["']|\bautocommit["']?\s*[=:]\s*True""", code)),
         render_as_batch=given.of("render_as_batch", is_flask) is True,
         has_lock_timeout=bool(_LOCK_TIMEOUT.search(settings)),

@@ -1,6 +1,7 @@
 """Works out the expressions of a revision. None of its code is run."""
 
 import ast
+import builtins
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,11 +10,13 @@ from typing import Any, NamedTuple
 from gate.readers.migrations import folding
 from gate.readers.migrations.folding import FilePath, items_of
 from gate.readers.migrations.scopes import LIBRARIES, Module, Modules, Scope, assign, imported
-from gate.readers.migrations.values import DIALECTS, OPAQUE, DialectTest, Function, Term, as_test, as_text, is_known
+from gate.readers.migrations.values import OPAQUE, DialectName, Function, Term, as_text, is_known, truth
 from policies.model.database.schema import Dialect
 from policies.model.source import UNKNOWN
 
 _MOST_STEPS = 200_000
+_HAVE_A_DIALECTS_NAME = ("dialect", "engine", "bind")
+_BUILTINS = frozenset(dir(builtins))
 ROOT = "/repository"  # stands for the checkout in `__file__`
 
 
@@ -22,18 +25,28 @@ class TooLong(Exception):
 
 
 class Circumstances(NamedTuple):
-    dialects: frozenset[Dialect] = DIALECTS  # none, once the code cannot be reached
+    is_reached: bool = True
     is_conditional: bool = False
     is_swallowed: bool = False  # a failure here is caught, and the revision goes on
 
-    def given(self, test: DialectTest) -> "Circumstances":
-        reached = self.dialects & test.holds
-        return Circumstances(reached, self.is_conditional or bool(reached & test.fails), self.is_swallowed)
+    def given(self, holds: bool | None) -> "Circumstances":
+        return (
+            self._replace(is_conditional=True) if holds is None else self._replace(is_reached=self.is_reached and holds)
+        )
 
 
 class Expressions:
-    def __init__(self, modules: Modules) -> None:
+    def __init__(self, modules: Modules, dialect: Dialect) -> None:
         self.modules, self.now, self.steps = modules, Circumstances(), 0
+        self.has_asked_dialect = False
+        self._dialect = dialect
+
+    def yielded(self, value: Any) -> None:
+        raise NotImplementedError
+
+    def dialect_name(self) -> DialectName:
+        self.has_asked_dialect = True
+        return DialectName(self._dialect)
 
     def call(self, node: ast.Call, scope: Scope) -> Any:
         raise NotImplementedError
@@ -70,7 +83,7 @@ class Expressions:
             case ast.UnaryOp():
                 operand = self.value(node.operand, scope)
                 if isinstance(node.op, ast.Not):
-                    return folding.negated(operand)
+                    return OPAQUE if truth(operand) is None else not operand
                 return -operand if isinstance(node.op, ast.USub) and isinstance(operand, int | float) else OPAQUE
             case ast.Compare(ops=[how], comparators=[right]):
                 return folding.compared(self.value(node.left, scope), type(how), self.value(right, scope))
@@ -87,6 +100,9 @@ class Expressions:
             case ast.NamedExpr():
                 assign(node.target, named := self.value(node.value, scope), scope)
                 return named
+            case ast.Yield() | ast.YieldFrom():
+                self.yielded(self.value(node.value, scope))
+                return OPAQUE
             case ast.Await():
                 return self.value(node.value, scope)
         for child in ast.iter_child_nodes(node):
@@ -115,15 +131,19 @@ class Expressions:
             return self._global(name, module)
         if name == "__file__":
             return f"{ROOT}/{module.path}"
-        return Term("alembic.op" if name == "op" else f"builtins.{name}" if name in __builtins__ else f"?.{name}")  # type: ignore[operator]
+        return Term("alembic.op" if name == "op" else f"builtins.{name}" if name in _BUILTINS else f"?.{name}")
 
     def attribute(self, owner: Any, name: str, scope: Scope) -> Any:
         if isinstance(owner, FilePath):
             file = posixpath.basename(owner)
             parts = {"parent": FilePath(posixpath.dirname(owner)), "name": file, "stem": posixpath.splitext(file)[0]}
             return parts.get(name, OPAQUE)
+        if isinstance(owner, DialectName) and name == "drivername":
+            return owner
         if not isinstance(owner, Term):
             return OPAQUE.attribute(name)
+        if (name in ("name", "url") and owner.name in _HAVE_A_DIALECTS_NAME) or name == "__dialect__":
+            return self.dialect_name()
         if name == "name" and owner.node and owner.name in ("Table", "table", "Column", "column") and owner.args:
             return owner.args[0]
         return self.followed(owner.attribute(name), scope.module)
@@ -138,8 +158,8 @@ class Expressions:
         return term if found is OPAQUE else found
 
     @contextmanager
-    def given(self, test: DialectTest) -> Iterator[None]:
-        before, self.now = self.now, self.now.given(test)
+    def given(self, holds: bool | None) -> Iterator[None]:
+        before, self.now = self.now, self.now.given(holds)
         yield
         self.now = before
 
@@ -192,6 +212,9 @@ class Expressions:
 
     def _item(self, owner: Any, key: Any) -> Any:
         if isinstance(owner, Term):
+            if owner.name == "tables" and isinstance(key, str):  # of a reflected `MetaData`
+                schema, _, table = key.rpartition(".")
+                return Term("sqlalchemy.mapped", args=(table,), keywords={"schema": schema or None})
             return owner.attribute(key) if isinstance(key, str) and owner.name in ("c", "columns") else OPAQUE
         if isinstance(owner, list | tuple | dict) and isinstance(key, str | int):
             try:
@@ -201,26 +224,21 @@ class Expressions:
         return OPAQUE
 
     def _either_or_both(self, node: ast.BoolOp, scope: Scope) -> Any:
-        is_or, before = isinstance(node.op, ast.Or), self.now
-        goes_on, stops = DIALECTS, frozenset[Dialect]()
+        decisive, is_sure = isinstance(node.op, ast.Or), True
         for operand in node.values:
-            value = self.value(operand, scope)
-            test = folding.negated(value) if is_or else as_test(value)
-            if not stops and (not test.holds or operand is node.values[-1]):
-                self.now = before
-                return value
-            goes_on, stops = goes_on & test.holds, stops | (goes_on & test.fails)
-            self.now = self.now.given(test)
-        self.now = before
-        return DialectTest(stops, goes_on) if is_or else DialectTest(goes_on, stops)
+            with self.given(is_sure or None):
+                value = self.value(operand, scope)
+            if truth(value) is decisive:
+                return value if is_sure or isinstance(value, bool) else OPAQUE
+            is_sure &= truth(value) is not None
+        return value if is_sure else OPAQUE
 
     def _choice(self, node: ast.IfExp, scope: Scope) -> Any:
-        test, found = as_test(self.value(node.test, scope)), []
-        for side, branch in ((test, node.body), (folding.negated(test), node.orelse)):
-            if side.holds & self.now.dialects:
-                with self.given(side):
-                    found.append(self.value(branch, scope))
-        return found[0] if len(found) == 1 else OPAQUE
+        if (holds := truth(self.value(node.test, scope))) is not None:
+            return self.value(node.body if holds else node.orelse, scope)
+        with self.given(None):
+            self.values([node.body, node.orelse], scope)
+        return OPAQUE
 
     def _comprehended(self, element: ast.expr, loops: list[ast.comprehension], scope: Scope) -> Iterator[Any]:
         if not loops:
@@ -229,9 +247,9 @@ class Expressions:
         items = items_of(self.value(loops[0].iter, scope))
         for item in [OPAQUE] if items is None else items:
             assign(loops[0].target, item, scope)
-            tests = [as_test(self.value(condition, scope)) for condition in loops[0].ifs]
-            if all(test.holds for test in tests):
-                is_sure = items is not None and not any(test.fails for test in tests)
-                with self.given(as_test(is_sure or OPAQUE)):
+            tests = [truth(self.value(condition, scope)) for condition in loops[0].ifs]
+            if False not in tests:
+                is_sure = item is not OPAQUE and None not in tests
+                with self.given(is_sure or None):
                     inner = list(self._comprehended(element, loops[1:], scope))
                 yield from inner if is_sure else [OPAQUE]

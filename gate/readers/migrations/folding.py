@@ -8,15 +8,12 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from gate.readers.migrations.values import DIALECTS, OPAQUE, DialectTest, Term, as_test, as_text, is_known
-from policies.model.database.schema import Dialect
+from gate.readers.migrations.values import OPAQUE, DialectName, as_text, is_known, truth
 from policies.model.source import UNKNOWN
 
 _LONGEST_TEXT = 1_000_000
 _MOST_ITEMS = 1_000
-_DIALECT_NAMES: dict[str, Dialect] = {"postgresql": "postgresql", "mysql": "mysql", "sqlite": "sqlite"}
-_DIALECT_CLASSES: dict[str, Dialect] = {"PGDialect": "postgresql", "MySQLDialect": "mysql", "SQLiteDialect": "sqlite"}
-_DIALECT_NAME = r"(?:dialect|engine|bind|get_bind\(\))\.name(?:\.lower\(\))?$|\.(?:__dialect__|get_backend_name\(\))$"
+_DIALECT_CLASSES = {"PGDialect": "postgresql", "MySQLDialect": "mysql", "SQLiteDialect": "sqlite"}
 _TEXT_METHODS = (
     *("lower", "upper", "strip", "lstrip", "rstrip", "replace", "split", "rsplit", "splitlines", "title"),
     *("capitalize", "removeprefix", "removesuffix", "partition", "rpartition"),
@@ -41,17 +38,13 @@ def items_of(value: Any) -> list[Any] | None:
     return list(value) if isinstance(value, list | tuple | dict) else None
 
 
-def negated(value: Any) -> DialectTest:
-    test = as_test(value)
-    return DialectTest(test.fails, test.holds)
-
-
 def compared(left: Any, how: type, right: Any) -> Any:
     if how in _OPPOSITES:
-        return negated(compared(left, _OPPOSITES[how], right))
-    for subject, other in ((left, right), (right, left)):
-        if _is_dialect_name(subject) and is_known(other) and how in (ast.Eq, ast.In):
-            return _dialect_test(items_of(other) or [other], is_part=how is ast.In and subject is right)
+        holds = truth(compared(left, _OPPOSITES[how], right))
+        return OPAQUE if holds is None else not holds
+    for name, other in ((left, right), (right, left)):
+        if isinstance(name, DialectName) and name.may_be(other):
+            return OPAQUE
     if how is ast.Is and right is None and isinstance(left, str | list | tuple | dict):
         return False
     try:
@@ -80,6 +73,10 @@ def method_result(owner: Any, method: str, args: list[Any], keywords: dict[str, 
     if isinstance(owner, FilePath) and method in ("with_name", "with_suffix") and args:
         kept = posixpath.dirname(owner) + "/" if method == "with_name" else posixpath.splitext(owner)[0]
         return FilePath(kept + as_text(args[0]))
+    if isinstance(owner, DialectName) and method in ("lower", "get_backend_name", "render_as_string"):
+        return owner
+    if isinstance(owner, DialectName) and args and owner.may_be(args[0]):
+        return OPAQUE
     if isinstance(owner, str):
         return _text_method_result(owner, method, args, keywords)
     if isinstance(owner, dict) and OPAQUE not in owner:
@@ -90,13 +87,26 @@ def method_result(owner: Any, method: str, args: list[Any], keywords: dict[str, 
     return owner.copy() if method == "copy" and isinstance(owner, list | dict) else OPAQUE
 
 
+def mutate(
+    owner: list[Any] | dict[Any, Any], method: str, args: list[Any], keywords: dict[str, Any], is_sure: bool
+) -> None:
+    if isinstance(owner, dict):
+        is_plain = method == "update" and is_sure and all(isinstance(one, dict) for one in args)
+        owner.update(dict(*args[:1], **keywords) if is_plain else dict.fromkeys([*owner, OPAQUE], OPAQUE))
+        return
+    added = args if method in ("append", "add") else items_of(args[0]) if method == "extend" and args else None
+    owner[:] = [OPAQUE] if added is None or len(owner) > _MOST_ITEMS else [*owner, *(added if is_sure else [OPAQUE])]
+
+
+def is_dialect_class(name: str, classes: Any) -> Any:
+    names = [_DIALECT_CLASSES.get(getattr(one, "name", "")) for one in items_of(classes) or [classes]]
+    return name in names if all(names) else OPAQUE
+
+
 def function_result(path: str, args: list[Any], keywords: dict[str, Any]) -> Any:
     """Of a function of the standard library; `NotImplemented` for one that is not followed."""
     first, name = args[0] if args else None, path.removeprefix("builtins.")
     lists = [items for items in map(items_of, args) if items is not None]
-    if name == "isinstance" and len(args) == 2 and isinstance(first, Term) and first.name == "dialect":
-        classes = (_DIALECT_CLASSES.get(getattr(one, "name", "")) for one in items_of(args[1]) or args[1:])
-        return _dialect_test(names) if all(names := list(classes)) else OPAQUE
     if name == "dict" and not args:
         return keywords
     if name == "range" and args and all(type(one) is int for one in args) and len(args) < 3:
@@ -108,12 +118,14 @@ def function_result(path: str, args: list[Any], keywords: dict[str, Any]) -> Any
             return sorted(lists[0], key=str) if is_known(lists[0]) else lists[0]
         if name in ("zip", "enumerate"):
             return list(enumerate(lists[0]) if name == "enumerate" else zip(*lists, strict=False))
+    if name == "len" and len(lists) == 1 and OPAQUE not in lists[0]:
+        return len(lists[0])
     if name == "typing.cast" and len(args) == 2:
         return args[1]
     if not isinstance(first, str):
         return NotImplemented
     if name in ("str", "os.path.abspath", "os.path.realpath", "os.path.normpath", "os.fspath", "inspect.cleandoc"):
-        return str(first)
+        return str(first) if isinstance(first, FilePath) else first
     if name in ("os.path.join", "pathlib.Path"):
         return (FilePath if name == "pathlib.Path" else str)(posixpath.join(*map(as_text, args)))
     if name in ("os.path.dirname", "textwrap.dedent"):
@@ -164,14 +176,3 @@ def _interpolated(template: str, values: Any) -> str:
 
 def _bounded(text: str) -> str:
     return text if len(text) < _LONGEST_TEXT else UNKNOWN
-
-
-def _is_dialect_name(value: Any) -> bool:
-    return isinstance(value, Term) and bool(re.search(_DIALECT_NAME, value.path))
-
-
-def _dialect_test(names: list[Any], is_part: bool = False) -> DialectTest:
-    written = [str(name) for name in names]
-    holds = frozenset(one for one in DIALECTS for name in written if (name in one if is_part else name == one))
-    # MariaDB is `mysql` or `mariadb`, as the URL has it.
-    return DialectTest(holds | {_DIALECT_NAMES["mysql"]} if "mariadb" in written else holds, DIALECTS - holds)

@@ -68,7 +68,7 @@ def _with_doubts_settled(history: History, reading: Reading) -> History:
 
 
 def _read_upgrade(text: Text, modules: Modules, dialect: Dialect | None) -> list[Operation]:
-    from gate.readers.migrations.walker import read_upgrade
+    from gate.readers.migrations.upgrade import read_upgrade
 
     return read_upgrade(text, modules, dialect)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from gate.readers.migrations import schema_items as items
 from gate.readers.migrations.schema_items import column_names, optional_text, sql_text, table_name, type_text
-from gate.readers.migrations.values import Term, as_flag, as_text, is_call
+from gate.readers.migrations.values import Term, as_text, is_call, truth
 from policies.model.database.migration import Operation
 from policies.model.source import UNKNOWN, Location
 
@@ -49,7 +49,7 @@ def read_op_call(call: Term, at: Location, batch: Term | None) -> list[Operation
         at,
         None if name is None else table_name(name, schema),
         optional_text(keywords.get("constraint_name", keywords.get("index_name"))),
-        is_tolerant=any(as_flag(keywords.get(flag)) is not False for flag in ("if_exists", "if_not_exists")),
+        is_tolerant=any(truth(keywords.get(flag)) is not False for flag in ("if_exists", "if_not_exists")),
         is_conditional="**" in keywords,  # its options are out of sight
         in_batch=bool(batch),
     )
@@ -57,7 +57,7 @@ def read_op_call(call: Term, at: Location, batch: Term | None) -> list[Operation
 
 
 def _create_table(blank: Operation, call: Term) -> Iterator[Operation]:
-    columns = [item for item in call.args if not is_call(item, *_CONSTRAINTS)]
+    columns = [item for item in call.args if not is_call(item, *_CONSTRAINTS, "MetaData")]
     constraints = [one for column in columns for one in items.inline_constraints(column, blank)]
     constraints += items.table_constraints(call.args, blank)
     primary = [one for one in columns if is_call(one, "Column") and one.keywords.get("primary_key") is True]
@@ -70,7 +70,11 @@ def _create_table(blank: Operation, call: Term) -> Iterator[Operation]:
 
 
 def _add_column(blank: Operation, call: Term) -> Iterator[Operation]:
-    column = items.read_column(written := call.keywords.get("column"))
+    written = call.argument(None, "column")
+    column = items.read_column(written)
+    is_primary = is_call(written, "Column") and written.keywords.get("primary_key") is True
+    if is_primary and "INT" in column.type and written.keywords.get("autoincrement") is not False:
+        column = column._replace(default=UNKNOWN, is_automatic=True)  # SERIAL, or AUTO_INCREMENT
     yield blank._replace(
         kind="add_column",
         columns=(column.name,),
@@ -92,7 +96,7 @@ def _alter_column(blank: Operation, call: Term) -> Iterator[Operation]:
         using = optional_text(given.get("postgresql_using"))
         changes.append(blank._replace(kind="alter_type", type=type_text(given["type_"]), using=using))
     if given.get("nullable") is not None:
-        nullable = as_flag(given["nullable"])
+        nullable = truth(given["nullable"])
         is_restated = nullable is not None and given.get("existing_nullable") is nullable
         change = blank._replace(is_nullable=nullable is not False, is_restated=is_restated)
         changes.append(

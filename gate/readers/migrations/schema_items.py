@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gate.readers.migrations.values import Term, as_flag, as_text, is_call, is_known
+from gate.readers.migrations.values import Term, as_text, is_call, is_known, truth
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Column, TableName
 from policies.model.source import UNKNOWN
@@ -53,7 +53,11 @@ def type_text(value: Any) -> str:
     """`sa.String(50)` is `VARCHAR(50)`. A type that differs by dialect, or is the project's own, is unknown."""
     if value is None:
         return ""
-    if not isinstance(value, Term) or value.root not in ("sqlalchemy", "sqlmodel") or value.call_of("with_variant"):
+    if (
+        not isinstance(value, Term)
+        or value.root not in ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
+        or value.call_of("with_variant")
+    ):
         return UNKNOWN
     name = _TYPES.get(value.name, value.name.upper())
     if name == "ARRAY":
@@ -102,7 +106,7 @@ def read_column(column: Any) -> Column:
     return Column(
         column_name(column),
         type_text(types[0] if types else keywords.get("type_")),
-        not (is_primary or is_identity) if nullable is None else as_flag(nullable) is not False,
+        not (is_primary or is_identity) if nullable is None else truth(nullable) is not False,
         UNKNOWN if is_identity or is_computed or is_hidden else default,
         is_identity,
         is_computed,
@@ -158,7 +162,7 @@ def index_of(blank: Operation, call: Term) -> Operation:
         kind="create_index",
         is_unique=call.keywords.get("unique") is True,
         where=sql_text(where),
-        is_concurrent=call.keywords.get("postgresql_concurrently") is True,
+        is_concurrent=truth(call.keywords.get("postgresql_concurrently")) is not False,
         options=null_options(call),
     )
 

@@ -14,7 +14,9 @@ from gate.readers.reading import Reading
 from policies.model.files import parents
 from policies.model.source import Text
 
-LIBRARIES = frozenset({"alembic", "sqlalchemy", "sqlalchemy_utils", "sqlmodel", *sys.stdlib_module_names})
+LIBRARIES = frozenset(
+    {"alembic", "sqlalchemy", "sqlalchemy_utils", "sqlmodel", "flask_sqlalchemy", *sys.stdlib_module_names}
+)
 MUTATORS = ("append", "extend", "insert", "update", "add", "remove", "pop", "clear", "sort", "reverse", "setdefault")
 
 

@@ -5,15 +5,12 @@ Text, numbers, lists and dictionaries are Python's own, with `UNKNOWN` for the p
 
 import ast
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
-from policies.model.database.schema import Dialect
 from policies.model.source import UNKNOWN
 
 if TYPE_CHECKING:
     from gate.readers.migrations.scopes import Scope
-
-DIALECTS: frozenset[Dialect] = frozenset(get_args(Dialect))
 
 
 class Term:
@@ -33,11 +30,11 @@ class Term:
 
     @property
     def name(self) -> str:
-        return self.path.rpartition(".")[2].removesuffix("()")
+        return self.path.rpartition(".")[2].rstrip("()")
 
     @property
     def root(self) -> str:
-        return self.path.partition(".")[0].removesuffix("()")
+        return self.path.partition(".")[0].rstrip("()")
 
     def attribute(self, name: str) -> "Term":
         return Term(f"{self.path}.{name}", self)
@@ -66,19 +63,27 @@ class Function:
         self.node, self.scope = node, scope
 
 
-class DialectTest:
-    """A condition that may hold on some dialects, and may fail on some."""
+class DialectName(str):
+    """What `dialect.name` gives. It also stands for the engine's URL, which starts with it."""
 
-    def __init__(self, holds: frozenset[Dialect], fails: frozenset[Dialect]) -> None:
-        self.holds, self.fails = holds, fails
+    def may_be(self, texts: Any) -> bool:
+        """Whether one of these is it with a driver, or is MariaDB, which has either name as its URL has it."""
+        written = [str(one) for one in (texts if isinstance(texts, list | tuple) else [texts])]
+        starts = (f"{self}+", f"{self}:", *(["mariadb"] if self == "mysql" else []))
+        return self not in written and any(one.startswith(starts) for one in written)
 
 
-def as_test(value: Any) -> DialectTest:
-    if isinstance(value, DialectTest):
-        return value
-    if isinstance(value, Term) or (isinstance(value, str) and value and not value.strip(UNKNOWN)) or value == [OPAQUE]:
-        return DialectTest(DIALECTS, DIALECTS)
-    return DialectTest(DIALECTS, frozenset()) if value else DialectTest(frozenset(), DIALECTS)
+def truth(value: Any) -> bool | None:
+    """None where it cannot be known."""
+    if isinstance(value, Term) or (isinstance(value, str) and value and not value.strip(UNKNOWN)):
+        return None
+    if isinstance(value, list | tuple | dict) and value and all(item is OPAQUE for item in value):
+        return None
+    return bool(value)
+
+
+def negated(holds: bool | None) -> bool | None:
+    return None if holds is None else not holds
 
 
 def is_known(value: Any) -> bool:
@@ -92,10 +97,6 @@ def is_known(value: Any) -> bool:
 def as_text(value: Any) -> str:
     """As `str` would give it."""
     return value if isinstance(value, str) else str(value) if is_known(value) else UNKNOWN
-
-
-def as_flag(value: Any) -> bool | None:
-    return bool(value) if is_known(value) else None
 
 
 def is_call(value: Any, *names: str) -> bool:

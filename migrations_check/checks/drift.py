@@ -7,7 +7,7 @@ from functools import partial
 from migrations_check.checks.revision import halves_of, standing_of
 from migrations_check.comparing.differences import differences
 from migrations_check.comparing.facts import Schema
-from migrations_check.comparing.schemas import declared_schema, real_schema
+from migrations_check.comparing.schemas import declared_schema, real_schema, require_full_sight
 from migrations_check.database import Database
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.drift import Drift
@@ -37,7 +37,10 @@ def _compare(inspection: Inspection, declared: Catalog) -> Iterator[Drift | Gap]
     found = [
         drift for table in tables if table.name.schema not in unseen for drift in differences(table, models, schema)
     ]
-    for drift in _unexplained(found, inspection, schema) if found else ():
+    if not found:
+        return
+    require_full_sight(inspection)
+    for drift in _unexplained(found, inspection, schema):
         drift = drift._replace(table=inspection.catalog.resolve(drift.table))
         yield drift._replace(sql=_mending(drift, inspection.database))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from migrations_check.comparing.halves import half_applied
-from migrations_check.comparing.schemas import declared_schema, real_schema
+from migrations_check.comparing.schemas import declared_schema, real_schema, require_full_sight
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.migration import History
 from policies.model.database.schema import Table, TableName
@@ -85,8 +85,12 @@ def _has_tables(inspection: Inspection, version_table: TableName) -> bool:
 
 def _against_the_code(inspection: Inspection) -> Iterator[object]:
     if standing := standing_of(inspection):
+        if standing.stamps is None:
+            require_full_sight(inspection)
         yield standing
-        yield from halves_of(inspection, standing)
+        if halves := halves_of(inspection, standing):
+            require_full_sight(inspection)
+            yield from halves
     else:
         yield Gap("the revision", "the revisions' ids, or the version table's name, take running code", is_needed=True)
 

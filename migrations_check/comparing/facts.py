@@ -23,9 +23,10 @@ class Fact(NamedTuple):
 class Schema:
     """A catalog, in which names are looked up as its database would."""
 
-    def __init__(self, catalog: Catalog, dialect: Dialect, is_of_tenant: bool = False) -> None:
+    def __init__(self, catalog: Catalog, dialect: Dialect, ignores_case: bool, is_of_tenant: bool = False) -> None:
         self.dialect, self._is_of_tenant = dialect, is_of_tenant
-        self._default = self.folded(catalog.default_schema)
+        self._catalog, self._ignores_case = catalog, ignores_case
+        self._default = self.resolved(TableName("")).schema
         self._tables = {self.resolved(name): table for name, table in catalog.tables.items()}
         self._keys: dict[TableName, list[ForeignKey]] = defaultdict(list)
         for key in catalog.keys:
@@ -39,13 +40,13 @@ class Schema:
         return tuple(map(self.folded, names))
 
     def resolved(self, name: TableName) -> TableName:
-        return TableName(self.folded(name.name), self.folded(name.schema or self._default))
+        """One spelling for each table, whether or not it is there."""
+        if self.dialect == "postgresql":
+            return self._catalog.resolve(name._replace(name=self.folded(name.name)))
+        return self._catalog.resolve(name).lower() if self._ignores_case else self._catalog.resolve(name)
 
     def table(self, name: TableName) -> Table | None:
-        name = self.resolved(name)
-        if name not in self._tables and name.schema == self._default and not self._is_of_tenant:
-            name = name._replace(schema="public")  # it comes later on the search path
-        return self._tables.get(name)
+        return self._tables.get(self.resolved(name))
 
     def is_in_sight(self, name: TableName) -> bool:
         """A tenant's run leaves other schemas alone, and only PostgreSQL's catalog has them all."""

@@ -9,6 +9,7 @@ from policies.model.database.migration import Operation, Revision
 from policies.model.database.schema import TableName
 from policies.model.source import UNKNOWN
 
+Key = tuple[TableName, Fact]
 TABLE = Fact("table")
 _ADDS: dict[str, Part] = {
     "create_index": "index",

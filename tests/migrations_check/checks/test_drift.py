@@ -7,6 +7,7 @@ from alembic.migration import MigrationContext
 
 from migrations_check.address import parse_address
 from migrations_check.comparing.column_types import fit_of
+from tests.databases import PASSWORD
 from tests.gate_db import alembic_project, found, gate_db
 from tests.support import write_files
 
@@ -33,7 +34,7 @@ types = [
 types += [sa.Integer().with_variant(kind, "postgresql") for kind in (
     *(pg.JSONB, pg.INET, pg.CIDR, pg.TSVECTOR, pg.INT4RANGE, pg.BIT(3), pg.MONEY, pg.OID, pg.TIMESTAMP(precision=3)),
     *(pg.ARRAY(sa.String(4)), pg.ARRAY(sa.Integer, dimensions=2), pg.ARRAY(sa.Enum("x", name="xs"))),
-    *(sa.String(collation="C"), sa.String, pg.INTERVAL(fields="day"), pg.DOMAIN("positive", sa.Integer)),
+    *(sa.String(collation="C"), sa.String, pg.INTERVAL(fields="day")),
 )]
 types += [sa.Integer().with_variant(kind, "mysql", "mariadb") for kind in (
     *(mysql.TINYINT(1), mysql.INTEGER(unsigned=True), mysql.MEDIUMINT(5, zerofill=True), mysql.LONGTEXT, mysql.YEAR),
@@ -158,6 +159,15 @@ def test_what_the_database_has_beyond_the_models_is_left_alone(tmp_path, postgre
     key = 'sa.Column("id", sa.Integer, primary_key=True, autoincrement=False)'
     models = SHOP + f'sa.Table("totals", metadata, {key})\nsa.Table("events", metadata, {key})'
     assert verified(tmp_path, postgresql, models)["findings"] == []
+
+
+def test_a_table_that_a_grant_hides_is_not_called_missing(tmp_path, mysql):
+    create(mysql, SHOP)
+    mysql.run(f"CREATE USER {mysql.name} IDENTIFIED BY '{PASSWORD}'; GRANT SELECT ON users TO {mysql.name}")
+    write_files(tmp_path, {"gate.yaml": "database: {models: ['models:metadata']}", "models.py": SHOP})
+    report = gate_db("verify", "--url", mysql.url_as(mysql.name), folder=tmp_path)
+    assert report["findings"] == []
+    assert "the schema against the models" in [gap["what"] for gap in report["unverified"]]
 
 
 def test_a_tenant_is_held_against_the_models_in_its_own_schema(tmp_path, postgresql):

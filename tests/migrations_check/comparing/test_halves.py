@@ -110,6 +110,18 @@ def test_a_key_that_was_dropped_and_not_added_again(any_mysql, name):
     assert (lines(half.landed), lines(half.missing), lines([half.stuck_at])) == ([1], [2], [1])
 
 
+@pytest.mark.parametrize(
+    "known", ["pass", BASE + "    __import__('seeding').run(op.get_bind())"], ids=["no", "long ago"]
+)
+def test_such_a_key_where_the_history_is_not_sure_of_it(mysql, known):
+    drop = 'op.drop_constraint("fk_user", "orders", type_="foreignkey")'
+    upgrade = f'{drop}\nop.create_foreign_key("fk_user", "orders", "users", ["user_id"], ["id"])'
+    run(mysql, BASE, stamp=1)
+    assert halves(mysql, known, upgrade) == []
+    run(mysql, drop, stamp=1)
+    assert [(lines(half.missing), lines([half.stuck_at])) for half in halves(mysql, known, upgrade)] == [([2], [1])]
+
+
 def test_a_key_that_is_dropped_by_the_name_that_the_server_gave_it(mysql):
     base, drop = BASE.replace(', name="fk_user"', ""), 'op.drop_constraint("orders_ibfk_1", "orders", "foreignkey")'
     run(mysql, base, stamp=1)

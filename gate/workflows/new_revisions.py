@@ -155,5 +155,6 @@ def _unread(revisions: Sequence[Revision]) -> Iterator[Gap]:
     for revision in revisions:
         unread = [one for one in revision.operations if one.kind == "unknown" or UNKNOWN in str(one.table)]
         if unread:
-            what = some_of((one.verb or "a table that is named when it runs" for one in unread), 3)
+            verbs = (one.verb.replace(UNKNOWN, "") if one.kind == "unknown" else "a table's name" for one in unread)
+            what = some_of((verb or "a statement" for verb in verbs), 3)
             yield gap_at(unread[0].at, f"only running the revision shows what it does: {what}")

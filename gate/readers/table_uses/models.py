@@ -1,6 +1,7 @@
 """The tables and columns that SQLAlchemy, Flask-SQLAlchemy and SQLModel classes map, without importing any."""
 
 import ast
+import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +13,9 @@ from policies.model.database.schema import TableName
 from policies.model.source import Location, Text
 from policies.patterns import lazy_pattern
 
-_MAY_MAP = lazy_pattern(r"Column\(|column\(|Mapped\b|SQLModel|__tablename__|table ?= ?True|Table\(|\.Model\b")
+_MAY_MAP = lazy_pattern(
+    r"Column\(|column\(|Mapped\b|SQLModel|__tablename__|declarative_base|table ?= ?True|Table\(|\.Model\b"
+)
 _COLUMN_MAKERS = ("Column", "mapped_column")
 _TABLE_MAKERS = ("Table", "table")
 
@@ -34,6 +37,7 @@ class Models:
     def __init__(self, files: Sequence[Text]) -> None:
         self._classes: dict[str, list[_Class]] = {}
         self._tables: list[tuple[str, ast.Call]] = []
+        self._files = files
         for file in files:
             if _MAY_MAP.search(file.value):
                 with suppress(SyntaxError, ValueError):
@@ -61,6 +65,13 @@ class Models:
         for node in (one for one in nodes[ast.ClassDef] if last.get(one.name) is one or one not in tree.body):
             members = {name: statement for statement in node.body if (name := _bound(statement))}
             self._classes.setdefault(node.name, []).append(_Class(path, node, members, imported))
+        for made in nodes[ast.Assign]:  # `Base = declarative_base(cls=Common)` stands for a class
+            if isinstance(made.value, ast.Call) and last_name(made.value.func) == "declarative_base":
+                above = [one for one in [_keyword(made.value, "cls")] if one]
+                base = ast.copy_location(ast.parse("class _: pass").body[0], made)
+                assert isinstance(base, ast.ClassDef)
+                base.name, base.bases = dotted(made.targets[0]), above
+                self._classes.setdefault(base.name, []).append(_Class(path, base, {}, imported))
         calls = (call for call in nodes[ast.Call] if call.args and last_name(call.func) in _TABLE_MAKERS)
         self._tables += ((path, call) for call in calls)
 
@@ -78,12 +89,30 @@ class Models:
             members |= {attribute: (one.path, statement) for attribute, statement in one.members.items()}
         table, by = TableName(name, _schema(lineage)), f"the model `{model.node.name}`"
         is_sure = not any("__bind_key__" in one.members for one in lineage)
-        yield Use(table, "", Location(model.path, model.node.lineno, model.node.col_offset + 1), by, is_sure=is_sure)
+        yield Use(
+            table,
+            "",
+            Location(model.path, model.node.lineno, model.node.col_offset + 1),
+            by,
+            is_sure=is_sure and not self._is_left_over(model),
+        )
         excluded = _option(lineage, "__mapper_args__", "exclude_properties")
         unmapped = {_text(one) for one in getattr(excluded, "elts", ())}
         for attribute, (path, statement) in members.items():
             if (column := _column(path, attribute, statement, _is_sqlmodel(owner))) and column.name not in unmapped:
                 yield Use(table, column.name.lower(), column.at, by, (), is_sure, column.is_deferred)
+
+    def _is_left_over(self, model: _Class) -> bool:
+        """Nothing imports its file or names it, unlike the models beside it."""
+
+        def is_named(one: _Class) -> bool:
+            module = posixpath.basename(one.path).removesuffix(".py")
+            pattern = re.compile(rf"\b{one.node.name}\b|(?m:^\s*(?:from|import) .*\b{re.escape(module)}\b)")
+            return any(pattern.search(file.value) for file in self._files if file.at.path != one.path)
+
+        folder = posixpath.dirname(model.path)
+        every = (one for found in self._classes.values() for one in found if "__tablename__" in one.members)
+        return not is_named(model) and any(is_named(one) for one in every if posixpath.dirname(one.path) == folder)
 
     def _table_of(self, model: _Class, tables: Collection[str]) -> str:
         """Empty for a class that has none of its own."""

@@ -138,11 +138,11 @@ class Replay:
 
     def _rename(self, old: TableName, new: TableName) -> None:
         self.tables[new] = self.tables.pop(old, TableFacts())
-        self.tables[new].constraints = [one._replace(table=new) for one in self.tables[new].constraints]
+        for held in (self.tables[new].constraints, self.tables[new].dropped):
+            held[:] = (one._replace(table=new) for one in held)
         for facts in self.tables.values():
-            facts.constraints = [
-                one._replace(parent=new) if key_of(one.parent) == old else one for one in facts.constraints
-            ]
+            for held in (facts.constraints, facts.dropped):
+                held[:] = (one._replace(parent=new) if key_of(one.parent) == old else one for one in held)
 
 
 def _write(facts: TableFacts, operation: Operation, is_new: bool) -> None:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from policies.model.database.change import Change, Edit
+from policies.model.database.change import Change
 from policies.model.database.column_types import holds_more, parse_type
 from policies.model.database.migration import History, Operation, Revision
 from policies.model.database.replay import is_constraint, key_of
@@ -13,31 +13,60 @@ from policies.wording import some_of
 _KEEP_CHECKSUMS = ("flyway", "sqlx")
 # What becomes of a file that sorts before one that is applied. The other tools run it.
 _OUT_OF_ORDER = {
-    "golang-migrate": "never runs it",
-    "flyway": "refuses to go on, unless `outOfOrder` is set",
-    "goose": "refuses to go on, unless `-allow-missing` is given",
+    "golang-migrate": "golang-migrate never runs it",
+    "flyway": "Flyway refuses to go on, unless `outOfOrder` is set",
+    "goose": "goose refuses to go on, unless `-allow-missing` is given",
 }
 
 
 def check(model: Model) -> Iterator[Finding]:
     for change in model.migration_changes:
-        if not (base := change.base):
-            continue
-        deleted = [edit.old for edit in change.edits if not edit.now]
-        yield from _deleted(change, base, deleted)
+        if base := change.base:
+            findings = _in_change(change, base)
+            yield from findings if _could_run(base) else (one._replace(severity="warning") for one in findings)
+
+
+def _could_run(base: History) -> bool:
+    """If not, the change may be its repair, and what databases hold is not known."""
+    parents = {parent for one in base.revisions.values() for parent in one.parents}
+    is_branched = len(base.heads()) > 1 and not any(one.labels for one in base.revisions.values())
+    is_forked = is_branched and sum(not one.parents for one in base.revisions.values()) == 1
+    return not (
+        base.duplicates or base.unloadable or is_forked or (base.is_complete and parents - base.revisions.keys())
+    )
+
+
+def _in_change(change: Change, base: History) -> Iterator[Finding]:
+    deleted = [edit.old for edit in change.edits if not edit.now]
+    gone, tool = {one.id for one in deleted}, change.history.tool
+    yield from _deleted(change, base, deleted)
+    if not deleted:
         yield from _slipped_in(change, base)
-        # A squash gives the revision that it keeps other parents, and all that the deleted ones did.
-        gone = {one.id for one in deleted}
-        for edit in change.edits:
-            if edit.now and not (gone.intersection(edit.old.parents) and not edit.now.parents):
-                yield from _edited(change, edit, edit.now)
-                yield from _moved(change, edit.old, edit.now, gone)
+    otherwise = []
+    for old, now, differs in change.edits:
+        # A squash gives the revision that it keeps no parent, and all that the deleted ones did.
+        if not now or (gone.intersection(old.parents) and not now.parents):
+            continue
+        yield from _moved(change, old, now, gone)
+        if differs == "upgrade" and (missed := _never_applied(change, old, now)):
+            yield Finding(
+                f"the applied revision `{now.id}` is edited, and a database that ran it never gets "
+                + some_of(missed, 3),
+                "Put the revision back as it was, and make the change in a new one.",
+                f"revision {now.id}",
+                tuple(dict.fromkeys(one.at for one in missed.values()))[:3],
+            )
+        elif differs == "upgrade" or tool in _KEEP_CHECKSUMS:
+            otherwise.append(now)
+    if otherwise:
+        yield _repaired(otherwise, tool)
 
 
 def _deleted(change: Change, base: History, deleted: list[Revision]) -> Iterator[Finding]:
     history = change.history
     named = {parent for one in history.revisions.values() for parent in one.parents}
     deleted = [one for one in deleted if one.id not in named]  # that is a missing parent
+    deleted = [one for one in deleted if len(one.id) <= (base.longest_id or len(one.id))]  # no stamp holds a longer id
     if not deleted:
         return
     heads = [one for one in deleted if one.id in base.heads()]
@@ -62,21 +91,26 @@ def _deleted(change: Change, base: History, deleted: list[Revision]) -> Iterator
 
 
 def _slipped_in(change: Change, base: History) -> Iterator[Finding]:
-    history = change.history
-    passed = history.applied_at(base.revisions)
-    is_alembic, is_squash = history.tool == "alembic", any(not edit.now for edit in change.edits)
-    for new in change.new:
-        if new.id in passed and not is_squash and (is_alembic or history.tool in _OUT_OF_ORDER):
-            above = next(one for one in history.revisions.values() if new.id in (*one.parents, *one.depends_on))
-            outcome = "Alembic never runs it" if is_alembic else f"{history.tool} {_OUT_OF_ORDER[history.tool]}"
-            yield Finding(
-                f"the new revision `{new.id}` comes before one that is applied, so on a database that ran the base "
-                + outcome,
-                "Put it after the head, and leave the older revisions as they were.",
-                f"revision {new.id}",
-                (new.at, (above.parents_at or above.at).labelled("comes after it")),
-                "error" if history.tool in ("alembic", "golang-migrate") and len(new.operations) else "warning",
-            )
+    history, tool = change.history, change.history.tool
+    # A parent that the base lacked is only put back.
+    passed = history.applied_at(base.revisions) - {parent for one in base.revisions.values() for parent in one.parents}
+    slipped = [one for one in change.new if one.id in passed]
+    if not slipped or (tool != "alembic" and tool not in _OUT_OF_ORDER):
+        return
+    last = slipped[-1]
+    above = next(one for one in history.revisions.values() if last.id in (*one.parents, *one.depends_on))
+    # What goes beneath the first revision is a baseline: it makes what the old databases had from the start.
+    is_missed = any(len(one.operations) for one in slipped) and bool(
+        history.applied_at([last.id]) & base.revisions.keys()
+    )
+    yield Finding(
+        f"the new revision `{last.id}`{f', with {len(slipped) - 1} more,' * (len(slipped) > 1)} comes before one that "
+        f"is applied, so on a database that ran the base {_OUT_OF_ORDER.get(tool, 'Alembic never runs it')}",
+        "Put it after the head, and leave the older revisions as they were.",
+        f"revision {last.id}",
+        (last.at, (above.parents_at or above.at).labelled("comes after it")),
+        "error" if tool in ("alembic", "golang-migrate") and is_missed else "warning",
+    )
 
 
 def _moved(change: Change, old: Revision, now: Revision, deleted: set[str]) -> Iterator[Finding]:
@@ -94,25 +128,17 @@ def _moved(change: Change, old: Revision, now: Revision, deleted: set[str]) -> I
         )
 
 
-def _edited(change: Change, edit: Edit, now: Revision) -> Iterator[Finding]:
-    tool = change.history.tool
-    if edit.differs == "nothing" or (edit.differs == "text" and tool not in _KEEP_CHECKSUMS):
-        return
-    if missed := _never_applied(change, edit.old, now):
-        yield Finding(
-            f"the applied revision `{now.id}` is edited, and a database that ran it never gets {some_of(missed, 3)}",
-            "Put the revision back as it was, and make the change in a new one.",
-            f"revision {now.id}",
-            tuple(dict.fromkeys(one.at for one in missed.values()))[:3],
-        )
-        return
-    outcome = "a database that ran it does not get the edit"
-    yield Finding(
-        f"the applied revision `{now.id}` is edited, and "
+def _repaired(revisions: list[Revision], tool: str) -> Finding:
+    """One finding, since a repair often touches many."""
+    names = some_of((f"`{one.id}`" for one in revisions), 3)
+    which = f"revision {names} is" if len(revisions) == 1 else f"revisions {names} are"
+    outcome = "a database that is past that point does not get the edit"
+    return Finding(
+        f"the applied {which} edited, and "
         + (f"{tool} refuses a file whose checksum has changed" if tool in _KEEP_CHECKSUMS else outcome),
         "Make the change in a new revision; or waive this if it only repairs the way to the same result.",
-        f"revision {now.id}",
-        (now.at,),
+        f"revision {revisions[0].id}",
+        tuple(one.at for one in revisions[:3]),
         "warning",
     )
 
@@ -121,9 +147,13 @@ def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Op
     """What the edit adds to the schema. A repair, as of a revision that could not run, adds nothing."""
     if any(one.kind == "unknown" or UNKNOWN in "".join(_results(one)) for one in old.operations):
         return {}
+    removed = {_removed(one) for one in now.operations} - {_removed(one) for one in old.operations}
+    if any(kind == "drop_table" for kind, *_ in removed):  # it takes another way now, through a copy of a table
+        return {}
     # It may have moved here from another edited revision, or a new revision may bring the old databases along.
     known = [one for other in (*change.new, *(edit.old for edit in change.edits)) for one in other.operations]
     results = {result for one in known for result in _results(one)}
+    results |= {f"the column `{table}.{column}`" for _, table, column in removed}
     types = [pair for one in known for pair in _types(one).items()]
     missed = {}
     for one in (one for one in now.operations if not (one.is_conditional or one.is_tolerant or one.dialects)):
@@ -133,6 +163,12 @@ def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Op
             if before and all(holds_more(parse_type(written), other) for other in before):
                 missed[f"`{column}` as {written}"] = one
     return missed
+
+
+def _removed(operation: Operation) -> tuple[str, str, str]:
+    if operation.kind not in ("drop_table", "drop_column", "rename_column"):
+        return "", "", ""
+    return operation.kind, str(key_of(operation.table)), "".join(operation.columns).lower()
 
 
 def _types(operation: Operation) -> dict[str, str]:

@@ -6,7 +6,7 @@ from tests.policies.rules.migration.changes import engine_of, found, prepare, pr
 from tests.support import places
 
 RULE = "blocking-lock"
-FILES = "SELECT array_agg(relfilenode ORDER BY 1) FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')"
+FILES = "SELECT array_agg(relfilenode) FROM pg_class WHERE relnamespace = 'public'::regnamespace"
 
 
 def waits(database, statement):

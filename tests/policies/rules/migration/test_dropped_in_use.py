@@ -69,6 +69,8 @@ def migrated(postgresql_instance, tmp_path_factory):
         f"class Top(db.Model):\n    __abstract__ = True\n    {KEY}\nclass Orders(Top):\n    note = db.Column(db.Text)",
         "class Named:\n    @declared_attr\n    def __tablename__(cls): return cls.__name__.lower()\n"
         f"class Orders(Named, Base):\n    {KEY}\n    note = sa.Column(sa.Text)",
+        "class Named:\n    @declared_attr\n    def __tablename__(cls): return cls.__name__.lower()\n"
+        f"Top = declarative_base(cls=Named)\nclass Orders(Top):\n    {KEY}\n    note = sa.Column(sa.Text)",
         "Orders = sa.Table('orders', sa.MetaData(), sa.Column('id', sa.Integer), sa.Column('note', sa.Text))",
         "Orders = sa.Table('orders', sa.MetaData(), sa.Column('code', sa.Text, key='note'))",
     ],
@@ -212,3 +214,9 @@ def test_the_code_of_the_base_runs_during_the_rollout():
     assert finding.severity == "warning"
     assert "`orders.note` and `orders.price` (models.py)" in finding.message
     assert report_of(files, base | {"models.py": ORDER}, RULE).findings == []
+
+
+def test_a_model_that_nothing_imports_any_more():
+    files = {"orm/order.py": ORDER, "orm/item.py": "class Item(Base):\n    __tablename__ = 'items'\n"}
+    for imports, severity in (("from orm.item import Item", "warning"), ("from orm import item, order", "error")):
+        assert severities(RULE, sql("DROP TABLE orders"), base=project() | files | {"main.py": imports}) == [severity]

@@ -125,3 +125,36 @@ def test_a_helper_in_the_file_is_part_of_the_upgrade():
     base = BASE | {path_of(2): revision(2, "fill()") + f"def fill():\n    {FILL}\n"}
     files = base | {path_of(2): base[path_of(2)].replace("web", "shop")}
     assert len(report_of(files, base).findings) == 1
+
+
+def test_a_repair_of_many_revisions_is_one_finding():
+    files = BASE | {path_of(2): SECOND.replace("web", "shop"), path_of(3): BASE[path_of(3)].replace("ix", "note_ix")}
+    (finding,) = report_of(files, BASE).findings
+    assert "revisions `2`, `3` are edited" in finding.message
+
+
+def test_another_way_to_the_same_table_is_a_warning():
+    copy = sql(
+        "CREATE TABLE t AS SELECT *, 1 channel FROM orders", "DROP TABLE orders", "ALTER TABLE t RENAME TO orders"
+    )
+    assert verdicts(BASE | {path_of(2): revision(2, copy)}) == [("warning", "revision 2")]
+
+
+def test_a_baseline_beneath_the_first_revision_is_a_warning():
+    first = BASE[path_of(1)].replace("down_revision = None", "down_revision = '0'")
+    files = BASE | {path_of(0): revision(0, sql("CREATE TABLE legacy (id int)")), path_of(1): first}
+    assert verdicts(files) == [("warning", "revision 0")]
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        without(2),
+        BASE | {path_of(3): BASE[path_of(3)].replace("'3'", repr("3" * 33))},
+        BASE | {path_of(3): revision(2, BODIES[1])},
+        BASE | {path_of(3): revision(3, BODIES[1], "1")},
+    ],
+    ids=["missing parent", "long id", "duplicate id", "two heads"],
+)
+def test_the_repair_of_a_base_that_could_not_run_does_not_block(broken):
+    assert "error" not in [finding.severity for finding in report_of(BASE, broken, "edited-revision").findings]

@@ -1,7 +1,6 @@
 """Finds the rows that have lost their parent, whatever the catalog claims."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Check, Inspection
@@ -20,7 +19,7 @@ def orphan_checks(inspection: Inspection, keys: Sequence[ForeignKey] | None = No
         by_child.setdefault(key.child, []).append(key)
     counting = Counting(inspection)
     for child, own in by_child.items():
-        yield Check(f"the foreign keys of {child}", partial(counting.observe, own), {"foreign keys": len(own)})
+        yield _check(counting, child, own)
 
 
 def find_orphans(inspection: Inspection, keys: Sequence[ForeignKey]) -> list[Orphans]:
@@ -31,3 +30,16 @@ def find_orphans(inspection: Inspection, keys: Sequence[ForeignKey]) -> list[Orp
     if lacking := next((key for key in wanted if key not in found), None):
         raise counting.failure or CannotAsk(f"a key of {lacking.child} does not fit its tables", "missing")
     return [found[key] for key in wanted]
+
+
+def _check(counting: Counting, child: TableName, keys: Sequence[ForeignKey]) -> Check:
+    counts = {"foreign keys": len(keys)}
+
+    def run() -> Iterator[object]:
+        counted = 0
+        for result in counting.observe(keys):
+            counted += isinstance(result, Orphans)
+            yield result
+        counts["foreign keys"] = counted  # one that could not be read was not checked
+
+    return Check(f"the foreign keys of {child}", run, counts)

@@ -14,9 +14,10 @@ FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
 JOIN pg_index i ON i.indrelid = t.oid JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam
 WHERE t.oid = %s::regclass AND x.relname = %s AND m.amname = 'btree' AND NOT t.relhassubclass AND NOT i.indcheckxmin
 AND NOT EXISTS (
-  SELECT FROM generate_series(0, %s - 1) place JOIN pg_opclass o ON o.oid = i.indclass[place]
-  JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum = i.indkey[place]
-  WHERE NOT o.opcdefault OR i.indoption[place] <> 0 OR i.indcollation[place] <> a.attcollation)"""
+  SELECT FROM unnest(i.indkey::int2[], i.indclass::oid[], i.indoption::int2[], i.indcollation::oid[])
+    WITH ORDINALITY k(number, class, direction, collating, place)
+  WHERE place <= %s AND (direction <> 0 OR NOT (SELECT opcdefault FROM pg_opclass WHERE oid = class)
+    OR collating <> (SELECT attcollation FROM pg_attribute WHERE attrelid = t.oid AND attnum = number)))"""
 
 
 def order_of_leaps(join: AntiJoin) -> tuple[str, ...] | None:

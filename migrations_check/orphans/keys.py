@@ -1,6 +1,6 @@
 """Which foreign keys a database must satisfy, and whether each fits the tables that it names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from migrations_check.inspection import Inspection
 from policies.model.database.orphans import BrokenKey, Link, link_of
@@ -27,7 +27,12 @@ def declared_keys(inspection: Inspection) -> list[ForeignKey]:
         kept = distinct.setdefault(link_of(key), key)
         if key.origin == "catalog" and _strength(key) > _strength(kept):
             distinct[link_of(key)] = key
-    return [key for key in distinct.values() if inspection.covers(key.child)]
+    return [
+        key
+        for key in distinct.values()
+        if inspection.covers(key.child)
+        and not any(link_of(key._replace(child=whole)) in distinct for whole in _wholes_of(catalog, key.child))
+    ]
 
 
 def resolved(catalog: Catalog, key: ForeignKey) -> ForeignKey:
@@ -67,6 +72,12 @@ def is_unique(table: Table, columns: Collection[str]) -> bool:
 def _fits(catalog: Catalog, key: ForeignKey) -> bool:
     child, parent = catalog.table(key.child), catalog.table(key.parent)
     return bool(child and parent and not misfit(key, child, parent))
+
+
+def _wholes_of(catalog: Catalog, name: TableName) -> Iterator[TableName]:
+    """The partitioned tables that hold this one's rows. Their keys count those rows already."""
+    while (table := catalog.table(name)) and table.partition_of:
+        yield (name := table.partition_of)
 
 
 def _strength(key: ForeignKey) -> tuple[bool, bool]:

@@ -42,6 +42,12 @@ PAIRS = [
 ]
 
 
+@pytest.fixture(params=["plain", "one scan"])
+def each_form(request, monkeypatch):
+    if request.param == "one scan":
+        monkeypatch.setattr(counting, "LARGE", 0)
+
+
 def is_18(db):
     return db.rows("SELECT current_setting('server_version_num')::int >= 180000")[0][0]
 
@@ -78,6 +84,7 @@ def test_match_full_refuses_a_key_that_is_partly_null(postgresql, match, rows):
     assert counts(plant(postgresql, script)) == {"c.a,b": rows}
 
 
+@pytest.mark.usefixtures("each_form")
 def test_partitions_on_both_sides_make_one_key_and_a_partition_may_have_its_own(postgresql):
     script = """
         CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id);
@@ -85,15 +92,17 @@ def test_partitions_on_both_sides_make_one_key_and_a_partition_may_have_its_own(
         CREATE TABLE c (k int REFERENCES p, own int) PARTITION BY RANGE (k);
         CREATE TABLE c1 PARTITION OF c FOR VALUES FROM (0) TO (10); CREATE TABLE c2 PARTITION OF c DEFAULT;
         ALTER TABLE c1 ADD FOREIGN KEY (own) REFERENCES p;
-        INSERT INTO p VALUES (1), (11); INSERT INTO c VALUES (1, 11), (11, 5), (2, 5), (12, 5);"""
+        INSERT INTO p VALUES (1), (11); INSERT INTO c VALUES (1, 11), (11, 5), (2, 5), (12, 5); ANALYZE;"""
     assert counts(plant(postgresql, script)) == {"c.k": 2, "c1.own": 1}
+    assert counts(postgresql, listing(("c", "own", "p", ""))) == {"c.k": 2, "c.own": 3}
 
 
+@pytest.mark.usefixtures("each_form")
 def test_a_constraint_ignores_the_tables_that_inherit_and_a_logical_key_does_not(postgresql):
     script = """
         CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE p_heir () INHERITS (p);
         CREATE TABLE c (k int REFERENCES p, loose int); CREATE TABLE c_heir () INHERITS (c);
-        INSERT INTO p_heir VALUES (1); INSERT INTO c VALUES (1, 1); INSERT INTO c_heir VALUES (7, 8);"""
+        INSERT INTO p_heir VALUES (1); INSERT INTO c VALUES (1, 1); INSERT INTO c_heir VALUES (7, 8); ANALYZE;"""
     found = orphans_of(plant(postgresql, script), listing(("c", "loose", "p", "")))
     assert {name: one.missing for name, one in found.items()} == {"c.k": ((1,),), "c.loose": ((8,),)}
 
@@ -161,14 +170,14 @@ CREATE TABLE c (a int REFERENCES a, b int REFERENCES b); INSERT INTO c VALUES (1
         ("REVOKE SELECT ON c FROM {user}; GRANT SELECT (b) ON c TO {user}", ["b"]),
     ],
 )
-@pytest.mark.parametrize("large", [0, 1000])
-def test_a_key_that_cannot_be_read_is_unverified_alone(postgresql, monkeypatch, hiding, counted, large):
-    monkeypatch.setattr(counting, "LARGE", large)
+@pytest.mark.usefixtures("each_form")
+def test_a_key_that_cannot_be_read_is_unverified_alone(postgresql, hiding, counted):
     user = postgresql.name
     grant = f"CREATE USER {user} PASSWORD '{PASSWORD}'; GRANT SELECT ON a, b, c TO {user}; ANALYZE;"
     outcome = outcome_of(plant(postgresql, TWO_PARENTS + grant + hiding.format(user=user)), user=user)
     assert [(one.key.parent.name, one.rows) for one in seen(outcome)] == [(name, 1) for name in counted]
     assert [gap.is_needed for gap in outcome.gaps] == [True] * (2 - len(counted))
+    assert outcome.checked["foreign keys"] == len(counted)
 
 
 def test_a_locked_table_is_waited_for_once_however_many_keys_name_it(postgresql):

@@ -158,8 +158,10 @@ def table_constraints(items: Iterable[Any], blank: Operation) -> Iterator[Operat
 
 def index_of(blank: Operation, call: Term) -> Operation:
     where = call.argument(None, "postgresql_where", "sqlite_where")
+    parts = listed if isinstance(listed := call.keywords.get("columns"), list | tuple) else ()
     return blank._replace(
         kind="create_index",
+        expressions=tuple(sql_text(part) for part in parts if not column_name(part)),
         is_unique=call.keywords.get("unique") is True,
         where=sql_text(where),
         is_concurrent=truth(call.keywords.get("postgresql_concurrently")) is not False,

@@ -76,6 +76,7 @@ class Operation(NamedTuple):
     is_after_commit: bool = False  # it is `in_autocommit` only because of a manual COMMIT
     is_one_of_several: bool = False  # it is sent in one query with other statements
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
+    expressions: tuple[str, ...] = ()  # of an index: the SQL of each part that is no plain column
 
 
 class Revision(NamedTuple):

@@ -34,7 +34,9 @@ class Effects:
         self._text, self._dialect = text, dialect
         self._in_autocommit = False
         self._is_committed = False  # a manual COMMIT has ended the transaction
-        self._batches: dict[Term, tuple[int, Location, Circumstances]] = {}
+        self._batch_places: dict[Term, Location] = {}
+        # Alembic holds a batch's changes back until its block ends, so SQL within the block runs before them.
+        self._queues: dict[Term, list[tuple[Operation, Circumstances]]] = {}
 
     def add(self, operations: Iterable[Operation], now: Circumstances, is_autocommit: bool = False) -> None:
         for one in operations:
@@ -52,21 +54,26 @@ class Effects:
             self._is_committed = one.kind == "commit" or (self._is_committed and one.verb != "BEGIN")
 
     @contextmanager
-    def within(self, manager: Any) -> Iterator[None]:
+    def within(self, manager: Any, now: Circumstances) -> Iterator[None]:
         before = self._in_autocommit
         self._in_autocommit |= isinstance(manager, Term) and "autocommit" in manager.name.lower()
+        if isinstance(manager, Term) and manager in self._batch_places:
+            self._queues[manager] = []
         yield
+        if isinstance(manager, Term) and manager in self._queues:
+            self._end_batch(manager, self._queues.pop(manager), now)
         self._in_autocommit = before
-        if isinstance(manager, Term) and manager in self._batches:
-            self._end_batch(manager, *self._batches.pop(manager))
 
     def of_call(self, call: Term, at: Location, now: Circumstances, is_statement: bool) -> None:
         batch = call.of if is_call(call.of, "batch_alter_table") else None
         is_op = bool(batch or _OP_CALL.fullmatch(call.path))
         if is_op and call.name == "batch_alter_table":
-            self._batches[call] = (len(self.operations), at, now)
+            self._batch_places[call] = at
         elif is_op and (operations := read_op_call(call, at, batch)) is not None:
-            self.add(operations, now)
+            if batch and batch in self._queues:
+                self._queues[batch] += ((one, now) for one in operations)
+            else:
+                self.add(operations, now)
         elif is_op and call.name == "bulk_insert":
             self.add([bulk_insert(call, at)], now)
         elif call.name in _EXECUTES and (call.args or call.keywords):
@@ -108,15 +115,15 @@ class Effects:
                     return Text(sql, Location(at.path, inner.lineno, inner.col_offset + 1 + opening), raw[opening:])
         return _InOnePlace(sql, at)
 
-    def _end_batch(self, batch: Term, start: int, at: Location, now: Circumstances) -> None:
+    def _end_batch(self, batch: Term, queue: list[tuple[Operation, Circumstances]], now: Circumstances) -> None:
         """SQLite changes a table in place only to add a plain column or an index, or to drop an index."""
         recreate = batch.argument(2, "recreate", default="auto")
-        copies = any(one.in_batch and _needs_copy(one) for one in self.operations[start:])
-        if recreate == "always" or (copies and recreate != "never"):
+        if recreate == "always" or (recreate != "never" and any(_needs_copy(one) for one, _ in queue)):
             table = table_name(batch.argument(0, "table_name"), batch.argument(1, "schema"))
-            rebuild = Operation("rebuild_table", at, table, as_text(recreate), in_batch=True)
+            rebuild = Operation("rebuild_table", self._batch_places[batch], table, as_text(recreate), in_batch=True)
             self.add([rebuild if recreate == "always" else rebuild._replace(dialects=("sqlite",))], now)
-            self.operations.insert(start, self.operations.pop())
+        for one, when in queue:
+            self.add([one], when)
 
 
 class _InOnePlace(Text):

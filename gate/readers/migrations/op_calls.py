@@ -151,9 +151,7 @@ _READERS: dict[str, Callable[[Operation, Term], Iterator[Operation]]] = {
         lambda call: {"kind": "drop_column", "columns": (as_text(call.keywords.get("column_name")),)}
     ),
     "alter_column": _alter_column,
-    "create_index": lambda blank, call: iter(
-        [items.index_of(blank._replace(columns=column_names(call.keywords.get("columns"))), call)]
-    ),
+    "create_index": lambda blank, call: iter([items.index_of(blank, call.keywords.get("columns"), call)]),
     "drop_index": _simple(
         lambda call: {"kind": "drop_index", "is_concurrent": call.keywords.get("postgresql_concurrently") is True}
     ),

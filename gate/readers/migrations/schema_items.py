@@ -20,6 +20,7 @@ _TYPES = {
 _SIZES = ("length", "precision", "scale")
 _COLUMN_EXTRAS = ("ForeignKey", "Identity", "Computed", "Sequence", "CheckConstraint", "DefaultClause")
 _CONSTANTS = {"true": "true", "false": "false", "null": "NULL"}
+_ORDERING = r"(?i)(?: +\w+_ops)?(?: +(?:asc|desc))?(?: +nulls +(?:first|last))?$"
 _NILADIC = ("current_timestamp", "current_date", "current_time", "localtimestamp", "current_user")
 
 
@@ -79,6 +80,9 @@ def sql_text(value: Any) -> str:
         if ".func." in value.path:
             return value.name.upper() if value.name.lower() in _NILADIC else f"{value.name}()"
         return _CONSTANTS.get(value.name, UNKNOWN)
+    if isinstance(value, Term) and value.path.endswith(".func." + value.name + "()") and len(value.args) == 1:
+        inner = column_name(value.args[0]) if isinstance(value.args[0], Term) else ""
+        return f"{value.name}({inner if re.fullmatch('[a-z_0-9]+', inner) else UNKNOWN})"
     return optional_text(value)
 
 
@@ -153,10 +157,12 @@ def table_constraints(items: Iterable[Any], blank: Operation) -> Iterator[Operat
             yield _foreign_key(named._replace(columns=columns), item.argument(1, "refcolumns"), item)
         elif item.name == "Index":
             name = optional_text(item.argument(0, "name"))
-            yield index_of(named._replace(name=name, columns=column_names(item.args[1:])), item)
+            yield index_of(named._replace(name=name), item.args[1:], item)
 
 
-def index_of(blank: Operation, call: Term) -> Operation:
+def index_of(blank: Operation, keys: Any, call: Term) -> Operation:
+    columns = column_names(keys)
+    written = (sql_text(keys[place]) for place, name in enumerate(columns) if not name)
     where = call.argument(None, "postgresql_where", "sqlite_where")
     parts = listed if isinstance(listed := call.keywords.get("columns"), list | tuple) else ()
     return blank._replace(

@@ -94,7 +94,7 @@ class Walker(Statements):
         self._entering = (items[0].context_expr, run_body)
         manager = self.value(items[0].context_expr, scope)
         if not ends:
-            with self.effects.within(manager):
+            with self.effects.within(manager, self.now):
                 run_body(manager)
         if len(ends) == 1:
             self.now = ends[0]._replace(is_swallowed=self.now.is_swallowed)

@@ -107,7 +107,17 @@ class Cursor:
 
     def columns(self) -> tuple[str, ...]:
         """A bracketed list, in which an expression stands as an empty name."""
-        return tuple(part._column() for part in self.bracketed().parts())
+        return self.keys()[0]
+
+    def keys(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """An index's columns, and the SQL of those that are expressions, without their order or operator class."""
+        parts = self.bracketed().parts()
+        columns = tuple(part._column() for part in parts)
+        written = (part.tokens for part, name in zip(parts, columns, strict=True) if not name)
+        ends = (
+            (tokens, max((at for at, one in enumerate(tokens) if one.key == ")"), default=-1)) for tokens in written
+        )
+        return columns, tuple(on_one_line(tokens[: end + 1]) or UNKNOWN for tokens, end in ends)
 
     def _column(self) -> str:
         if not self or self.rest[0].kind not in ("word", "name"):

@@ -108,7 +108,8 @@ def read_constraint(cursor: Cursor, blank: Operation) -> Operation:
             index = cursor.name()
             blank = blank if what == "FOREIGN KEY" else blank._replace(name=index)
         cursor.until(("(",))
-        blank = blank._replace(columns=cursor.columns())
+        columns, expressions = cursor.keys()
+        blank = blank._replace(columns=columns, expressions=expressions)
     if what == "FOREIGN KEY":
         cursor.expect("REFERENCES")
         return _references(cursor, blank)

@@ -120,7 +120,7 @@ def _index(cursor: Cursor, blank: Operation) -> Operation:
     table = cursor.table()
     cursor.until(("(",))
     written = [part.text for part in Cursor(cursor.rest, cursor.dialect).bracketed().parts()]
-    columns = cursor.columns()
+    columns, expressions = cursor.keys()
     while cursor and not cursor.take("WHERE"):
         if way := cursor.take("ALGORITHM", "LOCK"):
             cursor.take("=")

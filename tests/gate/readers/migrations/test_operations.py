@@ -69,6 +69,24 @@ def test_calls(call, expected):
     assert brief(operations_of(call), *_DETAILS) == expected
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "op.create_index('i', 't', ['a', sa.text('lower(b) DESC')])",
+        "op.create_index('i', 't', [sa.text('a'), sa.func.lower(sa.column('b'))])",
+        "op.execute('CREATE INDEX i ON t (a, lower(b) text_pattern_ops DESC)')",
+    ],
+)
+def test_an_index_keeps_its_expressions(call):
+    [index] = operations_of(call)
+    assert (index.columns, index.expressions) == (("a", ""), ("lower(b)",))
+
+
+def test_sql_within_a_batch_runs_before_it():
+    body = "with op.batch_alter_table('t') as batch:\n    batch.drop_column('a')\n    op.execute('DELETE FROM t')"
+    assert brief(operations_of(body)) == ["delete t", "rebuild_table t", "drop_column t(a)"]
+
+
 def test_a_mapped_class_names_its_table():
     models = "class User(Base):\n    __tablename__ = 'users'\n"
     body = "op.execute(sa.update(User).values({User.name: ''})); Session(op.get_bind()).query(User).delete()"

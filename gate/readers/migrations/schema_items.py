@@ -164,10 +164,10 @@ def index_of(blank: Operation, keys: Any, call: Term) -> Operation:
     columns = column_names(keys)
     written = (sql_text(keys[place]) for place, name in enumerate(columns) if not name)
     where = call.argument(None, "postgresql_where", "sqlite_where")
-    parts = listed if isinstance(listed := call.keywords.get("columns"), list | tuple) else ()
     return blank._replace(
         kind="create_index",
-        expressions=tuple(sql_text(part) for part in parts if not column_name(part)),
+        columns=columns,
+        expressions=tuple(re.sub(_ORDERING, "", one.strip()) for one in written),
         is_unique=call.keywords.get("unique") is True,
         where=sql_text(where),
         is_concurrent=truth(call.keywords.get("postgresql_concurrently")) is not False,

@@ -77,7 +77,6 @@ class Operation(NamedTuple):
     is_one_of_several: bool = False  # it is sent in one query with other statements
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
     expressions: tuple[str, ...] = ()  # of an index: the SQL of each part that is no plain column
-    expressions: tuple[str, ...] = ()  # SQL, for each empty name among an index's columns
 
 
 class Revision(NamedTuple):

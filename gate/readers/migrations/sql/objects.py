@@ -119,7 +119,6 @@ def _index(cursor: Cursor, blank: Operation) -> Operation:
     options = ["ONLY"] if cursor.expect("ON ONLY", "ON") == "ON ONLY" else []
     table = cursor.table()
     cursor.until(("(",))
-    written = [part.text for part in Cursor(cursor.rest, cursor.dialect).bracketed().parts()]
     columns, expressions = cursor.keys()
     while cursor and not cursor.take("WHERE"):
         if way := cursor.take("ALGORITHM", "LOCK"):
@@ -133,7 +132,7 @@ def _index(cursor: Cursor, blank: Operation) -> Operation:
         name=index.name,
         table=table._replace(schema=table.schema or index.schema),  # SQLite puts the schema on the index
         columns=columns,
-        expressions=tuple(text for text, column in zip(written, columns, strict=True) if not column),
+        expressions=expressions,
         where=cursor.text,
         is_concurrent="CONCURRENTLY" in flags,
         is_tolerant="IF NOT EXISTS" in flags,

@@ -35,6 +35,8 @@ def migrate(connection):
 async def main():
     engine = async_engine_from_config(context.config.get_section("alembic"), prefix="sqlalchemy.")
     async with engine.connect() as connection:
+        await connection.exec_driver_sql("SELECT 1")
+        await connection.commit()
         await connection.run_sync(migrate)
     await engine.dispose()
 

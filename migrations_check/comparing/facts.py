@@ -26,6 +26,7 @@ class Schema:
     def __init__(self, catalog: Catalog, dialect: Dialect, ignores_case: bool, is_of_tenant: bool = False) -> None:
         self.dialect, self._is_of_tenant = dialect, is_of_tenant
         self._catalog, self._ignores_case = catalog, ignores_case
+        self._spellings: dict[TableName, TableName] = {}
         self._default = self.resolved(TableName("")).schema
         self._tables = {self.resolved(name): table for name, table in catalog.tables.items()}
         self._keys: dict[TableName, list[ForeignKey]] = defaultdict(list)
@@ -34,16 +35,20 @@ class Schema:
         self._schemas = {name.schema for name in self._tables}
 
     def folded(self, name: str) -> str:
-        return name.encode()[:_LONGEST_NAME].decode(errors="ignore") if self.dialect == "postgresql" else name.lower()
+        if self.dialect != "postgresql":
+            return name.lower()
+        return name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
 
     def all_folded(self, names: Collection[str]) -> tuple[str, ...]:
         return tuple(map(self.folded, names))
 
     def resolved(self, name: TableName) -> TableName:
         """One spelling for each table, whether or not it is there."""
-        if self.dialect == "postgresql":
-            return self._catalog.resolve(name._replace(name=self.folded(name.name)))
-        return self._catalog.resolve(name).lower() if self._ignores_case else self._catalog.resolve(name)
+        if name not in self._spellings:
+            cut = name._replace(name=self.folded(name.name)) if self.dialect == "postgresql" else name
+            found = self._catalog.resolve(cut)
+            self._spellings[name] = found.lower() if self._ignores_case else found
+        return self._spellings[name]
 
     def table(self, name: TableName) -> Table | None:
         return self._tables.get(self.resolved(name))

@@ -9,6 +9,9 @@ from migrations_check.comparing.replay import TABLE, Change, Claim, Key, Step
 from policies.model.database.schema import TableName
 from policies.model.database.standing import HalfApplied, Standing
 
+# What is an error to lack by the models alone, so that even a doubtful claim to it is worth naming as the cause.
+_VITAL = ("table", "column", "primary", "unique", "key")
+
 
 def stamped_over(
     steps: Sequence[Step],
@@ -28,7 +31,7 @@ def stamped_over(
         is_backed = claim.holds and bool(wanted)
         if actual == claim.holds:
             fates.setdefault(claim.step.number, True)
-        elif actual is None or not (is_backed or (table, fact) in sure):
+        elif actual is None or not ((table, fact) in sure or (is_backed and fact.part in _VITAL)):
             continue
         elif is_backed or _still_matters(fact, claim, wanted, is_latest):
             fates[claim.step.number] = False

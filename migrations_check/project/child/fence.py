@@ -6,6 +6,7 @@ is the target, whatever URL it gave. A second one is refused: to redirect it too
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 import sys
@@ -38,6 +39,7 @@ _CLIENTS = re.compile(
     r"(?:^|[\s/;&|])(psql|createdb|dropdb|pg_restore|mysql|mariadb|mysqladmin|sqlite3|alembic|flask)(?:\s|$)"
 )
 _OTHER_DATABASE = re.compile(r"\s*(?:(?:create|drop)\s+database(?:\s+if(?:\s+not)?\s+exists)?|use)\s+(\S+)", re.I)
+_OF_THE_SERVER = ("", "postgres", "template0", "template1", "mysql", "information_schema")
 _VERSIONS = {"postgresql": (16, 0), "mysql": (8, 0, 36), "sqlite": (3, 40, 0)}
 _is_admitted: ContextVar[bool] = ContextVar("is_admitted", default=False)
 
@@ -77,6 +79,7 @@ class Fence:
         place = self.named_by(connection)
         if not place:
             raise Refused("env.py migrates a database in memory; have it read its URL from `database.url_env`")
+        self._reached = self._reached or place
         if place != self._reached:
             raise self._refusal(place)
         self._is_configured = True
@@ -102,7 +105,7 @@ class Fence:
         engine.dialect.session_options = [named.query if named else {}, options.get("connect_args", {})]
         addressing = engine.dialect.create_connect_args(engine.url)
         wrap(engine.dialect, "connect", partial(self._connect, place, addressing))
-        event.listen(engine, "before_cursor_execute", self._watch_statement)
+        event.listen(engine, "before_cursor_execute", self._watch_statement, retval=True)
         return engine
 
     def _fitted(self, options: dict[str, Any], place: Place, is_kin: bool) -> dict[str, Any]:
@@ -130,6 +133,8 @@ class Fence:
     def _admit(self, place: Place) -> None:
         if place in self.aliases:
             place = self.place
+        if place.database in _OF_THE_SERVER and not self._is_configured:  # to see whether its own database exists
+            return
         self._reached = self._reached or place
         # A revision may open the target by the variable that names it, though env.py went by other settings.
         if place != self._reached and not (place == self.place and self._is_configured):
@@ -159,13 +164,18 @@ class Fence:
         if not isinstance(cursor, StandIn):
             execute(dialect, cursor, statement, *more, **named)
             return
+        if getattr(dialect, "is_async", False):  # SQLAlchemy insists that an async driver awaits something
+            sqlalchemy.util.await_only(asyncio.sleep(0))
         compiled = getattr(named.get("context") or (more[-1] if more else None), "compiled", None)
         cursor.answer(statement, [column[0] for column in getattr(compiled, "_result_columns", None) or ()])
 
-    def _watch_statement(self, connection: Any, cursor: Any, statement: str, *_: Any) -> None:
+    def _watch_statement(self, connection: Any, cursor: Any, statement: str, parameters: Any, *_: Any) -> Any:
         found = _OTHER_DATABASE.match(statement)
-        if found and not self.is_sealed and found[1].strip('`";') != self.place.database:
-            raise self._refusal(found[1].strip(";"))
+        if not found or self.is_sealed or found[1].strip('`";') == self.place.database:
+            return statement, parameters
+        if statement.lstrip().lower().startswith("create") and not self._is_configured:
+            return "SELECT 1", parameters  # env.py makes its own database, for which the target stands
+        raise self._refusal(found[1].strip(";"))
 
     def _fence_driver(self, dialect: str, path: str, owner: Any) -> None:
         *classes, name = path.split(".")

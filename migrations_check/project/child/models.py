@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+from functools import lru_cache
 from typing import Any, Iterator
 
 import sqlalchemy as sa
@@ -16,12 +17,16 @@ from .failures import Refused, is_projects
 def note_lines(root: str) -> None:
     """From now on, each table, column and constraint remembers the line of the project that made it."""
 
+    @lru_cache(maxsize=None)
+    def path_of(file: str) -> str:
+        return os.path.relpath(file, root) if is_projects(file, root) else ""
+
     def note(item: Any, *_: object) -> None:
-        frame: Any = sys._getframe(1)
-        while frame and not is_projects(frame.f_code.co_filename, root):
+        frame: Any = "_made_at" not in vars(item) and sys._getframe(1)
+        while frame and not path_of(frame.f_code.co_filename):
             frame = frame.f_back
-        if frame and "_made_at" not in vars(item):
-            item._made_at = (os.path.relpath(frame.f_code.co_filename, root), frame.f_lineno)
+        if frame:
+            item._made_at = (path_of(frame.f_code.co_filename), frame.f_lineno)
 
     for kind in (sa.Table, sa.Column, sa.ForeignKey, sa.Index, sa.Constraint):
         event.listen(kind, "before_parent_attach", note)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -55,6 +56,7 @@ def _stop(*_: object) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # most of the time goes to imports, which make little garbage
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _stop)

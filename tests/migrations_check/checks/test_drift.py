@@ -50,7 +50,7 @@ sa.Table(
     sa.Column("a_very_long_name_that_makes_the_name_of_its_index_too_long", sa.Integer, index=True),
     sa.Column("code", sa.String(9), unique=True, nullable=False, server_default=""),
     sa.Column("made", sa.DateTime, nullable=False, server_default=sa.func.now()),
-    sa.Column("n", sa.Integer, sa.CheckConstraint("n > 0", name="positive")),
+    sa.Column("n", sa.Integer),
     sa.Column("twice", sa.Integer, sa.Computed("n * 2", persisted=True)),
     sa.CheckConstraint("n < 99", name="small"),
     sa.Index("ix_some", "n", unique=True, postgresql_where=sa.text("n > 5"), sqlite_where=sa.text("n > 5")),

@@ -67,6 +67,17 @@ def test_a_revision_is_refused_a_second_database(tmp_path, postgresql, other, bo
     assert PASSWORD not in ran.error
 
 
+def test_an_env_py_that_first_makes_its_database(tmp_path, postgresql):
+    before = """
+        with sa.create_engine("postgresql://127.0.0.1:1/postgres", isolation_level="AUTOCOMMIT").connect() as server:
+            server.execute(sa.text("CREATE DATABASE of_the_settings"))
+    """
+    env = env_py(before, 'sa.create_engine("postgresql://127.0.0.1:1/of_the_settings")')
+    assert upgrade(project_in(tmp_path, {"migrations/env.py": env}), postgresql).error == ""
+    assert tables_of(postgresql) == MIGRATED
+    assert postgresql.rows("SELECT 1 FROM pg_database WHERE datname = 'of_the_settings'") == []
+
+
 def test_a_revision_may_connect_to_the_target_by_itself(tmp_path, postgresql):
     body = """
         import os, psycopg

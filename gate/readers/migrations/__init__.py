@@ -16,11 +16,13 @@ def read_migrations(reading: Reading, model: Model) -> Model:
 def every_history(reading: Reading) -> list["History"]:
     """Alembic's, and those of folders of SQL files."""
     histories = find_histories(reading)
-    if not any(path.endswith(".sql") for path in reading.index.paths):
-        return histories
-    from gate.readers.migrations.sql_files import sql_histories
+    if any(path.endswith(".sql") for path in reading.index.paths):
+        from gate.readers.migrations.sql_files import sql_histories
 
-    return [*histories, *sql_histories(reading, histories)]
+        histories = [*histories, *sql_histories(reading, histories)]
+    if not histories and (named := reading.spec.database.folder) and reading.index.is_folder(named.text):
+        reading.skip(named.at, "`database.folder` holds no Alembic environment and no SQL files, so it is not read")
+    return histories
 
 
 def find_histories(reading: Reading) -> list["History"]:

@@ -13,7 +13,7 @@ _MAY_RUN = lazy_pattern(
 _TARGET = r"""(?P<target>[\w{}$.-]*@head|heads?)(?![\w-])"""
 # As a shell's words, or as the items of a list.
 _COMMAND = lazy_pattern(
-    r"""(?:(?P<flask>\bdb)|\b(?i:alembic)\b[^\n;&|]*?)[\s"',-]+upgrade\b"""
+    r"""(?:(?P<flask>\bdb)|\b(?i:alembic)\b[^\n;&|]{0,200}?)[\s"',-]{1,80}upgrade\b"""
     r"""(?:[\s"',]+(?:-[\w-]+[ =][^\s"']+[\s"',]+|- +["']?)*?""" + _TARGET + ")?"
 )
 _CALL = lazy_pattern(r"""(?:upgrade\w*\((?:[^()]|\([^()]*\))*?|revision(?:: str)? ?= ?)f?["']""" + _TARGET)
@@ -23,7 +23,10 @@ _ONLY_TELLS = lazy_pattern(r"""(?:^|\s)(?:#|//|echo\b|printf\b)|`""")
 def upgrade_targets(reading: Reading) -> tuple[Value, ...]:
     paths = [path for path in reading.find("deployed") if _MAY_RUN.search(posixpath.basename(path))]
     texts = (text for text in map(reading.peek, paths) if text and "upgrade" in text.value)
-    return tuple(target for text in texts for target in _targets_in(text))
+    targets = [target for text in texts for target in _targets_in(text)]
+    if any(target.text != "head" for target in targets):  # then a `head` in code is likely a default that is not used
+        targets = [target for target in targets if target.text != "head" or not target.at.path.endswith(".py")]
+    return tuple(targets)
 
 
 def _targets_in(text: Text) -> Iterator[Value]:

@@ -51,6 +51,11 @@ def read_history(reading: Reading, layout: Layout) -> History:
         duplicates=tuple(duplicates),
         unloadable=tuple(unloadable),
     )
+    if layout.is_guessed and (duplicates or unloadable):
+        reading.skip_file(layout.folder, "code sets `version_locations`, so which files are revisions is unknown")
+        history = history._replace(is_complete=False, duplicates=(), unloadable=())
+    elif not layout.is_complete:
+        reading.skip_file(layout.config.path, "some of its `version_locations` lie outside the repository")
     return _with_doubts_settled(with_env_settings(history, layout.config, modules), reading)
 
 
@@ -61,7 +66,7 @@ def _with_doubts_settled(history: History, reading: Reading) -> History:
         every = (*paths, *(revision.at.path for revision in history.revisions.values()))
         if any(makes_own_version_column(text.value) for text in map(reading.peek, every) if text):
             history = history._replace(longest_id=None)
-    if history.missing() and (setter := sets_locations(reading)):
+    if history.is_complete and history.missing() and (setter := sets_locations(reading)):
         reading.skip(setter, f"it sets `version_locations`, so some revisions of {history.folder} may be out of sight")
         history = history._replace(is_complete=False)
     return history._replace(targets=upgrade_targets(reading)) if len(history.heads()) > 1 else history

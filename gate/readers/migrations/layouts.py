@@ -25,10 +25,12 @@ class Layout(NamedTuple):
     version_folders: tuple[str, ...]
     is_complete: bool = True  # false when some revisions lie outside the repository
     dialect: Dialect | None = None  # where each has a folder of revisions to itself
+    is_guessed: bool = False  # code sets the folders, and these are only the likely ones
 
 
 def find_layouts(reading: Reading) -> list[Layout]:
     layouts = [one for layout in _layouts(reading) for one in _as_code_arranges(reading, layout)]
+    layouts = [one for one in layouts if _has_revisions(reading, one)] or layouts  # the others are templates
     chosen = reading.spec.database.folder
     return [one for one in layouts if chosen and chosen.text in (one.folder, *one.version_folders)] or layouts
 
@@ -50,6 +52,7 @@ def _as_code_arranges(reading: Reading, layout: Layout) -> list[Layout]:
     if {*folders} <= {*layout.version_folders} or not sets_locations(reading):
         return [layout]
     dialects = [dialect_named(posixpath.basename(folder)) for folder in folders]
+    layout = layout._replace(is_guessed=True)
     if all(dialects):
         return [
             layout._replace(version_folders=(one,), dialect=its) for one, its in zip(folders, dialects, strict=True)
@@ -185,6 +188,10 @@ def _folders_for(reading: Reading, written: str, here: str, start: str) -> list[
 
 def _through_link(reading: Reading, folder: str) -> str:
     return (reading.index.is_file(folder) and reading.files.target(folder)) or folder
+
+
+def _has_revisions(reading: Reading, layout: Layout) -> bool:
+    return not layout.is_complete or bool(revision_paths(reading, layout))
 
 
 def _has_environment(reading: Reading, folder: str) -> bool:

@@ -98,6 +98,25 @@ def test_code_may_give_each_dialect_a_folder():
     assert found == [("postgresql", ["a"]), ("sqlite", ["b"])]
 
 
+def test_folders_that_are_only_guessed_give_no_finding():
+    files = project(script("a")) | {
+        "migrations/versions/helpers/keys.py": "",
+        "cli.py": "import alembic\nalembic.ScriptDirectory('migrations', version_locations=[])\n",
+    }
+    report = checked(files, select=("migration",))
+    assert report.findings == []
+    assert "migrations" in [gap.what for gap in report.skipped]
+
+
+def test_a_template_with_no_revisions_is_no_second_environment():
+    assert folders({**environment("db"), "plugin/env.py": ENV, "plugin/script.py.mako": ""}) == ["db"]
+
+
+def test_a_named_folder_of_another_tool_is_listed_as_skipped():
+    report = checked({"gate.yaml": "database: {folder: shop/migrations}", "shop/migrations/0001_initial.py": ""})
+    assert [gap.what for gap in report.skipped] == ["gate.yaml:1"]
+
+
 def test_a_parent_may_be_where_code_says_the_revisions_are():
     report = checked(
         project(script("b", "a")) | {"cli.py": 'x.set_main_option("version_locations", plugins)\nx = plugins = 0\n'}

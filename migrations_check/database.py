@@ -155,10 +155,13 @@ class Database(ABC):
             raise CannotAsk("the connection was lost", "connection")
         if now < self._unreachable[0]:
             raise CannotAsk(self._unreachable[1], "connection")
+        timeout = min(_connect_timeout(self.address, self.limits), self.deadline - now)
         try:
-            self._connection = self._connect(min(self.limits.connect, self.deadline - now))
+            self._connection = self._connect(timeout)
         except Exception as error:
             explained = explain(self.address, error)
+            if explained.cause in ("connection", "timeout") and time.monotonic() - now >= timeout:
+                explained = CannotAsk(f"the connection failed: no answer within {timeout:.0f} s", "connection")
             if explained.cause == "connection" and self.address.dialect != "sqlite":
                 self._unreachable = (time.monotonic() + _SECONDS_UNREACHABLE, str(explained))
             raise explained from None
@@ -169,7 +172,8 @@ class Database(ABC):
                 return question()
         except Exception as error:
             explained = explain(self.address, error)
-            if self._watchdog.has_fired or explained.cause == "connection":
+            is_foreseen = isinstance(error, CannotAsk) or _dialect_of(self.address).explain(error)
+            if self._watchdog.has_fired or explained.cause == "connection" or not is_foreseen:
                 self._disconnect()
             elif not self._is_in_snapshot:
                 self._roll_back()
@@ -216,7 +220,7 @@ def open_database(address: Address, limits: Limits = Limits(), deadline: float |
 def writable_connection(address: Address) -> Any:
     """The driver's own connection, in autocommit: for the migrator's lock and for scratch databases."""
     try:
-        return _dialect_of(address).connect(address, Limits().connect)
+        return _dialect_of(address).connect(address, _connect_timeout(address, Limits()))
     except Exception as error:
         raise explain(address, error) from None
 
@@ -227,8 +231,12 @@ def explain(address: Address, error: Exception) -> CannotAsk:
     if explained is None:
         # A value that the driver cannot decode, or a file that it cannot read. Only the second is safe to quote.
         why = f"{error.strerror or error}" if isinstance(error, OSError) else type(error).__name__
-        explained = CannotAsk(f"the driver failed: {why}", "connection")
+        explained = CannotAsk(f"the driver failed: {why}")
     return CannotAsk(" ".join(address.hide(str(explained)).split()), explained.cause)
+
+
+def _connect_timeout(address: Address, limits: Limits) -> float:
+    return int(address.options.get("connect_timeout") or 0) or limits.connect
 
 
 def _dialect_of(address: Address) -> Any:

@@ -37,7 +37,9 @@ def _test_rows(inspection: Inspection, table: Table, check: CheckConstraint) -> 
     yield UnvalidatedCheck(table.name, check.name, state, rows, f"SELECT * {broken};", fix)
 
 
-# The catalog has no condition for a table that was locked when it was read.
+# The catalog has no condition for a table that was locked when it was read, nor for a NOT NULL.
 _DEFINITION = """
-SELECT pg_get_expr(conbin, conrelid), pg_get_constraintdef(oid) FROM pg_constraint
-WHERE conrelid = %s::regclass AND conname = %s AND contype = 'c'"""
+SELECT coalesce(pg_get_expr(conbin, conrelid), 'num_nulls(' || quote_ident(attname) || ') = 0'),
+  pg_get_constraintdef(oid)
+FROM pg_constraint LEFT JOIN pg_attribute ON attrelid = conrelid AND attnum = conkey[1]
+WHERE conrelid = %s::regclass AND conname = %s"""

@@ -33,7 +33,7 @@ WHERE c.constraint_schema = %s AND t.constraint_type = 'CHECK'"""
 _MARIADB_CHECKS = """
 SELECT table_name, constraint_name, check_clause, 'YES' FROM information_schema.check_constraints
 WHERE constraint_schema = %s"""
-_NO_SUCH_TABLE = "gate asks for no table"
+NO_SUCH_NAME = "gate asks for nothing"
 
 
 def read_schemas(database: Database) -> list[str]:
@@ -43,7 +43,7 @@ def read_schemas(database: Database) -> list[str]:
 def sees_all_of(database: Database, schema: str) -> bool:
     """Only who may read a whole database is told that a table is not in it. That holds for roles and patterns too."""
     try:
-        database.rows(f"SELECT 1 FROM {database.name_of(TableName(_NO_SUCH_TABLE, schema))} LIMIT 0")
+        database.rows(f"SELECT 1 FROM {database.name_of(TableName(NO_SUCH_NAME, schema))} LIMIT 0")
     except CannotAsk as error:
         if error.cause not in ("permission", "missing"):
             raise
@@ -55,6 +55,7 @@ def read_catalog(database: Database, also: Sequence[str], is_mariadb: bool) -> C
     ((current, ignores_case),) = database.rows("SELECT DATABASE(), @@lower_case_table_names")
     default = current if database.tenant or database.address.database else ""
     schemas = [default] if default else read_schemas(database)
+    also = [name.lower() for name in also] if ignores_case == 1 else also
     keys = [key for schema in schemas for key in _keys(database, schema)]
     tables = {table.name: table for schema in schemas for table in _tables(database, schema, is_mariadb)}
     parents = {key.parent for key in keys}

@@ -15,7 +15,6 @@ _CANNOT_CONNECT = 2003
 def connect(address: Address, timeout: float) -> Any:
     """To the first of its hosts that answers."""
     options = address.options
-    timeout = int(options.get("connect_timeout") or 0) or timeout
     files = {name: options.get(name) for name in ("unix_socket", "read_default_file", "read_default_group")}
     keywords: dict[str, Any] = {"user": address.user or None, "database": address.database or None, **files}
     # The driver would send the password in Latin-1, and would wait for ever for a greeting.

@@ -71,6 +71,10 @@ class MySQL(Database):
         settings = [f"lock_wait_timeout = {lock}", f"innodb_lock_wait_timeout = {lock}"]
         # A server's defaults may cut a result short, or refuse a large join.
         settings += ["sql_select_limit = 18446744073709551615", "sql_big_selects = 1"]
+        # The catalog's expressions, and the reading of an assertion, take a backslash as an escape.
+        settings.append(
+            "sql_mode = TRIM(BOTH ',' FROM REPLACE(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), ',,', ','))"
+        )
         if self._is_mariadb:
             settings.append(f"max_statement_time = {max(statement, 0.001):f}")
         else:
@@ -127,7 +131,7 @@ class MySQL(Database):
                 self._line.shutdown(socket.SHUT_RDWR)
 
     def _second_connection(self) -> Any:
-        other = connect(self.address._replace(options={**self.address.options, "connect_timeout": ""}), 1)
+        other = connect(self.address, 1)
         other._read_timeout = 1
         return other
 

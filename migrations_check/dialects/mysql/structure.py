@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from migrations_check.checks.sequences import Counter, Use, examine, near_limit, range_of, referrers_in
-from migrations_check.dialects.mysql.catalog import sees_all_of
+from migrations_check.dialects.mysql.catalog import NO_SUCH_NAME, sees_all_of
 from migrations_check.inspection import Check, Inspection
 from migrations_check.sql import tokens_of
 from policies.model.database.schema import Column, TableName
@@ -37,6 +37,8 @@ def _server(inspection: Inspection) -> Iterator[Gap | KeysSwitchedOff]:
 
 def _grants(inspection: Inspection) -> Iterator[Gap]:
     database, default = inspection.database, inspection.catalog.default_schema
+    if not default and not sees_all_of(database, NO_SUCH_NAME):
+        yield Gap("any further databases", "the URL names none, and this user is shown only those that it may use")
     for schema in [default] if default else database.schemas():
         if not sees_all_of(database, schema):
             why = "the server hides them from a user who may read only some tables"

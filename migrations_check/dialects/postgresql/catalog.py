@@ -47,13 +47,15 @@ SELECT i.indrelid, (SELECT relname FROM pg_class WHERE oid = i.indexrelid), (i.i
   i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisvalid
 FROM pg_index i WHERE i.indrelid = ANY(%s::oid[]) ORDER BY 2"""
 # To print a condition takes the table's lock. One locked table must not cost the whole catalog.
+# Since 18 a NOT NULL can be NOT VALID too, and then stands among the CHECKs.
 _CONSTRAINTS = """
 SELECT conrelid, conname, convalidated, conkey, confrelid, confkey, confmatchtype = 'f', confdeltype, confupdtype,
   CASE WHEN contype = 'c' AND conrelid NOT IN (
     SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
   ) THEN pg_get_expr(conbin, conrelid) END
-FROM pg_constraint WHERE conrelid = ANY(%s::oid[]) AND (contype = 'c' OR contype = 'f' AND conparentid = 0)
+FROM pg_constraint WHERE conrelid = ANY(%s::oid[])
+  AND (contype = 'c' OR contype = 'f' AND conparentid = 0 OR contype = 'n' AND NOT convalidated)
 ORDER BY 2, 1"""
 
 

@@ -20,7 +20,7 @@ def connect(address: Address, timeout: float) -> psycopg.Connection[Any]:
         "client_encoding": "UTF8",  # or else a SQL_ASCII database gives bytes for names
         "keepalives_idle": 60,  # a long query is silent, and a NAT forgets a silent connection
         **address.options,
-        "connect_timeout": int(address.options.get("connect_timeout") or 0) or math.ceil(timeout),
+        "connect_timeout": math.ceil(timeout),
     }
     given = {name: value for name, value in keywords.items() if value}
     # A prepared statement would stay behind on a pooler's connection.

@@ -1,6 +1,7 @@
 import pytest
 
 from policies.model.database.schema import CheckConstraint, TableName
+from tests.databases import mysql_server
 from tests.gate_db import found, gate_db
 from tests.migrations_check.dialects.servers import failure_of, new_user, opened
 
@@ -80,6 +81,13 @@ def test_partitions_inheritance_and_types(postgresql):
     assert [(one.columns, one.is_partial) for one in tables["base"].indexes] == [(("", "m"), True)]
 
 
+def test_a_hypertable_is_read_with_its_chunks(postgresql):
+    postgresql.run(f"""{SHOP} CREATE SCHEMA _timescaledb_internal;
+    CREATE TABLE _timescaledb_internal.chunk () INHERITS (orders);
+    INSERT INTO _timescaledb_internal.chunk VALUES (1, 7)""")
+    assert [rule for rule, _, _ in found(gate_db("verify", "--url", postgresql.url))] == ["db/orphans"]
+
+
 def test_a_tenant_is_read_with_what_it_refers_to(postgresql):
     postgresql.run("""
     CREATE SCHEMA "One A"; CREATE SCHEMA two; CREATE SCHEMA shared; CREATE SCHEMA named;
@@ -139,6 +147,18 @@ def test_a_parent_in_another_database(any_mysql):
     with opened(any_mysql.url) as database:
         assert database.catalog(other.name).default_schema == other.name
         assert database.rows("SELECT id FROM customers") == [(1,)]
+
+
+def test_a_server_with_odd_defaults(tmp_path):
+    flags = ["--lower-case-table-names=1", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES", "--max-join-size=1", "--read-only"]
+    with mysql_server(tmp_path, "mariadb", flags) as server:
+        db = server.new_database().run(SHOP + "SET foreign_key_checks = 0; INSERT INTO orders VALUES (1, 7), (2, 8)")
+        db.run("SET GLOBAL sql_select_limit = 1")
+        url = db._replace(name=db.name.upper()).url
+        assert catalog_of(url).resolve(TableName("Orders")) == TableName("orders", db.name)
+        report = gate_db("verify", "--url", url)
+    assert ([rule for rule, _, _ in found(report)], report["unverified"]) == (["db/orphans"], [])
+    assert [gap["what"] for gap in report["skipped"]] == ["what the replica has not yet applied"]
 
 
 def test_what_only_sqlites_text_tells(sqlite):

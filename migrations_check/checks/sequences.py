@@ -13,7 +13,7 @@ from policies.model.database.structure import SequenceBehind, SequenceNearLimit
 from policies.rule import Gap
 
 WARNING_PERCENT = 80
-_FAR = 1_000_000  # values; a row that far ahead of a working sequence was most likely put there on purpose
+_FAR = 100_000  # values; a row that far ahead of a working sequence was most likely put there on purpose
 _ROWS_WORTH_A_WARNING = 1_000_000
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
 

@@ -120,6 +120,12 @@ def test_what_could_hide_rows_on_postgresql(postgresql, setup, why):
     assert (report["exit"], [why in gap["why"] for gap in report["unverified"]]) == (3, [True])
 
 
+def test_the_role_that_the_manual_gives_is_enough(postgresql):
+    postgresql.run(SHOP + "ALTER TABLE orders ADD number serial, ENABLE ROW LEVEL SECURITY")
+    url = new_user(postgresql, "GRANT pg_read_all_data TO {}; ALTER ROLE {} BYPASSRLS")
+    assert gate_db("verify", "--url", url)["exit"] == 0
+
+
 def test_a_grant_on_some_tables_is_no_pass(any_mysql):
     report = gate_db("verify", "--url", new_user(any_mysql.run(SHOP), "GRANT SELECT ON customers TO {}"))
     assert report["exit"] == 3

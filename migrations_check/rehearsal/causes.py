@@ -7,15 +7,20 @@ from migrations_check.project import Ran
 from migrations_check.rehearsal.rows.plan import mentions
 from policies.model.database.migration import Operation, Revision
 from policies.model.database.schema import Dialect
+from policies.model.source import UNKNOWN
 
 # SQLSTATEs, MySQL's numbers and SQLite's names.
 _DENIED = {"42501", "1044", "1045", "1142", "1143", "1227", "1370", "1419"}
 _OF_THE_SERVER = re.compile(r"(?:08|53|57|58)...|20\d\d|SQLITE_(?:FULL|IOERR|CANTOPEN).*")
-_OF_THE_STATEMENT = re.compile(r"(?:0A|25|2B|3F|42|55)...|1054|1064|1146|SQLITE_ERROR")
+_OF_THE_STATEMENT = re.compile(r"(?:0A|25|2B|3F|42|55)...|1054|1064|1146|1364|SQLITE_ERROR")
 _NULL = {"23502", "1048", "1138", "1263", "1265", "1364", "SQLITE_CONSTRAINT_NOTNULL", "SQLITE_ERROR"}
 _REPEATED = {"23505", "1062", "SQLITE_CONSTRAINT_UNIQUE", "SQLITE_CONSTRAINT_PRIMARYKEY"}
-_OF_THE_CODE = {"NameError", "ArgumentError", "ObjectNotExecutableError", "CompileError"}
+_ORPHANED = {"23503", "1452"}
+_OF_THE_CODE = {"NameError", "ArgumentError", "ObjectNotExecutableError", "CompileError", "NoSuchColumnError"}
+_OF_THE_LIBRARY = re.compile(r"tuple indices must be|'(?:Row|RowProxy|Connection|CursorResult)' object")
 _CONSTANT = re.compile(r"(?i)\(?(?:'[^']*'|-?[\d.]+|true|false|now\(\)|current_\w+)\)?(?:::[\w ]+)?")
+
+_Alike = dict[tuple[str, str], bool]  # by table and column: whether it is NULL
 
 
 def obstacle_in(ran: Ran) -> str:
@@ -34,35 +39,57 @@ def obstacle_in(ran: Ran) -> str:
 def is_of_the_text(ran: Ran) -> bool:
     """Whether a statement or the code is wrong, and not a value."""
     is_of_value = ran.code == "SQLITE_ERROR" and re.search("malformed|overflow", ran.error)
-    return bool(_OF_THE_STATEMENT.fullmatch(ran.code) and not is_of_value) or ran.exception in _OF_THE_CODE
+    is_of_code = ran.exception in _OF_THE_CODE or _OF_THE_LIBRARY.search(ran.error)
+    return bool(is_of_code or (_OF_THE_STATEMENT.fullmatch(ran.code) and not is_of_value))
 
 
 def blind_constraint(
     ran: Ran, pending: Sequence[Revision], filled: Container[str], dialect: Dialect
 ) -> Operation | None:
     """The failed revision's constraint on a new column, where every old row has the same NULL or default in it."""
-    alike: dict[tuple[str, str], bool] = {}  # whether the column is NULL
+    alike: _Alike = {}
+    empty: set[str] = set()  # new tables that nothing has filled
     for revision in pending:
         for one in _on(dialect, revision.operations):
             table = one.table.name if one.table else ""
             if one.kind in ("update", "delete", "truncate", "drop_table", "unknown"):
-                is_partial = one.kind == "update" and one.columns and all(map(str.isprintable, one.columns))
-                alike = {
-                    (its_table, name): is_null
-                    for (its_table, name), is_null in alike.items()
-                    if (table in filled and its_table != table) or (is_partial and name not in one.columns)
-                }
+                alike = _unwritten(alike, one)
             elif one.kind == "add_column" and table in filled and _is_constant(one):
-                alike[table, one.columns[0]] = one.default is None
-            states = [alike.get((table, name)) for name in one.columns]
-            is_required = one.kind == "set_not_null" or (one.kind == "add_column" and not one.is_nullable)
-            is_unique = (one.is_unique or one.kind in ("add_unique", "add_primary_key")) and not one.where
-            if revision.id == ran.failed_in and states and None not in states:
-                if is_required and all(states) and ran.code in _NULL:
-                    return one
-                if is_unique and ran.code in _REPEATED:
+                # MySQL fills a required column with zeros.
+                alike[table, one.columns[0]] = one.default is None and (one.is_nullable or dialect != "mysql")
+            if one.kind == "create_table":
+                empty.add(table)
+            elif one.kind in ("insert", "unknown"):
+                empty.clear()
+            is_alike = one.columns and all((table, name) in alike for name in one.columns)
+            if revision.id == ran.failed_in and is_alike:
+                is_null = any(alike[table, name] for name in one.columns)
+                if ran.code in _refusals_of(one, is_null, empty):
                     return one
     return None
+
+
+def _unwritten(alike: _Alike, write: Operation) -> _Alike:
+    if not write.table or UNKNOWN in write.table.name:
+        return {}
+    is_partial = write.kind == "update" and write.columns and UNKNOWN not in "".join(write.columns)
+    return {
+        (table, name): is_null
+        for (table, name), is_null in alike.items()
+        if table != write.table.name or (is_partial and name not in write.columns)
+    }
+
+
+def _refusals_of(one: Operation, is_null: bool, empty: Container[str]) -> set[str]:
+    """How the operation fails on rows that are all alike in its columns."""
+    if is_null and (
+        one.kind in ("set_not_null", "add_primary_key") or (one.kind == "add_column" and not one.is_nullable)
+    ):
+        return _NULL
+    if (one.is_unique or one.kind in ("add_unique", "add_primary_key")) and not one.where and not is_null:
+        return _REPEATED
+    has_no_parents = one.kind == "add_foreign_key" and one.parent and one.parent.name in empty
+    return _ORPHANED if has_no_parents and not is_null else set()
 
 
 def restores_required_column(ran: Ran, revision: Revision) -> bool:

@@ -120,7 +120,7 @@ def _container(image: str, dialect: Dialect) -> Iterator[Address]:
     docker.pull_if_missing(image)
     name, password = PREFIX + secrets.token_hex(6), secrets.token_hex(16)
     if dialect == "postgresql":
-        port, variables, words = 5432, f"POSTGRES_PASSWORD={password}\n", ["-c", "fsync=off"]
+        port, variables, words = 5432, f"POSTGRES_PASSWORD={password}\n", []
         url = f"postgresql://postgres:{password}@127.0.0.1:{{}}/postgres"
     else:
         port, variables, words = 3306, f"MYSQL_ROOT_PASSWORD={password}\nMYSQL_ROOT_HOST=%\n", ["--skip-log-bin"]

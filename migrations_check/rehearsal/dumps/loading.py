@@ -79,7 +79,7 @@ def _load(lines: Lines, writer: Writer, scratch: Scratch, path: str) -> Iterator
                 if words.upper().startswith("CREATE EXTENSION"):
                     lacking = f"; before it, {why}: use a `--server` or an `--image` that has it"
                 if not _OF_NO_WEIGHT.match(words):
-                    what = " ".join(re.split(r"[('$]", words)[0].split()[:5])
+                    what = " ".join(re.split(r"[('$]", words.replace(" IF NOT EXISTS", ""))[0].split()[:5])
                     is_needed = bool(_OF_CONSTRAINTS.match(words))
                     yield Gap(f"`{what}` in {path}", f"it could not be restored: {why}", is_needed=is_needed)
 

@@ -74,20 +74,29 @@ class Choices:
             yield NULL
 
     def _tame(self, column: Column, shape: Shape, n: int) -> str:
-        """A value that the pending revisions seem to expect."""
-        for operation in self.pending:
-            if operation.kind == "alter_type" and column.name in operation.columns and shape.family == "text":
-                if labels := re.findall(r"""[(,]\s*['"]([^'"]+)['"]""", operation.type):
-                    return str(labels[n % len(labels)])
-                if (coming := self.types.shape_of(operation.type)).family != "text":
-                    return values.plain(coming, n)
-            is_condition = operation.kind == "add_check" and mentions(operation.where, column.name)
-            if is_condition and shape.family == "text" and (found := guesses(shape, [operation.where], n)):
-                return found[0]
+        if expected := self._expected(column, shape, n):
+            return expected
         for words, form in _BY_NAME.items():
             if shape.family == "text" and not 0 < shape.size < 30 and re.search(f"(?i)({words})$", column.name):
                 return form.format(n=n)
         return values.plain(shape, n)
+
+    def _expected(self, column: Column, shape: Shape, n: int) -> str:
+        """Text that the pending revisions seem to expect in the column."""
+        compared = rf"""(?i)(?<!\w){re.escape(column.name)}["`]?\s*(?:=|WHEN|IN\s*\()\s*'([^']+)'"""
+        for operation in self.pending if shape.family == "text" else ():
+            found: list[str] = []
+            if operation.kind == "alter_type" and column.name in operation.columns:
+                found = re.findall(r"""[(,]\s*['"]([^'"]+)['"]""", operation.type)
+                if not found and (coming := self.types.shape_of(operation.type)).family != "text":
+                    found = [values.plain(coming, n)]
+            elif operation.kind == "add_check" and mentions(operation.where, column.name):
+                found = guesses(shape, [operation.where], n)[:1]
+            elif operation.kind == "update" and column.name not in operation.columns:
+                found = re.findall(compared, operation.sql)
+            if found:
+                return found[n % len(found)]
+        return ""
 
     def _sql(self, shape: Shape, text: str) -> str:
         return values.as_sql(shape, text, self.types.dialect)

@@ -8,7 +8,7 @@ _ON = {
     "dump": "on the dump's rows",
     "awkward": "on generated rows with the NULLs, repeats, long text and unmatched ids that the schema allows",
     "tame": "on generated rows",
-    "sparse": "on generated rows that have NULL wherever the schema allows it",
+    "sparse": "on generated rows that have NULL or the default wherever the schema allows it",
     "empty": "even with no rows",
 }
 _ENV = """\
@@ -46,7 +46,7 @@ def what_happened(failure: StageFailed) -> str:
 def doubt_about(failure: StageFailed) -> str:
     if failure.is_sure:
         return ""
-    passing = {"tame": "rows without them", "sparse": "rows of NULLs", "empty": "an empty database"}
+    passing = {"tame": "rows without them", "sparse": "rows of NULLs and defaults", "empty": "an empty database"}
     passes = (
         f"It passes on {passing.get(failure.passes_on, 'other rows')}, so "
         if failure.passes_on

@@ -20,6 +20,8 @@ def _fix(failure: StageFailed) -> str:
         columns = f"{listed(blind.columns, 'and')} of `{blind.table}`"
         if blind.kind == "add_column" and not blind.is_nullable:
             return f"Give {columns} a `server_default`; or add it as nullable, fill it, and then set NOT NULL."
+        if blind.parent:
+            return f"Give `{blind.parent}` the row that the default of {columns} refers to, before this key."
         return f"Fill {columns} with an UPDATE before this constraint: until then it is the same in every old row."
     if not failure.is_sure:
         return "Have the revision repair such rows first, or settle it on real ones: `gate db rehearse --dump FILE`."

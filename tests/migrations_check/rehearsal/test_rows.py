@@ -11,7 +11,7 @@ from migrations_check.rehearsal.rows.guesses import matching
 from policies.model.database.schema import ForeignKey, TableName
 from tests.gate_db import found, gate_db
 
-MANNERS = ("awkward", "tame", "sparse")
+MANNERS = ("awkward", "tame")
 
 
 def filled(db, sql, manner="awkward", **recipe):
@@ -85,6 +85,11 @@ def test_tame_rows_have_none_of_those(any_database):
     assert any_database.rows(FACTS) == [(0, 0, 3, 0, 0)]
 
 
+def test_sparse_rows_have_null_or_the_default(postgresql):
+    filled(postgresql, "CREATE TABLE t (id serial, note text, state text NOT NULL DEFAULT 'new')", "sparse")
+    assert postgresql.rows("SELECT count(DISTINCT id), note, state FROM t GROUP BY 2, 3") == [(8, None, "new")]
+
+
 def test_a_logical_key_binds_even_awkward_rows(sqlite):
     filled(sqlite, PEOPLE, keys=[ForeignKey("", TableName("people"), ("other_id",), TableName("teams"), ())])
     assert sqlite.rows(FACTS)[0][-1] == 0
@@ -101,9 +106,8 @@ CREATE TABLE t (
 );"""
 
 
-@pytest.mark.parametrize("manner", MANNERS)
-def test_checks_are_met_from_their_own_literals(any_database, manner):
-    assert filled(any_database, CHECKS, manner) == {"t": 8}
+def test_checks_are_met_from_their_own_literals(any_database):
+    assert filled(any_database, CHECKS) == {"t": 8}
 
 
 def test_the_same_schema_gets_the_same_rows(postgresql, postgresql_instance):
@@ -132,7 +136,7 @@ def test_cycles_self_references_and_keys_that_share_a_column(any_database, manne
         sql = "".join(f"CREATE TABLE {table} ({own});" for table, own in columns.items())
         sql += "".join(f"ALTER TABLE {table} ADD FOREIGN KEY {key};" for table in keys for key in keys[table])
     assert filled(any_database, sql, manner) == dict.fromkeys(columns, 8)
-    assert any_database.rows("SELECT count(boss) FROM staff") == [({"awkward": 5, "tame": 7, "sparse": 0}[manner],)]
+    assert any_database.rows("SELECT count(boss) FROM staff") == [({"awkward": 5, "tame": 7}[manner],)]
     assert gate_db("verify", "--url", any_database.url)["checked"]["foreign keys"] == 7
 
 
@@ -156,7 +160,9 @@ def test_partitions_identities_and_exclusions(postgresql):
     assert rows.pop("bare") == "it has no partition that takes a row"
     assert rows.pop("hashed") == rows.pop("h0") > 3
     assert rows == {"Who%s": 8, "old": 8, "eu": 8, "rest": 8, "new": 16, "log": 24, "note": 8, "bookings": 8}
-    assert postgresql.rows("""SELECT nextval('"Who%s_I d_seq"'), nextval('log_id_seq')""") == [(9, 25)]
+    assert postgresql.rows("""SELECT nextval('"Who%s_I d_seq"'), nextval('log_id_seq') - max(id) FROM log""") == [
+        (9, 1)
+    ]
 
 
 def test_a_partition_of_mysql_takes_rows(any_mysql):

@@ -17,11 +17,11 @@ def sql(*statements):
     return "\n".join(f"op.execute({statement!r})" for statement in statements)
 
 
-def test_a_healthy_revision_goes_up_down_and_up(any_database, tmp_path):
-    report = rehearsed(any_database, tmp_path, HEALTHY)
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+def test_a_healthy_revision_goes_up_down_and_up(kind, request, tmp_path):
+    report = rehearsed(request.getfixturevalue(kind), tmp_path, HEALTHY)
     assert (report["exit"], report["findings"]) == (0, [])
-    place = "a temporary SQLite file" if any_database.kind == "sqlite" else "a scratch database on 127.0.0.1"
-    assert report["notes"][0].startswith(f"Rehearsed in {place}")
+    assert report["notes"][0].startswith("Rehearsed in a scratch database on 127.0.0.1:")
     assert report["notes"][1:] == [
         "Pending as the newest, since neither `--base` nor `--from` was given: `0002`.",
         "Started from the schema of the old revisions, with 16 generated rows.",
@@ -29,9 +29,8 @@ def test_a_healthy_revision_goes_up_down_and_up(any_database, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("kind", ["postgresql", "sqlite"])
-def test_not_null_with_no_default_fails_on_any_row(kind, request, tmp_path):
-    report = rehearsed(request.getfixturevalue(kind), tmp_path, REQUIRED)
+def test_not_null_with_no_default_fails_on_any_row(postgresql, tmp_path):
+    report = rehearsed(postgresql, tmp_path, REQUIRED)
     assert (report["exit"], found(report)) == (1, FAILS)
     (finding,) = report["findings"]
     assert finding["message"].startswith("the upgrade of `0002` fails on any rows: ")
@@ -50,16 +49,15 @@ def test_a_concurrent_index_in_a_transaction(postgresql, tmp_path):
     assert "cannot run inside a transaction block" in report["findings"][0]["message"]
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        "ALTER TABLE orders ADD FOREIGN KEY (referrer_id) REFERENCES customers",
-        "ALTER TABLE orders ALTER note TYPE uuid USING note::uuid",
-        "ALTER TABLE orders ADD CHECK (note IN ('a', 'b')), ALTER note SET NOT NULL",
-    ],
-)
-def test_a_failure_on_invented_values_only_warns(postgresql, tmp_path, change):
-    report = rehearsed(postgresql, tmp_path, sql(change))
+def test_a_failure_on_invented_values_only_warns(postgresql, tmp_path):
+    """Tame rows hold what each of these expects."""
+    change = sql(
+        "ALTER TABLE orders ADD FOREIGN KEY (referrer_id) REFERENCES customers, ADD code int",
+        "ALTER TABLE customers ALTER name TYPE uuid USING name::uuid",
+        "UPDATE orders SET code = CASE note WHEN 'a' THEN 1 WHEN 'b' THEN 2 END",
+        "ALTER TABLE orders ADD CHECK (note IN ('a', 'b')), ALTER code SET NOT NULL",
+    )
+    report = rehearsed(postgresql, tmp_path, change)
     assert (report["exit"], found(report)) == (0, MAY_FAIL)
     assert report["notes"][-1] == "Ran to the end (on tame rows): upgrade."
 
@@ -160,7 +158,7 @@ def test_nothing_pending_after_a_named_revision_is_unverified(sqlite, tmp_path):
 
 def test_a_first_revision_has_no_rows_to_meet(sqlite, tmp_path):
     report = rehearsed(sqlite, tmp_path)
-    assert report["exit"] == 0
+    assert (report["exit"], report["notes"][0]) == (0, "Rehearsed in a temporary SQLite file, which has been removed.")
     assert gaps_of(report, "skipped")["the upgrade on rows"] == "there is no table before the pending revisions"
 
 

@@ -15,10 +15,12 @@ STAMP = "INSERT INTO alembic_version VALUES ('0001');"
 ROWS = "INSERT INTO customers VALUES (1, 'Ann'); INSERT INTO orders VALUES (1, 1, 1, 'private'), (2, 1, 7, 'private');"
 
 
-def test_real_rows_make_a_failure_sure_and_are_not_shown(any_database, tmp_path):
-    dump = dump_of(any_database.run(SCHEMA + STAMP + ROWS), tmp_path)
+@pytest.mark.parametrize("kind", ["postgresql", "mysql"])
+def test_real_rows_make_a_failure_sure_and_are_not_shown(kind, request, tmp_path):
+    database = request.getfixturevalue(kind)
+    dump = dump_of(database.run(SCHEMA + STAMP + ROWS), tmp_path)
     change = 'op.create_index("notes", "orders", ["note"], unique=True)'
-    report = rehearsed(any_database, tmp_path, change, words=["--dump", dump])
+    report = rehearsed(database, tmp_path, change, words=["--dump", dump])
     assert found(report) == [("db/rehearsal-failed", "error", "revision 0002")]
     assert "fails on the dump's rows" in report["findings"][0]["message"] and "private" not in str(report)
     assert report["notes"][1] == "Pending after the dump's stamp: `0002`."

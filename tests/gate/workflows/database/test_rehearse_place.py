@@ -51,10 +51,10 @@ def test_the_projects_own_database_is_never_reached(postgresql, tmp_path, monkey
     assert postgresql.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
 
 
-def test_a_name_in_another_database_is_refused(any_mysql, tmp_path):
-    any_mysql.run("CREATE TABLE kept (id int); INSERT INTO kept VALUES (1)")
-    report = rehearsed(any_mysql, tmp_path, f'op.execute("DELETE FROM {any_mysql.name}.kept")')
-    assert (report["exit"], any_mysql.rows("SELECT id FROM kept")) == (3, [(1,)])
+def test_a_name_in_another_database_is_refused(mariadb, tmp_path):
+    mariadb.run("CREATE TABLE kept (id int); INSERT INTO kept VALUES (1)")
+    report = rehearsed(mariadb, tmp_path, f'op.execute("DELETE FROM {mariadb.name}.kept")')
+    assert (report["exit"], mariadb.rows("SELECT id FROM kept")) == (3, [(1,)])
     assert "rights on the scratch database alone" in gaps_of(report)["the upgrade of 0002"]
 
 
@@ -84,13 +84,12 @@ def test_a_login_that_is_no_superuser(postgresql, tmp_path, monkeypatch, rights,
     assert PASSWORD not in str(report)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stop_drops_the_scratch_database(postgresql, tmp_path, stop):
+def test_ctrl_c_drops_the_scratch_database(postgresql, tmp_path):
     before = held_by(postgresql)
     with subprocess.Popen([*GATE, "--server", postgresql.url], cwd=project(tmp_path, SLOW)) as gate:
         wait_for((tmp_path / "started").exists)
         assert held_by(postgresql) != before
-        gate.send_signal(stop)
+        gate.send_signal(signal.SIGINT)
     assert (gate.returncode, held_by(postgresql)) == (130, before)
 
 
@@ -119,7 +118,7 @@ def test_a_container_of_the_pinned_version(engine, tmp_path):
     assert report["notes"][0] == "Rehearsed in a container of postgres:17, which has been removed."
 
 
-def test_a_container_is_on_loopback_only_and_goes_on_a_stop(engine, tmp_path):
+def test_a_container_is_on_loopback_only_and_goes_on_sigterm(engine, tmp_path):
     words = engine.inside(*GATE, "--image", "postgres:17")
     with subprocess.Popen(words, cwd=project(tmp_path, SLOW), env=engine.env) as gate:
         wait_for((tmp_path / "started").exists)

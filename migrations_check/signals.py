@@ -23,3 +23,13 @@ def handling(handler: Callable[..., object]) -> Iterator[None]:
     finally:
         for number, previous in before.items():
             signal.signal(number, previous)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A stop waits for the end of the block."""
+    received: list[int] = []
+    with handling(lambda number, frame: received.append(number)):
+        yield
+    if received:
+        raise KeyboardInterrupt

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from migrations_check.address import Address, parse_address
 from migrations_check.errors import CannotAsk
-from migrations_check.rehearsal.signals import uninterrupted
 from migrations_check.rehearsal.writer import Refused, Writer
+from migrations_check.signals import uninterrupted
 
 PREFIX = "gaterehearsal"  # with no `_`, which is a wildcard in MySQL's grants
 

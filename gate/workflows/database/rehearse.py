@@ -18,7 +18,7 @@ from gate.workflows.database.setting import Setting
 from migrations_check.address import parse_address
 from migrations_check.errors import CannotAsk
 from migrations_check.rehearsal.dumps.files import Dump, examine
-from migrations_check.rehearsal.signals import stopping_by_exception
+from migrations_check.signals import stopping_by_exception
 from migrations_check.verification import Outcome
 from policies.model.database.rehearsal import Content, Stage, StageFailed
 from policies.rule import Finding, Gap

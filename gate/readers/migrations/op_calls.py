@@ -83,6 +83,7 @@ def _add_column(blank: Operation, call: Term) -> Iterator[Operation]:
         default=column.default,
         is_computed=column.is_computed,
         definitions=(column,),
+        has_python_default=is_call(written, "Column") and written.keywords.get("default") is not None,
     )
     yield from items.inline_constraints(written, blank)
 

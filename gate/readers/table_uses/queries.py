@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from policies.model.database.change import Use
@@ -29,7 +29,7 @@ def uses_in_query(query: Text, dialect: Dialect | None) -> Iterator[Use]:
         return
     # In lower case and with nothing that only SQL has, it may be a sentence: "select one from users".
     is_sure = bool(re.search(r"[A-Z]{4}|[=*(,_]|\b(?:where|join|limit|order by)\b", query.value))
-    derived = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    derived = {cte.alias.lower(): cte for cte in tree.find_all(exp.CTE)}
 
     def use(table: exp.Table, column: str = "", rivals: tuple[str, ...] = ()) -> Iterator[Use]:
         name = TableName(table.name.lower(), table.db.lower())
@@ -47,7 +47,7 @@ def uses_in_query(query: Text, dialect: Dialect | None) -> Iterator[Use]:
         if qualifier := column.table.lower():
             named = (source for source in (*sources, *outer) if source.alias_or_name.lower() == qualifier)
             sources, outer = list(named)[:1], []
-        elif _is_output_name(column):
+        elif _is_output_name(column) or column.name in _outputs(sources, derived):
             continue
         elif _is_assigned(column):
             sources, outer = sources[:1], []
@@ -101,6 +101,14 @@ def _is_output_name(column: "exp.Column") -> bool:
     if not clause or isinstance(clause, exp.Select) or not isinstance(clause.parent, exp.Query):
         return False
     return column.name in (one.alias for one in clause.parent.selects)
+
+
+def _outputs(sources: list["exp.Expr"], derived: Mapping[str, "exp.CTE"]) -> list[str]:
+    """The columns of the subqueries among them."""
+    from sqlglot import exp
+
+    inner = (derived.get(source.name.lower(), source).this for source in sources)
+    return [name for query in inner if isinstance(query, exp.Query) for name in query.named_selects]
 
 
 def _is_assigned(column: "exp.Column") -> bool:

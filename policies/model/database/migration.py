@@ -73,6 +73,7 @@ class Operation(NamedTuple):
     is_match_full: bool = False
     is_restated: bool = False  # MySQL's MODIFY and CHANGE state the type and nullability, changed or not
     definitions: tuple[Column, ...] = ()  # of a `create_table`
+    has_python_default: bool = False  # `default=`, which only a batch's copy of the table gives to old rows
     is_after_commit: bool = False  # it is `in_autocommit` only because of a manual COMMIT
     is_one_of_several: bool = False  # it is sent in one query with other statements
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure

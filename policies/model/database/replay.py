@@ -28,6 +28,7 @@ class TableFacts:
         self.is_defined = is_defined  # a revision that was read creates it
         self.is_new = is_new  # this change does
         self.is_emptied = False
+        self.rebuilt: Operation | None = None  # the last batch of this change that copies it
         self.columns: dict[str, ColumnFacts] = {}
         self.constraints: list[Operation] = []
         self.dropped: list[Operation] = []  # constraints that held until this change
@@ -94,8 +95,12 @@ class Replay:
         return bool(table) and UNKNOWN not in str(table) and self.facts(table).has_old_rows
 
     def is_certain(self, operation: Operation) -> bool:
-        """Whether it runs, and on a table that was there before this change."""
-        return not operation.is_conditional and (self.facts(operation.table).is_defined or not self.is_opaque)
+        """Whether it runs, and nothing before it may have taken its table's rows away."""
+        facts = self.facts(operation.table)
+        parents = (self.facts(key.parent) for key in facts.constraints if key.kind == "add_foreign_key")
+        writes = (write for one in (facts, *parents) for write in one.writes)
+        may_be_empty = self.is_opaque or any(write.kind in ("delete", "truncate", "unknown") for write in writes)
+        return not (operation.is_conditional or may_be_empty)
 
     def keys_to(self, parent: TableName | None, dropped: bool = False) -> list[Operation]:
         held = (one for facts in self.tables.values() for one in (facts.dropped if dropped else facts.constraints))
@@ -127,6 +132,8 @@ class Replay:
             self.tables.pop(key, None)
         elif kind == "rename_table":
             self._rename(key, key._replace(name=operation.new_name.lower()))
+        elif kind == "rebuild_table":
+            self.tables[key].rebuilt = operation if is_new else None
         elif kind in _WRITES:
             _write(self.tables[key], operation, is_new)
         elif is_constraint(operation):

@@ -155,7 +155,7 @@ def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Op
     results = {result for one in known for result in _results(one)}
     results |= {f"the column `{table}.{column}`" for _, table, column in removed}
     types = [pair for one in known for pair in _types(one).items()]
-    missed = {}
+    missed: dict[str, Operation] = {}
     for one in (one for one in now.operations if not (one.is_conditional or one.is_tolerant or one.dialects)):
         missed |= {result: one for result in _results(one) if result not in results and UNKNOWN not in result}
         for column, written in _types(one).items():

@@ -12,10 +12,16 @@ from policies.rules.migration._operations import may_repair, new_revision, quote
 def check(model: Model) -> Iterator[Finding]:
     for replay in map(Replay, model.migration_changes):
         for operation in filter(replay.meets_old_rows, replay):
-            if operation.kind == "add_column" and not operation.is_nullable and not has_default(operation):
+            if operation.kind == "add_column" and not operation.is_nullable and not _has_value(replay, operation):
                 yield _added(model, replay, operation)
             elif operation.kind == "set_not_null" and not _is_prepared(replay, operation):
                 yield _tightened(replay, operation)
+
+
+def _has_value(replay: Replay, operation: Operation) -> bool:
+    rebuilt = replay.facts(operation.table).rebuilt
+    is_copied = operation.in_batch and rebuilt and (not rebuilt.dialects or replay.dialect(operation) == "sqlite")
+    return has_default(operation) or bool(is_copied and operation.has_python_default)
 
 
 def _added(model: Model, replay: Replay, operation: Operation) -> Finding:
@@ -27,7 +33,7 @@ def _added(model: Model, replay: Replay, operation: Operation) -> Finding:
         fails = bool(is_date) and "mysql" in model.spec.versions and "mariadb" not in model.spec.versions
         if not fails:
             outcome = "the existing rows get a zero or an empty value, and an INSERT that leaves it out fails"
-    spelling = "a `DEFAULT`" if operation.sql else "a `server_default=` (`default=` never reaches the database)"
+    spelling = "a `DEFAULT`" if operation.sql else "a `server_default=` (`default=` is only Python's)"
     return Finding(
         f"`{table}.{column}` is added NOT NULL with no server default, so {outcome}",
         f"Give it {spelling}; or add it nullable, fill it, and then set NOT NULL.",

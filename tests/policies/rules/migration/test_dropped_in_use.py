@@ -95,6 +95,7 @@ def test_a_model_is_reported_when_its_query_fails(migrated, model):
         "SELECT c.note FROM customers c JOIN orders o ON c.id = o.customer_id",
         "UPDATE customers SET note = '' FROM orders",
         "SELECT note FROM customers WHERE id IN (SELECT customer_id FROM orders)",
+        "SELECT note FROM orders JOIN (SELECT id, fax AS note FROM customers) c USING (id)",
         "SELECT code AS note FROM orders ORDER BY note",
         "SELECT * FROM orders WHERE code = 'note' -- note",
         "WITH orders AS (SELECT 1 AS note) SELECT note FROM orders",
@@ -142,7 +143,7 @@ def test_other_spellings(path, text):
     ],
 )
 def test_what_is_no_use(path, text):
-    other = {"other/migrations/env.py": "import alembic", "other/migrations/script.py.mako": ""}
+    other = {f"other/{path}": text for path, text in project(None).items()}
     assert found(RULE, DROP, base=project() | other | {path: text}) == []
 
 

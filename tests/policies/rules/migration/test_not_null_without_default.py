@@ -54,6 +54,12 @@ def test_an_old_column_may_hold_null(postgresql, tmp_path):
         [sql("DELETE FROM orders"), ADD.format("nullable=False")],
         [sql("DELETE FROM orders WHERE note IS NULL"), TIGHTEN.format("note")],
         [TIGHTEN.format("code")],
+        [sql("ALTER TABLE orders DROP id"), 'op.add_column("orders", sa.Column("n", sa.Integer, primary_key=True))'],
+        [
+            ADD.format("nullable=True"),
+            sql("INSERT INTO orders SELECT * FROM orders ON CONFLICT (id) DO UPDATE SET channel = ''"),
+            TIGHTEN.format("channel"),
+        ],
         [sql("CREATE TABLE a (id int)", "ALTER TABLE a RENAME TO b"), sql("ALTER TABLE public.B ADD n int NOT NULL")],
         [sql("ALTER TABLE orders ADD n serial NOT NULL, ADD m int NOT NULL GENERATED ALWAYS AS IDENTITY")],
         ['op.add_column("orders", sa.Column("n", sa.Integer, sa.Computed("id + 1", persisted=True), nullable=False))'],
@@ -81,3 +87,20 @@ def test_under_a_condition_it_is_a_warning():
     assert severities(RULE, "if sa.inspect(op.get_bind()).has_table('x'):\n    " + ADD.format("nullable=False")) == [
         "warning"
     ]
+
+
+@pytest.mark.parametrize("emptying", ["TRUNCATE customers CASCADE", "DELETE FROM orders WHERE id > 0"])
+def test_a_table_that_may_have_been_emptied(postgresql, tmp_path, emptying):
+    bodies = sql(emptying), ADD.format("nullable=False")
+    assert failure(postgresql, tmp_path, *bodies) == ""
+    assert severities(RULE, *bodies) == ["warning"]
+
+
+def test_a_batch_that_copies_the_table_fills_in_pythons_default(sqlite, tmp_path):
+    body = BATCH.format(
+        'add_column(sa.Column("n", sa.Integer, nullable=False, default=0))\n    batch.drop_column("note")'
+    )
+    assert failure(sqlite, tmp_path, body) == ""
+    assert found(RULE, body, base=project("sqlite")) == []
+    assert severities(RULE, body.replace(", default=0", ""), base=project("sqlite")) == ["error"]
+    assert severities(RULE, body) == ["error"]

@@ -31,8 +31,13 @@ def stamped_over(
         is_backed = claim.holds and bool(wanted)
         if actual == claim.holds:
             fates.setdefault(claim.step.number, True)
-        elif actual is None or not ((table, fact) in sure or (is_backed and fact.part in _VITAL)):
+        elif actual is None:
             continue
+        elif (table, fact) not in sure and not (is_backed and fact.part in _VITAL):
+            # Unread code seldom undoes its own revision's work, as a backfill after `add_column`: worth a warning.
+            is_plain = claim.holds and fact.part in ("table", "column") and not claim.step.operation.is_conditional
+            if is_latest and is_plain and not models:
+                fates[claim.step.number] = False
         elif is_backed or _still_matters(fact, claim, wanted, is_latest):
             fates[claim.step.number] = False
             if _is_grave(fact, claim, is_latest, is_backed if models else None):

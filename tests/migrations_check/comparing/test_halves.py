@@ -93,6 +93,12 @@ def test_a_stamp_over_part_of_a_revision(any_database):
     assert (half.is_stamped, half.severity, lines(half.landed), lines(half.missing)) == (True, "error", [1, 2], [3, 4])
 
 
+def test_a_stamp_over_a_column_that_unread_code_fills_is_a_warning(sqlite):
+    run(sqlite, BASE, stamp=2)
+    (half,) = halves(sqlite, BASE, f"{STEPS[1]}\n__import__('seeding').run(op.get_bind())")
+    assert (half.severity, lines(half.missing), lines(half.untold)) == ("warning", [1], [2])
+
+
 def test_a_history_that_undoes_and_redoes_is_healthy_at_every_revision(any_database):
     for stamp, body in enumerate([BASE, *CHURN], 1):
         run(any_database, body, stamp=stamp)

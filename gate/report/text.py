@@ -80,4 +80,4 @@ def printable(text: str) -> str:
 
 def _counted(number: int, plural: str) -> str:
     plural = "requirement lists" if plural == "requirements" else plural
-    return f"{number} {plural.removesuffix('s') if number == 1 else plural}"
+    return f"{number} {re.sub('(?<=x)es$|s$', '', plural) if number == 1 else plural}"

@@ -36,7 +36,7 @@ def explain(error: Exception) -> CannotAsk | None:
         return CannotAsk(message + _grant_for(message), "permission")
     if state == "0A000" and "unlogged" in message:
         return CannotAsk("a standby has no rows of an unlogged table; check the primary")
-    if state.startswith(_QUOTES_NO_ROW):
+    if state.startswith(_QUOTES_NO_ROW) or error.diag.source_file == "guc.c":  # the second is a setting of the URL
         return CannotAsk(message, _CAUSES.get(state, "other"))
     name = re.sub("(?<=[a-z])(?=[A-Z])", " ", type(error).__name__).lower()
     return CannotAsk(f"{name} (SQLSTATE {state}); the server's message is left out, since it may quote a row")

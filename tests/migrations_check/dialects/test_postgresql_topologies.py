@@ -23,11 +23,11 @@ def test_nothing_is_left_for_the_poolers_next_client(postgresql, tmp_path):
       array_agg(name || '=' || setting ORDER BY name) FROM pg_settings"""
     with pgbouncer(postgresql.run(SHOP), tmp_path) as pooled:
         before = pooled.rows(state)
-        url = pooled.url + "?pgbouncer=true&options=-csearch_path%3Dshop%20-cTimeZone%3DAsia/Tokyo"
+        url = pooled.url + "?pgbouncer=true&options=-csearch_path%3Dshop%20-cwork_mem%3D9MB"
         assert gate_db("verify", "--url", url)["exit"] == 0
         with opened(url, statement=0.5) as database:
             assert [database.rows("SELECT count(*) + %s FROM customers", [1]) for _ in range(8)] == [[(2,)]] * 8
-            assert database.rows("SHOW TimeZone") == [("Asia/Tokyo",)]
+            assert database.rows("SHOW work_mem") == [("9MB",)]
             assert failure_of(database.count_of, "SELECT 1 FROM pg_sleep(9)")[0] == "timeout"
             assert failure_of(database.rows, "SELECT nothing")[0] == "missing"
             assert pooled.rows(state) == before  # while the gate is connected, and holds no server

@@ -10,7 +10,7 @@ from migrations_check.checks.drift import drift_checks
 from migrations_check.checks.revision import revision_checks, stamps_of
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Check, Inspection
-from migrations_check.migrating.baseline import Baseline, Runner
+from migrations_check.migrating.baseline import Baseline, Runner, left_unasked
 from migrations_check.migrating.comparison import Age, Comparison
 from migrations_check.migrating.footprint import Footprint
 from migrations_check.migrating.lost_keys import lost_keys
@@ -60,6 +60,7 @@ def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Sorted:
     renames = Renames(baseline.catalog, inspection.catalog, footprint)
     lost = list(lost_keys(baseline, inspection, footprint, renames, unfinished if failure else None))
     outcome = run(_checks(inspection, attempt, renames, [one.key for one in lost]))
+    outcome.gaps.extend(left_unasked(len(baseline.unasked)))
     if failure:  # that it is behind follows from the failure
         outcome.observed[:] = [failure, *(one for one in outcome.observed if not _is_lag(one))]
     elif attempt.is_upgrade:
@@ -82,7 +83,7 @@ def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Se
         for planner in (revision_checks, drift_checks, assertion_checks):
             yield from planner(inspection)
     yield from structure_checks(inspection)
-    links = set(map(link_of, lost))
+    links = {*map(link_of, lost), *attempt.baseline.unasked}
     yield from orphan_checks(inspection, [*(k for k in declared_keys(inspection) if link_of(k) not in links), *lost])
 
 

@@ -1,18 +1,23 @@
 """What a run of operations may do to today's tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from migrations_check.inspection import Inspection
 from migrations_check.migrating.projection import Projection
-from migrations_check.migrating.reach import Reach
+from migrations_check.migrating.reach import Reach, Write
 from policies.model.database.migration import Operation
 from policies.model.database.schema import TableName
 from policies.model.source import UNKNOWN
 
 WRITES = ("insert", "update", "delete", "truncate", "unknown")
 # These leave every row and every key as it is. MySQL may copy the table for them, and then its witness is lost.
-_HARMLESS = ("create_index", "drop_index", "set_default", "drop_not_null", "set_not_null", "add_check", "add_unique")
+_HARMLESS = {
+    *("create_index", "drop_index", "set_default", "drop_not_null", "set_not_null", "drop_column"),
+    *("add_check", "add_unique", "add_foreign_key", "validate_constraint"),
+}
+_LITERAL = r"(?i)'[^']*'|[-.0-9]+|true|false|null"
 
 
 class Effect(NamedTuple):
@@ -35,8 +40,16 @@ class Footprint(NamedTuple):
 
     def touched(self, is_copying: bool) -> set[TableName]:
         """Of one that is not open."""
-        grave = [effect for effect in self.effects if is_copying or effect.operation.kind not in _HARMLESS]
+        grave = [effect for effect in self.effects if is_copying or not _is_harmless(effect.operation)]
         return {name for effect in grave for name in (effect.table, *(effect.reached or ())) if name}
+
+
+def _is_harmless(operation: Operation) -> bool:
+    """PostgreSQL copies the table for a new column only if each row needs a value of its own."""
+    if operation.kind != "add_column":
+        return operation.kind in _HARMLESS
+    is_generated = operation.is_computed or "serial" in operation.type.lower()
+    return not is_generated and bool(re.fullmatch(_LITERAL, operation.default or "null"))
 
 
 def effects_of(inspection: Inspection, projection: Projection, operations: Sequence[Operation]) -> Iterator[Effect]:
@@ -51,7 +64,7 @@ def effects_of(inspection: Inspection, projection: Projection, operations: Seque
         if UNKNOWN in str(operation.table) or (operation.kind in WRITES and not table):
             reached = None
         elif source and operation.kind in WRITES:
-            reached = reach.of(source, cascades=operation.kind != "insert")
+            reached = reach.of(Write(source, operation.kind))
         yield Effect(operation, source, reached)
         projection.apply(operation)
         if table and operation.kind in WRITES:

@@ -6,10 +6,9 @@ from migrations_check.checks.revision import revision_checks
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Inspection
 from migrations_check.migrating.aftermath import Sorted
-from migrations_check.migrating.baseline import Runner, cheap_keys
+from migrations_check.migrating.baseline import Runner, cheap_keys, left_unasked
 from migrations_check.orphans import keys_of, orphan_checks
 from migrations_check.verification import emptiness
-from policies.rule import Gap
 
 
 def examine_idle(inspection: Inspection, stamps: tuple[str, ...] | None, run: Runner) -> Sorted:
@@ -19,8 +18,6 @@ def examine_idle(inspection: Inspection, stamps: tuple[str, ...] | None, run: Ru
     cheap = cheap_keys(inspection, keys)
     damage = run([*structure_checks(inspection), *orphan_checks(inspection, cheap)])
     needs.gaps.extend((*emptiness(inspection), *(gap._replace(is_needed=False) for gap in damage.gaps)))
-    if left := len(keys) - len(cheap):
-        why = "nothing was migrated, so they are left to `gate db verify`"
-        needs.gaps.append(Gap(f"{left} of the {len(keys)} foreign keys", why))
+    needs.gaps.extend(left_unasked(len(keys) - len(cheap)))
     needs.checked.update(damage.checked)
     return Sorted(needs, damage.observed, (), stamps)

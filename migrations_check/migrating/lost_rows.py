@@ -70,26 +70,32 @@ def lost_rows(census: Census, inspection: Inspection, footprint: Footprint, rena
 def _cascaded(
     census: Census, after: Mapping[Rows, int], rebuilt: set[TableName], footprint: Footprint
 ) -> Iterator[tuple[Rows, TableName, bool]]:
-    """Dropping a table deletes its rows first, so every row that refers to it goes, and those that refer to them."""
-    waiting = [(name, name, True) for name in sorted(rebuilt)]
-    seen: set[Rows] = set()
+    """The rows that went, the rebuilt table that took them along, and whether no operation can have deleted them."""
+    dropped = {effect.table for effect in footprint.of("drop_table")}
     by_parent: dict[TableName, list[ForeignKey]] = {}
     for key in census.cascading:
-        by_parent.setdefault(key.parent, []).append(key)
-    dropped = {effect.table for effect in footprint.of("drop_table")}
-    for parent, root, is_sure in waiting:
+        if key.child not in dropped:
+            by_parent.setdefault(key.parent, []).append(key)
+    waiting = [(name, name, True) for name in sorted(rebuilt)]
+    seen: set[Rows] = set()
+    for parent, root, was_sure in waiting:
         for key in by_parent.get(parent, ()):
-            referring, spared = Rows(key.child, key.columns), census.counts.get(_spared(key, footprint))
-            is_gone = referring in after and after[referring] < (1 if parent == root else census.counts[referring])
-            whole = Rows(key.child)
-            rows = whole if key.on_delete == "CASCADE" else referring
-            has_shrunk = whole in after and (after[whole] < census.counts[whole] or after[whole] == MOST_COUNTED)
-            is_explained = key.child in dropped or spared == 0 or (rows == whole and not has_shrunk)
-            if is_gone and not is_explained and rows not in seen:
+            rows, spared = _gone(key, census, after, parent == root), census.counts.get(_spared(key, footprint))
+            if rows and spared != 0 and rows not in seen:
                 seen.add(rows)
-                is_certain = is_sure and spared is not None
-                yield (referring if after[whole] == MOST_COUNTED else rows), root, is_certain
-                waiting += [(key.child, root, is_certain)] if rows == whole else []
+                is_sure = was_sure and spared is not None
+                yield rows, root, is_sure
+                waiting += [(key.child, root, is_sure)] if key.on_delete == "CASCADE" else []
+
+
+def _gone(key: ForeignKey, census: Census, after: Mapping[Rows, int], is_parent_rebuilt: bool) -> Rows | None:
+    """The count that shows the loss. A drop deletes every row first, so none is left that refers to a rebuilt table."""
+    referring, whole = Rows(key.child, key.columns), Rows(key.child)
+    if referring not in after or after[referring] >= (1 if is_parent_rebuilt else census.counts[referring]):
+        return None
+    if key.on_delete == "SET NULL" or after.get(whole, MOST_COUNTED) == MOST_COUNTED:
+        return referring
+    return whole if after[whole] < census.counts[whole] else None
 
 
 def _rebuilt(census: Census, inspection: Inspection, footprint: Footprint) -> set[TableName]:

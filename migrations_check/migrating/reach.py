@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from migrations_check.database import Database
 from migrations_check.errors import CannotAsk
-from policies.model.database.schema import Catalog, TableName
+from policies.model.database.schema import Catalog, ForeignKey, TableName
 
 # A table, and the text of what runs when it is written. A trigger in C or the like has no text that tells.
 _TRIGGERS = {
@@ -25,34 +25,41 @@ JOIN pg_catalog.pg_class c ON c.oid = owner JOIN pg_catalog.pg_namespace n ON n.
 _RUNS_ANYTHING = {"execute", "call", "perform"}
 _PASSIVE = ("", "NO ACTION", "RESTRICT")
 _Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
+
+
+class Write(NamedTuple):
+    table: TableName
+    kind: str  # an operation's
 
 
 class Reach:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database, self._catalog = database, catalog
-        self._found: dict[tuple[TableName, bool], set[TableName] | None] = {}
+        self._found: dict[Write, set[TableName] | None] = {}
 
-    def of(self, table: TableName, cascades: bool) -> set[TableName] | None:
-        """What a write to `table` may write, or None for anything. An insert does not cascade."""
-        if (table, cascades) not in self._found:
-            self._found[table, cascades] = self._walk(table, cascades)
-        return self._found[table, cascades]
+    def of(self, write: Write) -> set[TableName] | None:
+        """The tables that it may write, or None for any."""
+        if write not in self._found:
+            self._found[write] = self._walk(write)
+        return self._found[write]
 
-    def _walk(self, first: TableName, cascades: bool) -> set[TableName] | None:
+    def _walk(self, first: Write) -> set[TableName] | None:
         if self._triggers is None:
             return None
-        seen, waiting = set(), [(first, cascades)]
+        seen, waiting = set(), [first]
         while waiting:
-            name, cascades = step = waiting.pop()
-            if step in seen:
+            name, kind = write = waiting.pop()
+            if write in seen:
                 continue
-            seen.add(step)
+            seen.add(write)
             words, table = self._triggers.get(name, set()), self._catalog.tables.get(name)
             if words & _RUNS_ANYTHING or (table and table.kind == "view"):
                 return None
-            waiting += ((other, cascades) for other in self._family[name])
-            waiting += ((other, True) for word in words for other in self._by_word.get(word, ()) if other != name)
-            waiting += ((child, True) for child in self._dependants[name] if cascades)
+            named = (other for word in words for other in self._by_word[word] if other != name)
+            waiting += (Write(other, "unknown") for other in named)
+            waiting += (Write(other, kind) for other in self._family[name])
+            waiting += (one for key in self._keys_to[name] for one in _cascade(key, kind))
         return {name for name, _ in seen}
 
     @cached_property
@@ -72,9 +79,8 @@ class Reach:
         return _grouped((word, name) for name in self._catalog.tables for word in _words(name.name)[:1])
 
     @cached_property
-    def _dependants(self) -> dict[TableName, list[TableName]]:
-        active = (key for key in self._catalog.keys if key.on_delete not in _PASSIVE or key.on_update not in _PASSIVE)
-        return _grouped((key.parent, key.child) for key in active)
+    def _keys_to(self) -> dict[TableName, list[ForeignKey]]:
+        return _grouped((key.parent, key) for key in self._catalog.keys)
 
     @cached_property
     def _family(self) -> dict[TableName, list[TableName]]:
@@ -86,8 +92,18 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
-def _grouped(pairs: Iterable[tuple[_Key, TableName]]) -> dict[_Key, list[TableName]]:
-    groups: dict[_Key, list[TableName]] = defaultdict(list)
-    for key, name in pairs:
-        groups[key].append(name)
+def _cascade(key: ForeignKey, kind: str) -> Iterator[Write]:
+    """What a write to the key's parent does to its child."""
+    if kind == "truncate":  # it fails, unless it takes the children along
+        yield Write(key.child, kind)
+    if kind in ("delete", "unknown") and key.on_delete not in _PASSIVE:
+        yield Write(key.child, "delete" if key.on_delete == "CASCADE" else "update")
+    if kind in ("update", "unknown") and key.on_update not in _PASSIVE:
+        yield Write(key.child, "update")
+
+
+def _grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
+    groups: dict[_Key, list[_Item]] = defaultdict(list)
+    for key, item in pairs:
+        groups[key].append(item)
     return groups

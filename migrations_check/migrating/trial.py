@@ -89,24 +89,28 @@ class Trial:
                 yield from self._counted("not_null", one, table, rows)
 
     def _repeats(self, operation: Operation, table: Projected) -> Iterator[Violation]:
-        source, origins = _source_of(table), [table.origin(column) for column in operation.columns]
-        is_there = any(index.name == operation.name and index.is_valid for index in source.indexes)
+        is_there = any(index.name == operation.name and index.is_valid for index in _source_of(table).indexes)
         if operation.using or (operation.name and is_there and operation.name not in self._dropped):
             return
+        expressions = (f"({one})" for one in operation.expressions)
+        parts = [
+            self._database.quote(table.spelt(column) or column) if column else next(expressions, UNKNOWN)
+            for column in operation.columns
+        ]
         counts_nulls = "NULLS NOT DISTINCT" in operation.options
-        if not origins or not all(origin.is_known for origin in origins) or (_NULL in origins and not counts_nulls):
-            return
-        names = [self._database.quote(table.spelt(column) or column) for column in operation.columns]
-        columns, bound = ", ".join(names), ["1 = 1"] if counts_nulls else [f"{name} IS NOT NULL" for name in names]
-        if rows := self._rows(table, operation, operation.where):
-            where = " AND ".join([*bound, *([f"({operation.where})"] if operation.where else [])])
-            repeated = f"SELECT {columns} FROM {rows} WHERE {where} GROUP BY {columns} HAVING count(*) > 1"
+        bound = ["1 = 1"] if counts_nulls else [f"{part} IS NOT NULL" for part in parts]
+        where = " AND ".join([*bound, *([f"({operation.where})"] if operation.where else [])])
+        origins = [*map(table.origin, filter(None, operation.columns))]
+        origins += _mentioned(table, " ".join((*operation.expressions, operation.where)))
+        if parts and (counts_nulls or _NULL not in origins) and (rows := self._rows(table, origins, [*parts, where])):
+            values = ", ".join(f"{part} AS value_{number}" for number, part in enumerate(parts, 1))
+            repeated = f"SELECT {values} FROM {rows} WHERE {where} GROUP BY {', '.join(parts)} HAVING count(*) > 1"
             for violation in self._counted("unique", operation, table, f"FROM ({repeated}) repeated", origins):
                 yield violation._replace(query=repeated)
 
     def _check(self, operation: Operation, table: Projected) -> Iterator[Violation]:
-        if operation.where and (rows := self._rows(table, operation, operation.where)):
-            origins = _mentioned(table, operation.where)
+        origins = _mentioned(table, operation.where)
+        if rows := self._rows(table, origins, [operation.where or UNKNOWN]):
             yield from self._counted("check", operation, table, f"FROM {rows} WHERE NOT ({operation.where})", origins)
 
     def _narrowing(self, operation: Operation, table: Projected) -> Iterator[Violation]:
@@ -198,12 +202,12 @@ class Trial:
         retyped = next((origin.retyped_at for origin in origins if origin.retyped_at), None)
         return table.written_at or reached or self._written.get(None) or retyped
 
-    def _rows(self, table: Projected, operation: Operation, condition: str) -> str | None:
-        """The table with the columns that it will have by then, unless the condition needs one that is not known."""
-        mentioned = _mentioned(table, condition)
-        if UNKNOWN in condition or not all(origin.is_known for origin in mentioned):
+    def _rows(self, table: Projected, needed: Sequence[Origin], sql: Sequence[str]) -> str | None:
+        """The table with these columns as they will be by then, for `sql` to read. None if one is not known."""
+        if any(UNKNOWN in text for text in sql):
+            raise CannotAsk("a column or an expression of it cannot be read without running it")
+        if not all(origin.is_known for origin in needed):
             return None
-        needed = {*mentioned, *map(table.origin, operation.columns)}
         columns = {name: origin for name, origin in table.columns.items() if origin in needed}
         if all(name == origin.column for name, origin in columns.items()):
             return self._source(table)

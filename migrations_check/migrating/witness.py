@@ -7,6 +7,7 @@ from typing import NamedTuple
 from migrations_check.database import Database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Inspection
+from migrations_check.migrating.counting import Rows, count_rows
 from policies.model.database.schema import ForeignKey, TableName
 
 _FLUSH_SECONDS = 12  # an idle session of a pool reports its counts within ten
@@ -82,6 +83,9 @@ def was_left_alone(inspection: Inspection, key: ForeignKey, before: Witness, aft
         parent_now.storage,
         parent_now.as_parent,
     ):
+        return False
+    # MySQL has no time for a table that was not written since the server started, nor for one that was truncated.
+    if parent_now.as_parent is None and not count_rows(inspection, [Rows(key.parent)]).get(Rows(key.parent)):
         return False
     return child.as_child == child_now.as_child or _has_no_young_orphan(inspection, key, before.next_transaction)
 

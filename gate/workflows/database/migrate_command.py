@@ -58,7 +58,9 @@ def migrator_for(setting: Setting, address: Address, step: Step) -> Migrator:
         text = spec.command.text.strip() if spec.command else ""
         words, folder = ["sh", "-ec", text], os.path.join(setting.target.root, setting.folder)
     variables = [*step.variables, *([spec.url_env.text] if spec.url_env else [])] or ["DATABASE_URL"]
-    migrator = Migrator(_named(text), partial(run_command, words, address, variables, folder, step.timeout))
+    migrator = Migrator(
+        address.hide(_named(text)), partial(run_command, words, address, variables, folder, step.timeout)
+    )
     found = re.fullmatch(_COMMAND, text)
     if not found or not project or (found["config"] and not _is_config(setting, found["config"], folder)):
         return migrator._replace(is_known=False)

@@ -16,7 +16,7 @@ from migrations_check.database import open_database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Expected, Inspection, inspection_of
 from migrations_check.migrating.aftermath import Attempt, Sorted, examine
-from migrations_check.migrating.baseline import take_baseline
+from migrations_check.migrating.baseline import Depth, take_baseline
 from migrations_check.migrating.footprint import footprint_of
 from migrations_check.migrating.idle import examine_idle
 from migrations_check.migrating.trial import Trial
@@ -96,7 +96,8 @@ class _Migration:
             return self._stopped(standing)
         pending = self._pending(inspection)
         is_known = self._migrator.is_known and bool(self._expected.history)
-        if is_known and not pending and self._migrator.is_own:
+        is_idle = is_known and not pending and not self._step.scans_all
+        if is_idle and self._migrator.is_own:
             self._notes.append(f"nothing is pending: the database is {at_revision(self._stamps)}")
             return self._result(examine_idle(inspection, self._stamps, partial(run_shown, "")), None)
         operations = [operation for revision in pending for operation in revision.operations]
@@ -109,7 +110,8 @@ class _Migration:
             if self._blocks(self._early.observed):
                 return self._stopped(outcome_of())
         footprint = footprint_of(inspection, operations, is_known)
-        baseline = take_baseline(inspection, footprint, partial(run_shown, "baseline"), self._step.scans_all)
+        depth: Depth = "all" if self._step.scans_all else "cheap" if is_idle else "needed"
+        baseline = take_baseline(inspection, footprint, partial(run_shown, "baseline"), depth)
         if not self._migrator.is_upgrade:  # the code's models and assertions are of a later revision
             spec = self._expected.spec._replace(assertions=(), keys=())
             self._expected = self._expected._replace(spec=spec, models=None)

@@ -26,7 +26,7 @@ def check(model: Model) -> Iterator[Finding]:
             fix = f"{_FIXES[one.kind]} This lists them: {one.query}"
         yield Finding(
             f"before the migration, {_fault(one)}, so {outcome}",
-            f"Nothing, if it does. Otherwise: {fix}" if one.written_at else fix,
+            f"If it does not, {fix[0].lower()}{fix[1:]}" if one.written_at else fix,
             f"{one.table}.{one.name}",
             labelled((one.at, "is still to run"), (one.written_at, "may repair them")),
             "error" if one.is_sure else "warning",

@@ -88,9 +88,11 @@ def test_a_broken_graph_runs_nothing(sqlite, tmp_path, parent, rule):
     assert (report["exit"], rules(report), os.path.exists(sqlite.name)) == (1, [rule], False)
 
 
-def test_an_empty_database_is_migrated_from_nothing(any_database, tmp_path):
-    report = migrated(any_database, tmp_path, TABLE)
-    assert (report["exit"], rules(report), stamp_of(any_database)) == (0, [], "0002")
+@pytest.mark.parametrize("kind", ["postgresql", "sqlite"])
+def test_an_empty_database_is_migrated_from_nothing(kind, request, tmp_path):
+    database = request.getfixturevalue(kind)
+    report = migrated(database, tmp_path, TABLE)
+    assert (report["exit"], rules(report), stamp_of(database)) == (0, [], "0002")
     assert report["notes"][0].endswith("so the migration started from nothing")
 
 
@@ -178,6 +180,16 @@ def test_a_command_that_stops_short_of_the_head_is_held_to_its_target(sqlite, tm
         shop(sqlite), tmp_path, TABLE, late, words=["--", sys.executable, "-m", "alembic", "upgrade", "+1"]
     )
     assert (report["exit"], rules(report), stamp_of(sqlite)) == (0, [], "0002")
+
+
+@pytest.mark.parametrize(
+    "words", [[], ["--", sys.executable, "-m", "alembic", "upgrade", "head"]], ids=["own", "given"]
+)
+def test_with_nothing_pending_no_large_table_is_scanned(postgresql, tmp_path, words):
+    shop(postgresql).run(unchecked(postgresql, "INSERT INTO orders SELECT i, i FROM generate_series(10, 10010) i"))
+    report = migrated(postgresql, tmp_path, words=words)
+    assert (report["exit"], rules(report), "foreign keys" in report["checked"]) == (0, [], False)
+    assert "the rows under 1 of the foreign keys" in [gap["what"] for gap in report["skipped"]]
 
 
 def test_which_commands_are_known_to_be_alembics(tmp_path):

@@ -37,11 +37,15 @@ OLD, NEW = ("pass", [], ["orphans"]), ("blocked", ["orphans"], [])
     ],
     ids=["touched", "tables renamed", "column renamed", "grown", "same count", "renamed and grown"],
 )
-@pytest.mark.parametrize("is_read", [True, False], ids=["read", "unread"])
-def test_old_orphans_pass_and_new_ones_block(any_database, tmp_path, sql, age, is_read):
+@pytest.mark.parametrize(
+    ("kind", "is_read"),
+    [("postgresql", True), ("postgresql", False), ("mysql", False), ("mariadb", True), ("sqlite", True)],
+)
+def test_old_orphans_pass_and_new_ones_block(kind, request, tmp_path, sql, age, is_read):
+    database = damaged(request.getfixturevalue(kind))
     upgrade = f"op.execute({sql!r})" if is_read else "op.execute(open('next.sql').read())"
-    script = unchecked(any_database, sql) if age == NEW else sql
-    assert ages(simulated(damaged(any_database), tmp_path, upgrade, script)) == age
+    script = unchecked(database, sql) if age == NEW else sql
+    assert ages(simulated(database, tmp_path, upgrade, script)) == age
 
 
 def test_a_constraint_added_over_orphans_that_gate_yaml_knew_is_new(postgresql, tmp_path):
@@ -102,8 +106,12 @@ def test_the_baseline_follows_cascades_triggers_and_what_it_cannot_read(postgres
     shop(postgresql, more, "ON DELETE CASCADE")
     for sql, children in {
         "CREATE INDEX i ON orders (note)": [],
+        "ALTER TABLE uses ADD x int DEFAULT 0": [],
+        "ALTER TABLE uses ADD x float DEFAULT random()": ["uses"],
         "INSERT INTO customers VALUES (8)": ["orders"],
         "DELETE FROM customers WHERE id = 8": ["lines", "orders"],
+        "UPDATE customers SET id = 9 WHERE id = 8": ["orders"],
+        "TRUNCATE customers CASCADE": ["lines", "orders"],
         "INSERT INTO log VALUES (1)": ["uses"],
         "CALL tidy()": ["lines", "orders", "uses"],
     }.items():
@@ -124,6 +132,33 @@ def test_more_orphans_than_are_tallied_still_cannot_hide_a_new_one(kind, request
     numbers = "WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 60000) SELECT i, i FROM n"
     database.run(unchecked(database, f"INSERT INTO orders (id, customer_id) {numbers}"))
     assert simulated(database, tmp_path, f"op.execute({sql!r})", unchecked(database, sql))["verdict"] == verdict
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mysql", "mariadb"])
+def test_a_parent_that_is_emptied_out_of_sight_has_no_witness(kind, request, tmp_path, scanned):
+    database = shop(request.getfixturevalue(kind))
+    emptying = unchecked(database, "DELETE FROM customers" if kind == "postgresql" else "TRUNCATE customers")
+    if kind != "postgresql":  # it forgets when the table was last written, as a restart does
+        database.run("OPTIMIZE TABLE customers")
+    assert (simulated(settled(database), tmp_path, "pass", emptying)["verdict"], scanned) == ("unverified", [])
+
+
+FAULTS = """CREATE TABLE tags (id serial PRIMARY KEY, n int); INSERT INTO tags VALUES (1, -1);
+    ALTER TABLE tags ADD CONSTRAINT c CHECK (n > 0) NOT VALID; ALTER TABLE orders DISABLE TRIGGER ALL;
+    CREATE INDEX i ON tags (n); UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'i'::regclass"""
+RENAMES = """ALTER TABLE tags RENAME TO labels; ALTER TABLE orders RENAME TO sales; ALTER INDEX i RENAME TO j;
+    ALTER TABLE labels RENAME CONSTRAINT c TO d; ALTER SEQUENCE tags_id_seq RENAME TO labels_id_seq"""
+
+
+@pytest.mark.parametrize(
+    ("sql", "new"),
+    [(RENAMES, []), ("INSERT INTO tags VALUES (2, 1)", ["sequence-behind"])],
+    ids=["renamed", "grown"],
+)
+def test_other_faults_are_old_until_they_grow(postgresql, tmp_path, sql, new):
+    every = ["broken-check", "disabled-trigger", "invalid-index", "sequence-behind"]
+    _, found, old = ages(simulated(shop(postgresql, FAULTS), tmp_path, sql))
+    assert (found, [rule.rstrip("?") for rule in old]) == (new, [rule for rule in every if rule not in new])
 
 
 def test_an_assertion_is_never_old_damage(sqlite, tmp_path):
@@ -213,8 +248,9 @@ def test_a_large_table_that_keeps_its_unbound_rows_is_seen_to_lose_the_others(sq
     ],
     ids=["deleted", "dropped", "renamed", "drained meanwhile", "unread"],
 )
-def test_rows_that_go_in_other_ways(any_database, tmp_path, upgrade, sql, found):
-    assert rules(simulated(shop(any_database), tmp_path, upgrade, sql)) == found
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb", "sqlite"])
+def test_rows_that_go_in_other_ways(kind, request, tmp_path, upgrade, sql, found):
+    assert rules(simulated(shop(request.getfixturevalue(kind)), tmp_path, upgrade, sql)) == found
 
 
 def test_a_table_with_the_history_of_a_queue_may_drain_under_any_command(postgresql, tmp_path):

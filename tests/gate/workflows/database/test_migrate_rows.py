@@ -1,6 +1,9 @@
 """Pending constraints against the rows that are there."""
 
 import pytest
+import sqlalchemy as sa
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 
 from tests.gate.workflows.database.migrating import rules, shop, simulated, unchecked
 
@@ -30,6 +33,8 @@ EVERYWHERE = [
     ('op.create_index("u", "customers", ["email"], unique=True)', "customers.u"),
     ('op.create_index("u", "customers", ["email"])', None),
     ('op.create_index("u", "orders", ["note"], unique=True)', None),
+    ('op.create_index("u", "customers", [sa.text("(lower(email))")], unique=True)', "customers.u"),
+    ('op.create_index("u", "customers", [sa.text("(id + 1)")], unique=True)', None),
     (NOT_NULL, "orders.note"),
     (NOT_NULL.replace("note", "customer_id"), None),
     ('op.create_check_constraint("c", "orders", "referrer_id < 10")', "orders.c"),
@@ -51,9 +56,9 @@ EVERYWHERE = [
     (added('"x", sa.Integer', "customers") + UNIQUE.replace("email", "x"), None),
     (added('"x", sa.Integer, server_default="5"') + 'op.create_check_constraint("c", "orders", "x <= 10")', None),
     (added('"x", sa.Integer, server_default="5"') + 'op.create_check_constraint("c", "orders", "x < id")', "orders.c"),
-    ('op.create_table("t", sa.Column("id", sa.Integer))\n' + KEY.replace("customers", "t"), "orders.k"),
+    ('op.create_table("t", sa.Column("id", sa.Integer, unique=True))\n' + KEY.replace("customers", "t"), "orders.k"),
     (
-        'op.create_table("t", sa.Column("id", sa.Integer))\n'
+        'op.create_table("t", sa.Column("id", sa.Integer, unique=True))\n'
         + 'op.execute("INSERT INTO t SELECT referrer_id FROM orders")\n'
         + KEY.replace("customers", "t"),
         None,
@@ -67,6 +72,21 @@ def test_each_demand_and_its_twin(any_database, tmp_path):
     shop(any_database)
     for upgrade, subject in EVERYWHERE:
         assert tried(any_database, tmp_path, upgrade) == ([("error", subject)] if subject else []), upgrade
+
+
+def is_refused(database, upgrade):
+    """By the server, when Alembic runs it."""
+    with sa.create_engine(database.url, poolclass=sa.NullPool).connect() as connection:
+        try:
+            exec(upgrade, {"sa": sa, "op": Operations(MigrationContext.configure(connection))})
+        except (sa.exc.IntegrityError, sa.exc.DataError):
+            return True
+    return False
+
+
+def test_the_server_agrees_with_each_expectation(postgresql):
+    shop(postgresql, "CREATE FUNCTION uuid() RETURNS uuid LANGUAGE sql AS 'SELECT gen_random_uuid()'")
+    assert [upgrade for upgrade, subject in EVERYWHERE if is_refused(postgresql, upgrade) != bool(subject)] == []
 
 
 @pytest.mark.parametrize(
@@ -102,7 +122,11 @@ def test_what_only_postgresql_has(postgresql, tmp_path):
         ("CREATE UNIQUE INDEX u ON customers (email) WHERE id < 3", "customers.u"),
         ("CREATE UNIQUE INDEX u ON customers (email) WHERE id > 1", None),
         ("CREATE UNIQUE INDEX IF NOT EXISTS i ON customers (email)", None),
+        ("CREATE UNIQUE INDEX u ON customers (lower(email) DESC)", "customers.u"),
+        ("CREATE UNIQUE INDEX u ON customers (lower(email), id)", None),
         ("DROP INDEX i; CREATE UNIQUE INDEX i ON customers (email)", "customers.i"),
+        ("ALTER TABLE orders ADD CONSTRAINT u UNIQUE NULLS NOT DISTINCT (note)", None),
+        ("ALTER TABLE orders ADD x int, ADD CONSTRAINT u UNIQUE NULLS NOT DISTINCT (x)", "orders.u"),
         ("ALTER TABLE orders VALIDATE CONSTRAINT c", "orders.c"),
         ("ALTER TABLE orders VALIDATE CONSTRAINT v", "orders.v"),
         ("ALTER TABLE orders VALIDATE CONSTRAINT orders_fk", None),
@@ -119,6 +143,7 @@ def test_what_only_postgresql_has(postgresql, tmp_path):
         ("ALTER TABLE orders ADD COLUMN IF NOT EXISTS id int NOT NULL", None),
     ]:
         assert tried(postgresql, tmp_path, f"op.execute({sql!r})") == ([("error", subject)] if subject else []), sql
+        assert is_refused(postgresql, f"op.execute({sql!r})") == bool(subject), sql
 
 
 def test_mysql_fills_a_new_column_with_zeros(any_mysql, tmp_path):

@@ -161,9 +161,8 @@ class _Migration:
 
     def _progress(self, found: Sorted, attempt: Attempt) -> str:
         if found.stamps is None and self._stamps is None and not attempt.pending:
-            return (
-                f"the schema {'has changed' if found.has_changed else 'is as it was'}; no Alembic revision is recorded"
-            )
+            state = "has changed" if found.has_changed else "is as it was"
+            return f"the schema {state}; no Alembic revision is recorded"
         if found.stamps == self._stamps:
             return f"the database is still {at_revision(found.stamps)}"
         return f"the database was {at_revision(self._stamps)}, and is {at_revision(found.stamps)}"
@@ -171,7 +170,8 @@ class _Migration:
     def _stopped(self, outcome: Outcome) -> Migrated:
         place = f"; the database is {at_revision(self._stamps)}" if self._stamps else ""
         self._notes.append(f"nothing was run{place}")
-        self._early.gaps.clear()
+        # An id may seem unknown only because the project could not be read, so what is unverified stays so.
+        self._early.gaps[:] = (gap for gap in self._early.gaps if gap.is_needed)
         return self._result(Sorted(outcome, stamps=self._stamps), None)
 
     def _result(self, found: Sorted, ran: Ran | None) -> Migrated:

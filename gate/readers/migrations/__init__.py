@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING
 
 from gate.readers.reading import Reading
 from policies.model.repository import Model
+from policies.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from policies.model.database.migration import History
+
+_USUAL_FOLDER = lazy_pattern(r"(?i)(?:^|/)(?:[\w.-]*migrat(?:ions?|e)[\w.-]*|drizzle|flyway)/")
 
 
 def read_migrations(reading: Reading, model: Model) -> Model:
@@ -15,12 +18,17 @@ def read_migrations(reading: Reading, model: Model) -> Model:
 
 def every_history(reading: Reading) -> list["History"]:
     """Alembic's, and those of folders of SQL files."""
-    histories = find_histories(reading)
-    if any(path.endswith(".sql") for path in reading.index.paths):
+    histories, named = find_histories(reading), reading.spec.database.folder
+    paths = [
+        path
+        for path in (reading.index.under(named.text) if named else reading.find("deployed"))
+        if path.endswith(".sql")
+    ]
+    if paths := [path for path in paths if named or _USUAL_FOLDER.search(path)]:
         from gate.readers.migrations.sql_files import sql_histories
 
-        histories = [*histories, *sql_histories(reading, histories)]
-    if not histories and (named := reading.spec.database.folder) and reading.index.is_folder(named.text):
+        histories = [*histories, *sql_histories(reading, paths, histories)]
+    if not histories and named and reading.index.is_folder(named.text):
         reading.skip(named.at, "`database.folder` holds no Alembic environment and no SQL files, so it is not read")
     return histories
 

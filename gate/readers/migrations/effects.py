@@ -33,6 +33,7 @@ class Effects:
         self.operations: list[Operation] = []
         self._text, self._dialect = text, dialect
         self._in_autocommit = False
+        self._autocommitting: set[Term] = set()  # connections of the revision's own
         self._is_committed = False  # a manual COMMIT has ended the transaction
         self._batch_places: dict[Term, Location] = {}
         # Alembic holds a batch's changes back until its block ends, so SQL within the block runs before them.
@@ -64,6 +65,12 @@ class Effects:
             self._end_batch(manager, self._queues.pop(manager), now)
         self._in_autocommit = before
 
+    def start_autocommit(self, connection: Term) -> None:
+        if own := connection.call_of("connect", "raw_connection"):
+            self._autocommitting.add(own)
+        else:
+            self._in_autocommit = True
+
     def of_call(self, call: Term, at: Location, now: Circumstances, is_statement: bool) -> None:
         batch = call.of if is_call(call.of, "batch_alter_table") else None
         is_op = bool(batch or _OP_CALL.fullmatch(call.path))
@@ -77,12 +84,15 @@ class Effects:
         elif is_op and call.name == "bulk_insert":
             self.add([bulk_insert(call, at)], now)
         elif call.name in _EXECUTES and (call.args or call.keywords):
-            self.add(self._executed(call, at), now, _is_autocommit(call))
+            is_autocommit = _is_autocommit(call) or not self._autocommitting.isdisjoint(call.chain())
+            self.add(self._executed(call, at), now, is_autocommit)
         elif is_op and call.name not in _HARMLESS:
             kind: Kind = "other" if call.name.endswith("_entity") else "unknown"  # alembic_utils' views and functions
             self.add([Operation(kind, at, verb=f"op.{call.name}")], now)
-        elif call.name in ("execution_options", "set_isolation_level") and not call.call_of("connect"):
-            self._in_autocommit |= call.name == "set_isolation_level" or _is_autocommit(call)  # Alembic's connection
+        elif call.name == "set_isolation_level" or (call.name == "execution_options" and _is_autocommit(call)):
+            self.start_autocommit(call)
+        elif call.name in ("enter_context", "__enter__") and is_call(call.argument(0) or call.of, "autocommit_block"):
+            self._in_autocommit = True
         else:
             self.add(_other_effects(call, at, is_statement), now)
 
@@ -164,6 +174,9 @@ def _other_effects(call: Term, at: Location, is_statement: bool) -> Iterator[Ope
 
 
 def _runs_other_code(call: Term) -> bool:
+    if call.path in ("builtins.map()", "functools.partial()"):
+        function = call.argument(0)
+        return not isinstance(function, Term) or function.root == "alembic"
     return call.root == "subprocess" or call.path in ("os.system()", "builtins.exec()") or call.name == "run_sync"
 
 

@@ -14,7 +14,7 @@ from gate.readers.migrations.values import OPAQUE, DialectName, Function, Term, 
 from policies.model.database.schema import Dialect
 from policies.model.source import UNKNOWN
 
-_MOST_STEPS = 200_000
+_MOST_STEPS = 100_000
 _HAVE_A_DIALECTS_NAME = ("dialect", "engine", "bind")
 _BUILTINS = frozenset(dir(builtins))
 ROOT = "/repository"  # stands for the checkout in `__file__`

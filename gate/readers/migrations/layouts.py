@@ -15,6 +15,7 @@ from policies.patterns import lazy_pattern
 from policies.wording import shown
 
 _CONFIG_ENDINGS = (".ini", ".cfg", ".conf", "pyproject.toml")
+_NO_TEMPLATE = f"[^{{${UNKNOWN}]+"
 _SETS_LOCATIONS = lazy_pattern(r"""["'](?:recursive_)?version_locations["'] *(?:,|\] *=)|\bversion_locations *=""")
 
 
@@ -151,8 +152,8 @@ def _configured(reading: Reading, path: str) -> Iterator[Layout]:
             yield _layout(reading, config, *found[0])
         elif _is_environment(reading, here):  # Flask-Migrate, and other code that sets `script_location` itself
             yield _layout(reading, config, here, posixpath.dirname(here))
-        elif config.script_location and not reading.spec.database.alembic and not _has_environment(reading, here):
-            why = f"its `script_location`, {shown(config.script_location.replace(UNKNOWN, '…'))}, has no env.py here"
+        elif re.fullmatch(_NO_TEMPLATE, config.script_location) and not reading.spec.database.alembic:
+            why = f"its `script_location`, {shown(config.script_location)}, has no env.py here"
             reading.skip(Location(path), why)
 
 
@@ -192,11 +193,6 @@ def _through_link(reading: Reading, folder: str) -> str:
 
 def _has_revisions(reading: Reading, layout: Layout) -> bool:
     return not layout.is_complete or bool(revision_paths(reading, layout))
-
-
-def _has_environment(reading: Reading, folder: str) -> bool:
-    nearby = (posixpath.dirname(path) for path in reading.index.named("env.py") if is_inside(path, folder))
-    return any(_is_environment(reading, one) for one in nearby)
 
 
 def _is_environment(reading: Reading, folder: str) -> bool:

@@ -75,16 +75,8 @@ def _add_column(blank: Operation, call: Term) -> Iterator[Operation]:
     is_primary = is_call(written, "Column") and written.keywords.get("primary_key") is True
     if is_primary and "INT" in column.type and written.keywords.get("autoincrement") is not False:
         column = column._replace(default=UNKNOWN, is_automatic=True)  # SERIAL, or AUTO_INCREMENT
-    yield blank._replace(
-        kind="add_column",
-        columns=(column.name,),
-        type=column.type,
-        is_nullable=column.is_nullable,
-        default=column.default,
-        is_computed=column.is_computed,
-        definitions=(column,),
-        has_python_default=is_call(written, "Column") and written.keywords.get("default") is not None,
-    )
+    has_python_default = is_call(written, "Column") and written.keywords.get("default") is not None
+    yield blank.adding(column)._replace(has_python_default=has_python_default)
     yield from items.inline_constraints(written, blank)
 
 

@@ -14,7 +14,7 @@ from policies.model.files import is_inside, parents
 from policies.model.source import Text
 from policies.patterns import lazy_pattern
 
-_USUAL_FOLDER = lazy_pattern(r"(?i)(?:^|/)(?:[\w.-]*migrat(?:ions?|e)[\w.-]*|drizzle|flyway)/")
+_SAMPLE = 100_000  # characters: a file of rows may be very long
 _NUMBERED = lazy_pattern(r"(?:V|v?(?=\d))\d")
 _NOT_UP = lazy_pattern(r"(?i)(?:^|[._-])(?:down|undo|rollback|revert)\.(?:\w+\.)?sql$")
 _ONE_A_FOLDER = {"migration.sql": "prisma", "up.sql": "diesel"}
@@ -41,13 +41,12 @@ _FOREIGN = lazy_pattern(r"\bMergeTree\b|\bVARCHAR2\b|(?m:^GO$)|\[dbo\]|\bON CLUS
 _DIALECTS: dict[str | None, Dialect] = {"postgresql": "postgresql", "mysql": "mysql", "sqlite": "sqlite"}
 
 
-def sql_histories(reading: Reading, alembic: list[History]) -> Iterator[History]:
+def sql_histories(reading: Reading, paths: list[str], alembic: list[History]) -> Iterator[History]:
     named = reading.spec.database.folder
-    paths = reading.index.under(named.text) if named else filter(_USUAL_FOLDER.search, reading.find("deployed"))
     theirs = [folder for one in alembic for folder in (one.folder, *one.version_folders)]
     by_folder: dict[str, list[str]] = {}
     for path in paths:
-        if not path.endswith(".sql") or _NOT_UP.search(posixpath.basename(path)):
+        if _NOT_UP.search(posixpath.basename(path)):
             continue
         unit = _unit(path)
         is_step = named or _NUMBERED.match(posixpath.basename(unit))
@@ -141,10 +140,11 @@ def _signs(reading: Reading, folder: str, texts: list[Text]) -> set[str | None]:
     lock = posixpath.join(folder, "migration_lock.toml")
     provider = reading.peek(lock) if reading.index.is_file(lock) else None
     names = [provider.value if provider else "", *map(posixpath.basename, (folder, *parents(folder)))]
-    if any(_FOREIGN.search(text.value) for text in texts):
+    samples = [re.sub("--.*", "", text.value[:_SAMPLE]) for text in texts]
+    if any(map(_FOREIGN.search, samples)):
         return {"other"}
     return (
         next(({found.lastgroup} for found in map(_NAMED_DIALECT.search, names) if found), None)
         or set[str | None](pinned_dialects(reading))
-        or {found.lastgroup for text in texts if (found := _SPELLINGS.search(re.sub("--.*", "", text.value)))}
+        or {found.lastgroup for found in map(_SPELLINGS.search, samples) if found}
     )

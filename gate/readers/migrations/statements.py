@@ -133,7 +133,8 @@ class Statements(Expressions):
                 assign(loop.target, item, scope)
             may_be_over = ast.Break in self.frame.jumps or len(self.frame.returned) > returns
             self.now = before
-            self.either(None if item is OPAQUE or may_be_over else True, loop.body, [], scope)
+            is_sure = source is True or not (item is OPAQUE or may_be_over)  # `while True` runs at least once
+            self.either(is_sure or None, loop.body, [], scope)
         may_have_broken, self.frame.jumps = ast.Break in self.frame.jumps, outer
         self.now = before.given(None if len(self.frame.returned) > returns else True)
         self.either(None if may_have_broken else True, loop.orelse, [], scope)

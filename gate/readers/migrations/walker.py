@@ -11,7 +11,7 @@ from gate.readers.migrations.expressions import ROOT, TooLong
 from gate.readers.migrations.folding import FilePath
 from gate.readers.migrations.scopes import MUTATORS, Module, Modules, Scope, assign
 from gate.readers.migrations.statements import Statements
-from gate.readers.migrations.values import OPAQUE, Function, Term, as_text, is_call
+from gate.readers.migrations.values import OPAQUE, Function, Term, as_text, is_call, is_known
 from gate.readers.python.syntax import locate
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Dialect
@@ -69,6 +69,14 @@ class Walker(Statements):
         self._at = outer
         return result
 
+    def define(self, statement: ast.stmt, scope: Scope) -> None:
+        match statement:
+            case ast.Assign([ast.Attribute(owner, "autocommit")], ast.Constant(True)):
+                if isinstance(connection := self.value(owner, scope), Term):
+                    self.effects.start_autocommit(connection)
+            case _:
+                super().define(statement, scope)
+
     def yielded(self, value: Any) -> None:
         if self._bodies and (body := self._bodies[-1]):
             body(value)
@@ -116,6 +124,11 @@ class Walker(Statements):
         args = list(call.args)
         if call.path == "builtins.isinstance()" and len(args) == 2 and getattr(args[0], "name", "") == "dialect":
             return folding.is_dialect_class(self.dialect_name(), args[1])
+        if call.path == "builtins.getattr()" and len(args) > 1:
+            is_plain = isinstance(args[0], Term) and isinstance(args[1], str) and is_known(args[1])
+            return self.attribute(args[0], args[1], self.module.scope) if is_plain else OPAQUE
+        if call.path == "alembic.context.is_offline_mode()":
+            return False
         if (folded := folding.function_result(call.path[:-2], args, dict(call.keywords))) is not NotImplemented:
             return folded
         if call.name in ("f", "conv", "quoted_name") and call.root in ("alembic", "sqlalchemy") and args:

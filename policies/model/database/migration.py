@@ -79,6 +79,17 @@ class Operation(NamedTuple):
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
     expressions: tuple[str, ...] = ()  # of an index: the SQL of each part that is no plain column
 
+    def adding(self, column: Column) -> "Operation":
+        return self._replace(
+            kind="add_column",
+            columns=(column.name,),
+            type=column.type,
+            is_nullable=column.is_nullable,
+            default=column.default,
+            is_computed=column.is_computed,
+            definitions=(column,),
+        )
+
 
 class Revision(NamedTuple):
     id: str

@@ -59,15 +59,7 @@ def _add(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
     blank = _tolerating(cursor, blank)
     for part in cursor.bracketed().parts() if cursor.at("(") else [cursor]:
         column, constraints = definitions.read_column(part, blank)
-        yield blank._replace(
-            kind="add_column",
-            columns=(column.name,),
-            type=column.type,
-            is_nullable=column.is_nullable,
-            default=column.default,
-            is_computed=column.is_computed,
-            definitions=(column,),
-        )
+        yield blank.adding(column)
         yield from constraints
 
 

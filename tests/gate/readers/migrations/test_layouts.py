@@ -108,6 +108,12 @@ def test_folders_that_are_only_guessed_give_no_finding():
     assert "migrations" in [gap.what for gap in report.skipped]
 
 
+def test_a_location_that_leads_nowhere_is_listed_and_the_revisions_are_still_judged():
+    report = checked(project(script("b", "a")) | {"alembic.ini": "[alembic]\nscript_location = alembic\n"})
+    assert [one.rule for one in report.findings] == ["migration/missing-parent"]
+    assert "its `script_location`, `alembic`, has no env.py here" in [gap.why for gap in report.skipped]
+
+
 def test_a_template_with_no_revisions_is_no_second_environment():
     assert folders({**environment("db"), "plugin/env.py": ENV, "plugin/script.py.mako": ""}) == ["db"]
 

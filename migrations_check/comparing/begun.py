@@ -50,10 +50,11 @@ def _tracks(
                 continue
             claim = claims.get((table, fact))
             before = claim.holds if claim and (table, fact) in sure else actual
-            if not (claim and claim.holds) and holds and _is_surely_new(step.operation, fact, schema):
+            if not claim and holds and _is_surely_new(step.operation, fact, schema):
                 before = False
-            elif not holds and _is_drop(step.operation) and (not claim or claim.holds):
-                before = before or bool(claim) or fact.name in new_names  # or else the revision could never run
+            elif not holds and _is_drop(step.operation) and step.revision is pending[0].revision:
+                # It was there, or the revision could never run. For a later one, it may only be yet to come.
+                before = before or (claim.holds if claim else fact.name in new_names)
             if fact != TABLE and not schema.table(table):
                 before = False
             tracks[table, fact] = _Track(before, actual, [])

@@ -95,7 +95,7 @@ def test_a_stamp_over_part_of_a_revision(any_database):
 
 def test_a_stamp_over_a_column_that_unread_code_fills_is_a_warning(sqlite):
     run(sqlite, BASE, stamp=2)
-    (half,) = halves(sqlite, BASE, f"{STEPS[1]}\n__import__('seeding').run(op.get_bind())")
+    (half,) = halves(sqlite, BASE, f"{STEPS[1]}\nfrom seeding import fill; fill(op.get_bind())")
     assert (half.severity, lines(half.missing), lines(half.untold)) == ("warning", [1], [2])
 
 
@@ -117,7 +117,7 @@ def test_a_key_that_was_dropped_and_not_added_again(any_mysql, name):
 
 
 @pytest.mark.parametrize(
-    "known", ["pass", BASE + "    __import__('seeding').run(op.get_bind())"], ids=["no", "long ago"]
+    "known", ["pass", BASE + "    from seeding import fill; fill(op.get_bind())"], ids=["no", "long ago"]
 )
 def test_such_a_key_where_the_history_is_not_sure_of_it(mysql, known):
     drop = 'op.drop_constraint("fk_user", "orders", type_="foreignkey")'
@@ -126,6 +126,12 @@ def test_such_a_key_where_the_history_is_not_sure_of_it(mysql, known):
     assert halves(mysql, known, upgrade) == []
     run(mysql, drop, stamp=1)
     assert [(lines(half.missing), lines([half.stuck_at])) for half in halves(mysql, known, upgrade)] == [([2], [1])]
+
+
+def test_what_a_later_revision_replaces_may_only_be_yet_to_come(sqlite):
+    replace = 'op.drop_index("ix_note", "orders"); op.create_index("ix_note", "orders", ["note"])'
+    run(sqlite, BASE, stamp=1)
+    assert halves(sqlite, BASE, "from indexing import build; build(op.get_bind())", replace) == []
 
 
 def test_a_key_that_is_dropped_by_the_name_that_the_server_gave_it(mysql):

@@ -92,6 +92,20 @@ def _refusals_of(one: Operation, is_null: bool, empty: Container[str]) -> set[st
     return _ORPHANED if has_no_parents and not is_null else set()
 
 
+def omits_required_column(ran: Ran, revision: Revision) -> bool:
+    """An INSERT into the revision's own new table that names no value for a column which needs one."""
+    required = {
+        (one.table, column.name)
+        for one in revision.operations
+        for column in one.definitions
+        if not column.is_nullable and column.default is None and mentions(ran.error, column.name)
+    }
+    inserts = [one for one in revision.operations if one.kind == "insert" and UNKNOWN not in "".join(one.columns)]
+    return ran.code in _NULL and any(
+        one.table == table and one.columns and name not in one.columns for one in inserts for table, name in required
+    )
+
+
 def restores_required_column(ran: Ran, revision: Revision) -> bool:
     """A downgrade that brings back a dropped column as NOT NULL, with nothing to put in it."""
     dropped = (name for one in revision.operations if one.kind == "drop_column" for name in one.columns)

@@ -14,7 +14,13 @@ from gate.workflows.database.rehearse_start import downgrade_targets, reversible
 from migrations_check.database import open_database
 from migrations_check.inspection import inspection_of
 from migrations_check.project import Ran
-from migrations_check.rehearsal.causes import blind_constraint, is_of_the_text, obstacle_in, restores_required_column
+from migrations_check.rehearsal.causes import (
+    blind_constraint,
+    is_of_the_text,
+    obstacle_in,
+    omits_required_column,
+    restores_required_column,
+)
 from migrations_check.rehearsal.differences import differences
 from migrations_check.rehearsal.scratch import Scratch, scratch_database
 from migrations_check.verification import Outcome
@@ -105,7 +111,8 @@ def _failed(
         return take._replace(gaps=[Gap(f"the {stage}" + f" of {ran.failed_in}" * bool(revision), why, is_needed=True)])
     filled = {name.name for name in prepared.filled}
     blind = None if stage == "downgrade" else blind_constraint(ran, prepared.pending, filled, scratch.address.dialect)
-    is_of_any_row = blind or (stage == "downgrade" and revision and restores_required_column(ran, revision))
+    lacks_value = restores_required_column if stage == "downgrade" else omits_required_column
+    is_of_any_row = blind or (revision and lacks_value(ran, revision))
     # What only the awkward rows reach may be code that real rows never reach.
     is_of_any_value = is_of_any_row or (prepared.content != "awkward" and is_of_the_text(ran))
     is_sure = prepared.content in ("dump", "empty") or bool(is_of_any_value)

@@ -88,14 +88,18 @@ def _parents_first(targets: Mapping[TableName, Target]) -> list[Target]:
     def cost(target: Target) -> int:
         return sum(not is_optional(target.table, key) for key in others(target))
 
+    # Walks up to a table with no parent left to fill, or until it has gone round a cycle.
+    path: list[TableName] = []
     while waiting:
-        # Walks up to a table with no parent left to fill, or until it has gone round a cycle.
-        path = [next(iter(waiting))]
-        while (keys := others(waiting[path[-1]])) and (
-            parent := min(holders[keys[0].parent] & waiting.keys())
-        ) not in path:
-            path.append(parent)
-        name = min(path[path.index(parent) :], key=lambda one: cost(waiting[one])) if keys else path[-1]
+        path = path or [next(iter(waiting))]
+        name = path[-1]
+        if keys := others(waiting[name]):
+            parent = min(one for one in holders[keys[0].parent] if one in waiting)
+            if parent not in path:
+                path.append(parent)
+                continue
+            name = min(path[path.index(parent) :], key=lambda one: cost(waiting[one]))
+        del path[path.index(name) :]
         later = unmet(waiting[name])
         target = waiting.pop(name)
         ordered.append(target._replace(keys=tuple(key for key in target.keys if key not in later), later=tuple(later)))

@@ -4,7 +4,7 @@ import pytest
 
 from gate.readers.migrations import find_histories
 from migrations_check.project import Ran
-from migrations_check.rehearsal.causes import blind_constraint, is_of_the_text, obstacle_in
+from migrations_check.rehearsal.causes import blind_constraint, is_of_the_text, obstacle_in, omits_required_column
 from tests.gate_db import alembic_project
 from tests.support import reading_of
 
@@ -49,6 +49,14 @@ def test_a_constraint_that_any_rows_break(statements, code, kind):
 )
 def test_a_fault_of_the_text(ran, is_sure):
     assert is_of_the_text(ran) == is_sure
+
+
+@pytest.mark.parametrize(("columns", "is_sure"), [("(id)", True), ("(id, kind)", False), ("", False)])
+def test_an_insert_that_leaves_out_a_required_column(columns, is_sure):
+    sql = f"CREATE TABLE p (id int, kind text NOT NULL); INSERT INTO p {columns} SELECT * FROM t"
+    (history,) = find_histories(reading_of(alembic_project(f"op.execute({sql!r})")))
+    ran = Ran(1, 'null value in column "kind" of relation "p"', code="23502")
+    assert omits_required_column(ran, history.revisions["0001"]) == is_sure
 
 
 def test_what_fails_outside_any_revision_is_not_blamed_on_one():

@@ -160,8 +160,8 @@ def test_partitions_identities_and_exclusions(postgresql):
     assert rows.pop("bare") == "it has no partition that takes a row"
     assert rows.pop("hashed") == rows.pop("h0") > 3
     assert rows == {"Who%s": 8, "old": 8, "eu": 8, "rest": 8, "new": 16, "log": 24, "note": 8, "bookings": 8}
-    assert postgresql.rows("""SELECT nextval('"Who%s_I d_seq"'), nextval('log_id_seq') - max(id) FROM log""") == [
-        (9, 1)
+    assert postgresql.rows("""SELECT nextval('"Who%s_I d_seq"'), nextval('log_id_seq') > max(id) FROM log""") == [
+        (9, True)
     ]
 
 

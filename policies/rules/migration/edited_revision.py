@@ -188,7 +188,7 @@ def _results(operation: Operation) -> list[str]:
         return [f"a CHECK on `{table}`"]
     if kind == "create_index" or is_constraint(operation):
         what = "foreign key" if kind == "add_foreign_key" else "index"
-        return [f"the {what} on `{table}` ({', '.join(operation.columns).lower()})"]
+        return [f"the {what} on `{table}` ({', '.join(name.lower() or '…' for name in operation.columns)})"]
     return []
 
 

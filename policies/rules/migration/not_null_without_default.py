@@ -27,7 +27,9 @@ def _has_value(replay: Replay, operation: Operation) -> bool:
 def _added(model: Model, replay: Replay, operation: Operation) -> Finding:
     table, column = operation.table, operation.columns[0]
     fails, outcome = True, "the migration fails if the table holds a row"
-    if replay.dialect(operation) == "mysql":
+    if not replay.dialect(operation):
+        outcome = f"on PostgreSQL and SQLite {outcome}"
+    elif replay.dialect(operation) == "mysql":
         # It makes up a value, but its strict mode refuses the zero that it makes up for a date. MariaDB's does not.
         is_date = re.match(r"(?i)date(?:time)?\b", operation.type)
         fails = bool(is_date) and "mysql" in model.spec.versions and "mariadb" not in model.spec.versions

@@ -29,6 +29,7 @@ def add_database_commands(database: argparse.ArgumentParser) -> None:
     add("--no-lock", action="store_true", help="for a server with no advisory locks, or a pool of one connection")
     add("--migration-timeout", type=seconds_in, metavar="SECONDS", help="stop the migration then; default: never")
     add("--full-baseline", action="store_true", help="scan every foreign key beforehand")
+    add("--accept-damage", action="store_true", help="count what an earlier run left as old")
     _add_common(migrate)
 
     rehearse = commands.add_parser("rehearse", help="try the migration on a disposable copy", allow_abbrev=False)
@@ -105,7 +106,9 @@ def _migrate(arguments: argparse.Namespace) -> int:
     from gate.workflows.database.migrate import MigrateRequest, migrate
 
     lock_wait = None if arguments.no_lock else arguments.lock_wait
-    asked = MigrateRequest(arguments.command, lock_wait, arguments.migration_timeout, arguments.full_baseline)
+    asked = MigrateRequest(
+        arguments.command, lock_wait, arguments.migration_timeout, arguments.full_baseline, arguments.accept_damage
+    )
     return print_report(migrate(_request(arguments), asked), arguments.format)
 
 

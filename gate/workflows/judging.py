@@ -58,12 +58,13 @@ def judge(reading: Reading, selected: Sequence[str], past: "Past | None" = None)
     return Judgement(reading, model, findings, waived, by_comment)
 
 
-def judge_model(reading: Reading, model: Model, selected: Sequence[str]) -> Judgement:
+def judge_model(reading: Reading, model: Model, selected: Sequence[str], found: Sequence[Finding] = ()) -> Judgement:
     """For a model that is already made, as of what a database showed."""
     current = _current_waivers(model)
     findings: list[Finding] = []
     waived: list[Finding] = []
-    for finding in run_rules(reading, model, [rule for rule in selected if _setting(model.spec, rule) != "off"]):
+    enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
+    for finding in (*run_rules(reading, model, enabled), *(one for one in found if one.rule in enabled)):
         is_waived = any(_waives(waiver, finding) for waiver in current)
         (waived if is_waived else findings).append(_as_set(model.spec, finding))
     return Judgement(reading, model, findings, waived, [])

@@ -8,7 +8,8 @@ from gate.report.report import Report
 from gate.workflows.database.fleet import combined, labelled
 from gate.workflows.database.migrate_command import Migrator, Step, migrator_for
 from gate.workflows.database.migrate_report import outcome_of, say
-from gate.workflows.database.migrate_step import Migrated, migrate_once
+from gate.workflows.database.migrate_retry import migrate_remembering
+from gate.workflows.database.migrate_step import Migrated
 from gate.workflows.database.migrate_variables import bad_variables, unmet_reads, unset
 from gate.workflows.database.request import DatabaseRequest, addresses_of
 from gate.workflows.database.setting import Setting
@@ -34,6 +35,7 @@ class MigrateRequest(NamedTuple):
     lock_wait: float | None = 600  # None takes no lock
     timeout: float | None = None  # of the migration itself
     scans_all: bool = False
+    accepts_damage: bool = False  # that of an earlier run
 
 
 def migrate(request: DatabaseRequest, asked: MigrateRequest) -> Report:
@@ -51,7 +53,7 @@ def migrate(request: DatabaseRequest, asked: MigrateRequest) -> Report:
     reports = []
     for number, address in enumerate(addresses, 1):
         with stopping_by_exception():
-            migrated = _migrate_locked(setting, address, step, asked.lock_wait)
+            migrated = _migrate_locked(setting, address, step, asked)
         reports.append(labelled(migrated.report, repr(address) if len(addresses) > 1 else ""))
         is_stopped = migrated.ran and migrated.ran.stopped_by
         if (left := addresses[number:]) and (migrated.report.verdict != "pass" or is_stopped):
@@ -92,9 +94,9 @@ def _broken_graph(setting: Setting, migrator: Migrator) -> Report | None:
     return report if report.verdict != "pass" else None
 
 
-def _migrate_locked(setting: Setting, address: Address, step: Step, lock_wait: float | None) -> Migrated:
-    if lock_wait is None:
-        return migrate_once(setting, address, step)
+def _migrate_locked(setting: Setting, address: Address, step: Step, asked: MigrateRequest) -> Migrated:
+    if (lock_wait := asked.lock_wait) is None:
+        return migrate_remembering(setting, address, step, asked.accepts_damage)
     what = f"the migration lock of {address!r}"
     try:
         lock = lock_of(address).acquire(lock_wait, lambda: say(f"waiting for {what}, which another migrator holds"))
@@ -102,7 +104,7 @@ def _migrate_locked(setting: Setting, address: Address, step: Step, lock_wait: f
         what = what if error.cause == "lock" else f"the database {address!r}"
         return Migrated(Report(unverified=[Gap(what, str(error))], notes=["nothing was run"]))
     with lock:
-        migrated = migrate_once(setting, address, step._replace(may_start=lock.has_held))
+        migrated = migrate_remembering(setting, address, step._replace(may_start=lock.has_held), asked.accepts_damage)
         if lock.has_held():
             return migrated
     lost = Gap(what, "it was lost on the way, so a second migrator may have run meanwhile")

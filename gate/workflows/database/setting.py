@@ -24,7 +24,7 @@ from migrations_check.verification import Outcome
 from policies.model.database.migration import History
 from policies.model.files import is_inside, parents
 from policies.model.repository import Model
-from policies.rule import Gap
+from policies.rule import Finding, Gap
 from policies.wording import listed
 
 _MARKS_OF_A_PROJECT = (".git", *SPEC_NAMES, "alembic.ini", "pyproject.toml", "alembic", "migrations")
@@ -49,12 +49,14 @@ class Setting:
         expected, gaps = self._expected[address.dialect]
         return expected, [*self._gaps, *gaps]
 
-    def report(self, outcome: Outcome, notes: Sequence[str] = (), rules: Sequence[str] = ("db",)) -> Report:
-        """The findings of one database, with gate.yaml's severities and waivers applied."""
+    def report(
+        self, outcome: Outcome, notes: Sequence[str] = (), rules: Sequence[str] = ("db",), found: Sequence[Finding] = ()
+    ) -> Report:
+        """The findings of one database, and those `found` earlier, with gate.yaml's severities and waivers applied."""
         reading = self._reading()
         histories = [self.project.history] if self.project else []
         model = read_waivers(reading, Model(reading.index, self.spec, histories=histories, observed=outcome.observed))
-        judged = judge_model(reading, model, selected_rules(rules))
+        judged = judge_model(reading, model, selected_rules(rules), found)
         gaps = [*outcome.gaps, *reading.skipped, *(gap._replace(is_needed=True) for gap in reading.unverified)]
         quoter = Quoter(filter(None, [self.target.config]))
         quoter.add(reading, ())

@@ -1,0 +1,71 @@
+"""A retry of `gate db migrate` does not take the first run's damage for old."""
+
+import pytest
+
+from tests.gate.workflows.database.migrating import migrated, rules, shop, unchecked
+
+REBUILD = 'with op.batch_alter_table("customers", recreate="always") as batch:\n    batch.drop_column("email")'
+OLD_DAMAGE = (
+    "CREATE TABLE notes (order_id int, CONSTRAINT notes_fk FOREIGN KEY (order_id) REFERENCES orders (id));"
+    "INSERT INTO notes VALUES (99)"
+)
+
+
+@pytest.fixture(autouse=True)
+def no_database_variable(monkeypatch):
+    monkeypatch.delenv("PG_DSN", raising=False)
+
+
+def orphaning(database):
+    statements = filter(str.strip, unchecked(database, "DELETE FROM customers WHERE id = 2").split(";"))
+    return "\n".join(f"op.execute({statement.strip()!r})" for statement in statements)
+
+
+def has_record(database):
+    try:
+        return database.rows("SELECT count(*) FROM infragate_unsettled") is not None
+    except Exception:
+        return False
+
+
+def test_a_retry_blocks_until_the_damage_is_repaired(any_database, tmp_path):
+    shop(any_database).run(unchecked(any_database, OLD_DAMAGE))
+    for _ in range(2):
+        report = migrated(any_database, tmp_path, orphaning(any_database))
+        assert (report["exit"], rules(report), rules(report, "preexisting")) == (1, ["orphans"], ["orphans"])
+        assert "orders_fk" in report["findings"][0]["subject"]
+    assert has_record(any_database)
+    any_database.run("INSERT INTO customers VALUES (2, NULL)")
+    report = migrated(any_database, tmp_path, orphaning(any_database))
+    assert (report["exit"], rules(report, "preexisting")) == (0, ["orphans"])
+    assert not has_record(any_database)
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        {"words": ["--accept-damage"]},
+        {"top": "waivers: [{rule: db/rows-lost, reason: restored, until: 2999-01-01}]"},
+    ],
+)
+def test_lost_rows_are_remembered_until_they_are_accepted(sqlite, tmp_path, way):
+    shop(sqlite, action="ON DELETE CASCADE")
+    keys_on = "connection.connection.execute('PRAGMA foreign_keys = ON')"
+    first, retry = (migrated(sqlite, tmp_path, REBUILD, first=keys_on) for _ in range(2))
+    assert rules(first) == rules(retry) == ["rows-lost"]
+    assert first["findings"][0]["message"] == retry["findings"][0]["message"]
+    assert migrated(sqlite, tmp_path, REBUILD, first=keys_on, **way)["exit"] == 0
+    assert not has_record(sqlite)
+
+
+def test_a_lost_key_is_forgotten_once_it_is_back(mariadb, tmp_path):
+    drop = 'op.drop_constraint("orders_fk", "orders", type_="foreignkey")\n'
+    add = 'op.create_foreign_key("orders_fk", "orders", "customers", ["customer_id"], ["id"])'
+    assert "key-lost" in rules(migrated(shop(mariadb), tmp_path, drop + "raise SystemExit(1)\n" + add))
+    mariadb.run("ALTER TABLE orders ADD CONSTRAINT orders_fk FOREIGN KEY (customer_id) REFERENCES customers (id)")
+    assert migrated(mariadb, tmp_path, drop + add)["exit"] == 0
+
+
+def test_a_clean_failure_leaves_no_table(postgresql, tmp_path):
+    assert rules(migrated(shop(postgresql), tmp_path, 'op.execute("SELECT 1 / 0")')) == ["migration-failed"]
+    assert not has_record(postgresql)

@@ -103,7 +103,7 @@ def _verify(arguments: argparse.Namespace) -> int:
 
 
 def _migrate(arguments: argparse.Namespace) -> int:
-    from gate.workflows.database.migrate import MigrateRequest, migrate
+    from gate.workflows.database.migrate.run import MigrateRequest, migrate
 
     lock_wait = None if arguments.no_lock else arguments.lock_wait
     asked = MigrateRequest(
@@ -113,8 +113,8 @@ def _migrate(arguments: argparse.Namespace) -> int:
 
 
 def _rehearse(arguments: argparse.Namespace) -> int:
-    from gate.workflows.database.rehearse import rehearse
-    from gate.workflows.database.rehearse_request import RehearsalRequest
+    from gate.workflows.database.rehearse.request import RehearsalRequest
+    from gate.workflows.database.rehearse.run import rehearse
 
     where = arguments.server, arguments.image, arguments.dialect, arguments.privileged
     asked = RehearsalRequest(*where, arguments.dump, arguments.base, arguments.start)

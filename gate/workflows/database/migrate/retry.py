@@ -1,9 +1,9 @@
 """Jobs and pipelines retry. A run after one that did not pass is held to that one's baseline, and not to its own."""
 
 from gate.report.report import Report
-from gate.workflows.database.migrate_command import Step
-from gate.workflows.database.migrate_report import outcome_of
-from gate.workflows.database.migrate_step import Migrated, migrate_once
+from gate.workflows.database.migrate.command import Step
+from gate.workflows.database.migrate.report import outcome_of
+from gate.workflows.database.migrate.step import Migrated, migrate_once
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
 from migrations_check.errors import CannotAsk

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from gate.errors import CannotCheck, UsageError
-from gate.workflows.database.rehearse_start import Start
+from gate.workflows.database.rehearse.start import Start
 from gate.workflows.database.setting import Setting
 from migrations_check.checks.revision import stamps_of
 from migrations_check.database import Database, open_database

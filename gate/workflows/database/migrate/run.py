@@ -6,11 +6,11 @@ from typing import NamedTuple
 from gate.errors import UsageError
 from gate.report.report import Report
 from gate.workflows.database.fleet import combined, labelled
-from gate.workflows.database.migrate_command import Migrator, Step, migrator_for
-from gate.workflows.database.migrate_report import outcome_of, say
-from gate.workflows.database.migrate_retry import migrate_remembering
-from gate.workflows.database.migrate_step import Migrated
-from gate.workflows.database.migrate_variables import bad_variables, unmet_reads, unset
+from gate.workflows.database.migrate.command import Migrator, Step, migrator_for
+from gate.workflows.database.migrate.report import outcome_of, say
+from gate.workflows.database.migrate.retry import migrate_remembering
+from gate.workflows.database.migrate.step import Migrated
+from gate.workflows.database.migrate.variables import bad_variables, unmet_reads, unset
 from gate.workflows.database.request import DatabaseRequest, addresses_of
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address

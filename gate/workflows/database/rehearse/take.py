@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from gate.report.report import Report
-from gate.workflows.database.migrate_report import say
-from gate.workflows.database.migrate_step import Step, migrate_once
-from gate.workflows.database.rehearse_place import Place
-from gate.workflows.database.rehearse_preparation import Prepared, Script, prepare, run_step
-from gate.workflows.database.rehearse_start import downgrade_targets, reversible
+from gate.workflows.database.migrate.report import say
+from gate.workflows.database.migrate.step import Step, migrate_once
+from gate.workflows.database.rehearse.place import Place
+from gate.workflows.database.rehearse.preparation import Prepared, Script, prepare, run_step
+from gate.workflows.database.rehearse.start import downgrade_targets, reversible
 from migrations_check.database import open_database
 from migrations_check.inspection import inspection_of
 from migrations_check.project import Ran

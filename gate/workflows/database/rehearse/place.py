@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gate.clients.docker import Docker, NoEngine
 from gate.errors import CannotCheck, UsageError
-from gate.workflows.database.rehearse_request import RehearsalRequest
+from gate.workflows.database.rehearse.request import RehearsalRequest
 from gate.workflows.database.request import address_in
 from migrations_check.address import Address, parse_address
 from migrations_check.errors import CannotAsk

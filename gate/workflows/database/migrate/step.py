@@ -7,8 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from gate.report.report import Report
-from gate.workflows.database.migrate_command import Step, history_up_to, migrator_for
-from gate.workflows.database.migrate_report import at_revision, outcome_of, report_of, run_shown, say
+from gate.workflows.database.migrate.command import Step, history_up_to, migrator_for
+from gate.workflows.database.migrate.report import at_revision, outcome_of, report_of, run_shown, say
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
 from migrations_check.checks.revision import revision_checks, stamps_of

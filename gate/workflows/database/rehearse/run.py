@@ -8,11 +8,11 @@ from typing import get_args
 from gate.errors import CannotCheck, UsageError
 from gate.report.order import in_order
 from gate.report.report import Report
-from gate.workflows.database.rehearse_place import Place, place_for
-from gate.workflows.database.rehearse_preparation import Prepared, Script
-from gate.workflows.database.rehearse_request import RehearsalRequest
-from gate.workflows.database.rehearse_start import reversible, start_of
-from gate.workflows.database.rehearse_take import Take, run_take
+from gate.workflows.database.rehearse.place import Place, place_for
+from gate.workflows.database.rehearse.preparation import Prepared, Script
+from gate.workflows.database.rehearse.request import RehearsalRequest
+from gate.workflows.database.rehearse.start import reversible, start_of
+from gate.workflows.database.rehearse.take import Take, run_take
 from gate.workflows.database.request import DatabaseRequest
 from gate.workflows.database.setting import Setting
 from migrations_check.address import parse_address

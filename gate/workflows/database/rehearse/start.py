@@ -8,7 +8,7 @@ from gate.errors import CannotCheck, UsageError
 from gate.readers.checkout import at_revision
 from gate.readers.migrations import find_histories
 from gate.readers.reading import Reading
-from gate.workflows.database.rehearse_request import RehearsalRequest
+from gate.workflows.database.rehearse.request import RehearsalRequest
 from gate.workflows.database.setting import Setting
 from policies.model.database.migration import History, Revision
 from policies.wording import listed

@@ -42,6 +42,7 @@ class Gap(NamedTuple):
     unread: tuple[str, ...] = ()  # the files that were skipped whole
     is_needed: bool = False  # from a rule: it had to be checked, so this is `unverified`
     about: Prediction | None = None
+    is_hint: bool = False  # the run was not asked to check it, so `--strict` leaves it skipped
 
 
 def gap_at(at: Location, why: str) -> Gap:

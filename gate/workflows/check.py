@@ -134,8 +134,8 @@ class _Run:
             checked[kind] += number
         return Report(
             in_order(self._findings),
-            unverified + skipped if self._request.strict else unverified,
-            [] if self._request.strict else skipped,
+            unverified + [gap for gap in skipped if self._request.strict and not gap.is_hint],
+            [gap for gap in skipped if gap.is_hint or not self._request.strict],
             +checked,
             in_order(self._preexisting),
             in_order(self._waived),

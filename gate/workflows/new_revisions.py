@@ -23,10 +23,11 @@ def with_changes(reading: Reading, model: Model, base: Reading | None) -> Model:
     with reading.guard("the new revisions", path=""):
         comparison = _Comparison(reading, model.histories, base)
         changes = list(filter(None, map(comparison.change_of, model.histories)))
-    if not (base or reading.pasted or changes):
+    folders = [one.folder for one in model.histories if one.revisions]
+    if folders and not (base or reading.pasted or changes):
         why = "they are judged in the revisions that are new since `--base`, or in a file that is named"
-        known = (one for one in model.histories if one.revisions)
-        reading.skipped += (Gap(f"the operations in {one.folder or '.'}", why, one.folder) for one in known)
+        what = some_of((folder or "." for folder in folders), 3)
+        reading.skipped.append(Gap(f"the operations in {what}", why, folders[0], is_hint=True))
     return model._replace(migration_changes=changes)
 
 

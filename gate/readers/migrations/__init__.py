@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from policies.model.database.migration import History
 
 _USUAL_FOLDER = lazy_pattern(r"(?i)(?:^|/)(?:[\w.-]*migrat(?:ions?|e)[\w.-]*|drizzle|flyway)/")
+_TOOLS_NAME = lazy_pattern(r"(?:^|/)(?:V\d[\d._]*__[^/]*|\d[^/]*\.up)\.sql$")
+_TOOLS_MARK = lazy_pattern(r"(?im)^--[ \t]*(?:\+goose up|migrate:up|\+migrate up|liquibase formatted sql)")
 
 
 def read_migrations(reading: Reading, model: Model) -> Model:
@@ -24,13 +26,20 @@ def every_history(reading: Reading) -> list["History"]:
         for path in (reading.index.under(named.text) if named else reading.find("deployed"))
         if path.endswith(".sql")
     ]
-    if paths := [path for path in paths if named or _USUAL_FOLDER.search(path)]:
+    if paths := [path for path in paths if named or _is_migration(reading, path)]:
         from gate.readers.migrations.sql_files import sql_histories
 
         histories = [*histories, *sql_histories(reading, paths, histories)]
     if not histories and named and reading.index.is_folder(named.text):
         reading.skip(named.at, "`database.folder` holds no Alembic environment and no SQL files, so it is not read")
     return histories
+
+
+def _is_migration(reading: Reading, path: str) -> bool:
+    if _USUAL_FOLDER.search(path) or _TOOLS_NAME.search(path):
+        return True
+    text = reading.peek(path) if path.rpartition("/")[2][0].isdigit() else None
+    return bool(text and _TOOLS_MARK.search(text.value[:2000]))
 
 
 def find_histories(reading: Reading) -> list["History"]:

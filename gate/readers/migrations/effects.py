@@ -21,7 +21,7 @@ _SESSIONS = ("Session", "sessionmaker", "scoped_session", "session")
 _HANDLES = ("op", "get_bind", "bind", "engine", "connection", "batch_alter_table", *_SESSIONS)
 _HARMLESS = ("get_bind", "get_context", "inline_literal", "f")
 _OP_CALL = lazy_pattern(r"alembic\.(?:op|(?:operations\.)?Operations\(\))\.\w+\(\)")
-_SESSION_WRITES = lazy_pattern(r"add|add_all|merge|delete|update|flush|commit|bulk_\w+")
+_SESSION_WRITES = lazy_pattern(r"add|add_all|merge|delete|update|flush|begin|commit|bulk_\w+")
 _OF_A_CONTAINER = lazy_pattern(r"append|extend|add|pop|remove|setdefault|sort|write|close|discard|update")
 _ONLY_TELLS = lazy_pattern(
     r"(?i)(?:^|\.)(?:_*log\w*(?:\(\))?|console|click|typer|rich|tqdm|structlog)\.|\.(?:debug|info|warning|error)\("
@@ -90,6 +90,8 @@ class Effects:
             kind: Kind = "other" if call.name.endswith("_entity") else "unknown"  # alembic_utils' views and functions
             self.add([Operation(kind, at, verb=f"op.{call.name}")], now)
         elif call.name == "set_isolation_level" or (call.name == "execution_options" and _is_autocommit(call)):
+            if call.name == "execution_options" and is_call(call.of, "get_bind"):
+                self.add([Operation("other", at, verb="ISOLATION LEVEL")], now)
             self.start_autocommit(call)
         elif call.name in ("enter_context", "__enter__") and is_call(call.argument(0) or call.of, "autocommit_block"):
             self._in_autocommit = True

@@ -38,6 +38,8 @@ def read_history(reading: Reading, layout: Layout) -> History:
             duplicates.append(found)
         elif lacks_upgrade(text):
             unloadable.append(Unloadable(found.at, "no upgrade", found.id))
+        elif (start := text.value.find("\nasync def upgrade(")) >= 0 and "\n@" not in text.value[:start]:
+            unloadable.append(Unloadable(text.locate(start + 1), "async upgrade", found.id))
     history = History(
         layout.folder,
         layout.config.path,

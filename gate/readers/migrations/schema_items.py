@@ -58,6 +58,7 @@ def type_text(value: Any) -> str:
         not isinstance(value, Term)
         or value.root not in ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
         or value.call_of("with_variant")
+        or value.keywords.get("native_enum") is False
     ):
         return UNKNOWN
     name = _TYPES.get(value.name, value.name.upper())

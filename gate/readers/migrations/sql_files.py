@@ -92,6 +92,7 @@ def _read_up(reading: Reading, text: Text, tool: str, dialect: Dialect | None) -
     from gate.readers.migrations.sql import read_sql
     from gate.readers.migrations.sql.tokens import statements
 
+    text = text.rewritten(text.value.replace("\r", "\n")) if "\r" in text.value else text  # it ends a comment too
     start = up.start() if (up := _UP.search(text.value)) else 0
     end = down.start() if (down := _DOWN.search(text.value, start)) else len(text.value)
     part = text.part(start, end)

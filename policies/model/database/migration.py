@@ -108,7 +108,7 @@ class Unloadable(NamedTuple):
     """A file among the revisions on which Alembic fails."""
 
     at: Location
-    cause: Literal["no revision", "no down_revision", "no upgrade", "not text"]
+    cause: Literal["no revision", "no down_revision", "no upgrade", "async upgrade", "not text"]
     name: str = ""  # the id, or the variable that is not text
 
 

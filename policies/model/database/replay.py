@@ -28,6 +28,7 @@ class TableFacts:
         self.is_defined = is_defined  # a revision that was read creates it
         self.is_new = is_new  # this change does
         self.is_emptied = False
+        self.has_new_trigger = False  # from this change, so an UPDATE may be there to fire it
         self.rebuilt: Operation | None = None  # the last batch of this change that copies it
         self.columns: dict[str, ColumnFacts] = {}
         self.constraints: list[Operation] = []
@@ -134,6 +135,8 @@ class Replay:
             self._rename(key, key._replace(name=operation.new_name.lower()))
         elif kind == "rebuild_table":
             self.tables[key].rebuilt = operation if is_new else None
+        elif operation.verb == "CREATE TRIGGER":
+            self.tables[key].has_new_trigger = is_new
         elif kind in _WRITES:
             _write(self.tables[key], operation, is_new)
         elif is_constraint(operation):
@@ -154,7 +157,7 @@ class Replay:
 
 def _write(facts: TableFacts, operation: Operation, is_new: bool) -> None:
     if operation.kind == "update" or (operation.kind == "unknown" and is_new):
-        is_told = operation.columns and UNKNOWN not in "".join(operation.columns)
+        is_told = operation.columns and UNKNOWN not in "".join(operation.columns) and not facts.has_new_trigger
         for name in lowered(operation.columns if is_told else facts.columns):
             facts.columns[name] = facts.column(name)._replace(is_filled=True)
     if is_new:

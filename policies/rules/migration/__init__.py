@@ -10,7 +10,9 @@ OF_CHANGES = (
     "not-null-without-default",
     "rebuild-cascades",
     "refused-in-transaction",
+    "schema-conflict",
     "unchecked-constraint",
+    "unsupported-alter",
 )
 RULES: tuple[str, ...] = (
     "cycle",

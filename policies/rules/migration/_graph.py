@@ -14,7 +14,7 @@ def alembic_histories(model: Model) -> Iterator[History]:
 
 def has_every_id(history: History) -> bool:
     """Without that, a parent that seems missing may be the very revision whose id is unread or taken."""
-    is_all_loaded = all(one.cause == "no upgrade" for one in history.unloadable)
+    is_all_loaded = all(one.cause in ("no upgrade", "async upgrade") for one in history.unloadable)
     return history.is_complete and is_all_loaded and not history.duplicates
 
 

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from policies.model.database.migration import History, Revision
@@ -5,6 +6,9 @@ from policies.model.repository import Model
 from policies.rule import Finding, Rule
 from policies.rules.migration._graph import GOOD_REVISION, alembic_histories, example_revision, graph_example
 from policies.wording import shown
+
+# The tools that refuse two files of one version, and where a file's name has it.
+_VERSIONS = {"flyway": r"V([\d._]+?)__", "goose": r"(\d+)_", "golang-migrate": r"(\d+)_[^.]*\.up\.sql"}
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -23,6 +27,22 @@ def check(model: Model) -> Iterator[Finding]:
                 (first.at, *(other.at.labelled("has the same id") for other in others)),
             )
         yield from _taken_labels(history)
+    for history in model.histories:
+        yield from _taken_versions(history) if history.tool in _VERSIONS else ()
+
+
+def _taken_versions(history: History) -> Iterator[Finding]:
+    owners: dict[tuple[int, ...], Revision] = {}
+    for revision in history.revisions.values():
+        if found := re.match(_VERSIONS[history.tool], revision.id):
+            owner = owners.setdefault(tuple(map(int, re.findall(r"\d+", found[1]))), revision)
+            if owner is not revision:
+                yield Finding(
+                    f"{shown(owner.id)} and {shown(revision.id)} have one version, so {history.tool} will run nothing",
+                    "Give the newer file a version above all the others.",
+                    f"revision {revision.id}",
+                    (revision.at, owner.at.labelled("has the same version")),
+                )
 
 
 def _taken_labels(history: History) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from policies.model.database.change import Change
 from policies.model.database.column_types import holds_more, parse_type
@@ -48,7 +48,9 @@ def _in_change(change: Change, base: History) -> Iterator[Finding]:
         if not now or (gone.intersection(old.parents) and not now.parents):
             continue
         yield from _moved(change, old, now, gone)
-        if differs == "upgrade" and (missed := _never_applied(change, old, now)):
+        missed = _never_applied(change, old, now, ()) if differs == "upgrade" else {}
+        # The later revisions are read only now, to see if one of them has brought the databases along.
+        if missed and (missed := _never_applied(change, old, now, base.pending_at([old.id]))):
             yield Finding(
                 f"the applied revision `{now.id}` is edited, and a database that ran it never gets "
                 + some_of(missed, 3),
@@ -143,7 +145,7 @@ def _repaired(revisions: list[Revision], tool: str) -> Finding:
     )
 
 
-def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Operation]:
+def _never_applied(change: Change, old: Revision, now: Revision, later: Sequence[Revision]) -> dict[str, Operation]:
     """What the edit adds to the schema. A repair, as of a revision that could not run, adds nothing."""
     if any(one.kind == "unknown" or UNKNOWN in "".join(_results(one)) for one in old.operations):
         return {}
@@ -151,7 +153,8 @@ def _never_applied(change: Change, old: Revision, now: Revision) -> dict[str, Op
     if any(kind == "drop_table" for kind, *_ in removed):  # it takes another way now, through a copy of a table
         return {}
     # It may have moved here from another edited revision, or a new revision may bring the old databases along.
-    known = [one for other in (*change.new, *(edit.old for edit in change.edits)) for one in other.operations]
+    others = (*later, *change.new, *(edit.old for edit in change.edits))
+    known = [one for other in others for one in other.operations]
     results = {result for one in known for result in _results(one)}
     results |= {f"the column `{table}.{column}`" for _, table, column in removed}
     types = [pair for one in known for pair in _types(one).items()]

@@ -11,11 +11,19 @@ from policies.rules.migration._operations import may_repair, new_revision, quote
 
 def check(model: Model) -> Iterator[Finding]:
     for replay in map(Replay, model.migration_changes):
-        for operation in filter(replay.meets_old_rows, replay):
+        for operation in replay:
+            has_rows = replay.meets_old_rows(operation)
             if operation.kind == "add_column" and not operation.is_nullable and not _has_value(replay, operation):
-                yield _added(model, replay, operation)
-            elif operation.kind == "set_not_null" and not _is_prepared(replay, operation):
+                if has_rows or _is_seeded(replay, operation):
+                    yield _added(model, replay, operation)
+            elif operation.kind == "set_not_null" and has_rows and not _is_prepared(replay, operation):
                 yield _tightened(replay, operation)
+
+
+def _is_seeded(replay: Replay, operation: Operation) -> bool:
+    """The change itself has put rows into its new table."""
+    facts = replay.facts(operation.table)
+    return not facts.is_emptied and any(one.kind == "insert" and not one.is_conditional for one in facts.writes)
 
 
 def _has_value(replay: Replay, operation: Operation) -> bool:

@@ -45,6 +45,8 @@ def check(model: Model) -> Iterator[Finding]:
         for operation in (one for one in replay if replay.dialect(one) in ("postgresql", None)):
             if what := _refused(model, change, operation):
                 yield _finding(replay, operation, what)
+            elif operation.verb == "ISOLATION LEVEL" and not (operation.in_autocommit or history.is_autocommit):
+                yield _late_isolation(replay, operation)
             is_parted = revision != replay.revision.id and history.transaction_per_migration is not False
             revision = replay.revision.id
             if is_parted or operation.kind == "commit" or operation.in_autocommit or history.is_autocommit:
@@ -91,6 +93,16 @@ def _finding(replay: Replay, operation: Operation, what: str) -> Finding:
         f"table {operation.table}" if operation.table else f"revision {replay.revision.id}",
         (operation.at,),
         "error" if is_postgres and tool not in _VARY else "warning",
+    )
+
+
+def _late_isolation(replay: Replay, operation: Operation) -> Finding:
+    return Finding(
+        "the isolation level is changed inside the migration's transaction, which SQLAlchemy refuses from 2.0 on",
+        _WAYS_OUT["alembic"],
+        f"revision {replay.revision.id}",
+        (operation.at,),
+        "warning",
     )
 
 

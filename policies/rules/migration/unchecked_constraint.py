@@ -54,7 +54,9 @@ def _holds(replay: Replay, constraint: Operation, drops: list[Operation]) -> boo
         return True  # what it said before is not known
     added = [column.added for name in columns if (column := facts.column(name)).added]
     if constraint.kind == "add_check":
-        return bool(added)  # its author has chosen what the new column holds
+        required = re.fullmatch(r"(?i)\W*(\w+)\W*\sIS\s+NOT\s+NULL\W*", constraint.where)
+        # Otherwise its author has chosen what the new column holds.
+        return bool(added) and not (required and facts.is_all_null(required[1]))
     if constraint.kind == "add_foreign_key":
         is_parent_filled = any(one.kind in ("insert", "unknown") for one in replay.facts(constraint.parent).writes)
         return is_parent_filled or any(map(facts.is_all_null, columns))
@@ -84,16 +86,20 @@ def _is_constant(added: Operation) -> bool:
 def _finding(replay: Replay, constraint: Operation, off: Operation | None) -> Finding:
     facts, dialect = replay.facts(constraint.table), replay.dialect(constraint)
     is_key = constraint.kind == "add_foreign_key"
-    if same := _same_in_every_row(constraint, facts):
+    is_unseen = is_key and (dialect == "sqlite" or (off and dialect != "postgresql"))
+    is_refused = not is_key or (replay.facts(constraint.parent).is_new and not is_unseen)
+    if is_refused and (same := _same_in_every_row(constraint, facts)):
+        outcome, fix = "two", "Give each row its own value first"
+        if is_key:
+            outcome, fix = f"a row, as the new `{constraint.parent}` is empty", "Insert the row that it names first"
         return Finding(
             f"{described(constraint)} covers only what was just added with one default for all rows, so the "
-            "migration fails if the table holds two",
-            "Give each row its own value first, or add the column with no default.",
+            f"migration fails if the table holds {outcome}",
+            f"{fix}, or add the column with no default.",
             subject_of(constraint),
             (constraint.at, *(one.at.labelled("the same in every row") for one in same if one.at != constraint.at)),
             "error" if replay.is_certain(constraint) else "warning",
         )
-    is_unseen = is_key and (dialect == "sqlite" or (off and dialect != "postgresql"))
     outcome = "an orphan stays, and the migration succeeds" if is_unseen else "one that breaks it fails the migration"
     return Finding(
         f"{described(constraint)} is added over rows that nothing has checked; {outcome}",
@@ -106,7 +112,7 @@ def _finding(replay: Replay, constraint: Operation, off: Operation | None) -> Fi
 
 
 def _same_in_every_row(constraint: Operation, facts: TableFacts) -> list[Operation]:
-    if constraint.kind in ("add_foreign_key", "add_check") or constraint.where:
+    if constraint.kind == "add_check" or constraint.where:
         return []
     added = [one for name in constraint.columns if (one := facts.column(name).added) and _is_constant(one)]
     return added if len(added) == len(constraint.columns) else []
@@ -143,7 +149,7 @@ RULE = Rule(
     "A new revision adds a foreign key, a unique constraint or a CHECK over rows that may break it",
     "It passes on an empty database, so it fails in production only. A new table, a new column of NULLs, a constraint "
     "that the table already had, and rows that the change repairs first are not reported. It is an error only for a "
-    "unique constraint on a new column that has the same default in every row.",
+    "new column with the same default in every row, which is made unique or refers to a new, empty table.",
     new_revision(_KEY, _REPAIR + _KEY),
     check,
 )

@@ -21,6 +21,10 @@ _WORDING = {
         "revision {name} has no `upgrade` function, so the upgrade will fail when it gets there",
         "Define `def upgrade():` at the top level of the file.",
     ),
+    "async upgrade": (
+        "the `upgrade` of revision {name} is async, so Alembic will stamp the revision without running it",
+        "Write `def upgrade():`, even with an async env.py. `op.run_async` calls a coroutine from there.",
+    ),
 }
 
 

@@ -158,3 +158,19 @@ def test_a_baseline_beneath_the_first_revision_is_a_warning():
 )
 def test_the_repair_of_a_base_that_could_not_run_does_not_block(broken):
     assert "error" not in [finding.severity for finding in report_of(BASE, broken, "edited-revision").findings]
+
+
+def test_an_edit_that_a_later_revision_has_made_up_for_does_not_block():
+    base = BASE | {path_of(4): revision(4, sql("ALTER TABLE orders ADD IF NOT EXISTS extra int"))}
+    findings = report_of(base | {path_of(2): SECOND + f"    {EXTRA}\n"}, base).findings
+    assert [finding.severity for finding in findings] == ["warning"]
+
+
+def test_strict_does_not_ask_for_the_operations_of_applied_revisions():
+    assert [gap.what for gap in report_of(BASE, None, strict=True).skipped] == ["the operations in migrations"]
+
+
+def test_an_async_upgrade_is_stamped_and_never_run():
+    files = BASE | {path_of(4): revision(4, EXTRA).replace("def ", "async def ")}
+    (finding,) = report_of(files, BASE, "unloadable-revision").findings
+    assert places(finding) == ["migrations/versions/4.py:6"]

@@ -115,3 +115,9 @@ def test_an_env_py_in_autocommit(postgresql, tmp_path):
     base = project(env=ENV.replace('["connection"]', '["connection"].execution_options(isolation_level="AUTOCOMMIT")'))
     assert failure(postgresql, tmp_path, INDEX, base=base) == ""
     assert found(RULE, INDEX, base=base) == []
+
+
+@pytest.mark.parametrize(("before", "severities"), [("", ["warning"]), ("op.get_bind().commit()\n", [])])
+def test_the_isolation_level_cannot_change_within_a_transaction(before, severities):
+    body = before + 'op.get_bind().execution_options(isolation_level="AUTOCOMMIT").execute(sa.text("VACUUM"))'
+    assert [finding.severity for finding in found("refused-in-transaction", body)] == severities

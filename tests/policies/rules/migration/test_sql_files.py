@@ -110,3 +110,28 @@ def test_naming_the_folder_makes_no_file_new():
     base = {"schema/a.sql": FIRST, "schema/b.sql": "BEGIN;\n" + INDEX, "gate.yaml": "{}"}
     files = base | {"gate.yaml": "database: {folder: schema}", "schema/c.sql": ADD}
     assert rules_of(report_of(files, base).findings) == ["migration/not-null-without-default"]
+
+
+@pytest.mark.parametrize(
+    ("name", "mark"),
+    [("sql/schema/{}_a.sql", UP["goose"]), ("db/V{}__a.sql", ""), ("changelog/{}.sql", "--liquibase formatted sql\n")],
+)
+def test_a_tool_is_known_in_any_folder(name, mark):
+    base = {name.format(1): mark + FIRST}
+    files = base | {name.format(2): f"{mark}-- A comment\r{ADD}"}
+    assert rules_of(report_of(files, base).findings) == ["migration/not-null-without-default"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ("V1_1__a.sql", "V1.01__b.sql", 1),
+        ("V1_1__a.sql", "V11__b.sql", 0),
+        ("01_a.up.sql", "1_b.up.sql", 1),
+        ("1_a.mysql.up.sql", "1_a.postgres.up.sql", 0),
+        ("1_a.sql", "1_b.sql", 0),
+    ],
+)
+def test_two_files_of_one_version(first, second, count):
+    files = {f"migrations/{name}": "SELECT 1;" for name in (first, second)}
+    assert len(report_of(files, None, "duplicate-id").findings) == count

@@ -85,6 +85,11 @@ class Database(ABC):
     def schemas(self) -> list[str]:
         """The user's schemas, in order."""
 
+    @property
+    def can_ignore_checks(self) -> bool:
+        """Whether a session can write rows that break a valid CHECK."""
+        return False
+
     def close(self) -> None:
         self._watchdog.stop()
         self._disconnect()

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from migrations_check.checks.assertions import assertion_checks
 from migrations_check.checks.drift import drift_checks
+from migrations_check.checks.ledgers import is_ledger
+from migrations_check.checks.retests import retest_checks
 from migrations_check.checks.revision import revision_checks
 from migrations_check.checks.structure import structure_checks
 from migrations_check.errors import CannotAsk
@@ -16,7 +18,7 @@ from policies.rule import Gap
 from policies.wording import describe_crash
 
 # The cheap ones first, so that a deadline takes the least.
-_PLANNERS = (revision_checks, drift_checks, structure_checks, assertion_checks, orphan_checks)
+_PLANNERS = (revision_checks, drift_checks, structure_checks, assertion_checks, orphan_checks, retest_checks)
 
 
 class Outcome(NamedTuple):
@@ -33,8 +35,9 @@ def emptiness(inspection: Inspection) -> list[Gap]:
     """A database with no tables is most likely the wrong one, and is no pass."""
     history = inspection.expected.history
     stamps = (history or History("")).version_table.name
-    tables = (table for table in inspection.catalog.tables.values() if inspection.covers(table.name))
-    if any(table.kind != "view" and table.name.name != stamps for table in tables):
+    if any(
+        table.kind != "view" and table.name.name != stamps and not is_ledger(table) for table in inspection.tables()
+    ):
         return []
     what = f"the schema {inspection.tenant}" if inspection.tenant else f"the database {inspection.database.address!r}"
     return [Gap(what, "it has no tables of the application that this user can see", is_needed=True)]

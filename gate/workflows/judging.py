@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gate.readers.reading import Reading
 from gate.workflows.doubts import may_be_overridden, without_unknowns
-from gate.workflows.model import read_model
 from policies.model.repository import Model
 from policies.model.spec import Spec, Waiver
 from policies.model.waivers import is_valid, reaches
@@ -29,6 +28,8 @@ class Judgement(NamedTuple):
 
 
 def judge(reading: Reading, selected: Sequence[str], past: "Past | None" = None) -> Judgement:
+    from gate.workflows.model import read_model  # `gate db` needs none of the readers
+
     model = read_model(reading)
     reading.skipped += _unenforced(model.spec)
     enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]

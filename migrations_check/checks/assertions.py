@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
-from migrations_check.database import Database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Check, Inspection
 from migrations_check.sql import Token, tokens_of
-from policies.model.database.schema import Dialect
+from policies.model.database.schema import Dialect, TableName
 from policies.model.database.structure import FailedAssertion
 from policies.model.spec import Assertion
 
@@ -24,7 +23,7 @@ _LOCKS_ROWS = {("FOR", "UPDATE"), ("FOR", "SHARE"), ("FOR", "KEY"), ("FOR", "NO"
 
 def assertion_checks(inspection: Inspection) -> Iterator[Check]:
     for assertion in inspection.expected.spec.assertions:
-        yield Check(f"the assertion {assertion.name}", partial(_run, inspection.database, assertion), {"assertions": 1})
+        yield Check(f"the assertion {assertion.name}", partial(_run, inspection, assertion), {"assertions": 1})
 
 
 def one_query(sql: str, dialect: Dialect) -> str:
@@ -66,8 +65,22 @@ def _problem_in(tokens: list[Token]) -> str:
     return ""
 
 
-def _run(database: Database, assertion: Assertion) -> Iterator[FailedAssertion]:
+def _refuse_strays(inspection: Inspection, query: str) -> None:
+    """PostgreSQL looks further along the search path for a table that a tenant lacks, and would test another's rows."""
+    others = {table.name: table for table in inspection.catalog.tables}
+    tokens = [*tokens_of(query, "postgresql"), Token("sign", ";", 0, 0)]
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        name = token.text.lower() if token.kind == "word" else token.unquoted
+        is_table = before.keyword in ("FROM", "JOIN") and after.keyword not in (".", "(")
+        if is_table and name in others and not inspection.catalog.table(TableName(name)):
+            raise CannotAsk(f"the tenant has no table `{name}`; if `{others[name]}` is meant, write that")
+
+
+def _run(inspection: Inspection, assertion: Assertion) -> Iterator[FailedAssertion]:
+    database = inspection.database
     query = one_query(assertion.sql, database.address.dialect)
+    if inspection.tenant and database.address.dialect == "postgresql":
+        _refuse_strays(inspection, query)
     if assertion.is_of_rows:
         if count := database.count_of(query):
             yield FailedAssertion(assertion, count)

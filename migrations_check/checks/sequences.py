@@ -13,7 +13,8 @@ from policies.model.database.structure import SequenceBehind, SequenceNearLimit
 from policies.rule import Gap
 
 WARNING_PERCENT = 80
-_FAR = 100_000  # values; a row that far ahead of a working sequence was most likely put there on purpose
+# In values. A row that is far ahead of a working sequence was most likely put there on purpose.
+_ALWAYS_NEAR, _ALWAYS_FAR = 100_000, 100_000_000
 _ROWS_WORTH_A_WARNING = 1_000_000
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
 
@@ -121,7 +122,8 @@ def _confirmed(database: Database, counter: Counter, use: Use, upcoming: int) ->
     # Asked after the rows were, the sequence is past each of them that it has numbered meanwhile.
     if (last - _next_of(database, counter)) * counter.step < 0:
         return []
-    is_far = (first - upcoming) // counter.step > _FAR
+    history = (upcoming - counter.start) // counter.step + rows  # the table has taken that many, and may do so again
+    is_far = (first - upcoming) // counter.step > min(max(history, _ALWAYS_NEAR), _ALWAYS_FAR)
     if is_far and use.is_presumed:
         return []
     doubt: Literal["", "far", "not_unique", "presumed"] = "far" if is_far and upcoming != counter.start else ""

@@ -1,9 +1,10 @@
-"""Triggers, indexes, CHECKs and sequences."""
+"""Triggers, indexes, CHECKs, sequences, and the records of failed migrations."""
 
 from collections.abc import Iterator
 from functools import partial
 from importlib import import_module
 
+from migrations_check.checks.ledgers import ledger_checks
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.schema import CheckConstraint, Table
 from policies.model.database.structure import UnvalidatedCheck
@@ -11,6 +12,7 @@ from policies.model.database.structure import UnvalidatedCheck
 
 def structure_checks(inspection: Inspection) -> Iterator[Check]:
     dialect = import_module(f"migrations_check.dialects.{inspection.database.address.dialect}.structure")
+    yield from ledger_checks(inspection)
     yield from dialect.checks_of(inspection)
     for table in filter(lambda table: table.kind != "foreign", inspection.tables()):
         # A partition's rows are read with those of its parent, which has the same constraint.

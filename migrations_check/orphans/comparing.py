@@ -41,6 +41,8 @@ ORDER BY place"""
 _UNIQUE_INDEXES = """
 SELECT l.name, l.origin = 'pk', x.name, upper(x.coll) FROM pragma_index_list(?) l, pragma_index_xinfo(l.name) x
 WHERE l."unique" AND NOT l.partial AND x.key"""
+_IMPLICIT = """
+SELECT 1 FROM pragma_foreign_key_list(?) WHERE "table" = ? COLLATE NOCASE AND "from" = ? AND "to" IS NULL"""
 
 
 class Comparison(NamedTuple):
@@ -70,7 +72,7 @@ def comparison_of(database: Database, key: ForeignKey, child: Table, parent: Tab
         return _on_postgresql(database, key, pairs)
     if database.address.dialect == "mysql":
         return _on_mysql(pairs)
-    return _on_sqlite(database, parent, pairs)
+    return _on_sqlite(database, key, pairs)
 
 
 def _on_postgresql(database: Database, key: ForeignKey, pairs: list[_Pair]) -> Comparison:
@@ -121,17 +123,17 @@ def _on_mysql(pairs: list[_Pair]) -> Comparison:
     )
 
 
-def _on_sqlite(database: Database, parent: Table, pairs: list[_Pair]) -> Comparison:
+def _on_sqlite(database: Database, key: ForeignKey, pairs: list[_Pair]) -> Comparison:
     """The parent's affinity and collation decide: `+` takes away the child's, and the left side's collation wins."""
     matches = " AND ".join(f"{pair.theirs} = +{pair.ours}" for pair in pairs)
     if len(pairs) == 1 and pairs[0].parent.is_automatic:  # the rowid
         return Comparison(matches)
     own = {pair.parent.name: pair.parent.collation.upper() or "BINARY" for pair in pairs}
     indexes: dict[tuple[str, bool], dict[str, str]] = {}
-    for index, is_primary, column, collation in database.rows(_UNIQUE_INDEXES, [parent.name.name]):
+    for index, is_primary, column, collation in database.rows(_UNIQUE_INDEXES, [key.parent.name]):
         indexes.setdefault((index, is_primary), {})[column] = collation
-    primary = next((one for (_, is_primary), one in indexes.items() if is_primary and one.keys() == own.keys()), None)
-    if own in indexes.values() or not primary:
+    primary = next((one for (_, is_primary), one in indexes.items() if is_primary and one.keys() == own.keys()), own)
+    if primary == own or not database.rows(_IMPLICIT, [key.child.name, key.parent.name, key.columns[0]]):
         return Comparison(matches, is_mismatch=own not in indexes.values())
     # A key that names no columns takes the primary key with its own collations.
     collated = (f"{pair.theirs} = +{pair.ours} COLLATE {database.quote(primary[pair.parent.name])}" for pair in pairs)

@@ -1,5 +1,6 @@
 """Several databases or tenants in one run: which shard takes what, and one report of them all."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -52,7 +53,8 @@ def labelled(report: Report, label: str) -> Report:
         return [one._replace(message=f"{label}: {one.message}", database=label) for one in listed]
 
     def gaps(listed: Sequence[Gap]) -> list[Gap]:
-        return [one if label in one.what else one._replace(what=f"{one.what} in {label}") for one in listed]
+        is_named = re.compile(rf" {re.escape(label)}(\.|$)").search
+        return [one if is_named(one.what) else one._replace(what=f"{one.what} in {label}") for one in listed]
 
     return report._replace(
         findings=findings(report.findings),

@@ -26,10 +26,11 @@ FROM information_schema.key_column_usage WHERE table_schema = %s AND referenced_
 _ACTIONS = """
 SELECT table_name, constraint_name, delete_rule, update_rule, match_option
 FROM information_schema.referential_constraints WHERE constraint_schema = %s"""
+# Two queries, since MySQL's join of them grows with the square of the checks.
 _CHECKS = """
-SELECT t.table_name, c.constraint_name, c.check_clause, t.enforced FROM information_schema.check_constraints c
-JOIN information_schema.table_constraints t USING (constraint_schema, constraint_name)
-WHERE c.constraint_schema = %s AND t.constraint_type = 'CHECK'"""
+SELECT table_name, constraint_name, enforced FROM information_schema.table_constraints
+WHERE constraint_schema = %s AND constraint_type = 'CHECK'"""
+_CLAUSES = "SELECT constraint_name, check_clause FROM information_schema.check_constraints WHERE constraint_schema = %s"
 _MARIADB_CHECKS = """
 SELECT table_name, constraint_name, check_clause, 'YES' FROM information_schema.check_constraints
 WHERE constraint_schema = %s"""
@@ -120,7 +121,9 @@ def _check_rows(database: Database, schema: str, is_mariadb: bool) -> list[Row]:
         return sorted(database.rows(_MARIADB_CHECKS, [schema]))
     if not database.rows("SELECT /*!80016 1 + */ 0")[0][0]:
         return []  # it parses a CHECK and forgets it
-    return sorted((*row[:2], _unescaped(row[2]), row[3]) for row in database.rows(_CHECKS, [schema]))
+    checks = sorted(database.rows(_CHECKS, [schema]))
+    clauses: dict[str, str] = dict(database.rows(_CLAUSES, [schema]))
+    return [(table, name, _unescaped(clauses[name]), enforced) for table, name, enforced in checks if name in clauses]
 
 
 def _unescaped(expression: str) -> str:

@@ -32,6 +32,10 @@ class MySQL(Database):
         self._get_ready()
         return self._is_mariadb
 
+    @property
+    def can_ignore_checks(self) -> bool:
+        return self._is_mariadb
+
     def schemas(self) -> list[str]:
         return read_schemas(self)
 

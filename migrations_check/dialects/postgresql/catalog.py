@@ -35,16 +35,18 @@ _USERS_TABLES = f"{_TABLES} {_IS_USERS} AND {_NO_EXTENSION.format('pg_class', 'c
 _COLUMNS = """
 SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), NOT a.attnotnull,
   CASE WHEN a.atthasdef AND a.attgenerated = '' THEN
-    (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum) END,
+    (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum)
+    ELSE t.typdefault END,
   a.attidentity <> '', a.attgenerated <> '', coalesce(l.collname, ''),
-  CASE WHEN t.typcategory = 'E' THEN
-    ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid IN (t.oid, t.typbasetype) ORDER BY enumsortorder) END
+  CASE WHEN t.typcategory IN ('E', 'A') THEN ARRAY(
+    SELECT enumlabel::text FROM pg_enum WHERE enumtypid IN (t.oid, t.typbasetype, t.typelem) ORDER BY enumsortorder
+  ) END
 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
 LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collname <> 'default'
 WHERE a.attrelid = ANY(%s::oid[]) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1, 2"""
 _INDEXES = """
 SELECT i.indrelid, (SELECT relname FROM pg_class WHERE oid = i.indexrelid), (i.indkey::int2[])[0:i.indnkeyatts - 1],
-  i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisvalid
+  i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisvalid, NOT i.indimmediate
 FROM pg_index i WHERE i.indrelid = ANY(%s::oid[]) ORDER BY 2"""
 # To print a condition takes the table's lock. One locked table must not cost the whole catalog.
 # Since 18 a NOT NULL can be NOT VALID too, and then stands among the CHECKs.
@@ -67,7 +69,7 @@ def read_catalog(database: Database, also: Sequence[str], is_alone: bool) -> Cat
     tenant = database.tenant
     with database.snapshot():
         ((path, has_tenant),) = database.rows(_SEARCH_PATH, [tenant])
-        if tenant and not has_tenant:
+        if is_alone and not has_tenant:  # one that env.py names may be its own to make
             raise CannotAsk(f"there is no schema `{tenant}`", "missing")
         if is_alone:
             narrowed = f"{_USERS_TABLES} AND c.oid = ANY(ARRAY({IN_SCHEMAS}))"
@@ -103,8 +105,8 @@ def _assembled(
         return tuple(by_number.get((oid, number), "") for number in numbers)
 
     indexes, checks, keys = defaultdict(list), defaultdict(list), []
-    for oid, name, numbers, is_unique, is_primary, is_partial, is_valid in index_rows:
-        indexes[oid].append(Index(name, named(oid, numbers), is_unique, is_primary, is_partial, is_valid))
+    for oid, name, numbers, *traits, is_deferrable in index_rows:
+        indexes[oid].append(Index(name, named(oid, numbers), *traits)._replace(is_deferrable=is_deferrable))
     for oid, name, is_validated, numbers, parent, parent_numbers, is_full, *actions, condition in constraints:
         if parent:
             sides = names[oid], named(oid, numbers), names[parent], named(parent, parent_numbers)

@@ -12,21 +12,28 @@ from policies.model.database.schema import Table, TableName
 from policies.rule import Gap
 from policies.wording import some_of
 
-# How a column is tied to a sequence: `d` by its default, `i` as an identity, `a` only as its owner.
+# How a column is tied to a sequence: `d` by its default or its domain's, `i` as an identity, `a` only as its owner.
+# A default from an old dump names its sequence as text, and so has no dependency on it.
 _TIES = f"""
 SELECT tie.sequence, tie.how, c.relname, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), a.attname,
   (SELECT format_type(typbasetype, typtypmod) FROM pg_type WHERE oid = a.atttypid AND typtype = 'd')
 FROM pg_class c, LATERAL (
   SELECT unnest(ARRAY(SELECT refobjid FROM pg_depend
     WHERE classid = 'pg_attrdef'::regclass AND objid = e.oid AND refclassid = 'pg_class'::regclass
-      AND refobjid <> c.oid)), e.adnum::int, 'd'
+      AND refobjid <> c.oid)
+    || to_regclass(substring(pg_get_expr(e.adbin, 0), $$^nextval[(]+'([^']+)'::text[)]::regclass[)]$$))::oid
+  ), e.adnum::int, 'd'
   FROM pg_attrdef e WHERE e.adrelid = c.oid
+  UNION ALL
+  SELECT unnest(ARRAY(SELECT refobjid FROM pg_depend
+    WHERE classid = 'pg_type'::regclass AND objid = atttypid AND refclassid = 'pg_class'::regclass)), attnum, 'd'
+  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT atthasdef
   UNION ALL
   SELECT objid, refobjsubid, deptype::text FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid
     AND refobjsubid > 0 AND classid = 'pg_class'::regclass AND deptype IN ('a', 'i')
 ) tie (sequence, number, how),
 LATERAL (SELECT attname, atttypid FROM pg_attribute WHERE attrelid = c.oid AND attnum = tie.number OFFSET 0) a
-WHERE c.relkind IN ('r', 'p') AND c.oid = ANY(ARRAY({IN_SCHEMAS}))"""
+WHERE tie.sequence IS NOT NULL AND c.relkind IN ('r', 'p') AND c.oid = ANY(ARRAY({IN_SCHEMAS}))"""
 # One that cycles is meant to repeat itself, and has no end.
 _SEQUENCES = f"""
 SELECT c.oid, c.relname, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), s.seqstart, s.seqincrement,
@@ -36,7 +43,7 @@ FROM pg_sequence s, LATERAL (SELECT oid, relname, relnamespace FROM pg_class WHE
 WHERE s.seqrelid = ANY(ARRAY({IN_SCHEMAS}) || %s::oid[]) AND NOT s.seqcycle AND NOT EXISTS (
   SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = s.seqrelid AND deptype = 'e' OFFSET 0)
 ORDER BY 3, 2"""
-_PLAIN_NEXTVAL = r"\(*nextval\('(?:[^']|'')*'::regclass\)(?:\)::[\w ]+)*\)*"
+_PLAIN_NEXTVAL = r"\(*nextval\(\(?'(?:[^']|'')*'(?:::text\))?::regclass\)(?:\)::[\w ]+)*\)*"
 
 
 def sequence_faults(inspection: Inspection) -> Iterator[object]:

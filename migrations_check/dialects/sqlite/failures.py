@@ -19,4 +19,4 @@ def explain(error: Exception) -> CannotAsk | None:
     if name.startswith("SQLITE_CANTOPEN") or name in ("SQLITE_READONLY_DIRECTORY", "SQLITE_READONLY_CANTINIT"):
         return CannotAsk("the file, or its `-wal` or `-shm` file, cannot be opened", "permission")
     message = re.sub("(?s)'.*", "…", str(error))  # SQLite puts a row's values in single quotes, and names in double
-    return CannotAsk(message, "missing" if message.startswith(("no such table", "no such column")) else "other")
+    return CannotAsk(message, "missing" if message.startswith("no such ") else "other")

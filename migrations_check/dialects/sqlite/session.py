@@ -25,6 +25,10 @@ class SQLite(Database):
     _path = ""
     _unlocked_state: tuple[int, ...] | None = None
 
+    @property
+    def can_ignore_checks(self) -> bool:
+        return True
+
     def schemas(self) -> list[str]:
         return ["main"]
 

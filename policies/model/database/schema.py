@@ -30,6 +30,7 @@ class Column(NamedTuple):
     labels: tuple[str, ...] = ()  # of an enum
     at: Location | None = None  # where the models declare it
     is_ignored: bool = False  # in the models: env.py leaves it out of comparisons
+    sequence: TableName | None = None  # in the models: the one that their inserts call
 
 
 class Index(NamedTuple):
@@ -42,6 +43,8 @@ class Index(NamedTuple):
     is_partial: bool = False
     is_valid: bool = True
     at: Location | None = None  # where the models declare it
+    is_exclusion: bool = False  # in the models: PostgreSQL's EXCLUDE
+    is_deferrable: bool = False
 
 
 class CheckConstraint(NamedTuple):
@@ -60,6 +63,7 @@ class Table(NamedTuple):
     estimated_rows: int | None = None  # for choosing a plan, never for a verdict
     at: Location | None = None  # where the models declare it
     ignores_case: bool = False  # of its columns' names, as in MySQL and SQLite
+    is_made_on_load: bool = False  # in the models: the project's code creates it as it starts, as by `create_all`
 
     def column(self, name: str) -> Column | None:
         """The one that the server would take for `name`."""

@@ -61,11 +61,11 @@ class InvalidIndex(NamedTuple):
 
 
 class UnvalidatedCheck(NamedTuple):
-    """A CHECK that is NOT VALID or NOT ENFORCED."""
+    """A CHECK that is NOT VALID or NOT ENFORCED, or a constraint that rows break though it is marked valid."""
 
     table: TableName
     name: str
-    state: str  # as SQL spells it
+    state: str  # as SQL spells it; empty if it is marked valid
     rows: int  # that break it
     query: str  # lists them
     fix_sql: str
@@ -115,6 +115,12 @@ class SequenceNearLimit(NamedTuple):
     @property
     def size(self) -> int:
         return 1 if self.left else 2
+
+
+class UnfinishedMigration(NamedTuple):
+    table: TableName  # of the tool's records
+    name: str
+    clearing: str  # how that tool is told that it is repaired
 
 
 class FailedAssertion(NamedTuple):

@@ -15,6 +15,7 @@ RULES: tuple[str, ...] = (
     "assertion",
     "behind",
     "half-applied",
+    "unfinished-migration",
     "drift",
     "never-stamped",
     "unknown-revision",

@@ -45,7 +45,8 @@ def _fix_in_spec(broken: BrokenKey) -> str:
 def _fix_in_database(broken: BrokenKey) -> str:
     key = broken.key
     if broken.flaw == "not_unique":
-        return f"Create a unique index on {side(key.parent, key.parent_columns)}, or point the key at the primary key."
+        parent = side(key.parent, key.parent_columns)
+        return f"Create a unique index on {parent}, with no WHERE and no COLLATE, or point the key at the primary key."
     if broken.flaw == "no_table":
         return restoring(key)
     return f"Rebuild `{key.child}` with a key that names the parent's primary key, or its unique columns."

@@ -35,7 +35,8 @@ RULE = Rule(
     "A sequence will give a value that a row already has",
     "Rows that are loaded with their ids do not move the sequence, and the application's next insert fails. It is "
     "only a warning if the column is not unique, if it has no default and is tied to the sequence only by its name "
-    "or as its owner, or if a sequence that is in use is over 100,000 values from the first clash.",
+    "or as its owner, or if a sequence that is in use is far from the first clash: over 100,000 values, and more "
+    "than the table has taken so far.",
     Example(
         "database.sql", _TABLE + "VALUES (1, 'free');\n", _TABLE + "(name) VALUES ('free');\n", in_database=Scene()
     ),

@@ -115,6 +115,19 @@ def test_each_tenant_is_asked(postgresql, tmp_path):
     assert (found(report), report["findings"][0]["database"]) == ([("db/assertion", "error", "filled")], "b")
 
 
+def test_a_table_that_a_tenant_lacks_is_not_taken_from_public(postgresql, tmp_path):
+    postgresql.run(f"{USERS}; CREATE SCHEMA t; CREATE TABLE t.orders (users int)")
+    stray, shared = (f"SELECT users FROM orders JOIN {table} u ON u.id = 0" for table in ("Users", "public.users"))
+    spec = {"database": {"assertions": {"stray": {"no_rows": stray}, "shared": {"no_rows": shared}}}}
+    folder = write_files(tmp_path, {"gate.yaml": json.dumps(spec)})
+    assert gate_db("verify", "--url", postgresql.url, "--schema", "t", folder=folder)["unverified"] == [
+        {
+            "what": "the assertion stray in t",
+            "why": "the tenant has no table `users`; if `public.users` is meant, write that",
+        }
+    ]
+
+
 def test_a_large_result_is_not_kept(any_database):
     any_database.run("CREATE TABLE n (i int); INSERT INTO n VALUES " + ", ".join(f"({i})" for i in range(150)))
     with opened(any_database.url) as database:

@@ -99,7 +99,7 @@ def test_a_tenant_is_read_with_what_it_refers_to(postgresql):
         assert list(map(str, catalog.tables)) == ["One A.t", "named.t", "public.users", "shared.plans"]
         assert database.rows("SELECT count(plan) FROM t, users") == [(0,)]
         assert (len(database.catalog("two").tables), catalog.default_schema) == (6, "One A")
-        assert failure_of(database.catalog, "none") == ("missing", "there is no schema `none`")
+        assert failure_of(database.catalog, "none", (), True) == ("missing", "there is no schema `none`")
     assert catalog_of(postgresql.url + "?schema=One%20A").default_schema == "One A"
     along = catalog_of(postgresql.url + "?options=-csearch_path%3DTWO,shared")
     assert [along.resolve(TableName(name)).schema for name in ("t", "plans", "new")] == ["two", "shared", "two"]

@@ -90,6 +90,18 @@ def test_a_dropped_connection_is_made_again_but_not_within_a_snapshot(server):
         assert database.rows("SELECT 1") == [(1,)]
 
 
+def test_no_table_is_held_between_queries(any_database):
+    """Or else an ALTER would wait for the gate, and the application for the ALTER."""
+    impatient = {"postgresql": "SET lock_timeout = 900;", "sqlite": ""}.get(
+        any_database.kind, "SET lock_wait_timeout = 1;"
+    )
+    with opened(any_database.run(TABLE).url) as database:
+        with database.snapshot(*database.catalog().tables.values()):
+            database.rows("SELECT * FROM t")
+        assert database.count_of("SELECT * FROM t") == len(database.rows("SELECT * FROM t")) == 3
+        any_database.run(f"{impatient} ALTER TABLE t ADD more int")
+
+
 def test_a_query_is_one_round_trip(server):
     with Relay(server) as relay, opened(relay.url) as database:
         database.rows("SELECT 1")

@@ -71,6 +71,16 @@ def test_a_standby_shows_a_sequence_behind_and_no_unlogged_table(pair):
     ]
 
 
+def test_an_orphan_that_lag_hides_is_no_strict_pass(pair):
+    primary, standby = pair
+    standby.run("SELECT pg_wal_replay_pause()")
+    wait_for(lambda: standby.rows("SELECT 1 WHERE pg_get_wal_replay_pause_state() = 'paused'"))
+    primary.run("SET session_replication_role = replica; INSERT INTO shop.orders (customer_id) VALUES (9)")
+    codes = [gate_db("verify", "--url", one.url, "--strict")["exit"] for one in pair]
+    standby.run("SELECT pg_wal_replay_resume()")
+    assert (codes, replayed(pair, "DELETE FROM shop.orders WHERE customer_id = 9")["exit"]) == ([1, 3], 0)
+
+
 def test_a_query_that_the_replay_cancels_is_asked_again(pair):
     primary, standby = pair
     replayed(pair, "CREATE TABLE busy AS SELECT 1 AS id")

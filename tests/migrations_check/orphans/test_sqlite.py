@@ -27,6 +27,7 @@ def test_every_pair_of_affinities_counts_what_sqlite_itself_counts(sqlite, form)
 def test_implicit_parent_columns_are_the_primary_key_in_its_order_and_collation(sqlite):
     sqlite.run("""
         CREATE TABLE p (a text, b int, PRIMARY KEY (b, a COLLATE NOCASE)) WITHOUT ROWID;
+        CREATE UNIQUE INDEX exact ON p (b, a);
         CREATE TABLE c (x int, y text, PRIMARY KEY (x, y), FOREIGN KEY (x, y) REFERENCES p) WITHOUT ROWID;
         INSERT INTO p VALUES ('a', 1); INSERT INTO c VALUES (1, 'A'), (2, 'a');""")
     assert counts(sqlite) == {"c.x,y": len(sqlite.rows("PRAGMA foreign_key_check"))} == {"c.x,y": 1}
@@ -46,6 +47,7 @@ def test_names_match_in_any_case(sqlite):
         ("TABLE p (id int); CREATE UNIQUE INDEX i ON p (id) WHERE id > 0", "(id)", "not_unique", [1]),
         ("TABLE p (id int, b int, PRIMARY KEY (id, b))", "(id)", "not_unique", [1]),
         ("TABLE p (id text); CREATE UNIQUE INDEX i ON p (id COLLATE NOCASE)", "(id)", "not_unique", [1]),
+        ("TABLE p (id text, PRIMARY KEY (id COLLATE NOCASE))", "(id)", "not_unique", [1]),
         ("VIEW p AS SELECT 5 AS id", "(id)", "not_unique", [1]),
         ("TABLE p (id int)", "(rowid)", "no_column", []),
         ("TABLE p (id int)", "", "no_primary_key", []),

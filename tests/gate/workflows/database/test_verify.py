@@ -32,9 +32,18 @@ def urls(databases):
 
 def test_a_database_with_no_tables_is_no_pass(any_database):
     any_database.run("CREATE TABLE alembic_version (version_num varchar(32)); INSERT INTO alembic_version VALUES ('a')")
-    report = gate_db("verify", "--url", any_database.url)
+    report = gate_db("verify", "--url", any_database.run("CREATE TABLE django_migrations (id int)").url)
     assert report["exit"] == 3
     assert "no tables" in report["unverified"][0]["why"]
+
+
+def test_it_imports_one_driver_and_no_reader(any_database):
+    command = [sys.executable, "-X", "importtime", "-m", "gate", "db", "verify", "--no-project", "--url"]
+    done = subprocess.run([*command, any_database.run(children(1, 1)).url], cwd=ROOT, capture_output=True, text=True)
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    heavy = {"psycopg", "pymysql", "sqlite3", "sqlalchemy", "sqlglot", "yaml", "gate.readers.shell"}
+    driver = {"postgresql": "psycopg", "sqlite": "sqlite3"}.get(any_database.kind, "pymysql")
+    assert (done.returncode, imported & heavy) == (0, {driver})
 
 
 def test_each_finding_names_its_database_and_one_that_is_down_hides_none(tmp_path):

@@ -8,6 +8,8 @@ from policies.model.database.migration import History
 from policies.model.database.schema import Catalog, Table, TableName
 from policies.model.spec import DatabaseSpec
 
+RECORD_TABLE = "infragate_unsettled"  # the gate's own, which no check is about
+
 
 class Expected(NamedTuple):
     """What the repository says. All of it is optional."""
@@ -16,6 +18,7 @@ class Expected(NamedTuple):
     history: History | None = None  # with the version table that env.py really gives
     models: Catalog | None = None
     schema: str = ""  # the default one, where env.py sets the search path
+    later_schemas: tuple[str, ...] = ()  # the rest of that path
 
     @property
     def schemas(self) -> set[str]:
@@ -45,7 +48,10 @@ class Inspection(NamedTuple):
 def inspection_of(database: Database, expected: Expected, tenant: str = "") -> Inspection:
     """With the catalog as it is now."""
     catalog = database.catalog(tenant or expected.schema, expected.schemas, is_alone=bool(tenant))
-    return Inspection(database, catalog, expected, tenant)
+    if expected.later_schemas and not tenant:
+        catalog = catalog._replace(later_schemas=expected.later_schemas)
+    tables = {name: table for name, table in catalog.tables.items() if name.name != RECORD_TABLE}
+    return Inspection(database, catalog._replace(tables=tables), expected, tenant)
 
 
 class Check(NamedTuple):

@@ -8,6 +8,7 @@ from migrations_check.checks.revision import halves_of, standing_of
 from migrations_check.comparing.differences import differences
 from migrations_check.comparing.facts import Schema
 from migrations_check.comparing.schemas import declared_schema, real_schema, require_full_sight
+from migrations_check.comparing.suppliers import missing_sequences, without_what_triggers_fill
 from migrations_check.database import Database
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.drift import Drift
@@ -37,6 +38,7 @@ def _compare(inspection: Inspection, declared: Catalog) -> Iterator[Drift | Gap]
     found = [
         drift for table in tables if table.name.schema not in unseen for drift in differences(table, models, schema)
     ]
+    found = without_what_triggers_fill([*found, *missing_sequences(tables, inspection)], inspection)
     if not found:
         return
     require_full_sight(inspection)
@@ -53,15 +55,18 @@ def _unexplained(found: list[Drift], inspection: Inspection, schema: Schema) -> 
     if standing.state == "unstamped":
         return []
     if standing.state == "unknown":  # newer revisions may have changed anything, but this code still has to run
-        return [drift for drift in found if drift.kind in _BREAKS_OLDER_CODE]
+        return [drift._replace(is_ahead=True) for drift in found if drift.kind in _BREAKS_OLDER_CODE]
     causes = [operation for name in standing.pending for operation in history.revisions[name].operations]
-    causes += (operation for half in halves_of(inspection, standing) for operation in half.missing)
-    by_table = _by_table(causes, schema)
-    return [
-        drift
-        for drift in found
-        if not any(_may_mend(one, drift, schema) for one in (*by_table[None], *by_table[schema.resolved(drift.table)]))
-    ]
+    halves = halves_of(inspection, standing)
+    causes += (operation for half in halves if half.severity == "error" for operation in half.missing)
+    of_errors = _by_table(causes, schema)  # a warning must not stand in for an error
+    of_warnings = _by_table([*causes, *(operation for half in halves for operation in half.missing)], schema)
+
+    def is_explained(drift: Drift) -> bool:
+        by_table = of_errors if drift.is_grave else of_warnings
+        return any(_may_mend(one, drift, schema) for one in (*by_table[None], *by_table[schema.resolved(drift.table)]))
+
+    return [drift for drift in found if not is_explained(drift)]
 
 
 def _by_table(operations: Iterable[Operation], schema: Schema) -> dict[TableName | None, list[Operation]]:
@@ -84,7 +89,8 @@ def _may_mend(operation: Operation, drift: Drift, schema: Schema) -> bool:
     if kind in ("unknown", "create_table", "drop_table", "rename_table") or UNKNOWN in "".join(columns):
         return True
     if kind == "other":  # as `ALTER TYPE`, `CREATE VIEW` or `ALTER INDEX ... RENAME`
-        return drift.kind in ("labels", "check", "default") or (drift.kind == "table" and "VIEW" in operation.verb)
+        is_view = drift.kind == "table" and "VIEW" in operation.verb
+        return is_view or drift.kind in ("labels", "check", "default", "sequence", "exclusion")
     if drift.kind == "check" or "" in drift.columns:
         return kind == ("add_check" if drift.kind == "check" else "create_index")
     return not set(columns).isdisjoint(schema.all_folded(drift.columns))
@@ -108,9 +114,15 @@ def _mending(drift: Drift, database: Database) -> str:
         "unique": f"{add} UNIQUE ({columns})" * is_plain,
         "check": f"{add} CHECK ({drift.wanted})" * bool(drift.wanted),
     }
+    if drift.kind == "sequence" and drift.parent:
+        sequence = database.name_of(drift.parent)
+        text = sequence.replace("'", "''")
+        return f"CREATE SEQUENCE {sequence}; SELECT setval('{text}', max({columns})) FROM {table}"
     if drift.parent:
         parent = database.name_of(drift.parent) + f" ({names(drift.parent_columns)})" * bool(drift.parent_columns)
-        statements["key"] = f"{add} FOREIGN KEY ({columns}) REFERENCES {parent}"
+        statements["key"] = f"{add} FOREIGN KEY ({columns}) REFERENCES {parent} {drift.wanted}".rstrip()
+        drop = "DROP CONSTRAINT" if dialect == "postgresql" else "DROP FOREIGN KEY"
+        statements["action"] = f"ALTER TABLE {table} {drop} {database.quote(drift.name)}; {statements['key']}"
     if dialect == "postgresql":
         alter = f"ALTER TABLE {table} ALTER COLUMN {columns}"
         labels = ("'" + label.replace("'", "''") + "'" for label in drift.labels)

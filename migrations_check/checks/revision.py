@@ -6,7 +6,7 @@ from functools import partial
 from migrations_check.comparing.halves import half_applied
 from migrations_check.comparing.schemas import declared_schema, real_schema, require_full_sight
 from migrations_check.inspection import Check, Inspection
-from policies.model.database.migration import History
+from policies.model.database.migration import History, Revision
 from policies.model.database.schema import Table, TableName
 from policies.model.database.standing import HalfApplied, Standing, State
 from policies.rule import Gap
@@ -80,7 +80,7 @@ def _overlapped(history: History, stamps: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _has_tables(inspection: Inspection, version_table: TableName) -> bool:
-    return any(name != version_table and inspection.covers(name) for name in inspection.catalog.tables)
+    return any(table.name != version_table for table in inspection.tables())
 
 
 def _against_the_code(inspection: Inspection) -> Iterator[object]:
@@ -88,11 +88,24 @@ def _against_the_code(inspection: Inspection) -> Iterator[object]:
         if standing.stamps is None:
             require_full_sight(inspection)
         yield standing
+        if standing.state == "unknown" and (pending := _left_on_known_branches(inspection, standing)):
+            yield standing._replace(state="behind", pending=tuple(one.id for one in pending), at=pending[0].at)
         if halves := halves_of(inspection, standing):
             require_full_sight(inspection)
             yield from halves
     else:
         yield Gap("the revision", "the revisions' ids, or the version table's name, take running code", is_needed=True)
+
+
+def _left_on_known_branches(inspection: Inspection, standing: Standing) -> list[Revision]:
+    """Whatever an unknown id is, a known one beside it would be gone from the table had its child been applied."""
+    history, reached, pending = inspection.expected.history, set(standing.stamps or ()), []
+    assert history
+    for revision in history.pending_at(reached):
+        if not reached.isdisjoint(revision.parents):
+            reached.add(revision.id)
+            pending.append(revision)
+    return pending
 
 
 def _with_no_code(inspection: Inspection, table: Table) -> Iterator[object]:

@@ -41,6 +41,7 @@ def _tracks(
 ) -> dict[Key, _Track]:
     changes = [(step, change) for step in pending for change in made[step.number]]
     new_names = {change.fact.name for _, change in changes if change.holds and change.fact.name}
+    new_keys = {(table, fact) for _, (table, fact, holds) in changes if holds and fact.part == "key"}
     tracks: dict[Key, _Track] = {}
     for step, (table, fact, holds) in changes:
         if (table, fact) not in tracks:
@@ -54,7 +55,7 @@ def _tracks(
                 before = False
             elif not holds and _is_drop(step.operation) and step.revision is pending[0].revision:
                 # It was there, or the revision could never run. For a later one, it may only be yet to come.
-                before = before or (claim.holds if claim else fact.name in new_names)
+                before = before or (claim.holds if claim else fact.name in new_names or (table, fact) in new_keys)
             if fact != TABLE and not schema.table(table):
                 before = False
             tracks[table, fact] = _Track(before, actual, [])
@@ -65,14 +66,22 @@ def _tracks(
 def _dropped_to_be_made_anew(
     pending: Sequence[Step], made: dict[int, list[Change]], schema: Schema
 ) -> dict[int, list[Change]]:
-    """A constraint that is gone, and that the history does not know, is taken to be like its namesake to come."""
+    """A constraint that is gone, and that the history does not know, is taken to be like its namesake to come.
+
+    A key seldom has one, since the server named it. It is taken to be like a key to come that the table lacks.
+    """
     found = {}
-    to_come: dict[tuple[str, TableName, str], Change] = {}
+    to_come: dict[tuple[str, TableName], list[Change]] = defaultdict(list)
     for number, revision, operation in reversed(pending):
-        to_come |= {(revision.id, one.table, one.fact.name): one for one in made[number] if one.holds}
         if operation.table and operation.name and _is_drop(operation) and not made[number]:
-            namesake = to_come.get((revision.id, schema.resolved(operation.table), schema.folded(operation.name)))
-            found[number] = [namesake._replace(holds=False)] if namesake else []
+            later = to_come[revision.id, schema.resolved(operation.table)]
+            alike = [one for one in later if one.fact.name == schema.folded(operation.name)]
+            if operation.type == "foreignkey" and schema.dialect != "sqlite":  # a batch names SQLite's keys itself
+                alike += (one for one in later if one.fact.part == "key" and not schema.holds(one.table, one.fact))
+            found[number] = [one._replace(holds=False) for one in alike[:1]]
+            later[:] = (one for one in later if one not in alike[:1])
+        for change in made[number]:
+            to_come[revision.id, change.table] += [change] * change.holds
     return found
 
 

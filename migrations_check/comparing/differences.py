@@ -7,11 +7,13 @@ from migrations_check.comparing.facts import Fact, Part, Schema
 from policies.model.database.drift import Drift
 from policies.model.database.schema import Column, ForeignKey, Index, Table
 
+_REFUSALS = ("NO ACTION", "RESTRICT")  # they differ only in when they refuse
+
 
 def differences(wanted: Table, models: Schema, schema: Schema) -> Iterator[Drift]:
     actual = schema.table(wanted.name)
     if not actual:
-        yield Drift("table", wanted.name, at=wanted.at)
+        yield Drift("unmade" if wanted.is_made_on_load else "table", wanted.name, at=wanted.at)
         return
     absent = set()
     for column in wanted.columns.values():
@@ -29,14 +31,10 @@ def differences(wanted: Table, models: Schema, schema: Schema) -> Iterator[Drift
             yield Drift("required", actual.name, (column.name,), actual=column.type, at=wanted.at)
     for index in wanted.indexes:
         if absent.isdisjoint(index.columns):
-            yield from _of_index(index, actual, schema)
+            yield from (_of_exclusion if index.is_exclusion else _of_index)(index, actual, schema)
     for key in models.keys_of(wanted):
-        if absent.isdisjoint(key.columns) and not _has_key(key, actual, models, schema):
-            parent = schema.table(key.parent)
-            name = parent.name if parent else key.parent
-            yield Drift(
-                "key", actual.name, key.columns, key.name, parent=name, parent_columns=key.parent_columns, at=key.at
-            )
+        if absent.isdisjoint(key.columns):
+            yield from _of_key(key, actual, models, schema)
     for check in wanted.checks:
         is_possible = not any(name in check.condition for name in absent)
         if is_possible and not schema.holds(actual.name, Fact("check", (), schema.folded(check.name))):
@@ -85,21 +83,44 @@ def _of_index(wanted: Index, table: Table, schema: Schema) -> Iterator[Drift]:
     )
 
 
-def _has_key(wanted: ForeignKey, table: Table, models: Schema, schema: Schema) -> bool:
-    """Also true for one that no constraint could enforce, or whose parent is reported as missing."""
+def _of_exclusion(wanted: Index, table: Table, schema: Schema) -> Iterator[Drift]:
+    """The catalog shows one as its index."""
+    if not any(one.name == wanted.name or one.columns == wanted.columns for one in table.indexes):
+        yield Drift("exclusion", table.name, wanted.columns, wanted.name, at=wanted.at)
+
+
+def _of_key(wanted: ForeignKey, table: Table, models: Schema, schema: Schema) -> Iterator[Drift]:
+    """Silent on one that no constraint could enforce, or whose parent is reported as missing."""
     parent = schema.table(wanted.parent)
+    missing = Drift("key", table.name, wanted.columns, wanted.name, _actions(wanted, wanted), at=wanted.at)
+    missing = missing._replace(parent=parent.name if parent else wanted.parent, parent_columns=wanted.parent_columns)
     if not parent:
-        return bool(models.table(wanted.parent)) or bool(schema.holds(table.name, _key_fact(wanted, schema)))
+        if not (
+            models.table(wanted.parent) or schema.holds(table.name, Fact("key", schema.all_folded(wanted.columns)))
+        ):
+            yield missing
+        return
     if parent.kind in ("view", "foreign") or not all(schema.column(parent, name) for name in wanted.parent_columns):
-        return True
+        return
     pairs = _pairs(wanted, parent, schema)
-    return any(
-        schema.table(key.parent) is parent and _pairs(key, parent, schema) == pairs for key in schema.keys_of(table)
-    )
+    keys = (key for key in schema.keys_of(table) if schema.table(key.parent) is parent)
+    twins = [key for key in keys if _pairs(key, parent, schema) == pairs]
+    if not twins:
+        yield missing
+    elif not any(_acts_as(key, wanted) for key in twins):
+        yield missing._replace(kind="action", name=twins[0].name, actual=_actions(twins[0], wanted))
 
 
-def _key_fact(key: ForeignKey, schema: Schema) -> Fact:
-    return Fact("key", schema.all_folded(key.columns))
+def _acts_as(key: ForeignKey, wanted: ForeignKey) -> bool:
+    """Models that name no action count on none, and MariaDB may hide a key's."""
+    both = ((key.on_delete, wanted.on_delete), (key.on_update, wanted.on_update))
+    return all(has == needs or not (has and needs) or (has in _REFUSALS and needs in _REFUSALS) for has, needs in both)
+
+
+def _actions(key: ForeignKey, wanted: ForeignKey) -> str:
+    """As SQL, for the events that the models name."""
+    clauses = [f"ON DELETE {key.on_delete}"] * bool(wanted.on_delete)
+    return " ".join(clauses + [f"ON UPDATE {key.on_update}"] * bool(wanted.on_update))
 
 
 def _pairs(key: ForeignKey, parent: Table, schema: Schema) -> set[tuple[str, str]]:

@@ -25,7 +25,7 @@ class Declared(NamedTuple):
     history: History  # with env.py's real version table, and Alembic's own graph where the files did not tell
     models: Catalog | None
     gaps: Sequence[Gap] = ()
-    schema: str = ""  # the default one, where env.py sets the search path
+    search_path: tuple[str, ...] = ()  # where env.py sets one
     databases: int = 1  # that env.py migrates
 
 

@@ -99,7 +99,7 @@ def _exchange(
 def _explained(failure: Mapping[str, Any], interpreter: Interpreter, is_placed: bool) -> str:
     why = _placed(failure["error"], failure) if is_placed else str(failure["error"])
     if failure["lacks_package"]:
-        return f"{why}; it ran on {interpreter}: name the project's own with `--python` or `database.python`"
+        return f"{why}; it ran on {interpreter}: install it there, or name another with `--python` or `database.python`"
     return f"{why}; it ran on {interpreter}" if is_placed else why
 
 

@@ -16,6 +16,7 @@ from policies.model.database.schema import Catalog, CheckConstraint, Column, For
 from policies.model.source import Location
 from policies.rule import Gap
 
+_NO_DATABASE = "stand_in"  # env.py may take it from the URL, and name it as a schema
 _MOST_SECONDS = 120  # importing takes seconds; what takes longer waits for a server
 
 _LOOP = re.compile(r"^\s*(async )?for \w.* in .*[:(\[]\s*(#.*)?$", re.M)
@@ -37,7 +38,7 @@ def ask_for_declarations(project: Project, address: Address, timeout: float) -> 
     if answer.error:
         return Declared(history, None, [Gap(COMPARISON, _unread(project, answer.error), is_needed=True)])
     gaps = [*_gaps(data, address)]
-    return Declared(history, _catalog(data["tables"]), gaps, data.get("schema", ""), data["databases"])
+    return Declared(history, _catalog(data["tables"]), gaps, tuple(data.get("search_path", ())), data["databases"])
 
 
 def count_databases(project: Project, address: Address) -> int:
@@ -56,7 +57,7 @@ def _nowhere(address: Address) -> Address:
     scheme = ("mariadb" if address.url.startswith("mariadb") else address.dialect) + f"+{address.driver}".rstrip("+")
     if address.dialect == "sqlite":
         return parse_address(f"{scheme}:///{tempfile.gettempdir()}/infragate-stand-in.db")
-    return parse_address(f"{scheme}://gate:stand-in@database.invalid/stand_in")
+    return parse_address(f"{scheme}://gate:stand-in@database.invalid/{_NO_DATABASE}")
 
 
 def _unread(project: Project, why: str) -> str:
@@ -76,7 +77,7 @@ def _gaps(data: _Data, address: Address) -> Iterator[Gap]:
 
 def _completed(history: History, data: _Data, root: str) -> History:
     if table := data.get("version_table"):
-        name = TableName(table[0] or "alembic_version", table[1] or "")
+        name = _named(table[0] or "alembic_version", table[1] or "")
         history = history._replace(version_table=name, is_version_table_known=True)
     if "revisions" not in data:
         return history
@@ -94,8 +95,12 @@ def _unread_revision(at: Location) -> Revision:
     return Revision("", at, operations=[Operation("unknown", at)], has_downgrade=True)
 
 
+def _named(name: str, schema: str) -> TableName:
+    return TableName(name, "" if schema == _NO_DATABASE else schema)
+
+
 def _catalog(tables: Sequence[_Data]) -> Catalog | None:
-    described = {TableName(*table["name"]): table for table in tables}
+    described = {_named(*table["name"]): table for table in tables}
     keys = (_key(name, key) for name, table in described.items() for key in table["keys"])
     return Catalog({name: _table(name, table) for name, table in described.items()}, tuple(keys)) if tables else None
 
@@ -103,15 +108,20 @@ def _catalog(tables: Sequence[_Data]) -> Catalog | None:
 def _table(name: TableName, table: _Data) -> Table:
     return Table(
         name,
-        {column["name"]: Column(**_typed(column)) for column in table["columns"]},
+        {column["name"]: _column(column) for column in table["columns"]},
         tuple(Index(**_typed(index)) for index in table["indexes"]),
         tuple(CheckConstraint(*check) for check in table["checks"]),
         at=table["at"] and Location(*table["at"]),
+        is_made_on_load=table["is_made"],
     )
 
 
+def _column(column: _Data) -> Column:
+    return Column(**{**_typed(column), "sequence": column["sequence"] and TableName(*column["sequence"])})
+
+
 def _key(child: TableName, key: _Data) -> ForeignKey:
-    return ForeignKey(**{**_typed(key), "parent": TableName(*key["parent"])}, child=child, origin="models")
+    return ForeignKey(**{**_typed(key), "parent": _named(*key["parent"])}, child=child, origin="models")
 
 
 def _typed(fields: _Data) -> dict[str, Any]:

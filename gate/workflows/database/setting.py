@@ -1,7 +1,9 @@
 """The repository around a `gate db` command: what it expects of a database, and how it judges one."""
 
 import os
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gate.errors import UsageError
 from gate.readers.checkout import SPEC_NAMES, find_root
@@ -41,9 +43,27 @@ class Setting:
         self._gaps: list[Gap] = []
         self.project = self._project(may_lack_project)
         self._expected: dict[str, tuple[Expected, list[Gap]]] = {}
+        self._asking: threading.Thread | None = None
+
+    def ask_ahead(self, address: Address) -> None:
+        """Starts the project's code, which can load while the gate connects. It ends with the gate."""
+
+        def ask() -> None:
+            with suppress(Exception):  # `expected` asks again, and meets it where it can be reported
+                self._expected[address.dialect] = self._ask_project(address)
+
+        if self.project and not self._asking:  # once: a fleet seldom has a second dialect
+            self._asking = threading.Thread(target=ask, daemon=True)
+            self._asking.start()
 
     def expected(self, address: Address) -> tuple[Expected, list[Gap]]:
         """And what could not be learnt. The project's code runs once for each dialect."""
+        if self._asking and self.project:
+            for revision in self.project.history.revisions.values():  # they are read on first use, and now is idle time
+                if self._asking.is_alive():
+                    with suppress(Exception):
+                        len(revision.operations)
+            self._asking.join()
         if address.dialect not in self._expected:
             self._expected[address.dialect] = self._ask_project(address)
         expected, gaps = self._expected[address.dialect]
@@ -105,7 +125,8 @@ class Setting:
             gap = Gap("the schema against the models", str(error), is_needed=True)
             return Expected(self.spec.database, history), [gap]
         history = declared.history if history else None
-        return Expected(self.spec.database, history, declared.models, declared.schema), list(declared.gaps)
+        schema, *later = declared.search_path or [""]
+        return Expected(self.spec.database, history, declared.models, schema, tuple(later)), list(declared.gaps)
 
 
 def _has_repository(request: DatabaseRequest) -> bool:

@@ -24,6 +24,7 @@ def verify(request: DatabaseRequest, shard: Shard) -> Report:
     own, part = shard.divide(addresses)
     reports: list[Report] = []
     for address in own:
+        setting.ask_ahead(address)
         reports += _verify_database(setting, address, repr(address) if len(addresses) > 1 else "", part, deadline)
     if shard.total > 1:
         reports.append(Report(notes=[f"this is shard {shard.number}/{shard.total}; the whole passes if each does"]))
@@ -46,7 +47,7 @@ def _verify_database(setting: Setting, address: Address, label: str, part: Shard
 
 def _verify_tenant(setting: Setting, database: Database, tenant: str, title: str, part: Shard) -> Outcome:
     try:
-        database.rows("SELECT 1")  # before env.py runs, so that a server that is down is told at once
+        database.rows("SELECT 1")  # before env.py is waited for, so that a server that is down is told at once
         inspection = inspection_of(database, setting.expected(database.address)[0], tenant)
     except CannotAsk as error:
         if not tenant or error.cause == "connection":

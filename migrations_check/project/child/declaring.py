@@ -13,15 +13,18 @@ from .failures import Refused, described
 from .fence import Fence
 from .flask_app import enter_app, needs_app
 from .hooks import wrap
-from .models import Describer, metadata_in, named_metadata, note_lines
+from .models import Describer, metadata_in, named_metadata, note_creations, note_lines
 from .settings import alembic_config
 from .stand_in import StandIn
 
-_SEARCH_PATH = re.compile(r"""search_path['"]?\s*(?:to\b|=|:|,)\s*'?(?:"([^"]+)"|([\w$-]+))""", re.I)
+_SCHEMA = r"""(?:"([^"]+)"|([\w$-]+))"""
+# In a statement, a URL, a driver's options or `set_config`. In a quoted list, the quote ends it.
+_SEARCH_PATH = re.compile(rf"""search_path['"]?\s*(?:to\b|=|:|,)\s*'?({_SCHEMA}(?:\s*,\s*{_SCHEMA})*)""", re.I)
 
 
 def declare(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
     note_lines(request["root"])
+    note_creations()
     answer: dict[str, Any] = {}
     calls: list[dict[str, Any]] = []
     if request["scripts"]:
@@ -33,12 +36,12 @@ def declare(request: dict[str, Any], fence: Fence) -> dict[str, Any]:
     options = calls[0] if calls else {}
     if calls and "is_guessed" not in options:
         answer["version_table"] = [options.get("version_table"), options.get("version_table_schema")]
-        answer["schema"] = options["schema"]
+        answer["search_path"] = options["path"]
     answer["databases"] = len({call["place"] for call in calls})
     if request["models"]:
         metadata = metadata_in([named_metadata(name) for name in request["models"]])
     else:
-        of_the_first = [call for call in calls if call["schema"] == options["schema"] and answer["databases"] == 1]
+        of_the_first = [call for call in calls if call["path"] == options["path"] and answer["databases"] == 1]
         metadata = metadata_in([call.get("target_metadata") for call in of_the_first])
     dialect = options.get("spoken") or registry.load(fence.place.dialect)()
     answer["tables"] = Describer(dialect, options, options.get("schemas") or {}).tables(metadata)
@@ -98,17 +101,17 @@ def _keeping_names(names: dict[str, Any], load: Any, *arguments: Any) -> Any:
 
 
 def _session_of(connection: Any, fence: Fence) -> dict[str, Any]:
-    """The schema in which env.py has unqualified names made, however it sets that."""
+    """Where env.py has unqualified names made and looked up, however it sets that."""
     if connection is None:
-        return {"place": None, "schema": ""}
+        return {"place": None, "path": []}
     place = fence.named_by(connection)
     schemas = connection.get_execution_options().get("schema_translate_map")
     said = [*map(str, getattr(connection.dialect, "session_options", ())), *StandIn.statements]
-    paths = [found[1] or found[2].lower() for found in map(_SEARCH_PATH.search, said) if found]
-    schema = paths[-1] if paths and fence.place.dialect == "postgresql" else ""
+    paths = [found[1] for found in map(_SEARCH_PATH.search, said) if found and fence.place.dialect == "postgresql"]
+    path = [quoted or plain.lower() for quoted, plain in re.findall(_SCHEMA, paths[-1] if paths else "")]
     return {
         "place": place,
-        "schema": "" if schema.startswith("$") else schema,
+        "path": [] if path[:1] in (["$user"], ["default"]) else path,
         "schemas": dict(schemas or {}),
         "spoken": connection.dialect if place else None,
     }

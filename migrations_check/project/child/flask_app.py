@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import glob
 import os
 import re
@@ -12,7 +13,10 @@ from .hooks import wrap
 from .stand_in import StandIn
 
 _USES_FLASK = re.compile(r"^\s*from\s+flask\s+import\s[^\n]*\bcurrent_app\b|\bflask\.current_app\b", re.M)
-_MAKES_APP = re.compile(r"^def (create|make)_app\(|^(app|application)\b[^=\n]*= *[\w.]*(Flask|_app)\(", re.M)
+_ASSIGNS_APP = re.compile(r"^(app|application)\b[^=\n]*= *[\w.]*(Flask|_app)\(", re.M)
+_SETS_UP = re.compile(r"\b(Flask|Migrate|migrate\.init_app)\(")
+_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef)
+_FACTORIES = ("create_app", "make_app")
 
 
 def needs_app(scripts: str) -> bool:
@@ -69,14 +73,32 @@ def _app_file(folders: list[str]) -> str:
         usual = [os.path.join(folder, name) for name in ("wsgi.py", "app.py")]
         patterns = ("app/__init__.py", "manage.py", "*.py", "*/__init__.py", "*/app.py", "*/wsgi.py", "src/*/*.py")
         others = (path for one in patterns for path in sorted(glob.glob(os.path.join(glob.escape(folder), one))))
-        found = next(filter(os.path.isfile, usual), None) or next(filter(_makes_app, others), None)
+        found = next(filter(os.path.isfile, usual), None)
+        found = found or max(filter(_makes_app, others), key=lambda path: "migrate" in _text(path), default=None)
         if found:
             return found
     raise Refused("env.py needs a Flask application, and none was found; set FLASK_APP as for `flask db`")
 
 
 def _makes_app(path: str) -> bool:
-    return "test" not in os.path.basename(path) and bool(_MAKES_APP.search(_text(path)))
+    """Never a script that makes one for a job of its own, since to import it would do that job."""
+    source = _text(path)
+    if "test" in os.path.basename(path) or not any(name + "(" in source for name in ("Flask", "_app")):
+        return False
+    try:
+        body = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return False
+    if _ASSIGNS_APP.search(source):
+        return bool(_SETS_UP.search(source)) or all(map(_only_defines, body))
+    factories = (one.args for one in body if isinstance(one, ast.FunctionDef) and one.name in _FACTORIES)
+    return any(len(one.args) == len(one.defaults) for one in factories)  # `flask` calls it with nothing
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    is_main = isinstance(statement, ast.If) and "'__main__'" in ast.dump(statement.test)
+    is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_main or is_docstring or isinstance(statement, _DEFINITIONS)
 
 
 def _text(path: str) -> str:

@@ -40,6 +40,11 @@ def note_lines(root: str) -> None:
     sa.util.set_creation_order = set_creation_order  # type: ignore[assignment]
 
 
+def note_creations() -> None:
+    """From now on, a table remembers that the project's code has tried to create it."""
+    event.listen(sa.Table, "before_create", lambda table, *_, **__: vars(table).update(_is_made=True))
+
+
 def named_metadata(name: str) -> list[Any]:
     """`package.module:Base`, or a module alone for all that it holds."""
     module_name, _, path = name.partition(":")
@@ -89,6 +94,7 @@ class Describer:
         return {
             "name": [table.name, self._schema(table.schema)],
             "at": _line(table),
+            "is_made": "_is_made" in vars(table),
             "columns": [self._column(one) for one in columns],
             "indexes": sorted(self._indexes(table), key=lambda index: (index["name"], index["columns"])),
             "checks": sorted(self._checks(table)),
@@ -117,8 +123,13 @@ class Describer:
             "is_computed": getattr(column, "computed", None) is not None,
             "labels": list(kind.enums) if is_enum else [],
             "is_ignored": not self._includes(column, "column"),
+            "sequence": self._sequence(column.default),
             "at": _line(column),
         }
+
+    def _sequence(self, default: Any) -> list[str] | None:
+        is_called = isinstance(default, sa.Sequence) and not default.optional and self._dialect.name == "postgresql"
+        return [default.name, self._schema(default.schema)] if is_called else None
 
     def _stored_type(self, kind: Any) -> Any:
         """Past variants and decorators."""
@@ -160,6 +171,9 @@ class Describer:
                     "is_primary": is_primary,
                     "at": _line(*one.columns) if is_primary or one._column_flag else _line(one),
                 }
+            elif one.__visit_name__ == "exclude_constraint" and self._includes(one, "exclude_constraint"):
+                parts = [part[0] if isinstance(part[0], str) else _column_name(part[0]) for part in one._render_exprs]
+                yield {"name": self._name(one), "columns": parts, "is_exclusion": True, "at": _line(one)}
         for index in table.indexes:
             if self._includes(index, "index"):
                 yield {
@@ -188,6 +202,8 @@ class Describer:
                     "parent": [parents[0][1], self._schema(parents[0][0])],
                     "parent_columns": [parent[2] for parent in parents if parent[2]],
                     "is_match_full": (key.match or "").upper() == "FULL",
+                    "on_delete": _action(key.ondelete),
+                    "on_update": _action(key.onupdate),
                     "at": _line(*(element.parent for element in key.elements), key),
                 }
 
@@ -204,6 +220,11 @@ def _agrees(hook: Any, *arguments: Any) -> bool:
         return not hook or bool(hook(*arguments))
     except Exception:  # it counts on the reflected twin that autogenerate would pass
         return True
+
+
+def _action(written: str | None) -> str:
+    """Without the columns of a `SET NULL (a)`."""
+    return " ".join((written or "").partition("(")[0].upper().split())
 
 
 def _column_name(expression: Any) -> str:

@@ -7,10 +7,11 @@ import inspect
 import os
 import re
 import sys
+from functools import partial
 from typing import Any
 
 from .fence import Fence
-from .hooks import wrap
+from .hooks import after_import, wrap
 from .urls import parsed, place_of
 
 _USUAL_VARIABLES = ("DATABASE_URL", "SQLALCHEMY_DATABASE_URI")
@@ -49,6 +50,25 @@ def offer_url(request: dict[str, Any], fence: Fence) -> None:
         return value
 
     wrap(type(os.environ), "__getitem__", look_up)
+    for name in ("pydantic_settings.main", "pydantic.env_settings"):
+        after_import(name, partial(_offer_to_settings, url))
+
+
+def _offer_to_settings(url: str, module: Any) -> None:
+    """Pydantic copies the whole environment, so it is only its error that tells which variable it wanted."""
+
+    def init(original: Any, settings: Any, /, *more: Any, **values: Any) -> None:
+        try:
+            original(settings, *more, **values)
+        except ValueError as error:
+            missing = (one["loc"] for one in getattr(error, "errors", list)() if "missing" in one["type"])
+            fields = [place[0] for place in missing if len(place) == 1 and _URL_VARIABLE.match(place[0].upper())]
+            if not fields:
+                raise
+            original(settings, *more, **{**values, fields[0]: url})
+
+    if "BaseSettings" in vars(module):
+        wrap(module.BaseSettings, "__init__", init)
 
 
 def alembic_config(request: dict[str, Any], fence: Fence, app: Any) -> Any:

@@ -5,19 +5,25 @@ from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule, Scene
 from policies.wording import listed, shown
 
-_ERRORS = ("table", "column", "primary", "unique", "key", "labels", "required")
-_OF_CONSTRAINTS = {"primary": "pkey", "unique": "key", "key": "fkey", "check": "check", "index": "idx"}
+_OF_CONSTRAINTS = {
+    "primary": "pkey",
+    "unique": "key",
+    "key": "fkey",
+    "action": "fkey",
+    "exclusion": "excl",
+    "check": "check",
+    "index": "idx",
+}
 
 
 def check(model: Model) -> Iterator[Finding]:
     for drift in model.seen(Drift):
-        is_error = drift.kind in _ERRORS and not (drift.kind == "primary" and drift.actual)
         yield Finding(
             _message(drift),
             _fix(drift),
             _subject(drift),
             (drift.at.labelled("the model"),) if drift.at else (),
-            "error" if is_error else "warning",
+            "error" if drift.is_grave else "warning",
         )
 
 
@@ -36,6 +42,8 @@ def _message(drift: Drift) -> str:
     match drift.kind:
         case "table":
             return f"the models have the table {table}, but the database does not, so every query of it will fail"
+        case "unmade":
+            return f"the table {table} is missing; the project's code creates it as it starts, if its user may"
         case "column":
             return f"the models have the column {column}, but the database does not, so queries of the table will fail"
         case "primary" if drift.actual:
@@ -48,6 +56,14 @@ def _message(drift: Drift) -> str:
             return (
                 f"{table} lacks the foreign key{on} to `{drift.parent}` that the models declare, so rows can lose "
                 "their parent, and nothing cascades"
+            )
+        case "action":
+            return f"the models give {table}'s foreign key{on} {drift.wanted}, but the database has {drift.actual}"
+        case "exclusion":
+            return f"{table} lacks the exclusion constraint{on} that the models declare, so rows that clash will get in"
+        case "sequence":
+            return (
+                f"the models number {column} by the sequence `{drift.parent}`, which is missing, so inserts will fail"
             )
         case "check":
             return f"{table} lacks the CHECK{named} that the models declare, so rows that break it will get in"
@@ -72,9 +88,12 @@ def _message(drift: Drift) -> str:
 
 
 def _fix(drift: Drift) -> str:
+    if drift.is_ahead:
+        undo = f"run {drift.sql}" if drift.sql else "undo that change by hand"
+        return f"A newer revision may have done this. Deploy the code that has it; or, to keep this code, {undo}"
     if drift.sql:
         return f"Add a revision that runs this, or change the model: {drift.sql}"
-    if drift.kind in ("primary", "check", "labels", "default"):
+    if drift.kind in ("primary", "exclusion", "check", "labels", "default"):
         return "Write a revision that changes it, since autogenerate does not see this; or change the model."
     if drift.kind == "required":
         return "Add a revision that drops the column, makes it nullable or gives it a default; or add it to the model."
@@ -95,9 +114,10 @@ RULE = Rule(
     "db/drift",
     "error",
     "The schema lacks something that the models have",
-    "A missing table, column, primary key, unique constraint, foreign key or enum label is an error, as is a required "
-    "column that the models do not know. A missing CHECK, index or default, other nullability and a type that holds "
-    "less are warnings. Whatever else the database has is left alone, and so is what a pending revision will bring.",
+    "A missing table, column, primary key, unique or exclusion constraint, foreign key, sequence or enum label is an "
+    "error, as is a required column that the models do not know and no trigger fills. A missing CHECK, index or "
+    "default, other nullability, another ON DELETE and a type that holds less are warnings. Whatever else the database "
+    "has is left alone, and so is what a pending revision will bring.",
     Example(
         "database.sql",
         "CREATE TABLE orders (id int);\n",

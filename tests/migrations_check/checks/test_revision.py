@@ -54,6 +54,12 @@ def test_standings(tmp_path, sqlite, stamps, rule, severity, words):
     assert words in finding[2]
 
 
+def test_an_unknown_id_does_not_hide_that_another_branch_is_behind(tmp_path, sqlite):
+    findings = {rule: message for rule, _, message in judged(tmp_path, BRANCHES, stamped(sqlite, "a1", "c7"))}
+    assert sorted(findings) == ["db/behind", "db/unknown-revision"]
+    assert "1 revision has not been applied (`a2`)" in findings["db/behind"]
+
+
 def test_every_head_is_current(tmp_path, any_database):
     assert judged(tmp_path, BRANCHES, stamped(any_database, "a2", "b1")) == []
 

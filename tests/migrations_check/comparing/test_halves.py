@@ -119,9 +119,10 @@ def test_a_key_that_was_dropped_and_not_added_again(any_mysql, name):
 @pytest.mark.parametrize(
     "known", ["pass", BASE + "    from seeding import fill; fill(op.get_bind())"], ids=["no", "long ago"]
 )
-def test_such_a_key_where_the_history_is_not_sure_of_it(mysql, known):
+@pytest.mark.parametrize("name", ["fk_user", "fk_new", None])
+def test_such_a_key_where_the_history_is_not_sure_of_it(mysql, known, name):
     drop = 'op.drop_constraint("fk_user", "orders", type_="foreignkey")'
-    upgrade = f'{drop}\nop.create_foreign_key("fk_user", "orders", "users", ["user_id"], ["id"])'
+    upgrade = f'{drop}\nop.create_foreign_key({name!r}, "orders", "users", ["user_id"], ["id"])'
     run(mysql, BASE, stamp=1)
     assert halves(mysql, known, upgrade) == []
     run(mysql, drop, stamp=1)

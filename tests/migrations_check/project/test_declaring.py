@@ -83,7 +83,7 @@ def test_what_env_py_configures_is_heeded(tmp_path):
         "compare_type=False, include_object=lambda item, name, *_: name not in ('reports', 'total')",
     )
     result = declared(tmp_path, {"models.py": models, "migrations/env.py": env}, x_arguments=["t=versions"])
-    assert (result.history.version_table, result.schema) == (("versions", "meta"), "Shop Data")
+    assert (result.history.version_table, result.search_path) == (("versions", "meta"), ("Shop Data", "public"))
     assert list(result.models.tables) == [ORDERS]
     assert [(one.type, one.is_ignored) for one in result.models.tables[ORDERS].columns.values()] == [
         ("", False),
@@ -124,6 +124,37 @@ def test_a_flask_factory_is_stopped_before_it_can_act_on_made_up_rows(tmp_path, 
     assert list(result.models.tables) == [ORDERS]
     assert [(gap.is_needed, "reads rows as it starts" in gap.why) for gap in result.gaps] == [(False, True)]
     assert not (tmp_path / "cache").exists()
+
+
+def test_a_script_that_makes_an_application_for_its_own_job_is_not_run(tmp_path):
+    job = "open('done', 'w')\nfrom shop import create_app\napp = create_app()\n"
+    files = FLASK | {"cron.py": job, "app/__init__.py": "def create_app(needed): pass"}
+    files["another.py"] = "from flask import Flask\napp = Flask('health')\nopen('done', 'w')\n"
+    assert list(declared(tmp_path, files).models.tables) == [ORDERS]
+    assert not (tmp_path / "done").exists()
+
+
+def test_a_settings_class_gets_the_url_that_it_lacks(tmp_path):
+    stand_in = """
+        class Invalid(ValueError):
+            def errors(self):
+                return [{"type": "missing", "loc": ("db_dsn",)}]
+
+        class BaseSettings:
+            def __init__(self, **values):
+                if "db_dsn" not in values:
+                    raise Invalid
+                vars(self).update(values)
+    """
+    env = env_py("from pydantic_settings.main import BaseSettings", "sa.create_engine(BaseSettings().db_dsn)")
+    files = {"pydantic_settings/__init__.py": "", "pydantic_settings/main.py": stand_in, "migrations/env.py": env}
+    assert list(declared(tmp_path, files).models.tables) == [ORDERS]
+
+
+def test_a_schema_that_is_taken_from_the_made_up_url_is_the_default_one(tmp_path):
+    files = {"migrations/env.py": env_py(options="version_table_schema=connection.engine.url.database")}
+    history = declared(tmp_path, files, parse_address("mysql://a@127.0.0.1:1/shop")).history
+    assert history.version_table == ("alembic_version", "")
 
 
 def test_alembics_own_graph_is_taken_where_the_files_do_not_tell(tmp_path):

@@ -78,7 +78,8 @@ def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Se
     if not inspection.catalog.tables and not attempt.baseline.catalog.tables:
         return
     if attempt.is_upgrade:
-        counting = partial(lost_rows, attempt.baseline.census, inspection, attempt.footprint, renames)
+        before = attempt.baseline
+        counting = partial(lost_rows, before.census, before.catalog, inspection, attempt.footprint, renames)
         yield Check("the tables' rows", counting)  # first, so that the application has had the least time
         for planner in (revision_checks, drift_checks, assertion_checks):
             yield from planner(inspection)

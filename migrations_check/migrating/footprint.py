@@ -35,6 +35,10 @@ class Footprint(NamedTuple):
     def is_open(self) -> bool:
         return not self.is_known or any(effect.reached is None for effect in self.effects)
 
+    @property
+    def is_idle(self) -> bool:
+        return self.is_known and not self.effects
+
     def of(self, *kinds: str) -> list[Effect]:
         return [effect for effect in self.effects if effect.operation.kind in kinds]
 

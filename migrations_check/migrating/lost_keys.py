@@ -27,11 +27,13 @@ def lost_keys(
         key = key._replace(origin="migration", is_validated=True)
         lost = KeyLost(key, _restoring(inspection, key), "unexplained")
         dropping = next((effect for effect in footprint.effects if _drops(effect, old, baseline.catalog)), None)
-        if dropping and dropping.operation in (unfinished or ()):
-            yield lost._replace(cause="failed", at=dropping.operation.at)
-        elif dropping:
+        if dropping:
             later = footprint.effects[footprint.effects.index(dropping) :]
-            if adding := next((effect for effect in later if _adds(effect, old, key)), None):
+            adding = next((effect for effect in later if _adds(effect, old, key)), None)
+            may_return = adding or any(effect.operation.kind == "unknown" for effect in later)
+            if may_return and dropping.operation in (unfinished or ()):
+                yield lost._replace(cause="failed", at=dropping.operation.at)
+            elif adding:
                 yield lost._replace(cause="not_restored", at=adding.operation.at)
             elif (dropping.operation.kind, dropping.table) != ("drop_constraint", old.child):
                 yield lost._replace(cause="taken_along", at=dropping.operation.at)

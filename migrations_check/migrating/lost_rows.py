@@ -1,125 +1,136 @@
 """Tables that lost their rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from migrations_check.inspection import Inspection
-from migrations_check.migrating.counting import MOST_COUNTED, Rows, count_rows
-from migrations_check.migrating.footprint import Footprint
+from migrations_check.migrating.counting import Rows, count_rows
+from migrations_check.migrating.footprint import Effect, Footprint
+from migrations_check.migrating.rebuilds import Storage, acting_keys, counts_for, storage_of, taken_by_rebuilds
 from migrations_check.migrating.renames import Renames
 from migrations_check.migrating.witness import Witness
 from policies.model.database.migrating import RowsLost
-from policies.model.database.schema import ForeignKey, TableName
+from policies.model.database.schema import Catalog, ForeignKey, TableName
+from policies.rule import Gap
+from policies.wording import some_of
+
+MOST_OF_A_LONE_TABLE = 1_000_000
+_FEWEST_OF_A_WIPE = 20  # any condition may happen to match every row of a smaller table
 
 
 class Census(NamedTuple):
     counts: Mapping[Rows, int] = {}
-    cascading: Sequence[ForeignKey] = ()  # SQLite's keys that act when their parent table is dropped
-    storage: Mapping[TableName, tuple[int, str]] = {}  # it changes when SQLite rebuilds a table
+    cascades: Mapping[Rows, Effect] = {}  # what a pending delete may take along
+    storage: Mapping[TableName, Storage] = {}
+    uncounted: Sequence[TableName] = ()
 
 
 def take_census(inspection: Inspection, footprint: Footprint, witness: Witness) -> Census:
     """Only of the tables that something may empty without saying so. The application's own deletes are not asked."""
-    cascading: list[ForeignKey] = []
-    if inspection.database.address.dialect == "sqlite":
-        cascading = [key for key in inspection.catalog.keys if key.on_delete in ("CASCADE", "SET NULL")]
-    wanted = [Rows(name) for name in (*_suspects(inspection, footprint), *(key.child for key in cascading))]
-    wanted += (rows for key in cascading for rows in (Rows(key.child, key.columns), _spared(key, footprint)))
-    counts = count_rows(inspection, list(dict.fromkeys(wanted)))
-    keyed = {key.child for key in cascading}
+    catalog = inspection.catalog
+    acting = acting_keys(catalog) if inspection.database.address.dialect == "sqlite" and not footprint.is_idle else []
+    cascades = _cascades(catalog, footprint)
+    wanted = list(dict.fromkeys([*map(Rows, _suspects(catalog, footprint)), *cascades, *counts_for(acting, footprint)]))
+    counts = _count(inspection, wanted, _keyed(catalog))
 
     def is_queue(rows: Rows) -> bool:
         """More rows have been deleted from it than it holds."""
-        mark, table = witness.marks.get(rows.table), inspection.catalog.tables[rows.table]
-        return bool(mark and mark.deleted >= max(counts[rows], table.estimated_rows or 0)) and rows.table not in keyed
+        mark, estimate = witness.marks.get(rows.table), catalog.tables[rows.table].estimated_rows or 0
+        return bool(mark and mark.deleted >= max(counts[rows], estimate)) and rows not in cascades
 
     kept = {rows: count for rows, count in counts.items() if not is_queue(rows)}
-    return Census(kept, cascading, _storage(inspection) if cascading else {})
+    uncounted = [rows.table for rows in wanted if rows not in counts]
+    return Census(kept, cascades, storage_of(inspection) if acting else {}, uncounted)
 
 
-def lost_rows(census: Census, inspection: Inspection, footprint: Footprint, renames: Renames) -> Iterator[RowsLost]:
+def lost_rows(
+    census: Census, before: Catalog, inspection: Inspection, footprint: Footprint, renames: Renames
+) -> Iterator[RowsLost | Gap]:
+    counts, keyed = census.counts, _keyed(before)
     renamed = {
         rows: Rows(renames.table(rows.table), renames.columns(rows.table, rows.columns))
-        for rows, count in census.counts.items()
+        for rows, count in counts.items()
         if count and not rows.unless
     }
-    counts = count_rows(inspection, list(renamed.values()))
-    after = {rows: counts[now] for rows, now in renamed.items() if now in counts}
+    found = _count(inspection, list(renamed.values()), set(map(renames.table, keyed)))
+    after = {rows: found[now] for rows, now in renamed.items() if now in found}
+    capped = {rows for rows in after if rows.table not in keyed and counts[rows] == MOST_OF_A_LONE_TABLE}
 
     def loss(rows: Rows) -> RowsLost:
-        before, now = census.counts[rows], renamed[rows]
-        return RowsLost(now.table, before, after[rows], before == MOST_COUNTED, now.columns)
+        return RowsLost(renamed[rows].table, counts[rows], after[rows], rows in capped, renamed[rows].columns)
 
-    told: set[TableName] = set()
-    for rows, parent, is_sure in _cascaded(census, after, _rebuilt(census, inspection, footprint), footprint):
-        told.add(rows.table)
-        at = next(
-            (one.operation.at for one in footprint.of("rebuild_table", "drop_table") if one.table == parent), None
-        )
-        yield loss(rows)._replace(parent=renames.table(parent), at=at, is_sure=is_sure)
-    for effect in footprint.of("delete", "truncate", "drop_table"):
-        told.update(filter(None, (effect.table, *(effect.reached or ()))))
-    suspects = set(_suspects(inspection, footprint))
-    for rows, count in after.items():
-        is_suspect = footprint.is_open or rows.table in suspects
-        if is_suspect and not rows.columns and rows.table not in told and count * 2 <= census.counts[rows]:
-            unread = (one for one in footprint.effects if one.reached is None or one.operation.kind == "unknown")
-            yield loss(rows)._replace(at=next((one.operation.at for one in unread), None))
-
-
-def _cascaded(
-    census: Census, after: Mapping[Rows, int], rebuilt: set[TableName], footprint: Footprint
-) -> Iterator[tuple[Rows, TableName, bool]]:
-    """The rows that went, the rebuilt table that took them along, and whether no operation can have deleted them."""
-    dropped = {effect.table for effect in footprint.of("drop_table")}
-    by_parent: dict[TableName, list[ForeignKey]] = {}
-    for key in census.cascading:
-        if key.child not in dropped:
-            by_parent.setdefault(key.parent, []).append(key)
-    waiting = [(name, name, True) for name in sorted(rebuilt)]
-    seen: set[Rows] = set()
-    for parent, root, was_sure in waiting:
-        for key in by_parent.get(parent, ()):
-            rows, spared = _gone(key, census, after, parent == root), census.counts.get(_spared(key, footprint))
-            if rows and spared != 0 and rows not in seen:
-                seen.add(rows)
-                is_sure = was_sure and spared is not None
-                yield rows, root, is_sure
-                waiting += [(key.child, root, is_sure)] if key.on_delete == "CASCADE" else []
+    losses: dict[TableName, RowsLost] = {}  # one a table, by the first cause that explains it
+    taken = taken_by_rebuilds(before, census.storage, inspection, footprint, counts, after)
+    for rows, parent, is_sure in taken:
+        drops = (one.operation.at for one in footprint.of("rebuild_table", "drop_table") if one.table == parent)
+        told = loss(rows)._replace(cause="rebuild", parent=renames.table(parent), at=next(drops, None), is_sure=is_sure)
+        losses.setdefault(rows.table, told)
+    for rows, effect in census.cascades.items():
+        if after.get(rows, counts.get(rows, 0)) < counts.get(rows, 0):
+            told = loss(rows)._replace(cause="cascade", parent=effect.table, at=effect.operation.at)
+            losses.setdefault(rows.table, told)
+    dropped = {effect.table: effect.operation.at for effect in footprint.of("drop_table")}
+    unread = (one.operation.at for one in footprint.effects if one.reached is None or one.operation.kind == "unknown")
+    wiped, first_unread = _wiped(before, counts, after) if footprint.is_open else set(), next(unread, None)
+    for name in _suspects(before, footprint):
+        if (rows := Rows(name)) in after and after[rows] * 2 <= counts[rows]:
+            told = loss(rows)._replace(at=first_unread, is_sure=name in wiped)
+            losses.setdefault(name, loss(rows)._replace(cause="drop", at=dropped[name]) if name in dropped else told)
+    yield from losses.values()
+    refused = (now.table for now in renamed.values() if now not in found and now.is_in(inspection.catalog))
+    if unknown := {*census.uncounted, *refused, *(rows.table for rows in capped if after[rows] == counts[rows])}:
+        yield Gap(f"whether {some_of(map(str, sorted(unknown)))} lost rows", "they could not all be counted")
 
 
-def _gone(key: ForeignKey, census: Census, after: Mapping[Rows, int], is_parent_rebuilt: bool) -> Rows | None:
-    """The count that shows the loss. A drop deletes every row first, so none is left that refers to a rebuilt table."""
-    referring, whole = Rows(key.child, key.columns), Rows(key.child)
-    if referring not in after or after[referring] >= (1 if is_parent_rebuilt else census.counts[referring]):
-        return None
-    if key.on_delete == "SET NULL" or after.get(whole, MOST_COUNTED) == MOST_COUNTED:
-        return referring
-    return whole if after[whole] < census.counts[whole] else None
+def _count(inspection: Inspection, wanted: Sequence[Rows], keyed: set[TableName]) -> dict[Rows, int]:
+    """The checks of a table's foreign keys read all of it anyway. Any other may be a log of any size."""
+    whole = count_rows(inspection, [rows for rows in wanted if rows.table in keyed], None)
+    return whole | count_rows(inspection, [rows for rows in wanted if rows.table not in keyed], MOST_OF_A_LONE_TABLE)
 
 
-def _rebuilt(census: Census, inspection: Inspection, footprint: Footprint) -> set[TableName]:
-    """ADD COLUMN changes the text alone. Two rebuilds may come back to the same page, with another text."""
-    now = _storage(inspection) if census.cascading else {}
-    named = {effect.table for effect in footprint.of("rebuild_table", "drop_table")}
-    changed = {name: (was, now.get(name)) for name, was in census.storage.items() if was != now.get(name)}
-    return {name for name, (was, is_now) in changed.items() if name in named or (is_now and was[0] != is_now[0])}
+def _keyed(catalog: Catalog) -> set[TableName]:
+    return {name for key in catalog.keys for name in (key.child, key.parent)}
 
 
-def _suspects(inspection: Inspection, footprint: Footprint) -> list[TableName]:
+def _suspects(catalog: Catalog, footprint: Footprint) -> list[TableName]:
+    """Those that may be emptied, or dropped and made again, where no DELETE that can be read accounts for it."""
     reached = {name for effect in footprint.of("unknown") for name in effect.reached or ()}
-    tables = (table for table in inspection.catalog.tables.values() if table.kind in ("table", "partitioned"))
+    remade = (one.table for one in footprint.of("drop_table") if one.table)
+    reached.update(name for name in remade if footprint.projection.tables.get(name))
+    deleted = {
+        name for effect in footprint.of("delete", "truncate") for name in (effect.table, *(effect.reached or ()))
+    }
+    tables = (
+        one.name for one in catalog.tables.values() if one.kind in ("table", "partitioned") and not one.partition_of
+    )
     is_open = footprint.is_open
-    return [table.name for table in tables if not table.partition_of and (is_open or table.name in reached)]
+    return [name for name in tables if (is_open or name in reached) and name not in deleted]
 
 
-def _spared(key: ForeignKey, footprint: Footprint) -> Rows:
-    """The referring rows that no pending operation asks to delete, or to clear."""
-    clearing = [one for one in footprint.of("update") if set(one.operation.columns) & set(key.columns)]
-    effects = [*footprint.of("delete", "truncate"), *(clearing if key.on_delete == "SET NULL" else ())]
-    return Rows(key.child, key.columns, tuple(one.operation.where or "1" for one in effects if one.table == key.child))
+def _cascades(catalog: Catalog, footprint: Footprint) -> dict[Rows, Effect]:
+    """Without the tables and columns that an operation itself asks to clear."""
+    deletes = footprint.of("delete", "truncate")
+    named = {effect.table for effect in (*deletes, *footprint.of("drop_table"))}
+    updated = {(effect.table, column) for effect in footprint.of("update") for column in effect.operation.columns}
+    keys_to: dict[TableName | None, list[ForeignKey]] = defaultdict(list)
+    for key in catalog.keys:
+        keys_to[key.parent].append(key)
+    found: dict[Rows, Effect] = {}
+    for effect in deletes:
+        waiting = list(keys_to[effect.table])
+        for key in waiting:
+            is_deleted = key.on_delete == "CASCADE" or effect.operation.kind == "truncate"
+            if is_deleted and key.child not in named and Rows(key.child) not in found:
+                found[Rows(key.child)] = effect
+                waiting += keys_to[key.child]
+            elif key.on_delete == "SET NULL" and key.child not in named and (key.child, key.columns[0]) not in updated:
+                found.setdefault(Rows(key.child, key.columns), effect)
+    return found
 
 
-def _storage(inspection: Inspection) -> dict[TableName, tuple[int, str]]:
-    rows = inspection.database.rows("SELECT name, rootpage, sql FROM sqlite_master WHERE type = 'table'")
-    return {TableName(name, "main"): (page, sql) for name, page, sql in rows}
+def _wiped(catalog: Catalog, before: Mapping[Rows, int], after: Mapping[Rows, int]) -> set[TableName]:
+    """A cache is emptied alone. A table that is emptied with its parent tells of a reset or a cascade."""
+    empty = {rows.table for rows, count in after.items() if not count and not rows.columns}
+    keys = (key for key in catalog.keys if key.child != key.parent and {key.child, key.parent} <= empty)
+    return {name for key in keys if before[Rows(key.child)] >= _FEWEST_OF_A_WIPE for name in (key.child, key.parent)}

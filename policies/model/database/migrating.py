@@ -58,9 +58,10 @@ class RowsLost(NamedTuple):
     after: int
     is_capped: bool = False  # there were more than `before`
     columns: tuple[str, ...] = ()  # the rows are still there, and have lost the values of these
-    parent: TableName | None = None  # the table whose rebuild cascaded to it
+    parent: TableName | None = None  # the table whose rebuild or delete cascaded to it
     at: Location | None = None  # the operation that may have done it
-    is_sure: bool = False  # no operation deletes them, and the cascade explains it
+    is_sure: bool = False  # no operation deletes them, and a rebuild explains it or their parents went too
+    cause: Literal["unread", "rebuild", "cascade", "drop"] = "unread"
 
 
 class KeyLost(NamedTuple):

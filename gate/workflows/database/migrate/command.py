@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gate.errors import UsageError
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
+from migrations_check.migrating.baseline import Baseline
 from migrations_check.migrating.command import run_command
 from migrations_check.project import Ran, run_alembic
 from policies.model.database.migration import History
@@ -27,11 +28,13 @@ class Step(NamedTuple):
     run: Callable[[], Ran] | None = None  # runs the pending revisions, or a downgrade, in another way
     name: str = ""  # of `run`
     tests_rows: bool = True
+    heeds_halves: bool = True  # it does not start where a half-applied revision would fail
     is_upgrade: bool = True
     timeout: float | None = None
     scans_all: bool = False  # in the baseline
     variables: Sequence[str] = ()  # those that get the URL, beside gate.yaml's
     may_start: Callable[[], bool] = lambda: True
+    starting: Callable[[Baseline, bool], None] = lambda baseline, runs_revisions: None
 
 
 class Migrator(NamedTuple):

@@ -74,6 +74,7 @@ class _Migration:
         if not prepared.baseline.catalog.tables:
             state = "did not exist" if self._is_missing() else "had no tables"
             self._notes.append(f"{self._address!r} {state}, so the migration started from nothing")
+        self._step.starting(prepared.baseline, prepared.footprint.is_known and bool(prepared.pending))
         say(f"running `{self._migrator.name}` on {self._address!r}")
         attempt = prepared._replace(ran=self._migrator.run())
         try:
@@ -136,7 +137,9 @@ class _Migration:
         halves = [one for one in standing.observed if isinstance(one, HalfApplied)]
         stuck = [one for one in halves if one.stuck_at and not one.is_stamped and self._migrator.is_upgrade]
         is_unread = not states and any(gap.is_needed for gap in standing.gaps)
-        return bool(states & {"unknown", "overlapping"}) or is_unread or self._blocks(stuck)
+        return (
+            bool(states & {"unknown", "overlapping"}) or is_unread or (self._step.heeds_halves and self._blocks(stuck))
+        )
 
     def _blocks(self, observed: Sequence[object]) -> bool:
         """By gate.yaml's severities and waivers, which may let the migration try."""

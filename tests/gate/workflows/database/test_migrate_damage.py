@@ -179,7 +179,8 @@ READ_ADD = 'op.create_foreign_key("again", "orders", "customers", ["customer_id"
         (READ_DROP, f"{DROP}; DELETE FROM customers WHERE id = 1", 0, []),
         ("pass", DROP, 0, ["key-lost"]),
         ("pass", f"{DROP}; DELETE FROM customers WHERE id = 1", 0, ["key-lost", "orphans"]),
-        (READ_DROP, DROP, 1, ["key-lost", "migration-failed"]),
+        (READ_DROP, DROP, 1, ["migration-failed"]),
+        (READ_DROP + READ_ADD, DROP, 1, ["key-lost", "migration-failed"]),
         (f"{READ_DROP}try:\n    {READ_ADD}\nexcept Exception:\n    pass", DROP, 0, ["key-lost"]),
         ("op.execute(open('next.sql').read())", DROP, 0, ["key-lost?"]),
         ("ALTER TABLE customers DROP CONSTRAINT customers_pkey CASCADE", None, 0, ["key-lost?"]),
@@ -213,7 +214,7 @@ LINES = "CREATE TABLE lines (order_id int REFERENCES orders ON DELETE CASCADE); 
         ("SET NULL", "", "ON", ["orders"]),
         ("CASCADE", "DELETE FROM customers WHERE id = 3;", "ON", ["lines", "orders"]),
         ("CASCADE", "DELETE FROM orders WHERE id = 2;", "ON", ["lines", "orders"]),
-        ("CASCADE", "DELETE FROM orders;", "ON", []),
+        ("CASCADE", "DELETE FROM lines; DELETE FROM orders;", "ON", []),
     ],
 )
 def test_rows_that_a_rebuild_took_along(sqlite, tmp_path, action, first, keys, lost):
@@ -234,7 +235,7 @@ def test_a_large_table_that_keeps_its_unbound_rows_is_seen_to_lose_the_others(sq
     many = "WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 12000) SELECT i FROM n"
     shop(sqlite, f"INSERT INTO orders (id) {many}", "ON DELETE CASCADE")
     (finding,) = simulated(sqlite, tmp_path, f"PRAGMA foreign_keys=ON; {REBUILD}")["findings"]
-    assert "had 2 rows with a value in `customer_id` before the migration, and has 0" in finding["message"]
+    assert "had 11,993 rows before the migration, and has 11,991" in finding["message"]
 
 
 @pytest.mark.parametrize(

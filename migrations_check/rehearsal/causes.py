@@ -3,11 +3,12 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 
+from migrations_check.migrating.footprint import WRITES
 from migrations_check.project import Ran
 from migrations_check.rehearsal.rows.plan import mentions
 from policies.model.database.migration import Operation, Revision
 from policies.model.database.schema import Dialect
-from policies.model.source import UNKNOWN
+from policies.model.source import UNKNOWN, Location
 
 # SQLSTATEs, MySQL's numbers and SQLite's names.
 _DENIED = {"42501", "1044", "1045", "1142", "1143", "1227", "1370", "1419"}
@@ -41,6 +42,12 @@ def is_of_the_text(ran: Ran) -> bool:
     is_of_value = ran.code == "SQLITE_ERROR" and re.search("malformed|overflow", ran.error)
     is_of_code = ran.exception in _OF_THE_CODE or _OF_THE_LIBRARY.search(ran.error)
     return bool(is_of_code or (_OF_THE_STATEMENT.fullmatch(ran.code) and not is_of_value))
+
+
+def is_plain_ddl(revision: Revision, at: Location) -> bool:
+    """Whether that line changes the schema whatever the rows hold."""
+    there = [one for one in revision.operations if (one.at.path, one.at.line) == (at.path, at.line)]
+    return bool(there) and not any(one.is_conditional or one.kind in WRITES for one in there)
 
 
 def blind_constraint(

@@ -2,9 +2,39 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
+from migrations_check.inspection import Inspection
+from migrations_check.migrating.counting import Rows, count_rows
 from policies.model.database.schema import Catalog, Column, Dialect, Table, TableName
+
+
+class State(NamedTuple):
+    catalog: Catalog
+    rows: Mapping[TableName, int]
+
+
+def state_of(inspection: Inspection, version_table: TableName) -> State:
+    catalog = inspection.catalog
+    tables = (
+        one.name for one in catalog.tables.values() if one.kind in ("table", "partitioned") and not one.partition_of
+    )
+    counts = count_rows(inspection, [Rows(name) for name in tables if name != catalog.resolve(version_table)], None)
+    return State(catalog, {rows.table: count for rows, count in counts.items()})
+
+
+def lost_by_downgrade(start: State, upgraded: State, back: State) -> Iterator[str]:
+    """It may delete what the upgrade added, and cannot bring back what that deleted."""
+    for name, count in back.rows.items():
+        if count < (kept := min(start.rows.get(name, 0), upgraded.rows.get(name, 0))):
+            yield f"`{name}` has {count:,} of its {kept:,} rows left"
+
+
+def repeated_by_upgrade(start: State, upgraded: State, back: State, again: State) -> Iterator[str]:
+    for name, count in again.rows.items():
+        if start.rows.get(name, 0) < back.rows.get(name, 0) <= upgraded.rows.get(name, 0) < count:
+            yield f"`{name}` keeps the rows that the upgrade added, and a second upgrade adds them again"
 
 
 def differences(before: Catalog, after: Catalog, version_table: TableName, dialect: Dialect) -> Iterator[str]:

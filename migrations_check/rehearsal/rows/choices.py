@@ -18,7 +18,13 @@ ROWS = len(_AWKWARD)
 TWIN = 1
 _TAME_START = 101  # past the ids that a pending revision is likely to seed, and within a TINYINT
 _NO_PARENT = 50  # added to a number that no key binds, so that no table has it as an id
-_BY_NAME = {"mail": "user{n}@example.com", "url|uri|website": "https://example.com/{n}"}
+# By the end of a column's name: what a backfill is likely to parse.
+_BY_NAME = {
+    "mail": "user{n}@example.com",
+    "url|uri|website": "https://example.com/{n}",
+    "^name|(full|display)_?name": "Name Number{n}",
+    "json|payload|settings|config|metadata|options|params": '{{"n": {n}}}',
+}
 
 
 def is_row_of_nulls(manner: Manner, row: int) -> bool:

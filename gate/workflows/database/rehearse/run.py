@@ -104,7 +104,7 @@ def _report(script: Script, place: Place, takes: Sequence[Take], gaps: Sequence[
         unverified=list(dict.fromkeys([*own.unverified, *after.unverified])),
         skipped=list(dict.fromkeys([*own.skipped, *after.skipped])),
         checked={**own.checked, **after.checked},
-        preexisting=after.preexisting,
+        preexisting=after.preexisting if prepared.content == "dump" else [],
         is_of_migration=True,
         waived=[*own.waived, *after.waived],
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gate.report.report import Report
 from gate.workflows.database.migrate.report import say
-from gate.workflows.database.migrate.step import Step, migrate_once
+from gate.workflows.database.migrate.step import Migrated, Step, migrate_once
 from gate.workflows.database.rehearse.place import Place
 from gate.workflows.database.rehearse.preparation import Prepared, Script, prepare, run_step
 from gate.workflows.database.rehearse.start import downgrade_targets, reversible
@@ -17,13 +17,13 @@ from migrations_check.project import Ran
 from migrations_check.rehearsal.causes import (
     blind_constraint,
     is_of_the_text,
+    is_plain_ddl,
     obstacle_in,
     omits_required_column,
     restores_required_column,
 )
-from migrations_check.rehearsal.differences import differences
+from migrations_check.rehearsal.differences import State, differences, lost_by_downgrade, repeated_by_upgrade, state_of
 from migrations_check.rehearsal.scratch import Scratch, scratch_database
-from migrations_check.verification import Outcome
 from policies.model.database.orphans import Orphans
 from policies.model.database.rehearsal import Content, NotRestored, Stage, StageFailed
 from policies.model.database.schema import TableName
@@ -31,6 +31,7 @@ from policies.rule import Gap
 from policies.rules.db.orphans import finding_of
 
 _NO_STAMP = "the dump has no stamp, and may be of another revision: pass `--from REVISION`"
+_OF_THE_ROUND_TRIP = " (only after the downgrade and the second upgrade)"
 
 
 class Take(NamedTuple):
@@ -46,21 +47,32 @@ class Take(NamedTuple):
 def run_take(script: Script, place: Place, content: Content) -> Take:
     with scratch_database(place.server, place.is_privileged) as scratch:
         take = Take(prepare(script, scratch, content))
+        start = _state(script, scratch) if reversible(take.prepared.pending) else None
         if take.prepared.pending:
             take = _upgrade(script, scratch, take)
-        if take.verified:
-            take = _go_back_and_forth(script, scratch, take)
+        if start and take.passed:
+            take = _go_back_and_forth(script, scratch, take, start)
     return Take(*_without_name(tuple(take), scratch))
 
 
-def _upgrade(script: Script, scratch: Scratch, take: Take) -> Take:
-    prepared, expected, setting = take.prepared, script.expected, script.setting
-    if prepared.content != "dump":
+def _migrate(script: Script, scratch: Scratch, prepared: Prepared, stage: Stage) -> Migrated:
+    """Assertions are about real rows, which a downgrade need not bring back."""
+    expected = script.expected
+    if (prepared.content, stage) != ("dump", "upgrade"):
         expected = expected._replace(spec=expected.spec._replace(assertions=()))
-    _announce("upgrade", prepared)
+    _announce(stage, prepared)
     upgrade = partial(run_step, script, scratch, "upgrade", "heads")
-    step = Step(run=upgrade, name="alembic upgrade heads", tests_rows=False, scans_all=True)
-    migrated = migrate_once(setting, scratch.address, step, expected)
+    step = Step(
+        run=upgrade, name="alembic upgrade heads", tests_rows=False, scans_all=True, heeds_halves=stage == "upgrade"
+    )
+    migrated = migrate_once(script.setting, scratch.address, step, expected)
+    new, old = (one._replace(observed=_without_name(one.observed, scratch)) for one in (migrated.outcome, migrated.old))
+    return migrated._replace(outcome=new, old=old)
+
+
+def _upgrade(script: Script, scratch: Scratch, take: Take) -> Take:
+    prepared, setting = take.prepared, script.setting
+    migrated = _migrate(script, scratch, prepared, "upgrade")
     if not migrated.ran and script.dump and prepared.start.is_assumed:
         return take._replace(gaps=[Gap("the upgrade", f"it was not started; {_NO_STAMP}", is_needed=True)])
     if not migrated.ran:
@@ -68,39 +80,51 @@ def _upgrade(script: Script, scratch: Scratch, take: Take) -> Take:
         return take._replace(verified=migrated.report)
     if migrated.ran.status:
         return _failed(script, scratch, take, "upgrade", migrated.ran)
-    new, old = (
-        Outcome(_without_name(one.observed, scratch), one.gaps, one.checked) for one in (migrated.outcome, migrated.old)
-    )
-    report = setting.report(new)
-    if prepared.content == "dump":
-        report = report._replace(preexisting=setting.report(old).findings)
+    report = setting.report(migrated.outcome)._replace(preexisting=setting.report(migrated.old).findings)
     bound = _without_name([(key.child, key.columns) for key in prepared.catalog.keys], scratch)
-    orphans = (one for one in new.observed if isinstance(one, Orphans) and one.rows)
+    orphans = (one for one in migrated.outcome.observed if isinstance(one, Orphans) and one.rows)
     unbound = frozenset(finding_of(one).subject for one in orphans if (one.key.child, one.key.columns) not in bound)
     has_landed = migrated.after != migrated.before
     return take._replace(passed=("upgrade",) if has_landed else (), verified=report, unbound=unbound)
 
 
-def _go_back_and_forth(script: Script, scratch: Scratch, take: Take) -> Take:
+def _go_back_and_forth(script: Script, scratch: Scratch, take: Take, start: State) -> Take:
     prepared, history = take.prepared, script.history
-    revisions = reversible(prepared.pending)
-    if not revisions or not take.passed:
-        return take
+    revisions, upgraded = reversible(prepared.pending), _state(script, scratch)
     _announce("downgrade", prepared)
     for target in downgrade_targets(revisions, history):
         if (ran := run_step(script, scratch, "downgrade", target)).status:
             return _failed(script, scratch, take, "downgrade", ran)
     take = take._replace(passed=(*take.passed, "downgrade"))
-    found: tuple[str, ...] = ()
+    back = _state(script, scratch)
+    found = list(lost_by_downgrade(start, upgraded, back))
     if len(revisions) == len(prepared.pending):
-        with open_database(scratch.address, script.setting.request.limits) as database:
-            catalog = inspection_of(database, script.expected).catalog
-        found = tuple(differences(prepared.catalog, catalog, history.version_table, scratch.address.dialect))
-    _announce("second upgrade", prepared)
-    if (ran := run_step(script, scratch, "upgrade", "heads")).status:
-        return _failed(script, scratch, take, "second upgrade", ran, found)
-    not_restored = NotRestored(tuple(one.id for one in revisions), found, revisions[0].at) if found else None
-    return take._replace(passed=(*take.passed, "second upgrade"), not_restored=not_restored)
+        found += differences(start.catalog, back.catalog, history.version_table, scratch.address.dialect)
+    again = _migrate(script, scratch, prepared, "second upgrade")
+    if again.ran and again.ran.status:
+        return _failed(script, scratch, take, "second upgrade", again.ran, tuple(found))
+    found += repeated_by_upgrade(start, upgraded, back, _state(script, scratch))
+    return take._replace(
+        passed=(*take.passed, "second upgrade") if again.ran else take.passed,
+        verified=take.verified and _with_new_errors(script, take.verified, again),
+        not_restored=NotRestored(tuple(one.id for one in revisions), tuple(found), revisions[0].at) if found else None,
+    )
+
+
+def _with_new_errors(script: Script, first: Report, again: Migrated) -> Report:
+    """What the downgrade broke is old to the second upgrade."""
+    second = script.setting.report(again.outcome._replace(observed=[*again.outcome.observed, *again.old.observed]))
+    told = {(one.rule, one.subject) for one in (*first.findings, *first.preexisting)}
+    errors = (one for one in second.findings if one.severity == "error" and (one.rule, one.subject) not in told)
+    return first._replace(
+        findings=[*first.findings, *(one._replace(message=one.message + _OF_THE_ROUND_TRIP) for one in errors)],
+        unverified=[*first.unverified, *second.unverified],
+    )
+
+
+def _state(script: Script, scratch: Scratch) -> State:
+    with open_database(scratch.address, script.setting.request.limits) as database:
+        return state_of(inspection_of(database, script.expected), script.history.version_table)
 
 
 def _failed(
@@ -113,14 +137,16 @@ def _failed(
     blind = None if stage == "downgrade" else blind_constraint(ran, prepared.pending, filled, scratch.address.dialect)
     lacks_value = restores_required_column if stage == "downgrade" else omits_required_column
     is_of_any_row = blind or (revision and lacks_value(ran, revision))
+    at = revision.at if revision else None
+    if at and (line := re.fullmatch(rf"{re.escape(at.path)}:(\d+)", ran.place)):
+        at = type(at)(at.path, int(line[1]))
     # What only the awkward rows reach may be code that real rows never reach.
-    is_of_any_value = is_of_any_row or (prepared.content != "awkward" and is_of_the_text(ran))
+    is_reached = prepared.content != "awkward" or (revision and at and is_plain_ddl(revision, at))
+    is_of_any_value = is_of_any_row or (is_reached and is_of_the_text(ran))
     is_sure = prepared.content in ("dump", "empty") or bool(is_of_any_value)
     if script.dump and prepared.start.is_assumed and stage == "upgrade" and is_sure and not blind:
         return take._replace(gaps=[Gap("the upgrade", f"{ran.error}; {_NO_STAMP}", is_needed=True)])
-    at = blind.at if blind else revision.at if revision else None
-    if at and not blind and (line := re.fullmatch(rf"{re.escape(at.path)}:(\d+)", ran.place)):
-        at = type(at)(at.path, int(line[1]))
+    at = blind.at if blind else at
     failure = StageFailed(stage, prepared.content, ran.error, ran.failed_in, at, is_sure, blind, None, leftovers)
     return take._replace(failure=failure)
 

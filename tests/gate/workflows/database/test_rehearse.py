@@ -75,7 +75,7 @@ def test_a_revision_that_repairs_rows_first_passes(postgresql, tmp_path):
 
 
 def test_an_upgrade_that_got_through_no_rows_is_unverified(sqlite, tmp_path):
-    change = 'for (name,) in op.get_bind().execute(sa.text("SELECT name FROM customers")):\n    name.split()[1]'
+    change = 'for (name,) in op.get_bind().execute(sa.text("SELECT name FROM customers")):\n    name.split(",")[1]'
     report = rehearsed(sqlite, tmp_path, change)
     assert (report["exit"], found(report), [*gaps_of(report)]) == (3, MAY_FAIL, ["the upgrade on rows"])
 
@@ -129,6 +129,26 @@ def test_a_schema_that_is_not_back_warns(mysql, tmp_path):
     report = rehearsed(mysql, tmp_path, change)
     assert found(report) == [("db/downgrade-incomplete", "warning", "revision 0002")]
     assert report["findings"][0]["message"].endswith("`orders.note` is `varchar(99)` and was `varchar(80)`")
+
+
+@pytest.mark.parametrize(
+    ("back", "difference"),
+    [
+        ("DELETE FROM customers WHERE name = 'seed'", None),
+        ("DELETE FROM customers WHERE name = 'seed' OR id = 8", "`main.customers` has 7 of its 8 rows left"),
+        ("SELECT 1", "`main.customers` keeps the rows that the upgrade added, and a second upgrade adds them again"),
+    ],
+)
+def test_rows_after_the_downgrade(sqlite, tmp_path, back, difference):
+    change = sql("INSERT INTO customers (name) VALUES ('seed')"), sql("PRAGMA foreign_keys = ON", back)
+    told = [one["message"].partition("back: ")[2] for one in rehearsed(sqlite, tmp_path, change)["findings"]]
+    assert [one.split("; ")[0] for one in told] == [difference] * bool(difference)
+
+
+def test_orphans_that_the_downgrade_makes_block(sqlite, tmp_path):
+    report = rehearsed(sqlite, tmp_path, (HEALTHY[0], sql("UPDATE customers SET id = id + 1000") + "\n" + HEALTHY[1]))
+    assert (report["exit"], [rule for rule, _, _ in found(report)]) == (1, ["db/orphans"])
+    assert report["findings"][0]["message"].endswith("(only after the downgrade and the second upgrade)")
 
 
 def test_only_the_pending_branch_is_taken_back(sqlite, tmp_path):

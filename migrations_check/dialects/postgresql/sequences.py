@@ -21,7 +21,8 @@ FROM pg_class c, LATERAL (
   SELECT unnest(ARRAY(SELECT refobjid FROM pg_depend
     WHERE classid = 'pg_attrdef'::regclass AND objid = e.oid AND refclassid = 'pg_class'::regclass
       AND refobjid <> c.oid)
-    || to_regclass(substring(pg_get_expr(e.adbin, 0), $$^nextval[(]+'([^']+)'::text[)]::regclass[)]$$))::oid
+    || (SELECT to_regclass(substring(pg_get_expr(e.adbin, 0), $$^nextval[(]+'([^']+)'::text[)]::regclass[)]$$))::oid
+      FROM pg_attribute WHERE attrelid = c.oid AND attnum = e.adnum AND attgenerated = '')
   ), e.adnum::int, 'd'
   FROM pg_attrdef e WHERE e.adrelid = c.oid
   UNION ALL

@@ -23,6 +23,7 @@ def by(options, column="int PRIMARY KEY", default="nextval('s')"):
         (SERIAL + "INSERT INTO t VALUES (5); SELECT setval('t_id_seq', 5, false)", "error"),
         (SERIAL + "INSERT INTO t VALUES (5); SELECT setval('t_id_seq', 5)", None),
         (SERIAL + "INSERT INTO t VALUES (0), (-1)", None),
+        (SERIAL + "ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) STORED", None),
         (SERIAL + "INSERT INTO t VALUES (999999999)", "error"),
         (SERIAL + "INSERT INTO t VALUES (DEFAULT), (200000)", "warning"),
         (SERIAL + "INSERT INTO t VALUES (DEFAULT), (50000)", "error"),

@@ -5,7 +5,6 @@ import sys
 
 from gate import __version__
 from gate.cli.common import Parser, print_report, seconds_in, write
-from gate.cli.database import add_database_commands
 from gate.clients.cluster.options import LiveOptions
 from gate.errors import CannotCheck, UsageError
 from gate.report.formats import FORMATS
@@ -14,7 +13,7 @@ from policies.rule import Gap
 
 
 def run(words: list[str]) -> int:
-    arguments = _parser().parse_args(words)
+    arguments = _parser(words).parse_args(words)
     try:
         code: int = arguments.action(arguments)
     except UsageError as error:
@@ -30,7 +29,7 @@ def run(words: list[str]) -> int:
     return code
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: list[str]) -> argparse.ArgumentParser:
     parser = Parser(prog="gate", description="A deploy-time gate for infrastructure changes.")
     parser.add_argument("--version", action="version", version=f"gate {__version__}")
     parser.set_defaults(format=None)
@@ -64,7 +63,11 @@ def _parser() -> argparse.ArgumentParser:
     snapshot.add_argument("--fetch", action="store_true", help="download remote charts and Kustomize bases")
     _add_cluster_options(snapshot)
 
-    add_database_commands(commands.add_parser("db", help="verify, migrate or rehearse a database"))
+    database = commands.add_parser("db", help="verify, migrate or rehearse a database")
+    if "db" in words:  # its many options would slow every check
+        from gate.cli.database import add_database_commands
+
+        add_database_commands(database)
 
     init = commands.add_parser("init", help="write gate.yaml from what the repository shows", allow_abbrev=False)
     init.set_defaults(action=_init)

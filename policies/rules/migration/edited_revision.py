@@ -77,7 +77,8 @@ def _deleted(change: Change, base: History, deleted: list[Revision]) -> Iterator
         yield Finding(
             f"the revision `{first.id}` is gone ({paths}), and a database that ran the base is stamped with it, so "
             'Alembic stops with "Can\'t locate revision"',
-            "Put it back, and undo it in a new revision. For a squash, give the new revision this id.",
+            "Put it back, and undo it in a new revision. For a squash, give the new revision this id. "
+            "Waive this if no database has run it, as when it failed or was downgraded.",
             f"revision {first.id}",
             (Location(first.at.path),),
         )

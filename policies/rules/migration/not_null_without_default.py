@@ -6,7 +6,7 @@ from policies.model.database.replay import Replay, has_default
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Rule
-from policies.rules.migration._operations import may_repair, new_revision, quoted
+from policies.rules.migration._operations import may_repair, new_revision, quoted, says, words
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -29,7 +29,14 @@ def _is_seeded(replay: Replay, operation: Operation) -> bool:
 def _has_value(replay: Replay, operation: Operation) -> bool:
     rebuilt = replay.facts(operation.table).rebuilt
     is_copied = operation.in_batch and rebuilt and (not rebuilt.dialects or replay.dialect(operation) == "sqlite")
-    return has_default(operation) or bool(is_copied and operation.has_python_default)
+    return has_default(operation) or bool(is_copied and operation.has_python_default) or _has_domain(replay, operation)
+
+
+def _has_domain(replay: Replay, operation: Operation) -> bool:
+    """Whether its type is a domain with a default. Only raw SQL spells one, so the history is read only for that."""
+    every = replay.operations_of(replay.change.history.revisions.values() if operation.sql else ())
+    domains = (one.name.lower() for one in every if says(one, r"CREATE DOMAIN\b.*\bDEFAULT\b"))
+    return not words(operation.type).isdisjoint(domains)
 
 
 def _added(model: Model, replay: Replay, operation: Operation) -> Finding:

@@ -20,6 +20,7 @@ ADD, TIGHTEN = "ALTER TABLE orders ADD n int", "ALTER TABLE orders ALTER n SET N
         ((*SEEDED, "ALTER TABLE t ADD b int NOT NULL"), ["error"]),
         ((*SEEDED, "TRUNCATE t", "ALTER TABLE t ADD b int NOT NULL"), []),
         (("CREATE TABLE t AS SELECT * FROM orders", "ALTER TABLE t ADD b int NOT NULL"), ["error"]),
+        (("CREATE DOMAIN cents AS int DEFAULT 0", "ALTER TABLE orders ADD n cents NOT NULL"), []),
         ((TENANTS, OWNED), ["error"]),
         ((TENANTS, "INSERT INTO tenants VALUES (1)", OWNED), []),
         ((ADD, "ALTER TABLE orders ADD CHECK (n IS NOT NULL)"), ["warning"]),

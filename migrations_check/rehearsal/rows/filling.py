@@ -134,7 +134,9 @@ class _Filler:
 
     def _options(self, table: Table, key: ForeignKey, parents: list[Values], row: int) -> list[Values]:
         """An empty value leaves its column to another key, or to chance."""
-        start = 0 if self.manner == "awkward" and row == TWIN else row % max(len(parents), 1)
+        # The twin shares the first row's parent. The parents' twin needs a child too, since deduplication deletes it.
+        wanted = {TWIN: 0, ROWS - 1: TWIN}.get(row, row) if self.manner == "awkward" else row
+        start = wanted % max(len(parents), 1)
         options = parents[start:] + parents[:start]
         if not is_optional(table, key):
             return options

@@ -101,6 +101,11 @@ def test_invented_orphans_under_a_new_key_only_warn(sqlite, tmp_path):
     assert [(rule, severity) for rule, severity, _ in found(report)] == [("db/orphans", "warning")]
 
 
+def test_deduplication_that_forgets_the_children_is_seen(sqlite, tmp_path):
+    change = sql("DELETE FROM customers WHERE id > (SELECT min(id) FROM customers c WHERE c.name = customers.name)")
+    assert [rule for rule, _, _ in found(rehearsed(sqlite, tmp_path, change))] == ["db/orphans"]
+
+
 def test_rows_that_a_rebuild_takes_along_are_lost(sqlite, tmp_path):
     env = alembic_project()["migrations/env.py"].replace(
         "    context.configure", '    connection.connection.execute("PRAGMA foreign_keys=ON")\n    context.configure'

@@ -1,6 +1,7 @@
 """What a migration that did not pass leaves in its database, so that a retry cannot take its damage for old."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -14,8 +15,8 @@ from policies.rule import Finding
 _FORMAT = 1
 # A backup holds a lock on every table, for as long as it runs. SQLite's driver has a timeout of its own.
 _BEGINNINGS = {
-    "postgresql": ("BEGIN", "SET LOCAL lock_timeout = '5s'"),
-    "mysql": ("SET SESSION lock_wait_timeout = 5, autocommit = 0",),
+    "postgresql": ("BEGIN", "SET LOCAL lock_timeout = '{}s'"),
+    "mysql": ("SET SESSION lock_wait_timeout = {}, autocommit = 0",),
     "sqlite": ("BEGIN",),
 }
 
@@ -44,13 +45,13 @@ def read_record(address: Address, limits: Limits) -> Record | None:
     )
 
 
-def write_record(address: Address, record: Record | None) -> None:
+def write_record(address: Address, record: Record | None, limits: Limits) -> None:
     """None removes it."""
     try:
         with closing(writable_connection(address)) as connection:
             cursor = connection.cursor()
             for statement in _BEGINNINGS[address.dialect]:
-                cursor.execute(statement)
+                cursor.execute(statement.format(math.ceil(limits.lock)))
             if record is None:
                 cursor.execute(f"DROP TABLE IF EXISTS {TABLE}")
             else:

@@ -29,7 +29,7 @@ def migrate_remembering(setting: Setting, address: Address, step: Step, accepts_
     try:
         stored = read_record(address, setting.request.limits)
         if stored and accepts_damage:
-            write_record(address, stored := None)
+            write_record(address, stored := None, setting.request.limits)
     except CannotAsk as error:
         gap = Gap(f"the database {address!r}", str(error))
         return Migrated(Report(unverified=[gap], notes=["nothing was run"]))
@@ -79,7 +79,7 @@ class _Remembering:
 
     def _write(self, record: Record | None) -> None:
         if record != self._written:
-            write_record(self._address, record)
+            write_record(self._address, record, self._setting.request.limits)
             self._written = record
 
     def _held_to(self, earlier: Record, migrated: Migrated) -> Report:

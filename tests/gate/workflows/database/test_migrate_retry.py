@@ -124,3 +124,11 @@ def test_a_key_that_was_to_go_is_not_held_against_the_retry(mariadb, tmp_path):
 def test_nothing_is_written_to_a_database_that_stays_empty(postgresql):
     assert gate_db("migrate", "--url", postgresql.url, "--", "true")["exit"] == 3
     assert not has_record(postgresql)
+
+
+def test_a_backup_that_holds_the_table_does_not_stall_the_run(postgresql, tmp_path):
+    shop(postgresql, "CREATE TABLE infragate_unsettled (id int, format int, entry text)")
+    with postgresql.connect() as backup:
+        backup.execute("BEGIN; LOCK infragate_unsettled IN ACCESS SHARE MODE")
+        report = migrated(postgresql, tmp_path, words=["--lock-timeout", "1"])
+    assert report["exit"] == 0 and "could not be dropped" in report["notes"][0]

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,9 @@ from tests.support import ROOT
 
 pytest_plugins = ["tests.databases"]
 os.environ["PATH"] = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"]])
+# A shell's background job ignores these, and so would the servers and gates that the tests stop with them.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 settings.register_profile("seeded", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
@@ -135,7 +136,8 @@ def serving(command, server):
             wait_for(answers)
             yield process
         finally:
-            process.send_signal(3 if server.kind == "postgresql" else 9)  # SIGQUIT takes its children along
+            is_postgres = any(word.endswith("/postgres") for word in command)
+            process.send_signal(signal.SIGQUIT if is_postgres else signal.SIGKILL)  # the first ends its children too
 
 
 def _run(command, folder, stdin=""):

@@ -118,15 +118,11 @@ def test_the_server_stops_when_the_gate_is_stopped(kind, number, request, tmp_pa
     (tmp_path / "gate.yaml").write_text(f"database: {{assertions: {{slow: {{holds: {SLOW[kind]}}}}}}}")
     command = [sys.executable, "-m", "gate", "db", "verify", "--url", db.url]
     env = os.environ | {"PYTHONPATH": str(ROOT)}
-    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as gate:
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as gate:
         wait_for(lambda: sleepers(db))
         gate.send_signal(number)
         assert (gate.wait(20), gate.stderr.read()) == (130 if number == signal.SIGINT else -number, b"")
     assert soon(lambda: not sleepers(db))
-
-
-def hear_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
 
 
 def test_a_snapshot_sees_no_later_write(server):

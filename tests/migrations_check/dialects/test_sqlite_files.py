@@ -79,8 +79,6 @@ def test_a_name_with_a_urls_own_characters(tmp_path):
 
 def test_ctrl_c_ends_a_query(sqlite):
     endless = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with opened(sqlite.run(TABLE).url, statement=20) as database, pytest.raises(KeyboardInterrupt):
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         database.rows(endless)
-    signal.signal(signal.SIGINT, previous)

@@ -164,7 +164,6 @@ def test_a_signal_reaches_what_the_command_started(sqlite, tmp_path, number):
         [sys.executable, "-m", "gate", *words, f'sh -c "{inner}" 2> /dev/null; exit 1'],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as gate:
         wait_for((tmp_path / "started").exists)
         gate.send_signal(number)

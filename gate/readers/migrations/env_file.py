@@ -8,7 +8,7 @@ from typing import Any
 from gate.readers.migrations.configs import Config
 from gate.readers.migrations.scopes import Module, Modules
 from gate.readers.migrations.values import OPAQUE, is_known, truth
-from gate.readers.python.syntax import collect, dotted, last_name
+from gate.readers.python.syntax import collect, dotted, keyword_value, last_name, string_of
 from policies.model.database.migration import History
 from policies.model.database.schema import TableName
 from policies.patterns import lazy_pattern
@@ -17,8 +17,6 @@ _OWN_VERSION_COLUMN = lazy_pattern(
     r"(?i)version_table_impl|version_num_length|\bversion_num\b[\"'`\s,]+(?:set data )?(?:type\b|type_|existing_type"
     r"|varchar|nvarchar|text\b|character|(?:\w+\.)*(?:String|Unicode|VARCHAR|Text)\b)|\.version_num\.type\b"
 )
-_LOCK_TIMEOUT = lazy_pattern(r"(?i)\block_(?:wait_)?timeout\b")
-_FOREIGN_KEYS = lazy_pattern(r"(?i)pragma\s+foreign_keys\s*[=(]\s*['\"]?(\w+)")
 
 
 def makes_own_version_column(source: str) -> bool:
@@ -35,19 +33,14 @@ def with_env_settings(history: History, config: Config, modules: Modules) -> His
     given = _Options(module, calls, config, modules, is_flask)
     name, schema = given.of("version_table", "alembic_version"), given.of("version_table_schema", None)
     is_named, has_schema = isinstance(name, str) and is_known(name), isinstance(schema, str) and is_known(schema)
-    settings = " ".join((code, config.url))
-    transactional_ddl = given.of("transactional_ddl", None)
     return history._replace(
         is_flask=is_flask,
         version_table=TableName(name if is_named else "alembic_version", schema if has_schema else ""),
         is_version_table_known=is_named and (has_schema or schema is None),
         longest_id=None if makes_own_version_column(code) else history.longest_id,
         transaction_per_migration=truth(given.of("transaction_per_migration", False)),
-        transactional_ddl=None if transactional_ddl is None else truth(transactional_ddl),
         is_autocommit=bool(re.search(r"""["']AUTOCOMMIT["']|\bautocommit["']?\s*[=:]\s*True""", code)),
         render_as_batch=given.of("render_as_batch", is_flask) is True,
-        has_lock_timeout=bool(_LOCK_TIMEOUT.search(settings)),
-        enforces_foreign_keys=_enforces_foreign_keys(code),
     )
 
 
@@ -63,9 +56,8 @@ class _Options:
         return values[0] if all(value == values[0] for value in values) else OPAQUE
 
     def _in_call(self, call: ast.Call, name: str, default: Any) -> Any:
-        for keyword in call.keywords:
-            if keyword.arg == name:
-                return self._value(keyword.value)
+        if given := keyword_value(call, name):
+            return self._value(given)
         spread = [keyword.value for keyword in call.keywords if keyword.arg is None]
         if not spread:
             return default
@@ -98,7 +90,7 @@ def _configure_calls(module: Module) -> list[ast.Call]:
         for call in collect([module.tree])[ast.Call]
         if re.search(r"(?i)(?:context|ctx|env)\.configure$", dotted(call.func))
     ]
-    online = [call for call in calls if call.args or any(keyword.arg == "connection" for keyword in call.keywords)]
+    online = [call for call in calls if call.args or keyword_value(call, "connection")]
     return online or calls
 
 
@@ -109,9 +101,8 @@ def _entries_named(module: Module, name: str) -> list[ast.expr]:
     pairs += [(one.targets[0].slice, one.value) for one in nodes[ast.Assign] if type(one.targets[0]) is ast.Subscript]
     pairs += [call.args for call in nodes[ast.Call] if last_name(call.func) == "setdefault" and len(call.args) == 2]
     keywords = (one for call in nodes[ast.Call] if last_name(call.func) != "configure" for one in call.keywords)
-    return [value for key, value in pairs if isinstance(key, ast.Constant) and key.value == name] + [
-        keyword.value for keyword in keywords if keyword.arg == name
-    ]
+    entries = [value for key, value in pairs if string_of(key) == name]
+    return entries + [keyword.value for keyword in keywords if keyword.arg == name]
 
 
 def _is_local(module: Module, name: str) -> bool:
@@ -126,9 +117,3 @@ def _is_imported(module: Module, name: str) -> bool:
 
 def _is_given_to_flask_migrate(modules: Modules, name: str) -> bool:
     return any(re.search(rf"\b{name}\s*=", source) for source in modules.flask_migrate_sources)
-
-
-def _enforces_foreign_keys(code: str) -> bool:
-    """To turn them off, and on again afterwards, is the usual guard around a batch."""
-    settings = [found[1].lower() in ("on", "1", "true", "yes") for found in _FOREIGN_KEYS.finditer(code)]
-    return bool(settings) and all(settings)

@@ -48,7 +48,6 @@ def read_history(reading: Reading, layout: Layout) -> History:
         dialect=dialect,
         is_complete=is_complete,
         version_folders=layout.version_folders,
-        is_recursive=layout.config.is_recursive,
         run_from=layout.run_from,
         duplicates=tuple(duplicates),
         unloadable=tuple(unloadable),

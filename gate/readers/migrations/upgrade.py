@@ -21,7 +21,7 @@ def read_upgrade(text: Text, modules: Modules, usual: Dialect | None) -> list[Op
         operations = walker.upgrade()
         if not walker.has_asked_dialect and dialect == _DIALECTS[0]:
             return operations
-        merged = _merged(merged, [one for one in operations if dialect in (one.dialects or _DIALECTS)], dialect)
+        merged = _merged(merged, [one for one in operations if one.runs_on(dialect)], dialect)
     return [one._replace(dialects=tuple(sorted(its)) if len(its) < len(_DIALECTS) else ()) for one, its in merged]
 
 

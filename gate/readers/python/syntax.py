@@ -132,6 +132,15 @@ def last_name(node: ast.AST | None) -> str:
     return node.attr if type(node) is ast.Attribute else node.id if type(node) is ast.Name else ""
 
 
+def keyword_value(node: ast.Call | ast.ClassDef, name: str) -> ast.expr | None:
+    return next((keyword.value for keyword in node.keywords if keyword.arg == name), None)
+
+
+def string_of(node: ast.expr | None) -> str:
+    """Empty for what is no string literal."""
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
 def caught(node: ast.expr | None) -> list[str]:
     """The errors that an `except` names."""
     if isinstance(node, ast.Tuple):

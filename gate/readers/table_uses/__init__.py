@@ -35,14 +35,7 @@ def find_uses(
     texts = list(_application(reading, history, histories))
     tables = {table for table, _ in wanted}
     uses = list(Models([text for text in texts if text.at.path.endswith(".py")]).uses(tables))
-    for text in texts:
-        if _mentions(text.value.lower(), wanted):
-            is_ours = not _OTHER_STORES.search(text.at.path + text.value)
-            for query in sql_texts(text):
-                if _mentions(query.value.lower(), wanted):
-                    uses += (
-                        use._replace(is_sure=use.is_sure and is_ours) for use in uses_in_query(query, history.dialect)
-                    )
+    uses += (use for text in texts for use in _in_queries(text, history, wanted))
     home = _home(reading, history)
 
     def is_sure(path: str) -> bool:
@@ -52,8 +45,18 @@ def find_uses(
     return [use._replace(is_sure=use.is_sure and is_sure(use.at.path)) for use in found]
 
 
-def _mentions(text: str, wanted: Collection[tuple[str, str]]) -> bool:
-    return any(table in text and column in text for table, column in wanted)
+def _in_queries(file: Text, history: History, wanted: Collection[tuple[str, str]]) -> Iterator[Use]:
+    if not _mentions(file, wanted):
+        return
+    is_ours = not _OTHER_STORES.search(file.at.path + file.value)
+    for query in sql_texts(file):
+        if _mentions(query, wanted):
+            yield from (use._replace(is_sure=use.is_sure and is_ours) for use in uses_in_query(query, history.dialect))
+
+
+def _mentions(text: Text, wanted: Collection[tuple[str, str]]) -> bool:
+    lowered = text.value.lower()
+    return any(table in lowered and column in lowered for table, column in wanted)
 
 
 def _application(reading: Reading, history: History, histories: Sequence[History]) -> Iterator[Text]:

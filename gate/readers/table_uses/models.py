@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from gate.readers.python.syntax import collect, dotted, last_name, locate, parse_source
+from gate.readers.python.syntax import collect, dotted, keyword_value, last_name, locate, parse_source, string_of
 from policies.model.database.change import Use
 from policies.model.database.schema import TableName
 from policies.model.source import Location, Text
@@ -41,20 +41,22 @@ class Models:
         for file in files:
             if _MAY_MAP.search(file.value):
                 with suppress(SyntaxError, ValueError):
-                    self._take(file.at.path, parse_source(file.value))
+                    self._index(file.at.path, parse_source(file.value))
 
     def uses(self, tables: Collection[str]) -> Iterator[Use]:
         for path, call in self._tables:
-            table = TableName(_text(call.args[0]).lower(), _text(_keyword(call, "schema")).lower())
+            table = TableName(string_of(call.args[0]).lower(), string_of(keyword_value(call, "schema")).lower())
             columns = [one for one in call.args if isinstance(one, ast.Call) and _is_core_column(one)]
-            if table.name in tables and (columns or _keyword(call, "autoload_with")):
+            if table.name in tables and (columns or keyword_value(call, "autoload_with")):
                 yield Use(table, "", locate(path, call.args[0]), "a `Table`")
-                yield from (Use(table, _text(one.args[0]).lower(), locate(path, one), "a `Table`") for one in columns)
+                yield from (
+                    Use(table, string_of(one.args[0]).lower(), locate(path, one), "a `Table`") for one in columns
+                )
         for found in self._classes.values():
             for model in found:
                 yield from self._uses_of(model, tables)
 
-    def _take(self, path: str, tree: ast.Module) -> None:
+    def _index(self, path: str, tree: ast.Module) -> None:
         nodes = collect([tree])
         imported = {
             name.asname or name.name: f"{statement.module or ''}.{name.name}"
@@ -63,11 +65,11 @@ class Models:
         }
         last = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
         for node in (one for one in nodes[ast.ClassDef] if last.get(one.name) is one or one not in tree.body):
-            members = {name: statement for statement in node.body if (name := _bound(statement))}
+            members = {name: statement for statement in node.body if (name := _member_name(statement))}
             self._classes.setdefault(node.name, []).append(_Class(path, node, members, imported))
         for made in nodes[ast.Assign]:  # `Base = declarative_base(cls=Common)` stands for a class
             if isinstance(made.value, ast.Call) and last_name(made.value.func) == "declarative_base":
-                above = [one for one in [_keyword(made.value, "cls")] if one]
+                above = [one for one in [keyword_value(made.value, "cls")] if one]
                 base = ast.copy_location(ast.parse("class _: pass").body[0], made)
                 assert isinstance(base, ast.ClassDef)
                 base.name, base.bases = dotted(made.targets[0]), above
@@ -89,18 +91,13 @@ class Models:
             members |= {attribute: (one.path, statement) for attribute, statement in one.members.items()}
         table, by = TableName(name, _schema(lineage)), f"the model `{model.node.name}`"
         is_sure = not any("__bind_key__" in one.members for one in lineage)
-        yield Use(
-            table,
-            "",
-            Location(model.path, model.node.lineno, model.node.col_offset + 1),
-            by,
-            is_sure=is_sure and not self._is_left_over(model),
-        )
+        at = Location(model.path, model.node.lineno, model.node.col_offset + 1)
+        yield Use(table, "", at, by, is_sure=is_sure and not self._is_left_over(model))
         excluded = _option(lineage, "__mapper_args__", "exclude_properties")
-        unmapped = {_text(one) for one in getattr(excluded, "elts", ())}
+        unmapped = {string_of(one) for one in getattr(excluded, "elts", ())}
         for attribute, (path, statement) in members.items():
             if (column := _column(path, attribute, statement, _is_sqlmodel(owner))) and column.name not in unmapped:
-                yield Use(table, column.name.lower(), column.at, by, (), is_sure, column.is_deferred)
+                yield Use(table, column.name.lower(), column.at, by, is_sure=is_sure, is_deferred=column.is_deferred)
 
     def _is_left_over(self, model: _Class) -> bool:
         """Nothing imports its file or names it, unlike the models beside it."""
@@ -122,24 +119,19 @@ class Models:
         lineage = self._lineage(model)
         if isinstance(own := model.members.get("__tablename__"), ast.Assign | ast.AnnAssign) and own.value:
             is_none = isinstance(own.value, ast.Constant) and own.value.value is None
-            return "" if is_none else _text(own.value).lower() or "?"
-        makers = (one.members.get("__tablename__") for one in lineage[1:] if self._is_declared(model))
+            return "" if is_none else string_of(own.value).lower() or "?"
+        inherited = [] if name.endswith(("Mixin", "Base")) else lineage[1:]
+        makers = (one.members.get("__tablename__") for one in inherited)
         if maker := next((one for one in (own, *makers) if isinstance(one, ast.FunctionDef)), None):
-            return _computed_name(maker, name, tables) if model.node.bases and self._has_key(lineage) else ""
+            return _computed_name(maker, name, tables) if model.node.bases and _has_key(lineage) else ""
         if _is_sqlmodel(model):
             return name.lower()
         is_flask = any(dotted(base).endswith(".Model") for one in lineage for base in one.node.bases)
         mixins = [one for one in lineage if one is model or not self._table_of(one, tables)] if is_flask else []
         is_child = len(mixins) < len(lineage)
-        if is_flask and self._has_key([model] if is_child else mixins):
+        if is_flask and _has_key([model] if is_child else mixins):
             return re.sub(r"((?<=[a-z0-9])[A-Z]|(?!^)[A-Z](?=[a-z]))", r"_\1", name).lower().lstrip("_")
         return ""
-
-    def _is_declared(self, model: _Class) -> bool:
-        return not model.node.name.endswith(("Mixin", "Base"))
-
-    def _has_key(self, classes: Sequence[_Class]) -> bool:
-        return any(re.search(r"primary_key|PrimaryKey", ast.dump(one.node)) for one in classes)
 
     def _lineage(self, model: _Class, depth: int = 0) -> list[_Class]:
         """The class, then those above it that the repository defines."""
@@ -174,16 +166,16 @@ def _column(path: str, attribute: str, statement: ast.stmt, has_fields: bool) ->
     if attribute.startswith("__") or {"relationship", "Relationship", "query_expression"} & {*makers[:1]}:
         return None
     if made := next((call for call in calls if last_name(call.func) in _COLUMN_MAKERS), None):
-        name = _text(_keyword(made, "name")) or (_text(made.args[0]) if made.args else "")
-        is_deferred = "deferred" in makers or _is_true(_keyword(made, "deferred"))
+        name = string_of(keyword_value(made, "name")) or (string_of(made.args[0]) if made.args else "")
+        is_deferred = "deferred" in makers or _is_true(keyword_value(made, "deferred"))
         return _Mapped(name or attribute, at, is_deferred)
     if has_fields and annotation and "ClassVar" not in annotation and not attribute.startswith("_"):
-        options = _keyword(calls[0], "sa_column_kwargs") if calls else None
-        return _Mapped(_text(_entry(options, "name")) or attribute, at)
+        options = keyword_value(calls[0], "sa_column_kwargs") if calls else None
+        return _Mapped(string_of(_entry(options, "name")) or attribute, at)
     return _Mapped(attribute, at) if value is None and re.match(r"'?(?:\w+\.)*Mapped\[", annotation) else None
 
 
-def _bound(statement: ast.stmt) -> str:
+def _member_name(statement: ast.stmt) -> str:
     if isinstance(statement, ast.Assign):
         return dotted(statement.targets[0])
     if isinstance(statement, ast.AnnAssign):
@@ -192,7 +184,7 @@ def _bound(statement: ast.stmt) -> str:
 
 
 def _schema(lineage: Sequence[_Class]) -> str:
-    return _text(_option(lineage, "__table_args__", "schema")).lower()
+    return string_of(_option(lineage, "__table_args__", "schema")).lower()
 
 
 def _option(lineage: Sequence[_Class], member: str, key: str) -> ast.expr | None:
@@ -203,7 +195,11 @@ def _option(lineage: Sequence[_Class], member: str, key: str) -> ast.expr | None
 
 def _entry(node: ast.expr | None, key: str) -> ast.expr | None:
     pairs = zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else ()
-    return next((value for name, value in pairs if _text(name) == key), None)
+    return next((value for name, value in pairs if string_of(name) == key), None)
+
+
+def _has_key(classes: Sequence[_Class]) -> bool:
+    return any(re.search(r"primary_key|PrimaryKey", ast.dump(one.node)) for one in classes)
 
 
 def _is_abstract(model: _Class) -> bool:
@@ -211,20 +207,12 @@ def _is_abstract(model: _Class) -> bool:
 
 
 def _is_sqlmodel(model: _Class) -> bool:
-    return _is_true(_keyword(model.node, "table"))
+    return _is_true(keyword_value(model.node, "table"))
 
 
 def _is_core_column(call: ast.Call) -> bool:
-    return last_name(call.func) in ("Column", "column") and bool(call.args and _text(call.args[0]))
-
-
-def _keyword(node: ast.Call | ast.ClassDef, name: str) -> ast.expr | None:
-    return next((word.value for word in node.keywords if word.arg == name), None)
+    return last_name(call.func) in ("Column", "column") and bool(call.args and string_of(call.args[0]))
 
 
 def _is_true(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is True
-
-
-def _text(node: ast.expr | None) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -1,6 +1,6 @@
-"""Alembic revisions, as read from their files without running them."""
+"""Migrations, as read from their files without running them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from policies.model.database.schema import Column, Dialect, TableName
@@ -79,6 +79,10 @@ class Operation(NamedTuple):
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
     expressions: tuple[str, ...] = ()  # of an index: the SQL of each part that is no plain column
 
+    def runs_on(self, dialect: Dialect | None) -> bool:
+        """On an unknown one, any operation may."""
+        return not dialect or not self.dialects or dialect in self.dialects
+
     def adding(self, column: Column) -> "Operation":
         return self._replace(
             kind="add_column",
@@ -103,6 +107,10 @@ class Revision(NamedTuple):
     depends_at: Location | None = None
     labels_at: Location | None = None
 
+    def place_naming(self, needed: str) -> Location:
+        """Where it names that parent or dependency."""
+        return (self.parents_at if needed in self.parents else self.depends_at) or self.at
+
 
 class Unloadable(NamedTuple):
     """A file among the revisions on which Alembic fails."""
@@ -113,7 +121,7 @@ class Unloadable(NamedTuple):
 
 
 class History(NamedTuple):
-    """One Alembic environment."""
+    """One Alembic environment, or one folder of SQL files."""
 
     folder: str  # holds env.py
     config: str = ""  # alembic.ini or pyproject.toml, if it has one
@@ -123,27 +131,25 @@ class History(NamedTuple):
     dialect: Dialect | None = None  # where the repository tells
     is_complete: bool = True  # false when a revision's id or parents cannot be read without running it
     version_folders: tuple[str, ...] = ()
-    is_recursive: bool = False  # `recursive_version_locations`
     run_from: str = ""  # the folder from which the configuration's relative paths are right
     is_flask: bool = False  # env.py needs Flask-Migrate's application
     duplicates: tuple[Revision, ...] = ()  # each has the id of one in `revisions`
     unloadable: tuple[Unloadable, ...] = ()
     longest_id: int | None = 32  # that the version column holds; None where the project makes the column its own way
     is_version_table_known: bool = True
-    # As env.py has them; None where it cannot be read, or leaves `transactional_ddl` to the dialect.
-    transaction_per_migration: bool | None = False
-    transactional_ddl: bool | None = None
+    transaction_per_migration: bool | None = False  # None where env.py does not tell
     is_autocommit: bool = False
     render_as_batch: bool = False
-    has_lock_timeout: bool = False
-    enforces_foreign_keys: bool = False  # `PRAGMA foreign_keys=ON`
     tool: str = "alembic"  # or that of a folder of SQL files: `flyway`, `goose`, ..., or just `sql`
     targets: tuple[Value, ...] = ()  # `head`, `heads`, `label@head`, in the repository's commands; with several heads
 
+    def parent_ids(self) -> set[str]:
+        """With those that are missing."""
+        return {parent for revision in self.revisions.values() for parent in revision.parents}
+
     def heads(self) -> list[str]:
         """As `alembic heads` lists them: a revision that others only depend on is still one."""
-        parents = {parent for revision in self.revisions.values() for parent in revision.parents}
-        return sorted(self.revisions.keys() - parents)
+        return sorted(self.revisions.keys() - self.parent_ids())
 
     def missing(self) -> list[tuple[Revision, str]]:
         """Each parent or dependency that is no revision, with the revision that names it."""
@@ -172,3 +178,7 @@ class History(NamedTuple):
                 seen.add(name)
                 waiting += [(name, True), *((one, False) for one in (*revision.parents, *revision.depends_on))]
         return ordered
+
+    def operations_of(self, revisions: Iterable[Revision]) -> Iterator[Operation]:
+        """Without those that are only for another kind of database."""
+        return (one for revision in revisions for one in revision.operations if one.runs_on(self.dialect))

@@ -69,21 +69,21 @@ class Replay:
         self.tables: defaultdict[TableName, TableFacts] = defaultdict(TableFacts)
         self.is_opaque = False  # something in this change that cannot be read may have touched any table
         self.revision: Revision
-        for operation in self.operations_of(change.earlier):
+        for operation in change.history.operations_of(change.earlier):
             self._apply(operation, is_new=False)
 
     def __iter__(self) -> Iterator[Operation]:
         for revision in self.change.new:
             self.revision = revision
-            for operation in self.operations_of([revision]):
+            for operation in self.change.history.operations_of([revision]):
                 yield operation
                 self._apply(operation, is_new=True)
 
-    def operations_of(self, revisions: Iterable[Revision]) -> Iterator[Operation]:
-        """Without those that are only for another kind of database."""
-        dialect = self.change.history.dialect
-        every = (operation for revision in revisions for operation in revision.operations)
-        return (one for one in every if not (dialect and one.dialects) or dialect in one.dialects)
+    def finished(self) -> "Replay":
+        """With the facts from after the change."""
+        for _ in self:
+            pass
+        return self
 
     def dialect(self, operation: Operation) -> Dialect | None:
         return self.change.history.dialect or (operation.dialects[0] if len(operation.dialects) == 1 else None)
@@ -124,9 +124,9 @@ class Replay:
             self.is_opaque |= is_new and kind in (*_WRITES, "create_table")
         elif kind == "create_table":
             if not (self.tables[key].is_defined and (operation.is_tolerant or operation.is_conditional)):
-                self.tables[key] = TableFacts(True, is_new)
+                self.tables[key] = TableFacts(is_defined=True, is_new=is_new)
                 self.tables[key].columns = {
-                    one.name.lower(): ColumnFacts(one.type, one.is_nullable, None, one.default is not None)
+                    one.name.lower(): ColumnFacts(one.type, one.is_nullable, is_filled=one.default is not None)
                     for one in operation.definitions
                 }
         elif kind == "drop_table":

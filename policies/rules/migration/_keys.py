@@ -44,7 +44,7 @@ class Orphaning(NamedTuple):
 
 def orphanings(change: Change) -> Iterator[Orphaning]:
     replay, switches = Replay(change), Switches()
-    operations = list(replay.operations_of(change.new))
+    operations = list(change.history.operations_of(change.new))
     drops: list[Operation] = []
     for index, operation in enumerate(replay):
         switches.follow(operation)

@@ -12,11 +12,10 @@ def check(model: Model) -> Iterator[Finding]:
     for history in alembic_histories(model):
         if history.duplicates or not (cycle := cycle_of(history)):
             continue
-        places = []
-        for name, needed in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
-            revision = history.revisions[name]
-            at = revision.parents_at if needed in revision.parents else revision.depends_at
-            places.append((at or revision.at).labelled(f"{shown(name)} needs {shown(needed)}"))
+        places = [
+            history.revisions[name].place_naming(needed).labelled(f"{shown(name)} needs {shown(needed)}")
+            for name, needed in zip(cycle, [*cycle[1:], cycle[0]], strict=True)
+        ]
         first = shown(cycle[0])
         through = f", through {some_of(map(shown, cycle[1:]))}" if cycle[1:] else ""
         yield Finding(

@@ -20,23 +20,21 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _in_change(change: Change) -> Iterator[Finding]:
-    replay, gone = Replay(change), removals(change)
-    for _ in replay:
-        pass
+    replay, gone = Replay(change).finished(), removals(change)
     rolling: dict[TableName, list[tuple[str, Operation, Use]]] = {}
     for (table, column), operation in gone.items():
         if column and (table, "") in gone:
             continue
-        if uses := sorted(_of(replay, change.uses, table, column), key=lambda use: (not use.is_sure, use.at)):
+        uses = sorted(_uses_of(replay, change.uses, table, column), key=lambda use: (not use.is_sure, use.at))
+        old = (use for use in _uses_of(replay, change.base_uses, table, column) if use.is_sure and not use.is_deferred)
+        if uses:
             yield _still_used(table, column, operation, uses)
-        elif old := [
-            use for use in _of(replay, change.base_uses, table, column) if use.is_sure and not use.is_deferred
-        ]:
-            rolling.setdefault(table, []).append((column, operation, old[0]))
+        elif old_use := next(old, None):
+            rolling.setdefault(table, []).append((column, operation, old_use))
     yield from (_used_by_base(table, found) for table, found in rolling.items())
 
 
-def _of(replay: Replay, uses: Iterable[Use], table: TableName, column: str) -> Iterator[Use]:
+def _uses_of(replay: Replay, uses: Iterable[Use], table: TableName, column: str) -> Iterator[Use]:
     for use in uses:
         schema = key_of(use.table).schema
         rivals = [replay.facts(TableName(name, schema)) for name in use.rivals]

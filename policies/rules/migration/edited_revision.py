@@ -28,12 +28,10 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _could_run(base: History) -> bool:
     """If not, the change may be its repair, and what databases hold is not known."""
-    parents = {parent for one in base.revisions.values() for parent in one.parents}
     is_branched = len(base.heads()) > 1 and not any(one.labels for one in base.revisions.values())
     is_forked = is_branched and sum(not one.parents for one in base.revisions.values()) == 1
-    return not (
-        base.duplicates or base.unloadable or is_forked or (base.is_complete and parents - base.revisions.keys())
-    )
+    lacks_parent = base.is_complete and base.parent_ids() - base.revisions.keys()
+    return not (base.duplicates or base.unloadable or is_forked or lacks_parent)
 
 
 def _in_change(change: Change, base: History) -> Iterator[Finding]:
@@ -42,12 +40,12 @@ def _in_change(change: Change, base: History) -> Iterator[Finding]:
     yield from _deleted(change, base, deleted)
     if not deleted:
         yield from _slipped_in(change, base)
-    otherwise = []
+    repaired = []
     for old, now, differs in change.edits:
         # A squash gives the revision that it keeps no parent, and all that the deleted ones did.
         if not now or (gone.intersection(old.parents) and not now.parents):
             continue
-        yield from _moved(change, old, now, gone)
+        yield from _moved(base, old, now, gone) if tool == "alembic" else ()
         missed = _never_applied(change, old, now, ()) if differs == "upgrade" else {}
         # The later revisions are read only now, to see if one of them has brought the databases along.
         if missed and (missed := _never_applied(change, old, now, base.pending_at([old.id]))):
@@ -59,14 +57,14 @@ def _in_change(change: Change, base: History) -> Iterator[Finding]:
                 tuple(dict.fromkeys(one.at for one in missed.values()))[:3],
             )
         elif differs == "upgrade" or tool in _KEEP_CHECKSUMS:
-            otherwise.append(now)
-    if otherwise:
-        yield _repaired(otherwise, tool)
+            repaired.append(now)
+    if repaired:
+        yield _repaired(repaired, tool)
 
 
 def _deleted(change: Change, base: History, deleted: list[Revision]) -> Iterator[Finding]:
     history = change.history
-    named = {parent for one in history.revisions.values() for parent in one.parents}
+    named = history.parent_ids()
     deleted = [one for one in deleted if one.id not in named]  # that is a missing parent
     deleted = [one for one in deleted if len(one.id) <= (base.longest_id or len(one.id))]  # no stamp holds a longer id
     if not deleted:
@@ -96,18 +94,18 @@ def _deleted(change: Change, base: History, deleted: list[Revision]) -> Iterator
 def _slipped_in(change: Change, base: History) -> Iterator[Finding]:
     history, tool = change.history, change.history.tool
     # A parent that the base lacked is only put back.
-    passed = history.applied_at(base.revisions) - {parent for one in base.revisions.values() for parent in one.parents}
+    passed = history.applied_at(base.revisions) - base.parent_ids()
     slipped = [one for one in change.new if one.id in passed]
     if not slipped or (tool != "alembic" and tool not in _OUT_OF_ORDER):
         return
     last = slipped[-1]
     above = next(one for one in history.revisions.values() if last.id in (*one.parents, *one.depends_on))
     # What goes beneath the first revision is a baseline: it makes what the old databases had from the start.
-    is_missed = any(len(one.operations) for one in slipped) and bool(
-        history.applied_at([last.id]) & base.revisions.keys()
-    )
+    is_baseline = history.applied_at([last.id]).isdisjoint(base.revisions)
+    is_missed = not is_baseline and any(one.operations for one in slipped)
+    more = f", with {len(slipped) - 1} more," if len(slipped) > 1 else ""
     yield Finding(
-        f"the new revision `{last.id}`{f', with {len(slipped) - 1} more,' * (len(slipped) > 1)} comes before one that "
+        f"the new revision `{last.id}`{more} comes before one that "
         f"is applied, so on a database that ran the base {_OUT_OF_ORDER.get(tool, 'Alembic never runs it')}",
         "Put it after the head, and leave the older revisions as they were.",
         f"revision {last.id}",
@@ -116,11 +114,10 @@ def _slipped_in(change: Change, base: History) -> Iterator[Finding]:
     )
 
 
-def _moved(change: Change, old: Revision, now: Revision, deleted: set[str]) -> Iterator[Finding]:
-    assert change.base
+def _moved(base: History, old: Revision, now: Revision, deleted: set[str]) -> Iterator[Finding]:
     others = {*old.parents} ^ {*now.parents}
-    is_told = others & deleted or others - change.base.revisions.keys()
-    if others and not is_told and change.history.tool == "alembic":
+    is_told = others & deleted or others - base.revisions.keys()
+    if others and not is_told:
         yield Finding(
             f"the applied revision `{now.id}` has other parents now, so a database that ran it may skip revisions, "
             "or run some a second time",

@@ -21,7 +21,7 @@ def check(model: Model) -> Iterator[Finding]:
                 f"Shorten it to {history.longest_id} characters, here and wherever it is a `down_revision`; "
                 "the file's name can stay.",
                 f"revision {revision.id}",
-                (revision.at, *((child.parents_at or child.at).labelled("named here") for child in children)),
+                (revision.at, *(child.place_naming(revision.id).labelled("named here") for child in children)),
                 "warning" if is_doubtful else "error",
             )
 

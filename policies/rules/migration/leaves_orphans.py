@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from policies.model.database.replay import Replay
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
 from policies.rules.migration._keys import Orphaning, Switches, orphanings
@@ -11,7 +10,7 @@ def check(model: Model) -> Iterator[Finding]:
     for change in model.migration_changes:
         yield from map(_finding, orphanings(change))
         switches = Switches()
-        for operation in Replay(change).operations_of((*change.new, *change.later)):
+        for operation in change.history.operations_of((*change.new, *change.later)):
             switches.follow(operation)
         for operation in switches.disabled.values():
             yield Finding(

@@ -23,7 +23,7 @@ def check(model: Model) -> Iterator[Finding]:
             needing.setdefault(name, []).append(revision)
         for name, revisions in needing.items():
             first = revisions[0]
-            places = [(one.parents_at if name in one.parents else one.depends_at) or one.at for one in revisions]
+            places = [one.place_naming(name) for one in revisions]
             meant = _meant(history, first, name)
             yield Finding(
                 f"revision {shown(first.id)} {'follows' if name in first.parents else 'depends on'} "

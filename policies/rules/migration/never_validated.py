@@ -11,7 +11,7 @@ from policies.rules.migration._operations import columns_of, described, new_revi
 def check(model: Model) -> Iterator[Finding]:
     for change in model.migration_changes:
         replay = Replay(change)
-        operations = list(replay.operations_of((*change.new, *change.later)))
+        operations = list(change.history.operations_of((*change.new, *change.later)))
         reported = [one.restored for one in orphanings(change)]
         for index, added in enumerate(replay):
             if not added.is_not_valid or added in reported or not replay.meets_old_rows(added):

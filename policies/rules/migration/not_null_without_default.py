@@ -34,7 +34,8 @@ def _has_value(replay: Replay, operation: Operation) -> bool:
 
 def _has_domain(replay: Replay, operation: Operation) -> bool:
     """Whether its type is a domain with a default. Only raw SQL spells one, so the history is read only for that."""
-    every = replay.operations_of(replay.change.history.revisions.values() if operation.sql else ())
+    history = replay.change.history
+    every = history.operations_of(history.revisions.values() if operation.sql else ())
     domains = (one.name.lower() for one in every if says(one, r"CREATE DOMAIN\b.*\bDEFAULT\b"))
     return not words(operation.type).isdisjoint(domains)
 

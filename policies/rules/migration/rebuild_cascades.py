@@ -21,7 +21,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _in_change(change: Change) -> Iterator[Finding]:
     replay, switches = Replay(change), Switches()
-    operations = list(replay.operations_of(change.new))
+    operations = list(change.history.operations_of(change.new))
     written_in, ignored = "", None
     for index, operation in enumerate(replay):
         # The driver opens a transaction at the first write, and in one the pragma does nothing.

@@ -38,9 +38,9 @@ def check(model: Model) -> Iterator[Finding]:
         replay, history = Replay(change), change.history
         is_ours_to_know = history.tool == "alembic" and history.transaction_per_migration is not None
         # Where other code runs the migrations, one that has been applied shows what that code allows.
-        if not is_ours_to_know and any(_refused(model, change, one) for one in replay.operations_of(change.earlier)):
+        if not is_ours_to_know and any(_refused(model, change, one) for one in history.operations_of(change.earlier)):
             continue
-        made = {one.name.lower() for one in replay.operations_of(change.new) if one.verb == "CREATE TYPE"}
+        made = {one.name.lower() for one in history.operations_of(change.new) if one.verb == "CREATE TYPE"}
         revision, values = "", list[Operation]()  # those that are added, and not yet committed
         for operation in (one for one in replay if replay.dialect(one) in ("postgresql", None)):
             if what := _refused(model, change, operation):

@@ -90,7 +90,7 @@ def _is_one_line(change: Change) -> bool:
 def _conflicts(change: Change, applied: Sequence[Revision], is_quick: bool = False) -> Iterator[Finding]:
     schema, dialect = _Schema(), change.history.dialect
     for position, revision in enumerate((*applied, *change.new)):
-        operations = [one for one in revision.operations if not (dialect and one.dialects) or dialect in one.dialects]
+        operations = list(change.history.operations_of([revision]))
         reshaped = Counter(name for one in operations if one.kind in _SHAPE for name in _at_once(one))
         for operation in operations:
             is_own = operation.kind in _SHAPE

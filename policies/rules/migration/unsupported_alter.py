@@ -33,7 +33,7 @@ def check(model: Model) -> Iterator[Finding]:
     for change in model.migration_changes:
         replay, reported = Replay(change), set()
         # An applied revision that does the same shows that the database is no SQLite after all.
-        may_be_sqlite = not any(map(_beyond_sqlite, replay.operations_of(change.earlier)))
+        may_be_sqlite = not any(map(_beyond_sqlite, change.history.operations_of(change.earlier)))
         for operation in replay:
             dialect = replay.dialect(operation)
             if dialect == "postgresql" and operation.kind == "alter_type" and not operation.using:

@@ -41,18 +41,9 @@ def test_flask_migrate_may_be_given_the_table_by_the_application():
         ("context.configure(connection=c, transaction_per_migration=True)", "transaction_per_migration", True),
         ("context.configure(connection=c, transaction_per_migration=x())", "transaction_per_migration", None),
         ("context.configure(connection=c)", "transaction_per_migration", False),
-        ("context.configure(connection=c, transactional_ddl=False)", "transactional_ddl", False),
         ("context.configure(connection=c, render_as_batch=True)", "render_as_batch", True),
         ("context.configure(connection=engine(isolation_level='AUTOCOMMIT'))", "is_autocommit", True),
         ("context.configure(connection=c)  # not 'AUTOCOMMIT'", "is_autocommit", False),
-        ("context.configure(connection=c)\nc.execute(\"SET lock_timeout = '4s'\")", "has_lock_timeout", True),
-        ("context.configure(connection=c)\n# SET lock_timeout", "has_lock_timeout", False),
-        ("context.configure(connection=c)\nc.execute('PRAGMA foreign_keys=ON')", "enforces_foreign_keys", True),
-        (
-            "run('PRAGMA foreign_keys=OFF')\ncontext.configure(connection=c)\nrun('PRAGMA foreign_keys=ON')",
-            "enforces_foreign_keys",
-            False,
-        ),
     ],
 )
 def test_how_revisions_are_run(code, field, value):

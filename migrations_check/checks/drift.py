@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from migrations_check.checks.revision import halves_of, standing_of
-from migrations_check.comparing.differences import differences
 from migrations_check.comparing.facts import Schema
-from migrations_check.comparing.schemas import declared_schema, real_schema, require_full_sight
+from migrations_check.comparing.shortfalls import shortfalls
+from migrations_check.comparing.sides import declared_schema, real_schema, require_full_sight
 from migrations_check.comparing.suppliers import missing_sequences, without_what_triggers_fill
 from migrations_check.database import Database
 from migrations_check.inspection import Check, Inspection
@@ -36,7 +36,7 @@ def _compare(inspection: Inspection, declared: Catalog) -> Iterator[Drift | Gap]
     if unseen := sorted({table.name.schema for table in tables if not schema.is_in_sight(table.name)}):
         yield Gap(f"the models in {listed(unseen, 'and')}", "this connection does not show that database")
     found = [
-        drift for table in tables if table.name.schema not in unseen for drift in differences(table, models, schema)
+        drift for table in tables if table.name.schema not in unseen for drift in shortfalls(table, models, schema)
     ]
     found = without_what_triggers_fill([*found, *missing_sequences(tables, inspection)], inspection)
     if not found:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from migrations_check.comparing.halves import half_applied
-from migrations_check.comparing.schemas import declared_schema, real_schema, require_full_sight
+from migrations_check.comparing.sides import declared_schema, real_schema, require_full_sight
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.migration import History, Revision
 from policies.model.database.schema import Table, TableName

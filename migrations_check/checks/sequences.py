@@ -61,7 +61,7 @@ def range_of(kind: str) -> tuple[int, int] | None:
     return (0, 2**bits - 1) if "unsigned" in kind else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
 
-def examine(inspection: Inspection, counters: Iterable[Counter]) -> Iterator[object]:
+def examine_counters(inspection: Inspection, counters: Iterable[Counter]) -> Iterator[object]:
     """Each query reads one table, so that no table is held while another is waited for."""
     referrers = referrers_in(inspection.catalog)
     for counter in counters:

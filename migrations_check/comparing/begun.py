@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from migrations_check.comparing.column_types import fit_of
+from migrations_check.comparing.claims import TABLE, Change, Claim, Key, Step
 from migrations_check.comparing.facts import CONSTRAINTS, Fact, Schema
-from migrations_check.comparing.fates import told
-from migrations_check.comparing.replay import TABLE, Change, Claim, Key, Step
+from migrations_check.comparing.fates import half_applied_by_fates
+from migrations_check.comparing.type_fit import fit_of
 from policies.model.database.migration import Operation
 from policies.model.database.schema import TableName
 from policies.model.database.standing import HalfApplied, Standing
@@ -148,7 +148,7 @@ def _begun(
         (step for step in steps if fates.get(step.number) and _is_undone_drop(step, made, schema)), None
     )
     stuck = min(filter(None, (stuck, first_landed)), default=None, key=lambda step: step.number)
-    return told(revision, steps, fates, standing, is_stamped=False)._replace(
+    return half_applied_by_fates(revision, steps, fates, standing, is_stamped=False)._replace(
         stuck_at=stuck.operation if stuck else None,
         also_landed=tuple(dict.fromkeys(step.revision.id for step in marked if step.revision is not revision)),
         leftover=next((copies[step.number] for step in steps if step.number in copies), None),

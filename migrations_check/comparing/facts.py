@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from migrations_check.comparing.column_types import fit_of
+from migrations_check.comparing.type_fit import fit_of
 from policies.model.database.schema import Catalog, Column, Dialect, ForeignKey, Table, TableName
 
 Part = Literal["table", "column", "not null", "type", "primary", "unique", "index", "key", "check"]

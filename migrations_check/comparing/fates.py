@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from migrations_check.comparing.replay import Step
+from migrations_check.comparing.claims import Step
 from policies.model.database.migration import Operation, Revision
 from policies.model.database.standing import HalfApplied, Standing
 
 _UNLISTED = ("set", "commit", "rebuild_table")
 
 
-def told(
+def half_applied_by_fates(
     revision: Revision, steps: Sequence[Step], fates: dict[int, bool], standing: Standing, is_stamped: bool
 ) -> HalfApplied:
     def those(fate: bool | None) -> tuple[Operation, ...]:

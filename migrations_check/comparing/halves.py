@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from migrations_check.comparing.begun import begun_revision
+from migrations_check.comparing.claims import ClaimTracker
 from migrations_check.comparing.facts import Schema
-from migrations_check.comparing.replay import Replay
 from migrations_check.comparing.stamped_over import stamped_over
 from policies.model.database.migration import History
 from policies.model.database.standing import HalfApplied, Standing
@@ -13,16 +13,16 @@ from policies.model.database.standing import HalfApplied, Standing
 def half_applied(history: History, standing: Standing, schema: Schema, models: Schema | None) -> Iterator[HalfApplied]:
     if standing.state not in ("current", "behind", "unstamped") or standing.stamps is None:
         return  # Alembic makes the version table before it runs anything
-    applied, replay = history.applied_at(standing.stamps), Replay(schema)
+    applied, tracker = history.applied_at(standing.stamps), ClaimTracker(schema)
     steps = [
-        step for revision in history.pending_at(()) if revision.id in applied for step in replay.steps_of(revision)
+        step for revision in history.pending_at(()) if revision.id in applied for step in tracker.steps_of(revision)
     ]
-    made = {step.number: replay.apply(step) for step in steps}
-    claims = {(table, fact): claim for table, of_table in replay.claims.items() for fact, claim in of_table.items()}
-    sure = {key for key, claim in claims.items() if replay.is_sure(*key, claim)}
+    made = {step.number: tracker.apply(step) for step in steps}
+    claims = {(table, fact): claim for table, of_table in tracker.claims.items() for fact, claim in of_table.items()}
+    sure = {key for key, claim in claims.items() if tracker.is_sure(*key, claim)}
 
-    pending = [step for name in standing.pending for step in replay.steps_of(history.revisions[name])]
-    made |= {step.number: replay.apply(step) for step in pending}
+    pending = [step for name in standing.pending for step in tracker.steps_of(history.revisions[name])]
+    made |= {step.number: tracker.apply(step) for step in pending}
     begun = begun_revision(pending, made, claims, sure, standing, schema)
     if begun and (standing.stamps or not begun.also_landed):
         yield begun

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from migrations_check.comparing.claims import TABLE, Change, Claim, Key, Step
 from migrations_check.comparing.facts import CONSTRAINTS, Fact, Schema
-from migrations_check.comparing.fates import told
-from migrations_check.comparing.replay import TABLE, Change, Claim, Key, Step
+from migrations_check.comparing.fates import half_applied_by_fates
 from policies.model.database.schema import TableName
 from policies.model.database.standing import HalfApplied, Standing
 
@@ -48,7 +48,7 @@ def stamped_over(
     for name, own in by_revision.items():
         if any(fates.get(step.number) is False for step in own):
             lasting = [step for step in own if step.number in fates or not made[step.number]]  # the rest were redone
-            found = told(own[0].revision, lasting, fates, standing, is_stamped=True)
+            found = half_applied_by_fates(own[0].revision, lasting, fates, standing, is_stamped=True)
             yield found._replace(severity="error" if name in grave else "warning")
 
 

@@ -10,8 +10,8 @@ from migrations_check.checks.drift import drift_checks
 from migrations_check.checks.revision import revision_checks, stamps_of
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Check, Inspection
+from migrations_check.migrating.ages import Age, Ages
 from migrations_check.migrating.baseline import Baseline, Runner, left_unasked
-from migrations_check.migrating.comparison import Age, Comparison
 from migrations_check.migrating.footprint import Footprint
 from migrations_check.migrating.lost_keys import lost_keys
 from migrations_check.migrating.lost_rows import lost_rows
@@ -39,7 +39,7 @@ class Attempt(NamedTuple):
     ran: Ran = Ran(0)
 
 
-class Sorted(NamedTuple):
+class Aftermath(NamedTuple):
     new: Outcome  # with all that is no damage
     old: Sequence[object] = ()
     undecided: Sequence[object] = ()
@@ -47,7 +47,7 @@ class Sorted(NamedTuple):
     has_changed: bool = False  # the schema
 
 
-def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Sorted:
+def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Aftermath:
     baseline, footprint, history = attempt.baseline, attempt.footprint, inspection.expected.history
     stamps = stamps_of(inspection)
     has_changed = _shape_of(inspection.catalog) != _shape_of(baseline.catalog)
@@ -67,11 +67,11 @@ def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Sorted:
         outcome.gaps.extend(emptiness(inspection))
     times = sum(revision.id in applied for revision in attempt.pending)
     stamped = Stamped(inspection.catalog.resolve(history.version_table), times) if history and times else None
-    comparison = Comparison(baseline, inspection, footprint, renames, stamped)
+    ages = Ages(baseline, inspection, footprint, renames, stamped)
     by_age: dict[Age, list[object]] = {"new": [*lost], "old": [], "undecided": []}
     for observed in outcome.observed:
-        by_age[comparison.age_of(observed)].append(observed)
-    return Sorted(outcome._replace(observed=by_age["new"]), by_age["old"], by_age["undecided"], stamps, has_changed)
+        by_age[ages.age_of(observed)].append(observed)
+    return Aftermath(outcome._replace(observed=by_age["new"]), by_age["old"], by_age["undecided"], stamps, has_changed)
 
 
 def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Sequence[ForeignKey]) -> Iterator[Check]:

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Check, Inspection
-from migrations_check.migrating.counting import MOST_COUNTED, Rows, count_rows
 from migrations_check.migrating.digests import digest_of
 from migrations_check.migrating.footprint import Footprint
 from migrations_check.migrating.lost_rows import Census, take_census
 from migrations_check.migrating.witness import Witness, witness_of
 from migrations_check.orphans import keys_of, orphan_checks
+from migrations_check.row_counts import MOST_COUNTED, Rows, count_rows
 from migrations_check.verification import Outcome
 from policies.model.database.orphans import Link, Orphans, link_of
 from policies.model.database.schema import Catalog, ForeignKey

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from migrations_check.address import Address
-from migrations_check.migrating.child import run_child
+from migrations_check.process import run_child
 from migrations_check.project import Ran
 from migrations_check.project.asking import without_passwords
 

@@ -5,13 +5,13 @@ from migrations_check.checks.drift import drift_checks
 from migrations_check.checks.revision import revision_checks
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Inspection
-from migrations_check.migrating.aftermath import Sorted
+from migrations_check.migrating.aftermath import Aftermath
 from migrations_check.migrating.baseline import Runner, cheap_keys, left_unasked
 from migrations_check.orphans import keys_of, orphan_checks
 from migrations_check.verification import emptiness
 
 
-def examine_idle(inspection: Inspection, stamps: tuple[str, ...] | None, run: Runner) -> Sorted:
+def examine_idle(inspection: Inspection, stamps: tuple[str, ...] | None, run: Runner) -> Aftermath:
     """Nothing ran, so all damage is old. What the code needs of the database must still hold."""
     needs = run(check for planner in (revision_checks, drift_checks, assertion_checks) for check in planner(inspection))
     keys = keys_of(inspection)
@@ -20,4 +20,4 @@ def examine_idle(inspection: Inspection, stamps: tuple[str, ...] | None, run: Ru
     needs.gaps.extend((*emptiness(inspection), *(gap._replace(is_needed=False) for gap in damage.gaps)))
     needs.gaps.extend(left_unasked(len(keys) - len(cheap)))
     needs.checked.update(damage.checked)
-    return Sorted(needs, damage.observed, (), stamps)
+    return Aftermath(needs, damage.observed, (), stamps)

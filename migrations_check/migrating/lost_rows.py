@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from migrations_check.inspection import Inspection
-from migrations_check.migrating.counting import Rows, count_rows
 from migrations_check.migrating.footprint import Effect, Footprint
 from migrations_check.migrating.rebuilds import Storage, acting_keys, counts_for, storage_of, taken_by_rebuilds
 from migrations_check.migrating.renames import Renames
 from migrations_check.migrating.witness import Witness
+from migrations_check.row_counts import Rows, count_rows
 from policies.model.database.migrating import RowsLost
 from policies.model.database.schema import Catalog, ForeignKey, TableName
 from policies.rule import Gap

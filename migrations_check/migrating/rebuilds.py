@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from migrations_check.inspection import Inspection
-from migrations_check.migrating.counting import Rows
 from migrations_check.migrating.footprint import Footprint
+from migrations_check.row_counts import Rows
 from policies.model.database.schema import Catalog, ForeignKey, TableName
 
 Storage = tuple[int, str]  # a table's first page, and its text

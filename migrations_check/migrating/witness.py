@@ -7,7 +7,7 @@ from typing import NamedTuple
 from migrations_check.database import Database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Inspection
-from migrations_check.migrating.counting import Rows, count_rows
+from migrations_check.row_counts import Rows, count_rows
 from policies.model.database.schema import ForeignKey, TableName
 
 _FLUSH_SECONDS = 12  # an idle session of a pool reports its counts within ten

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from migrations_check.address import Address
 from migrations_check.errors import BadAddress, CannotAsk
-from migrations_check.migrating.child import Exit, run_child
+from migrations_check.process import Exit, run_child
 from migrations_check.project import Project
 from migrations_check.project.interpreter import Interpreter, interpreter_for
 

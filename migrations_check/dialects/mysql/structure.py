@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from migrations_check.checks.sequences import Counter, Use, examine, near_limit, range_of, referrers_in
+from migrations_check.checks.sequences import Counter, Use, examine_counters, near_limit, range_of, referrers_in
 from migrations_check.dialects.mysql.catalog import NO_SUCH_NAME, sees_all_of
 from migrations_check.inspection import Check, Inspection
 from migrations_check.sql import tokens_of
@@ -75,7 +75,7 @@ def _counters(inspection: Inspection) -> Iterator[object]:
                 value += database.rows(last)[0][0] == value
             counter = Counter(TableName(column.name, str(table.name)), 1, 1, ends[1], "", [use])
             yield from filter(None, [near_limit(database, counter, value, referrers)])
-    yield from examine(
+    yield from examine_counters(
         inspection, (one for name in sequences if name for one in _read(inspection, name, sequences[name]))
     )
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrations_check.checks.sequences import Counter, Use, examine, range_of
+from migrations_check.checks.sequences import Counter, Use, examine_counters, range_of
 from migrations_check.database import Row
 from migrations_check.dialects.postgresql.catalog import IN_SCHEMAS
 from migrations_check.inspection import Inspection
@@ -65,7 +65,7 @@ def sequence_faults(inspection: Inspection) -> Iterator[object]:
     for schema, names in unreadable.items():
         grant = f"GRANT SELECT ON ALL SEQUENCES IN SCHEMA {database.quote(schema)} to the gate's role"
         yield Gap(f"the sequences of {schema}", f"permission denied for {some_of(names, 3)}; {grant}", is_needed=True)
-    yield from examine(inspection, counters)
+    yield from examine_counters(inspection, counters)
 
 
 def _uses(inspection: Inspection, ties: list[Row]) -> list[Use]:

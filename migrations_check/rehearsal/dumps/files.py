@@ -34,7 +34,7 @@ class Dump(NamedTuple):
     is_compressed: bool = False
 
 
-def examine(path: str) -> Dump:
+def identify_dump(path: str) -> Dump:
     try:
         with opened(path) as stream:
             head = stream.read(_HEAD_BYTES)

@@ -10,7 +10,7 @@ from migrations_check.rehearsal.rows.choices import NULL, ROWS, TWIN, Choices, i
 from migrations_check.rehearsal.rows.plan import Manner, Target, is_optional, keys_to_come, targets_of
 from migrations_check.rehearsal.rows.search import Slot, Values, insert_row
 from migrations_check.rehearsal.rows.sequences import advance_sequences
-from migrations_check.rehearsal.rows.types import Types
+from migrations_check.rehearsal.rows.shapes import Types
 from migrations_check.rehearsal.writer import Refused, Writer, text_literal
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Catalog, Column, ForeignKey, Table, TableName

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from itertools import pairwise
 
-from migrations_check.rehearsal.rows.types import Shape, quoted_in
+from migrations_check.rehearsal.rows.shapes import Shape, quoted_in
 from migrations_check.rehearsal.rows.values import array_of, plain
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])")

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from migrations_check.rehearsal.rows.types import Shape
+from migrations_check.rehearsal.rows.shapes import Shape
 from migrations_check.rehearsal.writer import text_literal
 from policies.model.database.schema import Dialect
 

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from migrations_check.address import parse_address
-from migrations_check.comparing.column_types import fit_of
+from migrations_check.comparing.type_fit import fit_of
 from tests.databases import PASSWORD
 from tests.gate_db import alembic_project, found, gate_db
 from tests.support import write_files

@@ -11,7 +11,7 @@ import pytest
 from migrations_check.address import parse_address
 from migrations_check.errors import CannotAsk
 from migrations_check.rehearsal.dumps import restore
-from migrations_check.rehearsal.dumps.files import Lines, examine
+from migrations_check.rehearsal.dumps.files import Lines, identify_dump
 from migrations_check.rehearsal.dumps.statements import statements_in
 from migrations_check.rehearsal.scratch import scratch_database
 from migrations_check.rehearsal.writer import Writer
@@ -49,7 +49,7 @@ def restored(db, path, *queries):
     before = held_by(db)
     try:
         with scratch_database(None if db.kind == "sqlite" else parse_address(db.url)) as scratch:
-            gaps = restore(examine(str(path)), scratch)
+            gaps = restore(identify_dump(str(path)), scratch)
             with Writer(scratch.address) as writer:
                 return [gaps, *map(writer.run, queries)]
     finally:
@@ -83,7 +83,10 @@ def test_an_archive_in_gzip_and_one_cut_short(postgresql, tmp_path, monkeypatch)
 @pytest.mark.parametrize("options", ["", "--add-drop-database --databases"])
 def test_mysqldump(any_mysql, tmp_path, options):
     path = dump_of(any_mysql.run(MYSQL), tmp_path, "--routines", *options.split())
-    assert (examine(str(path)).dialect, examine(str(path)).is_mariadb) == ("mysql", any_mysql.kind == "mariadb")
+    assert (identify_dump(str(path)).dialect, identify_dump(str(path)).is_mariadb) == (
+        "mysql",
+        any_mysql.kind == "mariadb",
+    )
     queries = ["SELECT * FROM notes", "SELECT * FROM bodies", "SELECT first_one()"]
     expected = [[], *map(any_mysql.rows, queries)]
     any_mysql.run("UPDATE notes SET body = 'since the dump'")
@@ -155,7 +158,7 @@ def test_sqlite_as_sql(sqlite, tmp_path):
 )
 def test_what_is_no_dump(tmp_path, content, why):
     with pytest.raises(CannotAsk, match=why):
-        examine(str(written(tmp_path, content)))
+        identify_dump(str(written(tmp_path, content)))
 
 
 def test_statements_of_a_file_from_windows():

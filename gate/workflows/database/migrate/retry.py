@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from gate.report.report import Report
-from gate.workflows.database.migrate.command import Step
+from gate.workflows.database.migrate.migrator import Step
 from gate.workflows.database.migrate.report import outcome_of
 from gate.workflows.database.migrate.step import Migrated, migrate_once
 from gate.workflows.database.setting import Setting

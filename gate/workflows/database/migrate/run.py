@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gate.errors import UsageError
 from gate.report.report import Report
 from gate.workflows.database.fleet import combined, labelled
-from gate.workflows.database.migrate.command import Migrator, Step, migrator_for
+from gate.workflows.database.migrate.migrator import Migrator, Step, migrator_for
 from gate.workflows.database.migrate.report import outcome_of, say
 from gate.workflows.database.migrate.retry import migrate_remembering
 from gate.workflows.database.migrate.step import Migrated

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gate.report.report import Report
-from gate.workflows.database.migrate.command import Step, history_up_to, migrator_for
+from gate.workflows.database.migrate.migrator import Step, history_up_to, migrator_for
 from gate.workflows.database.migrate.report import at_revision, outcome_of, report_of, run_shown, say
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
@@ -15,7 +15,7 @@ from migrations_check.checks.revision import revision_checks, stamps_of
 from migrations_check.database import open_database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Expected, Inspection, inspection_of
-from migrations_check.migrating.aftermath import Attempt, Sorted, examine
+from migrations_check.migrating.aftermath import Aftermath, Attempt, examine
 from migrations_check.migrating.baseline import Depth, take_baseline
 from migrations_check.migrating.footprint import footprint_of
 from migrations_check.migrating.idle import examine_idle
@@ -29,8 +29,6 @@ from policies.model.database.schema import Catalog
 from policies.model.database.standing import HalfApplied, Standing
 from policies.rule import Gap
 from policies.wording import describe_crash
-
-__all__ = ["Migrated", "Step", "migrate_once"]
 
 
 class Migrated(NamedTuple):
@@ -84,7 +82,7 @@ class _Migration:
             ran = attempt.ran
             failed = [CommandFailed(attempt.name, ran.status, ran.error, ran.stopped_by)] if ran.status else []
             self._notes.append(f"`{attempt.name}` has run, and the state that it left is not known")
-            return self._result(Sorted(outcome_of(failed, [self._gap(error)])), ran)
+            return self._result(Aftermath(outcome_of(failed, [self._gap(error)])), ran)
         self._notes.append(self._progress(found, attempt))
         return self._result(found, attempt.ran)
 
@@ -162,7 +160,7 @@ class _Migration:
     def _is_missing(self) -> bool:
         return self._address.dialect == "sqlite" and not os.path.exists(self._address.database)
 
-    def _progress(self, found: Sorted, attempt: Attempt) -> str:
+    def _progress(self, found: Aftermath, attempt: Attempt) -> str:
         if found.stamps is None and self._stamps is None and not attempt.pending:
             state = "has changed" if found.has_changed else "is as it was"
             return f"the schema {state}; no Alembic revision is recorded"
@@ -175,9 +173,9 @@ class _Migration:
         self._notes.append(f"nothing was run{place}")
         # An id may seem unknown only because the project could not be read, so what is unverified stays so.
         self._early.gaps[:] = (gap for gap in self._early.gaps if gap.is_needed)
-        return self._result(Sorted(outcome, stamps=self._stamps), None)
+        return self._result(Aftermath(outcome, stamps=self._stamps), None)
 
-    def _result(self, found: Sorted, ran: Ran | None) -> Migrated:
+    def _result(self, found: Aftermath, ran: Ran | None) -> Migrated:
         early, late = self._early, found.new
         # A warning of rows that might be repaired gives way to the proof that they were not.
         orphaned = {(one.table, one.key.name) for one in late.observed if isinstance(one, Orphans) and one.rows}

@@ -17,7 +17,7 @@ from gate.workflows.database.request import DatabaseRequest
 from gate.workflows.database.setting import Setting
 from migrations_check.address import parse_address
 from migrations_check.errors import CannotAsk
-from migrations_check.rehearsal.dumps.files import Dump, examine
+from migrations_check.rehearsal.dumps.files import Dump, identify_dump
 from migrations_check.signals import stopping_by_exception
 from migrations_check.verification import Outcome
 from policies.model.database.rehearsal import Content, Stage, StageFailed
@@ -69,7 +69,7 @@ def _dump(path: str | None) -> Dump | None:
     if not (os.path.isfile(path) or os.path.isdir(path)):
         raise UsageError("`--dump` takes a file and not a pipe, since it is read more than once")
     try:
-        return examine(path)
+        return identify_dump(path)
     except CannotAsk as error:
         raise CannotCheck(f"`{path}` cannot be restored: {error}") from None
 

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from gate.report.report import Report
+from gate.workflows.database.migrate.migrator import Step
 from gate.workflows.database.migrate.report import say
-from gate.workflows.database.migrate.step import Migrated, Step, migrate_once
+from gate.workflows.database.migrate.step import Migrated, migrate_once
 from gate.workflows.database.rehearse.place import Place
 from gate.workflows.database.rehearse.preparation import Prepared, Script, prepare, run_step
 from gate.workflows.database.rehearse.start import downgrade_targets, reversible
@@ -22,7 +23,13 @@ from migrations_check.rehearsal.causes import (
     omits_required_column,
     restores_required_column,
 )
-from migrations_check.rehearsal.differences import State, differences, lost_by_downgrade, repeated_by_upgrade, state_of
+from migrations_check.rehearsal.round_trip import (
+    State,
+    lost_by_downgrade,
+    repeated_by_upgrade,
+    schema_differences,
+    state_of,
+)
 from migrations_check.rehearsal.scratch import Scratch, scratch_database
 from policies.model.database.orphans import Orphans
 from policies.model.database.rehearsal import Content, NotRestored, Stage, StageFailed
@@ -99,7 +106,7 @@ def _go_back_and_forth(script: Script, scratch: Scratch, take: Take, start: Stat
     back = _state(script, scratch)
     found = list(lost_by_downgrade(start, upgraded, back))
     if len(revisions) == len(prepared.pending):
-        found += differences(start.catalog, back.catalog, history.version_table, scratch.address.dialect)
+        found += schema_differences(start.catalog, back.catalog, history.version_table, scratch.address.dialect)
     again = _migrate(script, scratch, prepared, "second upgrade")
     if again.ran and again.ran.status:
         return _failed(script, scratch, take, "second upgrade", again.ran, tuple(found))

@@ -4,7 +4,8 @@ import json
 from contextlib import chdir
 
 from gate.report.data import as_json
-from gate.workflows.database.migrate.step import Step, migrate_once
+from gate.workflows.database.migrate.migrator import Step
+from gate.workflows.database.migrate.step import migrate_once
 from gate.workflows.database.request import DatabaseRequest
 from gate.workflows.database.setting import Setting
 from migrations_check.address import parse_address

@@ -10,7 +10,7 @@ from contextlib import chdir
 import pytest
 
 from gate.cli.main import run
-from gate.workflows.database.migrate.command import Step, history_up_to, migrator_for
+from gate.workflows.database.migrate.migrator import Step, history_up_to, migrator_for
 from gate.workflows.database.request import DatabaseRequest
 from gate.workflows.database.setting import Setting
 from migrations_check.address import parse_address

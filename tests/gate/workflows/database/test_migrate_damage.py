@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from gate.workflows.database.migrate.step import Step
+from gate.workflows.database.migrate.migrator import Step
 from migrations_check.migrating import baseline
 from tests.gate.workflows.database.migrating import rules, shop, simulated, unchecked
 from tests.gate_db import gate_db

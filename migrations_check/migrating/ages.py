@@ -24,7 +24,7 @@ Age = Literal["new", "old", "undecided"]
 _Fault = DisabledTriggers | InvalidIndex | KeysSwitchedOff | SequenceBehind | SequenceNearLimit | UnvalidatedCheck
 
 
-class Comparison:
+class Ages:
     """The revision, the models and the assertions say what must hold afterwards, so they are never in the baseline."""
 
     def __init__(

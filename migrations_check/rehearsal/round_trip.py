@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from migrations_check.inspection import Inspection
-from migrations_check.migrating.counting import Rows, count_rows
+from migrations_check.row_counts import Rows, count_rows
 from policies.model.database.schema import Catalog, Column, Dialect, Table, TableName
 
 
@@ -37,7 +37,7 @@ def repeated_by_upgrade(start: State, upgraded: State, back: State, again: State
             yield f"`{name}` keeps the rows that the upgrade added, and a second upgrade adds them again"
 
 
-def differences(before: Catalog, after: Catalog, version_table: TableName, dialect: Dialect) -> Iterator[str]:
+def schema_differences(before: Catalog, after: Catalog, version_table: TableName, dialect: Dialect) -> Iterator[str]:
     """Names of indexes and keys are not compared, since a server makes them up."""
     old_keys, new_keys = _keyed_columns(before), _keyed_columns(after)
     for name in sorted({*before.tables, *after.tables} - {after.resolve(version_table)}):

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from migrations_check.comparing.column_types import fit_of
 from migrations_check.comparing.facts import Fact, Part, Schema
+from migrations_check.comparing.type_fit import fit_of
 from policies.model.database.drift import Drift
 from policies.model.database.schema import Column, ForeignKey, Index, Table
 
 _REFUSALS = ("NO ACTION", "RESTRICT")  # they differ only in when they refuse
 
 
-def differences(wanted: Table, models: Schema, schema: Schema) -> Iterator[Drift]:
+def shortfalls(wanted: Table, models: Schema, schema: Schema) -> Iterator[Drift]:
     actual = schema.table(wanted.name)
     if not actual:
         yield Drift("unmade" if wanted.is_made_on_load else "table", wanted.name, at=wanted.at)

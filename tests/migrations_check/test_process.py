@@ -4,8 +4,8 @@ import os
 import signal
 import time
 
-from migrations_check.migrating import child
-from migrations_check.migrating.child import run_child
+from migrations_check import process
+from migrations_check.process import run_child
 
 
 def run(script, timeout=None):
@@ -30,6 +30,6 @@ def test_a_daemon_that_keeps_the_pipe_open_is_not_waited_for():
 
 
 def test_a_program_that_ignores_its_timeout_is_killed(monkeypatch):
-    monkeypatch.setattr(child, "_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(process, "_GRACE_SECONDS", 0.1)
     ended = run("trap '' TERM; sleep 30", timeout=0.5)
     assert (ended.status, ended.stopped_by) == (-signal.SIGKILL, "timeout")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from migrations_check.comparing.column_types import fit_of
 from migrations_check.comparing.facts import CONSTRAINTS, Fact, Part, Schema
+from migrations_check.comparing.type_fit import fit_of
 from policies.model.database.migration import Operation, Revision
 from policies.model.database.schema import TableName
 from policies.model.source import UNKNOWN
@@ -46,7 +46,7 @@ class Change(NamedTuple):
     holds: bool
 
 
-class Replay:
+class ClaimTracker:
     """A claim is sure unless its operation may not have run, or a later one may have undone it unseen."""
 
     def __init__(self, schema: Schema) -> None:

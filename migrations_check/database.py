@@ -223,7 +223,7 @@ def open_database(address: Address, limits: Limits = Limits(), deadline: float |
 
 
 def writable_connection(address: Address) -> Any:
-    """The driver's own connection, in autocommit: for the migrator's lock and for scratch databases."""
+    """The driver's own connection, in autocommit, for a `Writer`."""
     try:
         return _dialect_of(address).connect(address, _connect_timeout(address, Limits()))
     except Exception as error:

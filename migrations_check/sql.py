@@ -1,10 +1,12 @@
-"""SQL as tokens, so that nothing in a string or a comment is taken for code."""
+"""The text of SQL: its tokens, its literals and its integer types."""
 
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from policies.model.database.schema import Dialect
+
+INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
 
 _DOUBLED = r"{0}(?:[^{0}]|{0}{0})*+{0}"
 _ESCAPED = r"{0}(?:[^{0}\\]|\\.|{0}{0})*+{0}"
@@ -46,7 +48,7 @@ class Token(NamedTuple):
 
 
 def tokens_of(sql: str, dialect: Dialect) -> Iterator[Token]:
-    """Without comments. A quote or a comment that is never closed comes as a sign."""
+    """So that no string is taken for code. Comments are left out; a quote or a comment that is left open is a sign."""
     comment, string, name = _QUOTING[dialect]
     pattern = re.compile(
         rf"\s+|{comment}|(?P<string>{string})|(?P<name>{name})|(?P<word>\w[\w$]*)|(?P<sign>/\*|.)", re.S
@@ -58,6 +60,16 @@ def tokens_of(sql: str, dialect: Dialect) -> Iterator[Token]:
             position = end
         elif found.lastgroup:
             yield Token(found.lastgroup, found[0], found.start(), position)  # type: ignore[arg-type]
+
+
+def text_literal(text: str, dialect: Dialect) -> str:
+    escaped = text.replace("\\", "\\\\") if dialect == "mysql" else text
+    return "'" + escaped.replace("'", "''") + "'"
+
+
+def mentions(text: str, name: str) -> bool:
+    """As a whole word, in any case."""
+    return bool(name) and name.lower() in text.lower() and bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def _end_of_nested_comment(sql: str, position: int) -> int | None:

@@ -8,11 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any, Self
+from typing import Self
 
 from migrations_check.address import Address
-from migrations_check.database import explain, writable_connection
+from migrations_check.database import explain
 from migrations_check.errors import CannotAsk
+from migrations_check.writer import Writer
 
 ADVISORY_KEY = int.from_bytes(b"gatelock")
 _POLL_SECONDS = 0.25
@@ -22,8 +23,6 @@ _SILENT_SECONDS = 60
 
 
 class Lock(ABC):
-    was_lost = False  # at any time since it was taken
-
     def acquire(self, seconds: float, waiting: Callable[[], None] = lambda: None) -> Self:
         """It polls, since a statement that waits holds a snapshot, which the holder's concurrent index waits for."""
         deadline, is_first = time.monotonic() + seconds, True
@@ -37,8 +36,9 @@ class Lock(ABC):
             time.sleep(_POLL_SECONDS)
         return self
 
+    @abstractmethod
     def has_held(self) -> bool:
-        return not self.was_lost
+        """Without a break, since it was taken."""
 
     @abstractmethod
     def release(self) -> None: ...
@@ -64,8 +64,9 @@ class _SessionLock(Lock):
 
     def __init__(self, address: Address) -> None:
         self._address = address
-        self._connection: Any = None
+        self._writer: Writer | None = None
         self._is_held = False
+        self._was_lost = False  # at any time since it was taken
         self._turn, self._is_over = threading.Lock(), threading.Event()
 
     def acquire(self, seconds: float, waiting: Callable[[], None] = lambda: None) -> Self:
@@ -81,7 +82,7 @@ class _SessionLock(Lock):
             self._renew()
         finally:
             self._turn.release()
-        return not self.was_lost
+        return not self._was_lost
 
     def release(self) -> None:
         self._is_over.set()
@@ -94,7 +95,7 @@ class _SessionLock(Lock):
 
     def _take(self) -> bool:
         try:
-            self._connection = self._connection or writable_connection(self._address)
+            self._writer = self._writer or Writer(self._address)
             self._is_held = self._try()
         except Exception as error:
             self._disconnect()
@@ -112,21 +113,21 @@ class _SessionLock(Lock):
             try:
                 self._beat()
             except Exception:
-                self.was_lost = True
+                self._was_lost = True
                 self._disconnect()
         if not self._is_held:
             with suppress(CannotAsk):
                 self._take()
 
     def _disconnect(self) -> None:
-        with suppress(Exception):
-            self._connection.close()
-        self._connection, self._is_held = None, False
+        if self._writer:
+            self._writer.close()
+        self._writer, self._is_held = None, False
 
     def _value(self, sql: str) -> object:
-        with self._connection.cursor() as cursor:
-            cursor.execute(sql)
-            return cursor.fetchone()[0] if cursor.description else None
+        assert self._writer
+        rows = self._writer.execute(sql)
+        return rows[0][0] if rows else None
 
     @abstractmethod
     def _try(self) -> bool: ...
@@ -152,7 +153,7 @@ class _AdvisoryLock(_SessionLock):
             return False
         self._value(f"SET LOCAL idle_in_transaction_session_timeout = '{_SILENT_SECONDS}s'")
         self._value("SET LOCAL application_name = 'gate db migrate (lock)'")
-        if self._connection.info.server_version >= 170000:
+        if self._writer and self._writer.connection.info.server_version >= 170000:
             self._value("SET LOCAL transaction_timeout = 0")
         return True
 

@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from migrations_check.address import Address
-from migrations_check.database import Limits, explain, open_database, writable_connection
+from migrations_check.database import Limits, explain, open_database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import RECORD_TABLE as TABLE
+from migrations_check.writer import Writer
 from policies.rule import Finding
 
 _FORMAT = 1
@@ -48,28 +48,27 @@ def read_record(address: Address, limits: Limits) -> Record | None:
 def write_record(address: Address, record: Record | None, limits: Limits) -> None:
     """None removes it."""
     try:
-        with closing(writable_connection(address)) as connection:
-            cursor = connection.cursor()
+        with Writer(address) as writer:
             for statement in _BEGINNINGS[address.dialect]:
-                cursor.execute(statement.format(math.ceil(limits.lock)))
+                writer.execute(statement.format(math.ceil(limits.lock)))
             if record is None:
-                cursor.execute(f"DROP TABLE IF EXISTS {TABLE}")
+                writer.execute(f"DROP TABLE IF EXISTS {TABLE}")
             else:
-                _fill(cursor, address.dialect, record)
-            cursor.execute("COMMIT")
+                _fill(writer, record)
+            writer.execute("COMMIT")
     except Exception as error:
         raise explain(address, error) from None
 
 
-def _fill(cursor: Any, dialect: str, record: Record) -> None:
+def _fill(writer: Writer, record: Record) -> None:
     # A logical replica stops at the first row of a table that it lacks, and an unlogged table is not published.
-    is_published = dialect == "postgresql" and cursor.execute("SELECT 1 FROM pg_catalog.pg_publication").fetchone()
+    is_published = writer.dialect == "postgresql" and writer.execute("SELECT 1 FROM pg_catalog.pg_publication")
     kind = "UNLOGGED TABLE" if is_published else "TABLE"
-    cursor.execute(f"CREATE {kind} IF NOT EXISTS {TABLE} (id int PRIMARY KEY, format int, entry text)")
-    cursor.execute(f"DELETE FROM {TABLE}")
-    marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * 3)
+    writer.execute(f"CREATE {kind} IF NOT EXISTS {TABLE} (id int PRIMARY KEY, format int, entry text)")
+    writer.execute(f"DELETE FROM {TABLE}")
+    marks = ", ".join(["?" if writer.dialect == "sqlite" else "%s"] * 3)
     for number, entry in enumerate(_entries(record)):
-        cursor.execute(f"INSERT INTO {TABLE} VALUES ({marks})", (number, _FORMAT, json.dumps(entry)))
+        writer.execute(f"INSERT INTO {TABLE} VALUES ({marks})", (number, _FORMAT, json.dumps(entry)))
 
 
 def _entries(record: Record) -> list[dict[str, object]]:

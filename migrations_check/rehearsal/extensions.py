@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from migrations_check.rehearsal.scratch import Scratch
-from migrations_check.rehearsal.writer import Refused, Writer
+from migrations_check.writer import Refused, Writer
 
 # These reach other databases, the server's files or its shell.
 _FAR_REACHING = re.compile(r"dblink|adminpack|http|pg_cron|pg_net|plsh|plr|.*_fdw|.*pl[a-z0-9]+u")

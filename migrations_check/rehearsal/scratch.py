@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from migrations_check.address import Address, parse_address
 from migrations_check.errors import CannotAsk
-from migrations_check.rehearsal.writer import Refused, Writer
 from migrations_check.signals import uninterrupted
+from migrations_check.writer import Refused, Writer
 
 PREFIX = "gaterehearsal"  # with no `_`, which is a wildcard in MySQL's grants
+
+_Undoings = list[Callable[[Writer], object]]  # one for each thing that was made, to be run from the last
 
 
 class Scratch(NamedTuple):
@@ -40,7 +42,7 @@ def _in_file() -> Iterator[Scratch]:
 def _on_server(server: Address, is_privileged: bool) -> Iterator[Scratch]:
     name, password = PREFIX + secrets.token_hex(6), f"Aa1-{secrets.token_hex(16)}"  # it meets password policies
     admin = server.with_database(name)
-    undoings: list[Callable[[Writer], object]] = []
+    undoings: _Undoings = []
     try:
         # No stop comes between making a thing and noting that it is ours to drop.
         with Writer(server) as writer, uninterrupted():
@@ -58,12 +60,13 @@ def _on_server(server: Address, is_privileged: bool) -> Iterator[Scratch]:
             _undo(server, name, undoings)
 
 
-def _undo(server: Address, name: str, undoings: list[Callable[[Writer], object]]) -> None:
+def _undo(server: Address, name: str, undoings: _Undoings) -> None:
+    if not undoings:
+        return
     try:
-        with ExitStack() as stack:
-            writer = stack.enter_context(Writer(server)) if undoings else None
+        with Writer(server) as writer, ExitStack() as stack:
             for undoing in undoings:
-                stack.callback(undoing, writer)  # type: ignore[arg-type]
+                stack.callback(undoing, writer)
     except CannotAsk as error:
         sys.stderr.write(f"gate: the database or login `{name}` is left on {server!r}; drop it: {error}\n")
 
@@ -81,9 +84,7 @@ def _require_empty(writer: Writer) -> None:
         raise CannotAsk(f"`--privileged` is for a server that holds nothing, and this one has `{held[0][0]}`")
 
 
-def _make_postgresql(
-    writer: Writer, name: str, password: str | None, undoings: list[Callable[[Writer], object]]
-) -> None:
+def _make_postgresql(writer: Writer, name: str, password: str | None, undoings: _Undoings) -> None:
     if password:
         until = (datetime.now(UTC) + timedelta(days=2)).isoformat()  # should the process be killed outright
         writer.run(f"CREATE ROLE {name} LOGIN PASSWORD '{password}' VALID UNTIL '{until}'")
@@ -119,7 +120,7 @@ def _drop_roles(writer: Writer, names: set[str]) -> None:
         writer.run(f"DROP ROLE {name}")
 
 
-def _make_mysql(writer: Writer, name: str, password: str | None, undoings: list[Callable[[Writer], object]]) -> None:
+def _make_mysql(writer: Writer, name: str, password: str | None, undoings: _Undoings) -> None:
     writer.run(f"CREATE DATABASE {name}")
     undoings.append(lambda writer: _drop_mysql(writer, name))
     # An anonymous account at localhost would take precedence over one at `%`.

@@ -11,7 +11,7 @@ from migrations_check.errors import CannotAsk
 from migrations_check.rehearsal.dumps.files import Dump, opened
 from migrations_check.rehearsal.dumps.loading import load_sql
 from migrations_check.rehearsal.scratch import Scratch
-from migrations_check.rehearsal.writer import Writer
+from migrations_check.writer import Writer
 from policies.rule import Gap
 
 _USUAL_COLLATION = """

@@ -9,7 +9,7 @@ from migrations_check.rehearsal.dumps.files import Lines
 from migrations_check.rehearsal.dumps.statements import Statement, statements_in
 from migrations_check.rehearsal.extensions import install_extension
 from migrations_check.rehearsal.scratch import Scratch
-from migrations_check.rehearsal.writer import Refused, Writer
+from migrations_check.writer import Refused, Writer
 from policies.rule import Gap
 
 _SWITCH = re.compile(r"(?i)(?:\\c|\\connect|\\u|use)\s+(.*?);?$")

@@ -11,7 +11,8 @@ from migrations_check.rehearsal.rows.plan import Manner, Target, is_optional, ke
 from migrations_check.rehearsal.rows.search import Slot, Values, insert_row
 from migrations_check.rehearsal.rows.sequences import advance_sequences
 from migrations_check.rehearsal.rows.shapes import Types
-from migrations_check.rehearsal.writer import Refused, Writer, text_literal
+from migrations_check.sql import text_literal
+from migrations_check.writer import Refused, Writer
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Catalog, Column, ForeignKey, Table, TableName
 

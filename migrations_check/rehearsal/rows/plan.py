@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from migrations_check.rehearsal.writer import Writer
+from migrations_check.writer import Writer
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Catalog, CheckConstraint, ForeignKey, Table, TableName
 

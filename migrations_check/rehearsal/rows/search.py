@@ -6,7 +6,7 @@ from itertools import chain, count
 from math import prod
 
 from migrations_check.rehearsal.rows.plan import Target, mentions
-from migrations_check.rehearsal.writer import Refused
+from migrations_check.writer import Refused
 
 _MOST_TRIES = 400
 

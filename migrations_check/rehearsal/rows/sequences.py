@@ -1,6 +1,6 @@
 """Moves PostgreSQL's sequences past the ids that were given by hand. MySQL and SQLite do that themselves."""
 
-from migrations_check.rehearsal.writer import Writer
+from migrations_check.writer import Writer
 
 # Each statement is made by the server, which quotes the names. A sequence serves an identity, or a default.
 _STATEMENTS = """

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from migrations_check.rehearsal.writer import Writer
+from migrations_check.writer import Writer
 from policies.model.database.schema import Dialect
 
 # The first that matches the start of a type's name.

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from migrations_check.rehearsal.rows.shapes import Shape
-from migrations_check.rehearsal.writer import text_literal
+from migrations_check.sql import text_literal
 from policies.model.database.schema import Dialect
 
 _EPOCH = datetime(2024, 1, 1, 12)

@@ -14,7 +14,7 @@ from migrations_check.rehearsal.dumps import restore
 from migrations_check.rehearsal.dumps.files import Lines, identify_dump
 from migrations_check.rehearsal.dumps.statements import statements_in
 from migrations_check.rehearsal.scratch import scratch_database
-from migrations_check.rehearsal.writer import Writer
+from migrations_check.writer import Writer
 from tests.databases import postgres_program
 from tests.rehearsals import dump_of, held_by
 

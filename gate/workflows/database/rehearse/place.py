@@ -17,8 +17,8 @@ from migrations_check.address import Address, parse_address
 from migrations_check.errors import CannotAsk
 from migrations_check.rehearsal.dumps.files import Dump
 from migrations_check.rehearsal.scratch import PREFIX
-from migrations_check.rehearsal.writer import Writer
 from migrations_check.signals import uninterrupted
+from migrations_check.writer import Writer
 from policies.model.database.migration import History
 from policies.model.database.schema import Dialect
 from policies.model.spec import Spec

@@ -20,7 +20,8 @@ from migrations_check.rehearsal.dumps.files import Dump
 from migrations_check.rehearsal.extensions import provide_extensions
 from migrations_check.rehearsal.rows.filling import Recipe, fill
 from migrations_check.rehearsal.scratch import Scratch
-from migrations_check.rehearsal.writer import Writer, text_literal
+from migrations_check.sql import text_literal
+from migrations_check.writer import Writer
 from policies.model.database.migration import History, Revision
 from policies.model.database.rehearsal import Content
 from policies.model.database.schema import Catalog, Table, TableName

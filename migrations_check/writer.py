@@ -1,5 +1,6 @@
-"""A connection that writes, to a scratch database or to the server that holds it."""
+"""A connection that writes: for the migrator's lock and record, and for scratch databases."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -23,11 +24,19 @@ class Writer:
         self.address, self.dialect = address, address.dialect
         self.connection = writable_connection(address)
 
-    def run(self, sql: str | bytes) -> list[Row]:
-        try:
-            cursor = self.connection.cursor()
+    def execute(self, sql: str | bytes, parameters: Sequence[object] = ()) -> list[Row]:
+        """Raises the driver's own error. On a real database, pass that to `explain`, which quotes no row."""
+        cursor = self.connection.cursor()
+        if parameters:
+            cursor.execute(sql, parameters)
+        else:  # a `%` is then itself
             cursor.execute(sql)
-            return list(cursor.fetchall()) if cursor.description else []
+        return list(cursor.fetchall()) if cursor.description else []
+
+    def run(self, sql: str | bytes) -> list[Row]:
+        """For a scratch database. Raises `Refused`, with the server's whole message."""
+        try:
+            return self.execute(sql)
         except self.connection.Error as error:
             raise self.refusal(error) from None
 
@@ -48,14 +57,12 @@ class Writer:
         why = self.address.hide(" ".join(str(why).split()))
         return CannotAsk(why, "connection") if is_lost else Refused(why, str(code or ""))
 
+    def close(self) -> None:
+        with suppress(Exception):
+            self.connection.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(Exception):
-            self.connection.close()
-
-
-def text_literal(text: str, dialect: str) -> str:
-    escaped = text.replace("\\", "\\\\") if dialect == "mysql" else text
-    return "'" + escaped.replace("'", "''") + "'"
+        self.close()

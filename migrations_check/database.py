@@ -52,7 +52,7 @@ class Database(ABC):
         if self._is_in_snapshot:
             yield
             return
-        self._ask(lambda: self._begin([table for table in tables if table.kind in ("table", "partitioned")]))
+        self._ask(lambda: self._begin([table for table in tables if table.holds_rows]))
         self._is_in_snapshot = True
         try:
             yield
@@ -96,6 +96,10 @@ class Database(ABC):
 
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
+
+    def quote_all(self, names: Iterable[str]) -> str:
+        """As a list of columns."""
+        return ", ".join(map(self.quote, names))
 
     def name_of(self, table: TableName) -> str:
         return ".".join(self.quote(part) for part in (table.schema, table.name) if part)

@@ -22,6 +22,10 @@ def some_of(items: Iterable[str], most: int = 5, joint: str = ", ") -> str:
     return joint.join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def describe_crash(error: Exception) -> str:
     """Names the place and not the error's text, which may quote a secret."""
     frame = error.__traceback__

@@ -52,7 +52,7 @@ def _broken_checks(database: Database, table: Table, checks: Sequence[CheckConst
 
 def _duplicates(database: Database, table: Table, index: Index) -> Iterator[UnvalidatedCheck]:
     """It is a trigger that enforces a deferrable constraint, so what lets orphans in lets duplicates in."""
-    columns = ", ".join(map(database.quote, index.columns))
+    columns = database.quote_all(index.columns)
     filled = f"FROM {database.source_of(table)} WHERE num_nulls({columns}) = 0"
     groups = f"{filled} GROUP BY {columns} HAVING count(*) > 1"
     ((rows,),) = database.rows(f"SELECT sum(n) FROM (SELECT count(*) AS n {groups}) repeated")

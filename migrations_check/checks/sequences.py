@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from migrations_check.database import Database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Inspection
+from migrations_check.sql import INTEGER_BITS, text_literal
 from policies.model.database.schema import Catalog, Table, TableName
 from policies.model.database.structure import SequenceBehind, SequenceNearLimit
 from policies.rule import Gap
@@ -16,7 +17,6 @@ WARNING_PERCENT = 80
 # In values. A row that is far ahead of a working sequence was most likely put there on purpose.
 _ALWAYS_NEAR, _ALWAYS_FAR = 100_000, 100_000_000
 _ROWS_WORTH_A_WARNING = 1_000_000
-_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
 
 
 class Use(NamedTuple):
@@ -56,7 +56,7 @@ def range_of(kind: str) -> tuple[int, int] | None:
     if found := re.match(r"(?:numeric|decimal)\((\d+)(?:,(\d+))?\)", kind):
         highest = 10 ** (int(found[1]) - int(found[2] or 0)) - 1
         return -highest, highest
-    if not (bits := _BITS.get(re.split("[ (]", kind)[0])):
+    if not (bits := INTEGER_BITS.get(re.split("[ (]", kind)[0])):
         return None
     return (0, 2**bits - 1) if "unsigned" in kind else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
@@ -150,8 +150,8 @@ def _catching_up(database: Database, counter: Counter, last: int) -> str:
     name = database.name_of(counter.name)
     if database.address.dialect == "mysql":
         return f"SELECT SETVAL({name}, {last});"
-    text, further = name.replace("'", "''"), "greatest" if counter.step > 0 else "least"
-    return f"SELECT setval('{text}', {further}({last}, nextval('{text}')));"
+    text, further = text_literal(name, "postgresql"), "greatest" if counter.step > 0 else "least"
+    return f"SELECT setval({text}, {further}({last}, nextval({text})));"
 
 
 def _widening(database: Database, counter: Counter, bound: Use | None) -> str:

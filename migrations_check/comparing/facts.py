@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from migrations_check.comparing.type_fit import fit_of
-from policies.model.database.schema import Catalog, Column, Dialect, ForeignKey, Table, TableName
+from policies.model.database.schema import Catalog, Column, Dialect, ForeignKey, Index, Table, TableName
 
 Part = Literal["table", "column", "not null", "type", "primary", "unique", "index", "key", "check"]
 CONSTRAINTS: tuple[Part, ...] = ("primary", "unique", "index", "key", "check")
@@ -70,8 +70,7 @@ class Schema:
 
     def constraints_of(self, table: Table) -> Iterator[Fact]:
         for index in table.indexes:
-            part: Part = "primary" if index.is_primary else "unique" if index.is_unique else "index"
-            yield Fact(part, self.all_folded(index.columns), self.folded(index.name))
+            yield Fact(part_of(index), self.all_folded(index.columns), self.folded(index.name))
         yield from (Fact("key", self.all_folded(key.columns), self.folded(key.name)) for key in self.keys_of(table))
         yield from (Fact("check", (), self.folded(check.name)) for check in table.checks)
 
@@ -106,6 +105,10 @@ class Schema:
             _is_named(one.name, fact.name) or (is_nameless and (not one.name or one.name.startswith("sqlite_")))
             for one in twins
         )
+
+
+def part_of(index: Index) -> Literal["primary", "unique", "index"]:
+    return "primary" if index.is_primary else "unique" if index.is_unique else "index"
 
 
 def _serves(present: Fact, wanted: Fact) -> bool:

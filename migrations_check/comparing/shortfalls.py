@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from migrations_check.comparing.facts import Fact, Part, Schema
+from migrations_check.comparing.facts import Fact, Schema, part_of
 from migrations_check.comparing.type_fit import fit_of
 from policies.model.database.drift import Drift
 from policies.model.database.schema import Column, ForeignKey, Index, Table
@@ -65,7 +65,7 @@ def _of_column(wanted: Column, actual: Column, table: Table, schema: Schema) -> 
 
 
 def _of_index(wanted: Index, table: Table, schema: Schema) -> Iterator[Drift]:
-    part: Part = "primary" if wanted.is_primary else "unique" if wanted.is_unique else "index"
+    part = part_of(wanted)
     columns, name = schema.all_folded(wanted.columns), schema.folded(wanted.name)
     if wanted.is_primary and table.primary_key:  # a partition key or a surrogate makes it differ, and it still serves
         own = set(schema.all_folded(table.primary_key))

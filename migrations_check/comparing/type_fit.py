@@ -5,6 +5,7 @@ from functools import cache
 from math import inf
 from typing import Literal, NamedTuple
 
+from migrations_check.sql import INTEGER_BITS
 from policies.model.database.schema import Dialect
 
 Fit = Literal["same", "wider", "narrower", "other", "unknown"]
@@ -16,10 +17,10 @@ class _Type(NamedTuple):
 
 
 _INTEGER_BITS = {
-    **dict.fromkeys(("smallint", "int2", "smallserial"), 16),
-    **dict.fromkeys(("integer", "int", "int4", "serial"), 32),
-    **dict.fromkeys(("bigint", "int8", "bigserial"), 64),
-    **{"tinyint": 8, "mediumint": 24},  # noqa: PIE800
+    **INTEGER_BITS,
+    **dict.fromkeys(("int2", "smallserial"), 16),
+    **dict.fromkeys(("int4", "serial"), 32),
+    **dict.fromkeys(("int8", "bigserial"), 64),
 }
 _SIZED_TEXTS = ("varchar", "character varying", "char", "character", "nvarchar", "nchar", "national varchar")
 _MYSQL_LENGTHS = {"tiny": 2**8 - 1, "": 2**16 - 1, "medium": 2**24 - 1, "long": inf}

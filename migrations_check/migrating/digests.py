@@ -13,7 +13,7 @@ _SUMS = {
 
 def digest_of(database: Database, orphans: Orphans) -> int | None:
     """It can be compared within one process. SQLite has no hash, and is near enough to ask for the values."""
-    columns, rows = ", ".join(map(database.quote, orphans.key.columns)), f"FROM ({orphans.query}) orphans"
+    columns, rows = database.quote_all(orphans.key.columns), f"FROM ({orphans.query}) orphans"
     try:
         if total := _SUMS.get(database.address.dialect):
             return int(database.rows(f"SELECT {total.format(columns)} {rows}")[0][0] or 0)

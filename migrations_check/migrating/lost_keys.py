@@ -76,7 +76,7 @@ def _restoring(inspection: Inspection, key: ForeignKey) -> str:
     database = inspection.database
     if database.address.dialect == "sqlite":
         return ""
-    own, theirs = (", ".join(map(database.quote, side)) for side in (key.columns, key.parent_columns))
+    own, theirs = (database.quote_all(side) for side in (key.columns, key.parent_columns))
     actions = {"DELETE": key.on_delete, "UPDATE": key.on_update}
     return (
         f"ALTER TABLE {database.name_of(key.child)} ADD CONSTRAINT {database.quote(key.name)} FOREIGN KEY ({own})"

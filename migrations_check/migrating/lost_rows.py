@@ -1,17 +1,17 @@
 """Tables that lost their rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from migrations_check.inspection import Inspection
 from migrations_check.migrating.footprint import Effect, Footprint
+from migrations_check.migrating.reach import keys_by_parent
 from migrations_check.migrating.rebuilds import Storage, acting_keys, counts_for, storage_of, taken_by_rebuilds
 from migrations_check.migrating.renames import Renames
 from migrations_check.migrating.witness import Witness
 from migrations_check.row_counts import Rows, count_rows
 from policies.model.database.migrating import RowsLost
-from policies.model.database.schema import Catalog, ForeignKey, TableName
+from policies.model.database.schema import Catalog, TableName
 from policies.rule import Gap
 from policies.wording import some_of
 
@@ -101,11 +101,8 @@ def _suspects(catalog: Catalog, footprint: Footprint) -> list[TableName]:
     deleted = {
         name for effect in footprint.of("delete", "truncate") for name in (effect.table, *(effect.reached or ()))
     }
-    tables = (
-        one.name for one in catalog.tables.values() if one.kind in ("table", "partitioned") and not one.partition_of
-    )
     is_open = footprint.is_open
-    return [name for name in tables if (is_open or name in reached) and name not in deleted]
+    return [name for name in catalog.whole_tables() if (is_open or name in reached) and name not in deleted]
 
 
 def _cascades(catalog: Catalog, footprint: Footprint) -> dict[Rows, Effect]:
@@ -113,12 +110,10 @@ def _cascades(catalog: Catalog, footprint: Footprint) -> dict[Rows, Effect]:
     deletes = footprint.of("delete", "truncate")
     named = {effect.table for effect in (*deletes, *footprint.of("drop_table"))}
     updated = {(effect.table, column) for effect in footprint.of("update") for column in effect.operation.columns}
-    keys_to: dict[TableName | None, list[ForeignKey]] = defaultdict(list)
-    for key in catalog.keys:
-        keys_to[key.parent].append(key)
+    keys_to = keys_by_parent(catalog.keys)
     found: dict[Rows, Effect] = {}
     for effect in deletes:
-        waiting = list(keys_to[effect.table])
+        waiting = list(keys_to[effect.table]) if effect.table else []
         for key in waiting:
             is_deleted = key.on_delete == "CASCADE" or effect.operation.kind == "truncate"
             if is_deleted and key.child not in named and Rows(key.child) not in found:

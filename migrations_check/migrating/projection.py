@@ -43,14 +43,10 @@ class Projection:
         self._catalog, self._dialect = catalog, dialect
         self.tables: dict[TableName, Projected | None] = {}  # those that were asked for; None once dropped
 
-    def name(self, written: TableName) -> TableName:
-        table = self._catalog.table(written)
-        return table.name if table else self._catalog.resolve(written)
-
     def table(self, written: TableName | None) -> Projected | None:
         if written is None:
             return None
-        name = self.name(written)
+        name = self._catalog.resolve(written)
         if name not in self.tables:
             source = self._catalog.tables.get(name)
             self.tables[name] = Projected(source) if source else None
@@ -59,14 +55,14 @@ class Projection:
     def apply(self, operation: Operation) -> None:
         if operation.table is None:
             return
-        name, table = self.name(operation.table), self.table(operation.table)
+        name, table = self._catalog.resolve(operation.table), self.table(operation.table)
         if operation.kind == "create_table":
             self.tables[name] = Projected(None, operation.columns)
         elif operation.kind == "drop_table":
             self.tables[name] = None
         elif table and operation.kind == "rename_table":
             self.tables[name] = None
-            self.tables[self.name(name._replace(name=operation.new_name))] = table
+            self.tables[self._catalog.resolve(name._replace(name=operation.new_name))] = table
         elif table:
             for column in operation.columns:
                 self._change(table, column, operation)

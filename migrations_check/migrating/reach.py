@@ -80,12 +80,17 @@ class Reach:
 
     @cached_property
     def _keys_to(self) -> dict[TableName, list[ForeignKey]]:
-        return _grouped((key.parent, key) for key in self._catalog.keys)
+        return keys_by_parent(self._catalog.keys)
 
     @cached_property
     def _family(self) -> dict[TableName, list[TableName]]:
         pairs = [(table.name, table.partition_of) for table in self._catalog.tables.values() if table.partition_of]
         return _grouped([*pairs, *((whole, part) for part, whole in pairs)])
+
+
+def keys_by_parent(keys: Iterable[ForeignKey]) -> dict[TableName, list[ForeignKey]]:
+    """Any other table has an empty list."""
+    return _grouped((key.parent, key) for key in keys)
 
 
 def _words(text: str) -> list[str]:

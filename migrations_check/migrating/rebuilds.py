@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from migrations_check.inspection import Inspection
 from migrations_check.migrating.footprint import Footprint
+from migrations_check.migrating.reach import keys_by_parent
 from migrations_check.row_counts import Rows
 from policies.model.database.schema import Catalog, ForeignKey, TableName
 
@@ -33,14 +34,11 @@ def taken_by_rebuilds(
 ) -> Iterator[tuple[Rows, TableName, bool]]:
     """The rows that went, the rebuilt table that took them along, and whether no operation can have deleted them."""
     dropped = {effect.table for effect in footprint.of("drop_table")}
-    by_parent: dict[TableName, list[ForeignKey]] = {}
-    for key in acting_keys(catalog):
-        if key.child not in dropped:
-            by_parent.setdefault(key.parent, []).append(key)
+    keys_to = keys_by_parent(key for key in acting_keys(catalog) if key.child not in dropped)
     waiting = [(name, name, True) for name in sorted(_rebuilt(storage, inspection, footprint))]
     seen: set[Rows] = set()
     for parent, root, was_sure in waiting:
-        for key in by_parent.get(parent, ()):
+        for key in keys_to[parent]:
             rows, spared = _gone(key, before, after, parent == root), before.get(_spared(key, footprint))
             if rows and spared != 0 and rows not in seen:
                 seen.add(rows)

@@ -10,6 +10,7 @@ from migrations_check.migrating.footprint import effects_of
 from migrations_check.migrating.projection import Origin, Projected, Projection
 from migrations_check.orphans import find_orphans
 from migrations_check.orphans.keys import resolved
+from migrations_check.sql import mentions
 from policies.model.database.migrating import Demand, Violation
 from policies.model.database.migration import Operation
 from policies.model.database.orphans import link_of
@@ -38,7 +39,7 @@ class Trial:
         """What cannot be tested is only skipped: the migration and the check after it will tell."""
         for operation, _, reached in effects_of(self._inspection, self._projection, operations):
             table = self._projection.table(operation.table)
-            if table and table.source and table.source.kind in ("table", "partitioned"):
+            if table and table.source and table.source.holds_rows:
                 try:
                     yield from self._test(operation, table)
                 except CannotAsk as error:
@@ -241,8 +242,7 @@ def _source_of(table: Projected) -> Table:
 
 
 def _mentioned(table: Projected, condition: str) -> list[Origin]:
-    named = (name for name in table.columns if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", condition))
-    return [table.columns[name] for name in named]
+    return [origin for name, origin in table.columns.items() if mentions(condition, name)]
 
 
 def _bits_of(kind: str) -> int:

@@ -10,7 +10,7 @@ from policies.model.spec import LogicalKey
 
 def keys_of(inspection: Inspection) -> list[ForeignKey]:
     """The catalog's, then those that only the models or gate.yaml declare, with their names resolved."""
-    return [key for key in declared_keys(inspection) if key.origin == "catalog" or _fits(inspection.catalog, key)]
+    return [key for key in declared_keys(inspection) if key.origin == "catalog" or fits(inspection.catalog, key)]
 
 
 def declared_keys(inspection: Inspection) -> list[ForeignKey]:
@@ -19,7 +19,7 @@ def declared_keys(inspection: Inspection) -> list[ForeignKey]:
     of_models = (resolved(catalog, key) for key in (expected.models.keys if expected.models else ()))
     keys = [
         *(resolved(catalog, key) for key in catalog.keys),
-        *(key._replace(origin="models") for key in of_models if _fits(catalog, key)),  # the rest is drift
+        *(key._replace(origin="models") for key in of_models if fits(catalog, key)),  # the rest is drift
         *(resolved(catalog, _foreign_key(catalog, key)) for key in expected.spec.keys),
     ]
     distinct: dict[Link, ForeignKey] = {}
@@ -69,7 +69,7 @@ def is_unique(table: Table, columns: Collection[str]) -> bool:
     )
 
 
-def _fits(catalog: Catalog, key: ForeignKey) -> bool:
+def fits(catalog: Catalog, key: ForeignKey) -> bool:
     child, parent = catalog.table(key.child), catalog.table(key.parent)
     return bool(child and parent and not misfit(key, child, parent))
 

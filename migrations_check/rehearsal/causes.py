@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from migrations_check.migrating.footprint import WRITES
 from migrations_check.project import Ran
-from migrations_check.rehearsal.rows.plan import mentions
+from migrations_check.sql import mentions
 from policies.model.database.migration import Operation, Revision
 from policies.model.database.schema import Dialect
 from policies.model.source import UNKNOWN, Location

@@ -17,10 +17,8 @@ class State(NamedTuple):
 
 def state_of(inspection: Inspection, version_table: TableName) -> State:
     catalog = inspection.catalog
-    tables = (
-        one.name for one in catalog.tables.values() if one.kind in ("table", "partitioned") and not one.partition_of
-    )
-    counts = count_rows(inspection, [Rows(name) for name in tables if name != catalog.resolve(version_table)], None)
+    tables = [name for name in catalog.whole_tables() if name != catalog.resolve(version_table)]
+    counts = count_rows(inspection, [Rows(name) for name in tables], None)
     return State(catalog, {rows.table: count for rows, count in counts.items()})
 
 

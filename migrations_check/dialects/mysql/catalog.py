@@ -7,7 +7,7 @@ from itertools import groupby
 
 from migrations_check.database import Database, Row
 from migrations_check.errors import CannotAsk
-from migrations_check.sql import tokens_of
+from migrations_check.sql import text_literal, tokens_of
 from policies.model.database.schema import Catalog, CheckConstraint, Column, ForeignKey, Index, Table, TableName
 
 _SYSTEM = {"information_schema", "mysql", "performance_schema", "sys", "mysql_innodb_cluster_metadata", "ndbinfo"}
@@ -146,7 +146,7 @@ def _column(row: Row, is_mariadb: bool) -> Column:
     elif "DEFAULT_GENERATED" in extra or kind.startswith("bit"):
         default = _unescaped(default)
     elif collation or not default.lstrip("-").replace(".", "").isdigit():  # MySQL gives the value, and not its SQL
-        default = "'" + default.replace("\\", "\\\\").replace("'", "''") + "'"
+        default = text_literal(default, "mysql")
     is_automatic = "auto_increment" in extra or (default or "").startswith("nextval(")
     is_computed = any(word in extra for word in ("VIRTUAL", "STORED", "ROW START", "ROW END"))
     tokens = tokens_of(kind, "mysql") if kind.startswith("enum(") else ()

@@ -6,8 +6,9 @@ from itertools import chain
 
 from migrations_check.rehearsal.rows import values
 from migrations_check.rehearsal.rows.guesses import guesses
-from migrations_check.rehearsal.rows.plan import Manner, Target, mentions
+from migrations_check.rehearsal.rows.plan import Manner, Target
 from migrations_check.rehearsal.rows.shapes import Shape, Types
+from migrations_check.sql import mentions
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Column
 

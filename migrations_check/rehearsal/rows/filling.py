@@ -146,7 +146,7 @@ class _Filler:
 
     def _insert(self, table: Table, row: Mapping[str, str]) -> None:
         given = {name: value for name, value in row.items() if not table.columns[name].is_computed}
-        names = ", ".join(map(self.database.quote, given))
+        names = self.database.quote_all(given)
         override = " OVERRIDING SYSTEM VALUE" if self.writer.dialect == "postgresql" else ""
         rest = f"({names}){override} VALUES ({', '.join(given.values())})" if given else "DEFAULT VALUES"
         self.writer.run(f"INSERT INTO {self.database.name_of(table.name)} {rest}")

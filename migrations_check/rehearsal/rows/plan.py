@@ -1,10 +1,10 @@
 """Which tables get rows, in which order, and what binds those rows."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from migrations_check.orphans.keys import fits, resolved
 from migrations_check.writer import Writer
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Catalog, CheckConstraint, ForeignKey, Table, TableName
@@ -39,7 +39,8 @@ class Target(NamedTuple):
 def targets_of(writer: Writer, catalog: Catalog, more_keys: Sequence[ForeignKey], skipped: TableName) -> list[Target]:
     keys: dict[TableName, dict[object, ForeignKey]] = defaultdict(dict)
     for written in (*catalog.keys, *more_keys):
-        if key := _resolved(catalog, written):
+        key = resolved(catalog, written)
+        if key.columns and fits(catalog, key):
             keys[key.child].setdefault((key.columns, key.parent), key)
     bounds = defaultdict(list)
     query = {"postgresql": _POSTGRESQL_BOUNDS, "mysql": _MYSQL_BOUNDS}.get(writer.dialect)
@@ -58,17 +59,6 @@ def _lineage(catalog: Catalog, table: Table) -> Iterator[TableName]:
     yield table.name
     if table.partition_of and (parent := catalog.table(table.partition_of)):
         yield from _lineage(catalog, parent)
-
-
-def _resolved(catalog: Catalog, key: ForeignKey) -> ForeignKey | None:
-    child, parent = catalog.table(key.child), catalog.table(key.parent)
-    if not child or not parent:
-        return None
-    own = [column.name for name in key.columns if (column := child.column(name))]
-    theirs = [column.name for name in key.parent_columns or parent.primary_key if (column := parent.column(name))]
-    if not 0 < len(own) == len(theirs) == len(key.columns):
-        return None
-    return key._replace(child=child.name, columns=tuple(own), parent=parent.name, parent_columns=tuple(theirs))
 
 
 def _parents_first(targets: Mapping[TableName, Target]) -> list[Target]:
@@ -108,10 +98,6 @@ def _parents_first(targets: Mapping[TableName, Target]) -> list[Target]:
 
 def is_optional(table: Table, key: ForeignKey) -> bool:
     return any(table.columns[name].is_nullable for name in key.columns)
-
-
-def mentions(text: str, name: str) -> bool:
-    return bool(name) and name.lower() in text.lower() and bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def keys_to_come(operations: Sequence[Operation]) -> list[ForeignKey]:

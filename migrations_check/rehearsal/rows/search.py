@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count
 from math import prod
 
-from migrations_check.rehearsal.rows.plan import Target, mentions
+from migrations_check.rehearsal.rows.plan import Target
+from migrations_check.sql import mentions
 from migrations_check.writer import Refused
 
 _MOST_TRIES = 400

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from migrations_check.sql import INTEGER_BITS
 from migrations_check.writer import Writer
 from policies.model.database.schema import Dialect
 
@@ -28,7 +29,6 @@ _FAMILIES = {
     "geometry": r"geometry|geomcollection|geography|multi(point|line|polygon)|linestring",
     "text": r"\w*char|\w*text|n?clob|string|name$",
 }
-_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "bigint": 64}
 _QUOTED = re.compile(r"'((?:[^']|'')*)'")
 _USER_TYPES = """
 SELECT format_type(t.oid, NULL), t.typtype, format_type(coalesce(r.rngsubtype, t.typbasetype), t.typtypmod),
@@ -75,7 +75,7 @@ class Types:
         if family == "enum":
             return Shape(family, name, labels=quoted_in(name))
         if family == "integer":
-            bits = _INTEGER_BITS.get(re.split(r"\W", plain)[0], 32)
+            bits = INTEGER_BITS.get(re.split(r"\W", plain)[0], 32)
             return Shape(family, name, bits)
         if plain in ("tinytext", "tinyblob"):
             return Shape(family, name, 255)

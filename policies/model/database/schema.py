@@ -72,6 +72,11 @@ class Table(NamedTuple):
         return next((column for column in self.columns.values() if column.name.lower() == name.lower()), None)
 
     @property
+    def holds_rows(self) -> bool:
+        """In this database: itself, or in its partitions."""
+        return self.kind in ("table", "partitioned")
+
+    @property
     def primary_key(self) -> tuple[str, ...]:
         return next((index.columns for index in self.indexes if index.is_primary), ())
 
@@ -109,3 +114,7 @@ class Catalog(NamedTuple):
 
     def table(self, name: TableName) -> Table | None:
         return self.tables.get(self.resolve(name))
+
+    def whole_tables(self) -> list[TableName]:
+        """Each row is in exactly one of these: a partition counts with its parent."""
+        return [table.name for table in self.tables.values() if table.holds_rows and not table.partition_of]

@@ -58,7 +58,3 @@ def revision_of(body: str) -> str:
 
 def labelled(*places: tuple[Location | None, str]) -> tuple[Location, ...]:
     return tuple(at.labelled(label) for at, label in places if at)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from policies.model.database.structure import FailedAssertion
 from policies.model.repository import Model
 from policies.rule import Example, Finding, Rule, Scene
+from policies.wording import counted
 
 
 def check(model: Model) -> Iterator[Finding]:
     for assertion, rows, answer in model.seen(FailedAssertion):
         if not assertion.is_of_rows:
-            result, fix = (
-                f"gives {answer}, and must give true",
-                "Repair the data, or finish the migration that fills it.",
-            )
+            result = f"gives {answer}, and must give true"
+            fix = "Repair the data, or finish the migration that fills it."
         else:
-            result = f"finds {rows:,} row{'s' * (rows > 1)}, and must find none"
+            result = f"finds {counted(rows, 'row')}, and must find none"
             fix = "Run its query to list them. Repair them, or finish the migration that fills them."
         if rows == 1 and re.match(r"(?is)\s*select\s+count\s*\((?!.*\b(?:having|group)\b)", assertion.sql):
             fix = "A count is always one row. Select the rows themselves, or write `holds: SELECT count(*) = 0 ...`."

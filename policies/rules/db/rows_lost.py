@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from policies.model.database.migrating import RowsLost
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.db._migrating import ENV_PY, counted, example_in, labelled
-from policies.wording import listed
+from policies.rules.db._migrating import ENV_PY, example_in, labelled
+from policies.wording import counted, listed
 
 # What happened, the label of the operation, and the fix.
 _CAUSES = {

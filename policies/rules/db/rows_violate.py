@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from policies.model.database.migrating import Violation
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.db._migrating import counted, example_of, labelled
+from policies.rules.db._migrating import example_of, labelled
+from policies.wording import counted
 
 _FIXES = {
     "foreign_key": "Restore the parents, or clear or delete the rows, in an earlier operation.",

@@ -114,9 +114,7 @@ def _sources(script: Script) -> Iterator[str]:
 
 def _tables(catalog: Catalog, history: History) -> list[Table]:
     version_table = catalog.resolve(history.version_table)
-    return [
-        one for one in catalog.tables.values() if one.kind in ("table", "partitioned") and one.name != version_table
-    ]
+    return [one for one in catalog.tables.values() if one.holds_rows and one.name != version_table]
 
 
 def _has_rows(database: Database, table: Table) -> bool:
@@ -129,7 +127,7 @@ def _touched(prepared: Prepared) -> list[TableName]:
     named = (catalog.table(one.table) for one in operations if one.table)
     is_open = any(one.kind == "unknown" and not one.table for one in operations)
     tables = catalog.tables.values() if is_open else filter(None, named)
-    return sorted({table.name for table in tables if table.kind in ("table", "partitioned")})
+    return sorted({table.name for table in tables if table.holds_rows})
 
 
 def _start_of_dump(script: Script, inspection: Inspection, has_rows: bool) -> Start:

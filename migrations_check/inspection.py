@@ -20,6 +20,9 @@ class Expected(NamedTuple):
     schema: str = ""  # the default one, where env.py sets the search path
     later_schemas: tuple[str, ...] = ()  # the rest of that path
 
+    def without_assertions(self) -> "Expected":
+        return self._replace(spec=self.spec._replace(assertions=()))
+
     @property
     def schemas(self) -> set[str]:
         """Those that it names outright."""

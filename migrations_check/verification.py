@@ -27,8 +27,17 @@ class Outcome(NamedTuple):
     checked: Counter[str]
 
 
+def outcome_of(observed: Iterable[object] = (), gaps: Iterable[Gap] = ()) -> Outcome:
+    return Outcome(list(observed), list(gaps), Counter())
+
+
 def plan(inspection: Inspection) -> Iterator[Check]:
     return (check for planner in _PLANNERS for check in planner(inspection))
+
+
+def requirement_checks(inspection: Inspection) -> Iterator[Check]:
+    """What the code needs of the database, whatever state it was in before."""
+    return (check for planner in (revision_checks, drift_checks, assertion_checks) for check in planner(inspection))
 
 
 def emptiness(inspection: Inspection) -> list[Gap]:
@@ -45,7 +54,7 @@ def emptiness(inspection: Inspection) -> list[Gap]:
 
 def run_checks(checks: Iterable[Check], starting: Callable[[Check], None] = lambda check: None) -> Outcome:
     """A check that fails is unverified, and the others still run."""
-    outcome = Outcome([], [], Counter())
+    outcome = outcome_of()
     failures: list[CannotAsk] = []  # in a row
     for check in checks:
         starting(check)

@@ -18,6 +18,4 @@ def half_applied_by_fates(
         return tuple(one for one in chosen if one.kind not in _UNLISTED and (is_gap or not one.is_inline))
 
     listed = those(True), those(False), those(None)
-    return HalfApplied(
-        revision.id, revision.at, is_stamped, *listed, stamps=standing.stamps or (), parents=revision.parents
-    )
+    return HalfApplied(revision.id, revision.at, is_stamped, *listed, stamps=standing.stamps or ())

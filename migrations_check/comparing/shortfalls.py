@@ -31,7 +31,7 @@ def shortfalls(wanted: Table, models: Schema, schema: Schema) -> Iterator[Drift]
             yield Drift("required", actual.name, (column.name,), actual=column.type, at=wanted.at)
     for index in wanted.indexes:
         if absent.isdisjoint(index.columns):
-            yield from (_of_exclusion if index.is_exclusion else _of_index)(index, actual, schema)
+            yield from _of_exclusion(index, actual) if index.is_exclusion else _of_index(index, actual, schema)
     for key in models.keys_of(wanted):
         if absent.isdisjoint(key.columns):
             yield from _of_key(key, actual, models, schema)
@@ -83,7 +83,7 @@ def _of_index(wanted: Index, table: Table, schema: Schema) -> Iterator[Drift]:
     )
 
 
-def _of_exclusion(wanted: Index, table: Table, schema: Schema) -> Iterator[Drift]:
+def _of_exclusion(wanted: Index, table: Table) -> Iterator[Drift]:
     """The catalog shows one as its index."""
     if not any(one.name == wanted.name or one.columns == wanted.columns for one in table.indexes):
         yield Drift("exclusion", table.name, wanted.columns, wanted.name, at=wanted.at)

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from migrations_check.checks.assertions import assertion_checks
-from migrations_check.checks.drift import drift_checks
-from migrations_check.checks.revision import revision_checks, stamps_of
+from migrations_check.checks.revision import stamps_of
 from migrations_check.checks.structure import structure_checks
 from migrations_check.inspection import Check, Inspection
 from migrations_check.migrating.ages import Age, Ages
@@ -20,7 +18,7 @@ from migrations_check.migrating.witness import Stamped
 from migrations_check.orphans import orphan_checks
 from migrations_check.orphans.keys import declared_keys
 from migrations_check.project import Ran
-from migrations_check.verification import Outcome, emptiness
+from migrations_check.verification import Outcome, emptiness, requirement_checks
 from policies.model.database.migrating import CommandFailed, NothingCommitted
 from policies.model.database.migration import History, Revision
 from policies.model.database.orphans import link_of
@@ -53,8 +51,7 @@ def examine(inspection: Inspection, attempt: Attempt, run: Runner) -> Aftermath:
     has_changed = _shape_of(inspection.catalog) != _shape_of(baseline.catalog)
     failure = _failure_of(attempt, history, stamps, has_changed)
     if failure:  # the models' keys, like their tables and the assertions, are of a revision that it did not reach
-        spec = inspection.expected.spec._replace(assertions=())
-        inspection = inspection._replace(expected=inspection.expected._replace(spec=spec, models=None))
+        inspection = inspection._replace(expected=inspection.expected.without_assertions()._replace(models=None))
     applied = history.applied_at(stamps or ()) if history else set()
     unfinished = [one for revision in attempt.pending if revision.id not in applied for one in revision.operations]
     renames = Renames(baseline.catalog, inspection.catalog, footprint)
@@ -81,8 +78,7 @@ def _checks(inspection: Inspection, attempt: Attempt, renames: Renames, lost: Se
         before = attempt.baseline
         counting = partial(lost_rows, before.census, before.catalog, inspection, attempt.footprint, renames)
         yield Check("the tables' rows", counting)  # first, so that the application has had the least time
-        for planner in (revision_checks, drift_checks, assertion_checks):
-            yield from planner(inspection)
+        yield from requirement_checks(inspection)
     yield from structure_checks(inspection)
     links = {*map(link_of, lost), *attempt.baseline.unasked}
     yield from orphan_checks(inspection, [*(k for k in declared_keys(inspection) if link_of(k) not in links), *lost])

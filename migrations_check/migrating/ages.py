@@ -75,7 +75,7 @@ class Ages:
         """An index that a failed run left invalid is no excuse for the retry that was to build it."""
         if isinstance(fault, InvalidIndex) and fault.name in self._built:
             return False
-        return fault.size <= self._sizes.get((type(fault), _identity_of(fault)), -1)
+        return fault.size <= self._sizes.get((type(fault), fault.identity), -1)
 
     @cached_property
     def _built(self) -> set[str]:
@@ -84,7 +84,7 @@ class Ages:
     @cached_property
     def _sizes(self) -> dict[object, int]:
         faults = (self._renamed(one) for one in self._baseline.observed if isinstance(one, _Fault))
-        return {(type(fault), _identity_of(fault)): fault.size for fault in faults}
+        return {(type(fault), fault.identity): fault.size for fault in faults}
 
     def _renamed(self, fault: _Fault) -> _Fault:
         if isinstance(fault, KeysSwitchedOff | SequenceNearLimit):
@@ -99,8 +99,3 @@ class Ages:
     @cached_property
     def _witness(self) -> Witness:
         return witness_since(self._inspection.database, self._baseline.witness, self._stamped)
-
-
-def _identity_of(fault: _Fault) -> object:
-    """A sequence is known by its column, since it may be renamed along with its table."""
-    return (fault.table, fault.column) if isinstance(fault, SequenceBehind) else fault.identity

@@ -14,7 +14,6 @@ class Project(NamedTuple):
     history: History  # only its models are read, if its tool is not Alembic
     python: str | None = None  # the interpreter that the user named
     url_env: str | None = None
-    env: Mapping[str, str] = {}  # set for the child, over the gate's own
     models: Sequence[str] = ()  # `package.module:Base`, in the place of env.py's
     folder: str = ""  # gate.yaml's
     x_arguments: Sequence[str] = ()  # as for `alembic -x`

@@ -42,7 +42,7 @@ def ask_child(
 ) -> Answer:
     """With `instead`, the child is told only of that address, and its output is not passed on."""
     told = instead or address
-    env = {**os.environ, **project.env}
+    env = dict(os.environ)
     if instead:
         env = {name: _url_of(instead) if value.strip() == address.url else value for name, value in env.items()}
     last_lines = [""]

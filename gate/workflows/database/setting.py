@@ -19,6 +19,7 @@ from gate.workflows.projects import project_for, spec_for
 from gate.workflows.quoting import Quoter
 from gate.workflows.request import Request, Target, locate, selected_rules
 from migrations_check.address import Address
+from migrations_check.checks.drift import COMPARISON
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import Expected
 from migrations_check.project import Project, declared_by
@@ -112,7 +113,7 @@ class Setting:
         if python and not self.request.python and "/" in python:  # gate.yaml's paths are relative to it
             python = os.path.join(root, self.folder, os.path.expanduser(python))
         url_env, models = spec.url_env.text if spec.url_env else None, [name.text for name in spec.models]
-        return Project(root, history, python, url_env, {}, models, self.folder, self.request.x_arguments)
+        return Project(root, history, python, url_env, models, self.folder, self.request.x_arguments)
 
     def _ask_project(self, address: Address) -> tuple[Expected, list[Gap]]:
         project = self.project or self._project_with(History("", tool="none"))
@@ -122,7 +123,7 @@ class Setting:
         try:
             declared = declared_by(project, address, self.request.limits.overall)
         except CannotAsk as error:
-            gap = Gap("the schema against the models", str(error), is_needed=True)
+            gap = Gap(COMPARISON, str(error), is_needed=True)
             return Expected(self.spec.database, history), [gap]
         history = declared.history if history else None
         schema, *later = declared.search_path or [""]

@@ -4,16 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from gate.report.progress import progress
 from gate.report.report import Report
 from gate.workflows.database.fleet import Shard, combined, labelled, tenants_of
 from gate.workflows.database.request import DatabaseRequest, addresses_of
 from gate.workflows.database.setting import Setting
+from gate.workflows.database.showing import run_shown
 from migrations_check.address import Address
 from migrations_check.database import Database, open_database
 from migrations_check.errors import CannotAsk
 from migrations_check.inspection import inspection_of
-from migrations_check.verification import Outcome, emptiness, plan, run_checks
+from migrations_check.verification import Outcome, emptiness, outcome_of, plan
 from policies.rule import Gap
 
 
@@ -52,10 +52,8 @@ def _verify_tenant(setting: Setting, database: Database, tenant: str, title: str
     except CannotAsk as error:
         if not tenant or error.cause == "connection":
             raise
-        return Outcome([], [Gap(f"the schema {tenant}", str(error), is_needed=True)], Counter())
-    checks = [check for check in plan(inspection) if part.takes(tenant, check.name)]
-    with progress(len(checks), title) as starting:
-        outcome = run_checks(checks, lambda check: starting(check.name))
+        return outcome_of(gaps=[Gap(f"the schema {tenant}", str(error), is_needed=True)])
+    outcome = run_shown(title, (check for check in plan(inspection) if part.takes(tenant, check.name)))
     outcome.gaps.extend(emptiness(inspection))
     outcome.checked.update(tenants=bool(tenant))
     return outcome

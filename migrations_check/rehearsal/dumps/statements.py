@@ -30,10 +30,6 @@ class Statement(NamedTuple):
     line: int
     is_command: bool = False
 
-    @property
-    def start(self) -> str:
-        return self.text[:2000].decode(errors="replace")
-
 
 def statements_in(lines: Lines, dialect: Dialect) -> Iterator[Statement]:
     """After a COPY, the caller reads its rows from `lines`."""

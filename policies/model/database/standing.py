@@ -38,7 +38,6 @@ class HalfApplied(NamedTuple):
     untold: tuple[Operation, ...] = ()  # the catalog cannot tell, as of an UPDATE
     stuck_at: Operation | None = None  # the first that a retry would fail on, since it has landed
     stamps: tuple[str, ...] = ()
-    parents: tuple[str, ...] = ()
     also_landed: tuple[str, ...] = ()  # the other pending revisions of which something is there
     leftover: TableName | None = None  # the copy that an interrupted `batch_alter_table` left
     severity: Literal["error", "warning"] = "error"

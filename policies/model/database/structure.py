@@ -91,7 +91,8 @@ class SequenceBehind(NamedTuple):
 
     @property
     def identity(self) -> object:
-        return self.sequence
+        """Its column, since the sequence may be renamed along with its table."""
+        return self.table, self.column
 
     @property
     def size(self) -> int:
@@ -127,11 +128,3 @@ class FailedAssertion(NamedTuple):
     assertion: Assertion
     rows: int  # that `no_rows` found
     answer: Literal["", "false", "NULL", "no row"] = ""  # of `holds`
-
-    @property
-    def identity(self) -> object:
-        return self.assertion.name
-
-    @property
-    def size(self) -> int:
-        return self.rows or 1

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from gate.report.report import Report
 from gate.workflows.database.migrate.migrator import Step
-from gate.workflows.database.migrate.report import outcome_of
 from gate.workflows.database.migrate.step import Migrated, migrate_once
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
@@ -13,6 +12,7 @@ from migrations_check.errors import CannotAsk
 from migrations_check.inspection import RECORD_TABLE
 from migrations_check.migrating.baseline import Baseline
 from migrations_check.migrating.record import Identity, Record, read_record, write_record
+from migrations_check.verification import outcome_of
 from policies.model.database.orphans import Orphans, label_of
 from policies.rule import Finding, Gap
 

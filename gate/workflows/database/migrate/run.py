@@ -7,16 +7,17 @@ from gate.errors import UsageError
 from gate.report.report import Report
 from gate.workflows.database.fleet import combined, labelled
 from gate.workflows.database.migrate.migrator import Migrator, Step, migrator_for
-from gate.workflows.database.migrate.report import outcome_of, say
 from gate.workflows.database.migrate.retry import migrate_remembering
 from gate.workflows.database.migrate.step import Migrated
 from gate.workflows.database.migrate.variables import bad_variables, unmet_reads, unset
 from gate.workflows.database.request import DatabaseRequest, addresses_of
 from gate.workflows.database.setting import Setting
+from gate.workflows.database.showing import say
 from migrations_check.address import Address
 from migrations_check.errors import CannotAsk
 from migrations_check.migrating.lock import lock_of
 from migrations_check.signals import stopping_by_exception
+from migrations_check.verification import outcome_of
 from policies.model.database.migrating import BadVariable
 from policies.model.env_read import is_database_url, may_be_database_url
 from policies.rule import Gap

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from gate.report.report import Report
 from gate.workflows.database.migrate.migrator import Step, history_up_to, migrator_for
-from gate.workflows.database.migrate.report import at_revision, outcome_of, report_of, run_shown, say
+from gate.workflows.database.migrate.report import at_revision, report_of
 from gate.workflows.database.setting import Setting
+from gate.workflows.database.showing import run_shown, say
 from migrations_check.address import Address
 from migrations_check.checks.revision import revision_checks, stamps_of
 from migrations_check.database import open_database
@@ -21,7 +22,7 @@ from migrations_check.migrating.footprint import footprint_of
 from migrations_check.migrating.idle import examine_idle
 from migrations_check.migrating.trial import Trial
 from migrations_check.project import Ran
-from migrations_check.verification import Outcome, run_checks
+from migrations_check.verification import Outcome, outcome_of, run_checks
 from policies.model.database.migrating import CommandFailed, Violation
 from policies.model.database.migration import Revision
 from policies.model.database.orphans import Orphans
@@ -125,8 +126,7 @@ class _Migration:
             if not shorter:
                 self._migrator = self._migrator._replace(is_known=False)
             elif len(shorter.revisions) < len(history.revisions):
-                spec = self._expected.spec._replace(assertions=())
-                self._expected = self._expected._replace(spec=spec, history=shorter, models=None)
+                self._expected = self._expected.without_assertions()._replace(history=shorter, models=None)
                 self._early.gaps.append(Gap("the models and the assertions", f"the command stops at `{target}`"))
         return inspection._replace(expected=self._expected)
 
@@ -135,9 +135,9 @@ class _Migration:
         halves = [one for one in standing.observed if isinstance(one, HalfApplied)]
         stuck = [one for one in halves if one.stuck_at and not one.is_stamped and self._migrator.is_upgrade]
         is_unread = not states and any(gap.is_needed for gap in standing.gaps)
-        return (
-            bool(states & {"unknown", "overlapping"}) or is_unread or (self._step.heeds_halves and self._blocks(stuck))
-        )
+        if is_unread or states & {"unknown", "overlapping"}:
+            return True
+        return self._step.heeds_halves and self._blocks(stuck)
 
     def _blocks(self, observed: Sequence[object]) -> bool:
         """By gate.yaml's severities and waivers, which may let the migration try."""
@@ -145,8 +145,9 @@ class _Migration:
 
     def _pending(self, inspection: Inspection) -> list[Revision]:
         history = inspection.expected.history
-        is_alembic = history and history.tool == "alembic" and self._migrator.is_upgrade
-        return history.pending_at(self._stamps or ()) if history and is_alembic else []
+        if history and history.tool == "alembic" and self._migrator.is_upgrade:
+            return history.pending_at(self._stamps or ())
+        return []
 
     @contextmanager
     def _inspection(self) -> Iterator[Inspection]:

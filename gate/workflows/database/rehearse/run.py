@@ -19,7 +19,7 @@ from migrations_check.address import parse_address
 from migrations_check.errors import CannotAsk
 from migrations_check.rehearsal.dumps.files import Dump, identify_dump
 from migrations_check.signals import stopping_by_exception
-from migrations_check.verification import Outcome
+from migrations_check.verification import Outcome, outcome_of
 from policies.model.database.rehearsal import Content, Stage, StageFailed
 from policies.rule import Finding, Gap
 from policies.wording import shown, some_of
@@ -77,7 +77,7 @@ def _dump(path: str | None) -> Dump | None:
 def _nothing_pending(setting: Setting, source: str, is_expected: bool) -> Report:
     """Most changes bring no revision, so with `--base` that is only skipped."""
     gap = Gap("the rehearsal", f"no revision is pending {source}", is_needed=not is_expected)
-    return setting.report(Outcome([], [gap], Counter()))
+    return setting.report(outcome_of(gaps=[gap]))
 
 
 def _takes(script: Script, place: Place) -> Iterator[Take]:
@@ -95,7 +95,7 @@ def _report(script: Script, place: Place, takes: Sequence[Take], gaps: Sequence[
     not_restored = [take.not_restored for take in takes if take.not_restored][:1]
     verified = [take for take in takes if take.verified]
     after = verified[0].verified if verified and verified[0].verified else Report()
-    own_gaps = [*prepared.gaps, *takes[-1].gaps, *(gaps if verified else ()), *_left_out(script, takes, failures)]
+    own_gaps = [*prepared.gaps, *takes[-1].gaps, *(gaps if verified else ()), *_left_out(script, takes)]
     counts = Counter({"pending revisions": len(prepared.pending), "generated rows": prepared.rows})
     outcome = Outcome([*failures, *not_restored], own_gaps, counts)
     own = script.setting.report(outcome, list(_notes(script, place, takes)))
@@ -136,7 +136,7 @@ def _damage(takes: Sequence[Take]) -> Iterator[Finding]:
         yield finding
 
 
-def _left_out(script: Script, takes: Sequence[Take], failures: Sequence[StageFailed]) -> Iterator[Gap]:
+def _left_out(script: Script, takes: Sequence[Take]) -> Iterator[Gap]:
     prepared = takes[0].prepared
     upgraded = [take.prepared.content for take in takes if "upgrade" in take.passed]
     if not upgraded:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from gate.report.report import Report
 from gate.workflows.database.migrate.migrator import Step
-from gate.workflows.database.migrate.report import say
 from gate.workflows.database.migrate.step import Migrated, migrate_once
 from gate.workflows.database.rehearse.place import Place
 from gate.workflows.database.rehearse.preparation import Prepared, Script, prepare, run_step
 from gate.workflows.database.rehearse.start import downgrade_targets, reversible
+from gate.workflows.database.showing import say
 from migrations_check.database import open_database
 from migrations_check.inspection import inspection_of
 from migrations_check.project import Ran
@@ -66,7 +66,7 @@ def _migrate(script: Script, scratch: Scratch, prepared: Prepared, stage: Stage)
     """Assertions are about real rows, which a downgrade need not bring back."""
     expected = script.expected
     if (prepared.content, stage) != ("dump", "upgrade"):
-        expected = expected._replace(spec=expected.spec._replace(assertions=()))
+        expected = expected.without_assertions()
     _announce(stage, prepared)
     upgrade = partial(run_step, script, scratch, "upgrade", "heads")
     step = Step(
@@ -139,7 +139,8 @@ def _failed(
 ) -> Take:
     prepared, revision = take.prepared, script.history.revisions.get(ran.failed_in)
     if why := obstacle_in(ran):
-        return take._replace(gaps=[Gap(f"the {stage}" + f" of {ran.failed_in}" * bool(revision), why, is_needed=True)])
+        what = f"the {stage} of {ran.failed_in}" if revision else f"the {stage}"
+        return take._replace(gaps=[Gap(what, why, is_needed=True)])
     filled = {name.name for name in prepared.filled}
     blind = None if stage == "downgrade" else blind_constraint(ran, prepared.pending, filled, scratch.address.dialect)
     lacks_value = restores_required_column if stage == "downgrade" else omits_required_column

@@ -6,10 +6,10 @@ from functools import partial
 
 from migrations_check.checks.revision import halves_of, standing_of
 from migrations_check.comparing.facts import Schema
+from migrations_check.comparing.mending import mending
 from migrations_check.comparing.shortfalls import shortfalls
 from migrations_check.comparing.sides import declared_schema, real_schema, require_full_sight
 from migrations_check.comparing.suppliers import missing_sequences, without_what_triggers_fill
-from migrations_check.database import Database
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.drift import Drift
 from policies.model.database.migration import Operation
@@ -44,7 +44,7 @@ def _compare(inspection: Inspection, declared: Catalog) -> Iterator[Drift | Gap]
     require_full_sight(inspection)
     for drift in _unexplained(found, inspection, schema):
         drift = drift._replace(table=inspection.catalog.resolve(drift.table))
-        yield drift._replace(sql=_mending(drift, inspection.database))
+        yield drift._replace(sql=mending(drift, inspection.database))
 
 
 def _unexplained(found: list[Drift], inspection: Inspection, schema: Schema) -> list[Drift]:
@@ -94,44 +94,3 @@ def _may_mend(operation: Operation, drift: Drift, schema: Schema) -> bool:
     if drift.kind == "check" or "" in drift.columns:
         return kind == ("add_check" if drift.kind == "check" else "create_index")
     return not set(columns).isdisjoint(schema.all_folded(drift.columns))
-
-
-def _mending(drift: Drift, database: Database) -> str:
-    """Empty where it takes more than a statement, as for most changes in SQLite."""
-
-    def names(columns: Iterable[str]) -> str:
-        return ", ".join(map(database.quote, columns))
-
-    dialect, table, columns = database.address.dialect, database.name_of(drift.table), names(drift.columns)
-    add = f"ALTER TABLE {table} ADD" + (f" CONSTRAINT {database.quote(drift.name)}" if drift.name else "")
-    is_plain = "" not in drift.columns and not drift.is_partial
-    if drift.kind == "index" and is_plain:
-        return f"CREATE INDEX {database.quote(drift.name)} ON {table} ({columns})"
-    if dialect == "sqlite":
-        return ""
-    statements = {
-        "primary": f"{add} PRIMARY KEY ({columns})" * (not drift.actual),
-        "unique": f"{add} UNIQUE ({columns})" * is_plain,
-        "check": f"{add} CHECK ({drift.wanted})" * bool(drift.wanted),
-    }
-    if drift.kind == "sequence" and drift.parent:
-        sequence = database.name_of(drift.parent)
-        text = sequence.replace("'", "''")
-        return f"CREATE SEQUENCE {sequence}; SELECT setval('{text}', max({columns})) FROM {table}"
-    if drift.parent:
-        parent = database.name_of(drift.parent) + f" ({names(drift.parent_columns)})" * bool(drift.parent_columns)
-        statements["key"] = f"{add} FOREIGN KEY ({columns}) REFERENCES {parent} {drift.wanted}".rstrip()
-        drop = "DROP CONSTRAINT" if dialect == "postgresql" else "DROP FOREIGN KEY"
-        statements["action"] = f"ALTER TABLE {table} {drop} {database.quote(drift.name)}; {statements['key']}"
-    if dialect == "postgresql":
-        alter = f"ALTER TABLE {table} ALTER COLUMN {columns}"
-        labels = ("'" + label.replace("'", "''") + "'" for label in drift.labels)
-        statements |= {
-            "labels": "; ".join(f"ALTER TYPE {drift.actual.removesuffix('[]')} ADD VALUE {label}" for label in labels),
-            "nullable": f"{alter} SET NOT NULL",
-            "not null": f"{alter} DROP NOT NULL",
-            "required": f"{alter} DROP NOT NULL",
-            "default": f"{alter} SET DEFAULT {drift.wanted}" * bool(drift.wanted),
-            "type": f"{alter} TYPE {drift.wanted}",
-        }
-    return statements.get(drift.kind, "")

@@ -32,7 +32,8 @@ def retest_checks(inspection: Inspection) -> Iterator[Check]:
 def _broken_checks(database: Database, table: Table, checks: Sequence[CheckConstraint]) -> Iterator[object]:
     """In one scan, unless a condition spoils it."""
     source = database.source_of(table)
-    tests = [f"NOT ({one.condition}{chr(10) * ('--' in one.condition)})" for one in checks]  # it may end in a comment
+    # A condition may end in a comment.
+    tests = [f"NOT ({one.condition}\n)" if "--" in one.condition else f"NOT ({one.condition})" for one in checks]
     names = [one.name or " ".join(one.condition.split()) for one in checks]
     sums = ", ".join(f"count(CASE WHEN {test} THEN 1 END)" for test in tests)
     try:

@@ -14,6 +14,7 @@ from policies.model.database.structure import SequenceBehind, SequenceNearLimit
 from policies.rule import Gap
 
 WARNING_PERCENT = 80
+LARGEST_BIGINT = 2**63 - 1
 # In values. A row that is far ahead of a working sequence was most likely put there on purpose.
 _ALWAYS_NEAR, _ALWAYS_FAR = 100_000, 100_000_000
 _ROWS_WORTH_A_WARNING = 1_000_000
@@ -83,7 +84,7 @@ def near_limit(database: Database, counter: Counter, upcoming: int, referrers: R
     if (percent := 100 * (whole - left) // whole) < WARNING_PERCENT:
         return None
     column, kind = (f"{bound.table.name}.{bound.column}", bound.type) if bound else ("", "")
-    fix = _widening(database, counter, bound) if abs(limit) < 2**63 - 1 else ""
+    fix = _widening(database, counter, bound) if abs(limit) < LARGEST_BIGINT else ""
     return SequenceNearLimit(str(counter.name), left, percent, limit, column, kind, fix, counter.is_on_standby)
 
 
@@ -126,8 +127,13 @@ def _confirmed(database: Database, counter: Counter, use: Use, upcoming: int) ->
     is_far = (first - upcoming) // counter.step > min(max(history, _ALWAYS_NEAR), _ALWAYS_FAR)
     if is_far and use.is_presumed:
         return []
-    doubt: Literal["", "far", "not_unique", "presumed"] = "far" if is_far and upcoming != counter.start else ""
-    doubt = "presumed" if use.is_presumed else doubt if _is_unique(use) else "not_unique"
+    doubt: Literal["", "far", "not_unique", "presumed"] = ""
+    if use.is_presumed:
+        doubt = "presumed"
+    elif not _is_unique(use):
+        doubt = "not_unique"
+    elif is_far and upcoming != counter.start:
+        doubt = "far"
     return [(last, SequenceBehind(use.table.name, use.column, counter.name, upcoming, first, rows, doubt, ""))]
 
 
@@ -161,9 +167,8 @@ def _widening(database: Database, counter: Counter, bound: Use | None) -> str:
         return sequence
     table, column = f"ALTER TABLE {database.name_of(bound.table.name)}", bound.table.columns[bound.column]
     if not is_mysql:
-        return f"{table} ALTER COLUMN {database.quote(column.name)} TYPE bigint;" + f" {sequence}" * (
-            abs(counter.end) < 2**63 - 1
-        )
+        retyping = f"{table} ALTER COLUMN {database.quote(column.name)} TYPE bigint;"
+        return f"{retyping} {sequence}" if abs(counter.end) < LARGEST_BIGINT else retyping
     numbering = f" DEFAULT {column.default}" if column.default else " AUTO_INCREMENT" * column.is_automatic
     kind = "bigint" + " unsigned" * ("unsigned" in column.type) + " NOT NULL" * (not column.is_nullable)
     return f"{table} MODIFY {database.quote(column.name)} {kind}{numbering};"

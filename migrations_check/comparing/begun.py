@@ -81,7 +81,8 @@ def _dropped_to_be_made_anew(
             found[number] = [one._replace(holds=False) for one in alike[:1]]
             later[:] = (one for one in later if one not in alike[:1])
         for change in made[number]:
-            to_come[revision.id, change.table] += [change] * change.holds
+            if change.holds:
+                to_come[revision.id, change.table].append(change)
     return found
 
 
@@ -141,13 +142,9 @@ def _begun(
         return None
     revision = marked[0].revision
     steps = [step for step in pending if step.revision is revision]
-    stuck = next(
-        (step for step in marked if step.revision is revision and step.operation.kind not in _REPEATABLE), None
-    )
-    first_landed = next(
-        (step for step in steps if fates.get(step.number) and _is_undone_drop(step, made, schema)), None
-    )
-    stuck = min(filter(None, (stuck, first_landed)), default=None, key=lambda step: step.number)
+    obstacles = [step for step in marked if step.revision is revision and step.operation.kind not in _REPEATABLE]
+    obstacles += (step for step in steps if fates.get(step.number) and _is_undone_drop(step, made, schema))
+    stuck = min(obstacles, default=None, key=lambda step: step.number)
     return half_applied_by_fates(revision, steps, fates, standing, is_stamped=False)._replace(
         stuck_at=stuck.operation if stuck else None,
         also_landed=tuple(dict.fromkeys(step.revision.id for step in marked if step.revision is not revision)),

@@ -194,9 +194,9 @@ class ClaimTracker:
             gone = [fact for fact in standing if fact.part in parts and schema.holds(table, fact) is False]
             actual = schema.table(table)
             present = schema.constraints_of(actual) if actual else ()
-            found = [fact for fact in present if fact.name == name and fact.part in parts] or gone[:1] * (
-                len(gone) == 1
-            )
+            found = [fact for fact in present if fact.name == name and fact.part in parts]
+            if not found and len(gone) == 1:
+                found = gone
             self._doubt(table, step, *parts)
         if schema.dialect == "mysql" and "key" in parts:
             self._doubt(table, step, "index")

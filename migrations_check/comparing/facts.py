@@ -82,12 +82,14 @@ class Schema:
         if fact.part in CONSTRAINTS:
             if table.kind in ("view", "foreign"):
                 return None
-            return any(_serves(one, fact) and one.name not in not_by for one in self.constraints_of(table)) or (
-                None if fact.part == "check" and not fact.name else False
-            )
+            if fact.part == "check" and not fact.name:
+                return None
+            return any(_serves(one, fact) and one.name not in not_by for one in self.constraints_of(table))
         column = self.column(table, fact.columns[0])
-        if not column or fact.part == "column":
-            return bool(column) if fact.part == "column" else None
+        if fact.part == "column":
+            return bool(column)
+        if not column:
+            return None
         if fact.part == "not null":
             return not column.is_nullable or column.name in table.primary_key
         fit = fit_of(self.dialect, fact.name, column.type)

@@ -88,7 +88,9 @@ class Projection:
         if added.default is None:
             if added.is_nullable:
                 return "NULL"
-            return "" if self._dialect != "mysql" else "0" if is_number else "''" if is_text else ""
+            if self._dialect == "mysql" and (is_number or is_text):
+                return "0" if is_number else "''"
+            return ""
         if is_number and re.fullmatch(rf"{_NUMBER}|'{_NUMBER}'", added.default):
             return added.default.strip("'")
         is_literal = is_text and re.fullmatch(rf"'(?:[^'\\{UNKNOWN}]|'')*'", added.default)

@@ -78,11 +78,8 @@ def was_left_alone(inspection: Inspection, key: ForeignKey, before: Witness, aft
     child_now, parent_now = after.marks.get(key.child), after.marks.get(key.parent)
     if not (child and parent and child_now and parent_now):
         return False
-    if (child.storage, parent.storage, parent.as_parent) != (
-        child_now.storage,
-        parent_now.storage,
-        parent_now.as_parent,
-    ):
+    is_same_storage = child.storage == child_now.storage and parent.storage == parent_now.storage
+    if not is_same_storage or parent.as_parent != parent_now.as_parent:
         return False
     # MySQL has no time for a table that was not written since the server started, nor for one that was truncated.
     if parent_now.as_parent is None and not count_rows(inspection, [Rows(key.parent)]).get(Rows(key.parent)):

@@ -74,7 +74,8 @@ def _counters(inspection: Inspection) -> Iterator[object]:
                 last = f"SELECT max({database.quote(column.name)}) FROM {database.name_of(table.name)}"
                 value += database.rows(last)[0][0] == value
             counter = Counter(TableName(column.name, str(table.name)), 1, 1, ends[1], "", [use])
-            yield from filter(None, [near_limit(database, counter, value, referrers)])
+            if near := near_limit(database, counter, value, referrers):
+                yield near
     yield from examine_counters(
         inspection, (one for name in sequences if name for one in _read(inspection, name, sequences[name]))
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from migrations_check.checks.sequences import Counter, near_limit
+from migrations_check.checks.sequences import LARGEST_BIGINT, Counter, near_limit
 from migrations_check.inspection import Check, Inspection
 from policies.model.database.schema import TableName
 from policies.model.database.structure import SequenceNearLimit
@@ -19,5 +19,6 @@ def _counters(inspection: Inspection) -> Iterator[SequenceNearLimit]:
         return
     for name, last in database.rows("SELECT name, seq FROM sqlite_sequence WHERE typeof(seq) = 'integer'"):
         if (table := inspection.catalog.table(TableName(str(name)))) and table.primary_key:
-            counter = Counter(TableName(table.primary_key[0], str(table.name)), 1, 1, 2**63 - 1, "")
-            yield from filter(None, [near_limit(database, counter, last + 1, {})])
+            counter = Counter(TableName(table.primary_key[0], str(table.name)), 1, 1, LARGEST_BIGINT, "")
+            if near := near_limit(database, counter, last + 1, {}):
+                yield near

@@ -78,7 +78,8 @@ def plain(shape: Shape, n: int) -> str:
             return f"[{_element(plain(shape.parts[0], 2 * n))},{_element(plain(shape.parts[0], 2 * n + 1))})"
         case "multirange":
             return "{" + plain(shape.parts[0], n) + "}"
-    return _FORMS.get(shape.family, "{n}").format(n=n, low=n % 150, odd=n % 2)[-shape.size * _has_length(shape) :]
+    text = _FORMS.get(shape.family, "{n}").format(n=n, low=n % 150, odd=n % 2)
+    return text[-shape.size :] if shape.size and shape.family in ("text", "binary") else text
 
 
 def wordy(shape: Shape, n: int) -> str:
@@ -133,10 +134,6 @@ def as_sql(shape: Shape, text: str, dialect: Dialect) -> str:
 
 def _geometry(shape: Shape, n: int) -> str:
     return next(form for kind, form in _GEOMETRIES.items() if kind in shape.name.lower()).format(n=n % 80 + 1)
-
-
-def _has_length(shape: Shape) -> bool:
-    return shape.family in ("text", "binary")
 
 
 def _element(text: str) -> str:

@@ -40,7 +40,8 @@ _PROJECT = {
 
 def what_happened(failure: StageFailed) -> str:
     on = "on any rows" if failure.is_sure and failure.content not in ("dump", "empty") else _ON[failure.content]
-    return f"the {failure.stage}{f' of `{failure.revision}`' * bool(failure.revision)} fails {on}: {failure.error}"
+    stage = f"{failure.stage} of `{failure.revision}`" if failure.revision else failure.stage
+    return f"the {stage} fails {on}: {failure.error}"
 
 
 def doubt_about(failure: StageFailed) -> str:
@@ -67,9 +68,8 @@ def example_of(bad: tuple[str, ...], good: tuple[str, ...]) -> Example:
     """Each is the SQL of an upgrade, and perhaps that of its downgrade."""
 
     def revision(upgrade: str, downgrade: str = "") -> str:
-        return _REVISION.format("b2", "a1", upgrade) + f'\n\ndef downgrade():\n    op.execute("{downgrade}")\n' * bool(
-            downgrade
-        )
+        text = _REVISION.format("b2", "a1", upgrade)
+        return f'{text}\n\ndef downgrade():\n    op.execute("{downgrade}")\n' if downgrade else text
 
     path = "migrations/versions/b2.py"
     return Example(path, revision(*bad), revision(*good), _PROJECT, in_database=Scene(command="rehearse"))

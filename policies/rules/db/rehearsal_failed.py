@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from policies.model.database.rehearsal import StageFailed
 from policies.model.repository import Model
-from policies.rule import Finding, Rule
+from policies.rule import Finding, Rule, Severity
 from policies.rules.db._rehearsals import doubt_about, example_of, places_of, subject_of, what_happened
 from policies.wording import listed
 
@@ -11,8 +11,8 @@ def check(model: Model) -> Iterator[Finding]:
     for failure in model.seen(StageFailed):
         if failure.stage == "upgrade":
             message = what_happened(failure) + doubt_about(failure)
-            severity = "error" if failure.is_sure else "warning"
-            yield Finding(message, _fix(failure), subject_of(failure), places_of(failure), severity)  # type: ignore[arg-type]
+            severity: Severity = "error" if failure.is_sure else "warning"
+            yield Finding(message, _fix(failure), subject_of(failure), places_of(failure), severity)
 
 
 def _fix(failure: StageFailed) -> str:

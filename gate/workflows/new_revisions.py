@@ -5,16 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
 from gate.readers.migrations import every_history
+from gate.readers.migrations.enforcement import find_enforcement
 from gate.readers.reading import Reading
-from policies.model.database.change import Change, Edit, Enforcement, Use
+from policies.model.database.change import Change, Edit, Use
 from policies.model.database.migration import History, Revision
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.rule import Gap, gap_at
 from policies.wording import some_of
-
-_KEYS_ON = r"(?im)^[^#\n]*?\b(PRAGMA foreign_keys\s*=\s*(?:ON|1|true))\b"
-_KEYS_OFF = r"(?im)^[^#\n]*?\bPRAGMA foreign_keys\s*=\s*(?:OFF|0|false|\{|%)"
 
 
 def with_changes(reading: Reading, model: Model, base: Reading | None) -> Model:
@@ -43,8 +41,8 @@ class _Comparison:
             change = Change(history, [one for one in history.pending_at(()) if one.id in named] if named else [])
         if not change.new:
             return change if change.edits else None
-        self._head.skipped += _unread(change.new)
-        return self._completed(change)
+        self._head.skipped += _unread_operations(change.new)
+        return self._with_context(change)
 
     @cached_property
     def _old_histories(self) -> Sequence[History]:
@@ -97,11 +95,11 @@ class _Comparison:
         before, after = _text(base, old), _text(self._head, now)
         if before == after:
             return None
-        from gate.readers.revision_meaning import same_upgrade
+        from gate.readers.migrations.meaning import same_upgrade
 
         return Edit(old, now, "text" if same_upgrade(old, before, now, after) else "upgrade")
 
-    def _completed(self, change: Change) -> Change:
+    def _with_context(self, change: Change) -> Change:
         """Only the applied revisions that mention a table of the new ones are read."""
         from policies.model.database.removals import removals
 
@@ -118,7 +116,7 @@ class _Comparison:
         tables = {operation.table.name for one in change.new for operation in one.operations if operation.table}
         if any(operation.is_concurrent for one in change.new for operation in one.operations):
             tables.add("concurrently")  # for how the project has done that before
-        change = change._replace(earlier=telling_of(tables), enforcement=self._enforcement(history))
+        change = change._replace(earlier=telling_of(tables), enforcement=find_enforcement(self._head, history))
         if not (gone := {(table.name, column) for table, column in removals(change)}):
             return change
         uses = self._uses(self._head, history, gone)
@@ -132,27 +130,13 @@ class _Comparison:
 
         return find_uses(reading, history, self._histories if reading is self._head else self._old_histories, wanted)
 
-    def _enforcement(self, history: History) -> Enforcement | None:
-        """In env.py it is sure. A listener elsewhere counts only if the migration's process loads it."""
-        if history.tool != "alembic" or history.dialect not in ("sqlite", None):
-            return None
-        own = self._head.peek(f"{history.folder}/env.py".lstrip("/"))
-        if own and re.search(_KEYS_OFF, own.value):
-            return None
-        sources = (self._head.texts.get(path) for path in self._head.find("deployed") if path.endswith(".py"))
-        for text in filter(None, (own, *sources)):
-            is_listener = "listen" in text.value and (history.is_flask or "(Engine," in text.value)
-            if (text is own or is_listener) and (found := re.search(_KEYS_ON, text.value)):
-                return Enforcement(text.locate(found.start(1), len(found[1])), text is own)
-        return None
-
 
 def _text(reading: Reading, revision: Revision) -> str:
     text = reading.peek(revision.at.path)
     return text.value if text else ""
 
 
-def _unread(revisions: Sequence[Revision]) -> Iterator[Gap]:
+def _unread_operations(revisions: Sequence[Revision]) -> Iterator[Gap]:
     for revision in revisions:
         unread = [one for one in revision.operations if one.kind == "unknown" or UNKNOWN in str(one.table)]
         if unread:

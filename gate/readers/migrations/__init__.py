@@ -21,12 +21,8 @@ def read_migrations(reading: Reading, model: Model) -> Model:
 def every_history(reading: Reading) -> list["History"]:
     """Alembic's, and those of folders of SQL files."""
     histories, named = find_histories(reading), reading.spec.database.folder
-    paths = [
-        path
-        for path in (reading.index.under(named.text) if named else reading.find("deployed"))
-        if path.endswith(".sql")
-    ]
-    if paths := [path for path in paths if named or _is_migration(reading, path)]:
+    candidates = reading.index.under(named.text) if named else reading.find("deployed")
+    if paths := [path for path in candidates if path.endswith(".sql") and (named or _is_migration(reading, path))]:
         from gate.readers.migrations.sql_files import sql_histories
 
         histories = [*histories, *sql_histories(reading, paths, histories)]

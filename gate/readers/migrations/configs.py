@@ -38,7 +38,8 @@ def read_configs(reading: Reading, path: str) -> list[Config]:
     except configparser.Error as error:
         raise ValueError(f"it is not a valid ini file ({type(error).__name__})") from error
     shared: dict[str, Any] = {}
-    if beside := reading.peek(toml) if reading.index.is_file(toml := _pyproject_beside(path)) else None:
+    pyproject = posixpath.join(posixpath.dirname(path), "pyproject.toml")
+    if reading.index.is_file(pyproject) and (beside := reading.peek(pyproject)):
         with suppress(ValueError):
             shared = _tool_table(beside.value)
     # What `[DEFAULT]` holds is in every section, logging's too.
@@ -46,10 +47,6 @@ def read_configs(reading: Reading, path: str) -> list[Config]:
     sections = [name for name in sections if not re.match(r"(?:logger|handler|formatter)(?:s$|_)|post_write", name)]
     sections.sort(key=lambda name: name != "alembic")
     return [_config(path, name, shared | _expanded(dict(parser[name]))) for name in sections]
-
-
-def _pyproject_beside(path: str) -> str:
-    return posixpath.join(posixpath.dirname(path), "pyproject.toml")
 
 
 def _tool_table(source: str) -> dict[str, Any]:

@@ -30,9 +30,9 @@ class Circumstances(NamedTuple):
     is_swallowed: bool = False  # a failure here is caught, and the revision goes on
 
     def given(self, holds: bool | None) -> "Circumstances":
-        return (
-            self._replace(is_conditional=True) if holds is None else self._replace(is_reached=self.is_reached and holds)
-        )
+        if holds is None:
+            return self._replace(is_conditional=True)
+        return self._replace(is_reached=self.is_reached and holds)
 
 
 class Expressions:

@@ -38,7 +38,8 @@ def read_revision(text: Text, modules: Modules, operations: Sequence[Operation])
     for name, value in values.items():
         if not is_known(value):
             raise Unreadable(f"its `{name}` is worked out when it runs")
-        if not isinstance(value, str) if name == "revision" else not all(type(one) is str for one in _several(value)):
+        is_text = isinstance(value, str) if name == "revision" else all(type(one) is str for one in _several(value))
+        if not is_text:
             return Unloadable(places[name], "not text", name)
     return Revision(
         values["revision"],

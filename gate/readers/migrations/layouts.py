@@ -98,7 +98,8 @@ def _named_layouts(reading: Reading, named: Value) -> list[Layout]:
     if index.is_folder(path) or posixpath.basename(path) == "env.py":
         folder = path if index.is_folder(path) else posixpath.dirname(path)
         every = _layouts_among(reading, sorted({*reading.find("deployed"), *index.under(folder)}))
-        layouts = [one for one in every if one.folder == folder] or [o for o in every if is_inside(o.folder, folder)]
+        within = [one for one in every if is_inside(one.folder, folder)]
+        layouts = [one for one in within if one.folder == folder] or within
         why = f"there is no Alembic environment in {shown(folder or '.')}"
     elif index.is_file(path):
         try:

@@ -1,7 +1,6 @@
 """Alembic's `op.*` and `batch_op.*` calls, as operations."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from gate.readers.migrations import schema_items as items
 from gate.readers.migrations.schema_items import column_names, optional_text, sql_text, table_name, type_text
@@ -29,6 +28,10 @@ _PARAMETERS = {
     "create_table_comment": "table_name",
     "drop_table_comment": "table_name",
 }
+_CONSTRAINTS = (
+    *("PrimaryKeyConstraint", "UniqueConstraint", "CheckConstraint", "ForeignKeyConstraint", "ExcludeConstraint"),
+    "Index",
+)
 
 
 def read_op_call(call: Term, at: Location, batch: Term | None) -> list[Operation] | None:
@@ -53,14 +56,22 @@ def read_op_call(call: Term, at: Location, batch: Term | None) -> list[Operation
         is_conditional="**" in keywords,  # its options are out of sight
         in_batch=bool(batch),
     )
-    return list(_READERS[call.name](blank, Term(call.path, call.of, call.args[len(parameters) :], keywords)))
+    by_name = Term(call.path, call.of, call.args[len(parameters) :], keywords)
+    match call.name:
+        case "create_table":
+            return list(_create_table(blank, by_name))
+        case "add_column":
+            return list(_add_column(blank, by_name))
+        case "alter_column":
+            return _alter_column(blank, by_name)
+    return [_single_change(blank, by_name)]
 
 
 def _create_table(blank: Operation, call: Term) -> Iterator[Operation]:
     columns = [item for item in call.args if not is_call(item, *_CONSTRAINTS, "MetaData")]
     constraints = [one for column in columns for one in items.inline_constraints(column, blank)]
     constraints += items.table_constraints(call.args, blank)
-    primary = [one for one in columns if is_call(one, "Column") and one.keywords.get("primary_key") is True]
+    primary = list(filter(items.is_primary_key, columns))
     if primary and not any(one.kind == "add_primary_key" for one in constraints):
         key = blank._replace(kind="add_primary_key", columns=column_names(primary), is_unique=True, is_inline=True)
         constraints.insert(0, key)
@@ -72,15 +83,14 @@ def _create_table(blank: Operation, call: Term) -> Iterator[Operation]:
 def _add_column(blank: Operation, call: Term) -> Iterator[Operation]:
     written = call.argument(None, "column")
     column = items.read_column(written)
-    is_primary = is_call(written, "Column") and written.keywords.get("primary_key") is True
-    if is_primary and "INT" in column.type and written.keywords.get("autoincrement") is not False:
+    if items.is_primary_key(written) and "INT" in column.type and written.keywords.get("autoincrement") is not False:
         column = column._replace(default=UNKNOWN, is_automatic=True)  # SERIAL, or AUTO_INCREMENT
     has_python_default = is_call(written, "Column") and written.keywords.get("default") is not None
     yield blank.adding(column)._replace(has_python_default=has_python_default)
     yield from items.inline_constraints(written, blank)
 
 
-def _alter_column(blank: Operation, call: Term) -> Iterator[Operation]:
+def _alter_column(blank: Operation, call: Term) -> list[Operation]:
     """In the order in which Alembic makes the changes: the new name comes last."""
     given = call.keywords
     blank = blank._replace(columns=(as_text(given.get("column_name")),), old_type=type_text(given.get("existing_type")))
@@ -101,67 +111,41 @@ def _alter_column(blank: Operation, call: Term) -> Iterator[Operation]:
         changes.append(blank._replace(kind="rename_column", new_name=as_text(new_name)))
     if "**" in given:
         changes.append(blank._replace(kind="unknown", verb="alter_column"))
-    yield from changes or [blank._replace(verb="alter_column")]
+    return changes or [blank._replace(verb="alter_column")]
 
 
-def _foreign_key(blank: Operation, call: Term) -> Iterator[Operation]:
+def _single_change(blank: Operation, call: Term) -> Operation:
     given = call.keywords
-    key = blank._replace(
-        columns=column_names(given.get("local_cols")),
-        parent=table_name(given.get("referent_table", UNKNOWN), given.get("referent_schema")),
-        parent_columns=column_names(given.get("remote_cols")),
-    )
-    yield items.with_key_options(key, call)
-
-
-def _simple(change: Callable[[Term], dict[str, Any]]) -> Callable[[Operation, Term], Iterator[Operation]]:
-    return lambda blank, call: iter([blank._replace(**change(call))])
-
-
-def _key(kind: str) -> Callable[[Operation, Term], Iterator[Operation]]:
-    return _simple(
-        lambda call: {
-            "kind": kind,
-            "columns": column_names(call.keywords.get("columns")),
-            "is_unique": True,
-            "options": items.null_options(call),
-        }
-    )
-
-
-_CONSTRAINTS = (
-    *("PrimaryKeyConstraint", "UniqueConstraint", "CheckConstraint", "ForeignKeyConstraint", "ExcludeConstraint"),
-    "Index",
-)
-_READERS: dict[str, Callable[[Operation, Term], Iterator[Operation]]] = {
-    "create_table": _create_table,
-    "drop_table": _simple(lambda call: {"kind": "drop_table"}),
-    "rename_table": _simple(
-        lambda call: {"kind": "rename_table", "new_name": as_text(call.keywords.get("new_table_name"))}
-    ),
-    "add_column": _add_column,
-    "drop_column": _simple(
-        lambda call: {"kind": "drop_column", "columns": (as_text(call.keywords.get("column_name")),)}
-    ),
-    "alter_column": _alter_column,
-    "create_index": lambda blank, call: iter([items.index_of(blank, call.keywords.get("columns"), call)]),
-    "drop_index": _simple(
-        lambda call: {"kind": "drop_index", "is_concurrent": call.keywords.get("postgresql_concurrently") is True}
-    ),
-    "create_foreign_key": _foreign_key,
-    "create_unique_constraint": _key("add_unique"),
-    "create_primary_key": _key("add_primary_key"),
-    "create_check_constraint": _simple(
-        lambda call: {
-            "kind": "add_check",
-            "where": sql_text(call.keywords.get("condition")),
-            "is_not_valid": call.keywords.get("postgresql_not_valid") is True,
-        }
-    ),
-    "create_exclude_constraint": _simple(lambda call: {"verb": "ADD EXCLUDE"}),
-    "drop_constraint": _simple(
-        lambda call: {"kind": "drop_constraint", "type": optional_text(call.keywords.get("type_"))}
-    ),
-    "create_table_comment": _simple(lambda call: {"verb": "COMMENT"}),
-    "drop_table_comment": _simple(lambda call: {"verb": "COMMENT"}),
-}
+    match call.name:
+        case "drop_table":
+            return blank._replace(kind="drop_table")
+        case "rename_table":
+            return blank._replace(kind="rename_table", new_name=as_text(given.get("new_table_name")))
+        case "drop_column":
+            return blank._replace(kind="drop_column", columns=(as_text(given.get("column_name")),))
+        case "create_index":
+            return items.index_of(blank, given.get("columns"), call)
+        case "drop_index":
+            return blank._replace(kind="drop_index", is_concurrent=given.get("postgresql_concurrently") is True)
+        case "create_foreign_key":
+            key = blank._replace(
+                columns=column_names(given.get("local_cols")),
+                parent=table_name(given.get("referent_table", UNKNOWN), given.get("referent_schema")),
+                parent_columns=column_names(given.get("remote_cols")),
+            )
+            return items.with_key_options(key, call)
+        case "create_unique_constraint" | "create_primary_key":
+            return blank._replace(
+                kind="add_primary_key" if call.name == "create_primary_key" else "add_unique",
+                columns=column_names(given.get("columns")),
+                is_unique=True,
+                options=items.null_options(call),
+            )
+        case "create_check_constraint":
+            is_not_valid = given.get("postgresql_not_valid") is True
+            return blank._replace(kind="add_check", where=sql_text(given.get("condition")), is_not_valid=is_not_valid)
+        case "create_exclude_constraint":
+            return blank._replace(verb="ADD EXCLUDE")
+        case "drop_constraint":
+            return blank._replace(kind="drop_constraint", type=optional_text(given.get("type_")))
+    return blank._replace(verb="COMMENT")

@@ -95,26 +95,30 @@ def default_text(value: Any) -> str | None:
     return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else sql_text(value)
 
 
+def is_primary_key(column: Any) -> bool:
+    return is_call(column, "Column") and column.keywords.get("primary_key") is True
+
+
 def read_column(column: Any) -> Column:
     if not is_call(column, "Column"):
         return Column(UNKNOWN, UNKNOWN)
-    keywords, parts = column.keywords, column.args[bool(column.args and "name" not in column.keywords) :]
+    keywords = column.keywords
+    parts = column.args if "name" in keywords else column.args[1:]
     types = [part for part in parts if not is_call(part, *_COLUMN_EXTRAS)]
-    is_primary = keywords.get("primary_key") is True
-    default = default_text(
-        keywords.get("server_default", next((p for p in parts if is_call(p, "DefaultClause")), None))
-    )
+    clause = next((part for part in parts if is_call(part, "DefaultClause")), None)
+    default = default_text(keywords.get("server_default", clause))
     is_identity = any(is_call(part, "Identity") for part in parts)
     is_computed = any(is_call(part, "Computed") for part in parts)
     is_hidden = "server_default" not in keywords and ("**" in keywords or len(types) > 1)
     nullable = keywords.get("nullable")
+    is_implied_not_null = is_primary_key(column) or is_identity
     return Column(
         column_name(column),
         type_text(types[0] if types else keywords.get("type_")),
-        not (is_primary or is_identity) if nullable is None else truth(nullable) is not False,
-        UNKNOWN if is_identity or is_computed or is_hidden else default,
-        is_identity,
-        is_computed,
+        is_nullable=not is_implied_not_null if nullable is None else truth(nullable) is not False,
+        default=UNKNOWN if is_identity or is_computed or is_hidden else default,
+        is_automatic=is_identity,
+        is_computed=is_computed,
     )
 
 
@@ -122,19 +126,17 @@ def inline_constraints(column: Any, blank: Operation) -> Iterator[Operation]:
     """`blank` has the place and the table."""
     if not is_call(column, "Column") or not blank.table:
         return
-    blank = blank._replace(columns=(name := column_name(column),), is_inline=True)
+    table, name = blank.table, column_name(column)
+    blank = blank._replace(columns=(name,), is_inline=True)
     for part in column.args:
         if is_call(part, "ForeignKey"):
-            yield _foreign_key(
-                blank._replace(name=optional_text(part.keywords.get("name"))), [part.argument(0, "column")], part
-            )
+            named = blank._replace(name=optional_text(part.keywords.get("name")))
+            yield _foreign_key(named, [part.argument(0, "column")], part)
         elif is_call(part, "CheckConstraint"):
             yield from table_constraints([part], blank)
     is_unique = column.keywords.get("unique") is True
     if column.keywords.get("index") is True:
-        index = "_".join(
-            filter(None, ["ix", blank.table and blank.table.schema, blank.table and blank.table.name, name])
-        )
+        index = "_".join(filter(None, ["ix", table.schema, table.name, name]))
         yield blank._replace(kind="create_index", name=index, is_unique=is_unique)
     elif is_unique:
         yield blank._replace(kind="add_unique", is_unique=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from gate.readers.migrations.dialect import pinned_dialects
+from gate.readers.migrations.dialect import dialect_named, pinned_dialects
 from gate.readers.migrations.lazy import LazyOperations
 from gate.readers.reading import Reading
 from policies.model.database.migration import History, Operation, Revision
@@ -38,31 +38,25 @@ _NAMED_DIALECT = lazy_pattern(
     r"|snowflake|bigquery|duckdb))(?![a-z])"
 )
 _FOREIGN = lazy_pattern(r"\bMergeTree\b|\bVARCHAR2\b|(?m:^GO$)|\[dbo\]|\bON CLUSTER\b")
-_DIALECTS: dict[str | None, Dialect] = {"postgresql": "postgresql", "mysql": "mysql", "sqlite": "sqlite"}
 
 
 def sql_histories(reading: Reading, paths: list[str], alembic: list[History]) -> Iterator[History]:
     named = reading.spec.database.folder
-    theirs = [folder for one in alembic for folder in (one.folder, *one.version_folders)]
+    alembic_folders = [folder for one in alembic for folder in (one.folder, *one.version_folders)]
     by_folder: dict[str, list[str]] = {}
     for path in paths:
-        if _NOT_UP.search(posixpath.basename(path)):
-            continue
-        unit = _unit(path)
+        file, unit = posixpath.basename(path), _unit(path)
+        is_undoing = _NOT_UP.search(file) or re.match(r"U\d.*__", file)
         is_step = named or _NUMBERED.match(posixpath.basename(unit))
-        if (
-            is_step
-            and not re.match(r"U\d.*__", posixpath.basename(path))
-            and not any(is_inside(path, o) for o in theirs)
-        ):
+        if is_step and not is_undoing and not any(is_inside(path, folder) for folder in alembic_folders):
             by_folder.setdefault(posixpath.dirname(unit), []).append(path)
     for folder, files in by_folder.items():
         texts = list(filter(None, map(reading.text, sorted(files, key=_order))))
-        signs = _signs(reading, folder, texts)
+        signs = _dialect_signs(reading, folder, texts)
         if "other" in signs:
             reading.skip_file(folder, "its migrations are for a database other than PostgreSQL, MySQL or SQLite")
         elif texts:
-            yield _history(reading, folder, texts, _DIALECTS.get(signs.pop()) if len(signs) == 1 else None)
+            yield _history(reading, folder, texts, dialect_named(signs.pop()) if len(signs) == 1 else None)
 
 
 def _history(reading: Reading, folder: str, texts: list[Text], dialect: Dialect | None) -> History:
@@ -100,10 +94,7 @@ def _read_up(reading: Reading, text: Text, tool: str, dialect: Dialect | None) -
     beside = (text.at.path + ".conf", posixpath.join(posixpath.dirname(text.at.path), "metadata.toml"))
     settings = "".join(one.value for one in map(reading.peek, filter(reading.index.is_file, beside)) if one)
     is_outside = bool(_NO_TRANSACTION.search(text.value[:end]) or re.search(r"(?i)transaction\s*=\s*false", settings))
-    if tool in (
-        "golang-migrate",
-        "prisma",
-    ):  # the file is sent as one query, and PostgreSQL makes several a transaction
+    if tool in ("golang-migrate", "prisma"):  # they send the file as one query; several statements are a transaction
         is_outside |= len(statements(part.value, dialect)) == 1
     elif tool == "flyway":  # it sees for itself which statements cannot be in a transaction
         is_outside |= any(one.is_concurrent or one.verb.startswith("VACUUM") for one in operations)
@@ -136,8 +127,8 @@ def _tool(text: Text) -> str:
     return "golang-migrate" if name.endswith(".up.sql") else _ONE_A_FOLDER.get(name, "sql")
 
 
-def _signs(reading: Reading, folder: str, texts: list[Text]) -> set[str | None]:
-    """Of the dialect, from the surest source that has any."""
+def _dialect_signs(reading: Reading, folder: str, texts: list[Text]) -> set[str]:
+    """From the surest source that has any."""
     lock = posixpath.join(folder, "migration_lock.toml")
     provider = reading.peek(lock) if reading.index.is_file(lock) else None
     names = [provider.value if provider else "", *map(posixpath.basename, (folder, *parents(folder)))]
@@ -145,7 +136,7 @@ def _signs(reading: Reading, folder: str, texts: list[Text]) -> set[str | None]:
     if any(map(_FOREIGN.search, samples)):
         return {"other"}
     return (
-        next(({found.lastgroup} for found in map(_NAMED_DIALECT.search, names) if found), None)
-        or set[str | None](pinned_dialects(reading))
-        or {found.lastgroup for found in map(_SPELLINGS.search, samples) if found}
+        next(({str(found.lastgroup)} for found in map(_NAMED_DIALECT.search, names) if found), None)
+        or set[str](pinned_dialects(reading))
+        or {str(found.lastgroup) for found in map(_SPELLINGS.search, samples) if found}
     )

@@ -5,7 +5,6 @@ from graphlib import CycleError, TopologicalSorter
 
 from policies.model.database.migration import History
 from policies.model.repository import Model
-from policies.rule import Example
 
 
 def alembic_histories(model: Model) -> Iterator[History]:
@@ -28,21 +27,3 @@ def cycle_of(history: History) -> list[str]:
         start = cycle.index(min(cycle))
         return cycle[start:] + cycle[:start]
     return []
-
-
-def example_revision(name: str, parent: str | None) -> str:
-    return f"revision = {name!r}\ndown_revision = {parent!r}\n\ndef upgrade(): ...\n".replace("'", '"')
-
-
-def graph_example(bad: str, good: str) -> Example:
-    """A third revision, after `a1` and `b2`."""
-    beside = {
-        "alembic.ini": "[alembic]\nscript_location = migrations\n",
-        "migrations/env.py": "from alembic import context\n",
-        "migrations/versions/a1.py": example_revision("a1", None),
-        "migrations/versions/b2.py": example_revision("b2", "a1"),
-    }
-    return Example("migrations/versions/new.py", bad, good, beside)
-
-
-GOOD_REVISION = example_revision("c3", "b2")

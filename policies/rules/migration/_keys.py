@@ -45,6 +45,8 @@ class Orphaning(NamedTuple):
 def orphanings(change: Change) -> Iterator[Orphaning]:
     replay, switches = Replay(change), Switches()
     operations = list(change.history.operations_of(change.new))
+    is_alembic_on_sqlite = change.history.dialect == "sqlite" and change.history.tool == "alembic"
+    is_never_on = is_alembic_on_sqlite and not change.enforcement and not any(map(is_switch, operations))
     drops: list[Operation] = []
     for index, operation in enumerate(replay):
         switches.follow(operation)
@@ -60,16 +62,10 @@ def orphanings(change: Change) -> Iterator[Orphaning]:
                 found += [Orphaning(operation, key, "is dropped", one.at, key) for one in own[-1:]]
         if off := switches.off or switches.disabled.get(parent):
             found += [Orphaning(operation, key, "is switched off", off.at, None) for key in replay.keys_to(parent)]
-        elif (
-            change.history.dialect == "sqlite" and change.history.tool == "alembic" and _is_never_on(change, operations)
-        ):
+        elif is_never_on:
             why = "is not enforced, as SQLite's are not by default"
             found += [Orphaning(operation, key, why, None, None) for key in replay.keys_to(parent)]
         yield from (one for one in found if _breaks(replay, one) and not _is_mended(one, operations))
-
-
-def _is_never_on(change: Change, operations: list[Operation]) -> bool:
-    return not change.enforcement and not any(map(is_switch, operations))
 
 
 def _breaks(replay: Replay, one: Orphaning) -> bool:

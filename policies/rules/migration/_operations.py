@@ -9,7 +9,6 @@ from policies.model.database.replay import TableFacts, key_of, lowered
 from policies.model.database.schema import Dialect, TableName
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
-from policies.rule import Example
 
 _NAMED = {"add_foreign_key": "foreign key", "add_check": "CHECK", "add_primary_key": "primary key"}
 
@@ -69,20 +68,3 @@ def may_repair(writes: Iterable[Operation], columns: Iterable[str]) -> bool:
 def is_same_key(one: Operation, other: Operation) -> bool:
     ends = [(key_of(key.table), lowered(key.columns), key_of(key.parent)) for key in (one, other)]
     return one.kind == other.kind == "add_foreign_key" and ends[0] == ends[1]
-
-
-def revision(body: str, name: str = "2", parent: str | None = "1") -> str:
-    lines = "".join(f"    {line}\n" for line in body.splitlines())
-    head = f"import sqlalchemy as sa\nfrom alembic import op\n\nrevision, down_revision = {name!r}, {parent!r}\n"
-    return f"{head}\n\ndef upgrade():\n{lines}"
-
-
-ENV = {"migrations/env.py": "from alembic import context\n\ncontext.run_migrations()\n"}
-FIRST = "migrations/versions/1.py"
-_ORDERS = 'op.execute("CREATE TABLE orders (id int PRIMARY KEY, customer_id int, note text)")'
-
-
-def new_revision(bad: str, good: str, beside: dict[str, str] | None = None) -> Example:
-    """Two upgrades of a table `orders`, on PostgreSQL."""
-    files = {"gate.yaml": 'versions: {postgres: "17"}\n', **ENV, FIRST: revision(_ORDERS, "1", None)}
-    return Example("migrations/versions/2.py", revision(bad), revision(good), files | (beside or {}), is_new=True)

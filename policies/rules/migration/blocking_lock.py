@@ -8,8 +8,9 @@ from policies.model.database.replay import Replay, has_default, is_numbered, key
 from policies.model.database.schema import TableName
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
+from policies.rules.migration._examples import change_example
 from policies.rules.migration._keys import Switches
-from policies.rules.migration._operations import is_pinned_below, new_revision, says
+from policies.rules.migration._operations import is_pinned_below, says
 
 _VOLATILE = r"(?i)\b(?:random|gen_random_\w+|uuid_generate_v[147]\w*|uuidv[47]|clock_timestamp|timeofday|nextval)\s*\("
 _IN_STEPS = "Add a new column, fill it in batches, and switch to it; or run this when the table can be idle."
@@ -127,7 +128,7 @@ RULE = Rule(
     "A new revision locks a table for as long as it takes to rewrite it or to build an index",
     "The application's queries wait meanwhile, which on a large table is an outage. It is judged for PostgreSQL, MySQL "
     "and MariaDB, where the repository shows which it is. A table that the same change creates is not reported.",
-    new_revision(
+    change_example(
         _BUILD.format(""),
         "with op.get_context().autocommit_block():\n    " + _BUILD.format(", postgresql_concurrently=True"),
     ),

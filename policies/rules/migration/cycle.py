@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._graph import GOOD_REVISION, alembic_histories, cycle_of, example_revision, graph_example
+from policies.rules.migration._examples import GOOD_REVISION, empty_revision, graph_example
+from policies.rules.migration._graph import alembic_histories, cycle_of
 from policies.wording import shown, some_of
 
 _MOST_PLACES = 6
@@ -31,6 +32,6 @@ RULE = Rule(
     "error",
     "Revisions need each other in a circle",
     "A revision that is its own ancestor, by `down_revision` or `depends_on`, stops every Alembic command.",
-    graph_example(example_revision("c3", "c3"), GOOD_REVISION),
+    graph_example(empty_revision("c3", "c3"), GOOD_REVISION),
     check,
 )

@@ -7,7 +7,7 @@ from policies.model.database.replay import Replay, key_of
 from policies.model.database.schema import TableName
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._operations import new_revision
+from policies.rules.migration._examples import change_example
 from policies.wording import listed, some_of
 
 _MOST_SIDES = 5
@@ -82,7 +82,7 @@ RULE = Rule(
     "A new revision drops or renames a column or a table that code still uses",
     "The code is SQLAlchemy, Flask-SQLAlchemy and SQLModel models, and SQL in source files and in files of queries. "
     "It is a warning where only the base's code uses it: that keeps running until the rollout ends.",
-    new_revision(
+    change_example(
         'op.drop_column("orders", "note")',
         'op.drop_column("orders", "customer_id")',
         {"store.py": 'QUERY = "SELECT id, note FROM orders"\n'},

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from policies.model.database.migration import History, Revision
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._graph import GOOD_REVISION, alembic_histories, example_revision, graph_example
+from policies.rules.migration._examples import GOOD_REVISION, empty_revision, graph_example
+from policies.rules.migration._graph import alembic_histories
 from policies.wording import shown
 
 # The tools that refuse two files of one version, and where a file's name has it.
-_VERSIONS = {"flyway": r"V([\d._]+?)__", "goose": r"(\d+)_", "golang-migrate": r"(\d+)_[^.]*\.up\.sql"}
+_VERSION_PATTERNS = {"flyway": r"V([\d._]+?)__", "goose": r"(\d+)_", "golang-migrate": r"(\d+)_[^.]*\.up\.sql"}
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -28,13 +29,13 @@ def check(model: Model) -> Iterator[Finding]:
             )
         yield from _taken_labels(history)
     for history in model.histories:
-        yield from _taken_versions(history) if history.tool in _VERSIONS else ()
+        yield from _taken_versions(history) if history.tool in _VERSION_PATTERNS else ()
 
 
 def _taken_versions(history: History) -> Iterator[Finding]:
     owners: dict[tuple[int, ...], Revision] = {}
     for revision in history.revisions.values():
-        if found := re.match(_VERSIONS[history.tool], revision.id):
+        if found := re.match(_VERSION_PATTERNS[history.tool], revision.id):
             owner = owners.setdefault(tuple(map(int, re.findall(r"\d+", found[1]))), revision)
             if owner is not revision:
                 yield Finding(
@@ -67,6 +68,6 @@ RULE = Rule(
     "Two revisions have one id, or one branch label",
     "A file that was copied keeps its `revision`. Alembic only warns of that, and then finds two heads or leaves one "
     "of the files out. A branch label that is set twice stops it from loading any.",
-    graph_example(example_revision("b2", "a1"), GOOD_REVISION),
+    graph_example(empty_revision("b2", "a1"), GOOD_REVISION),
     check,
 )

@@ -1,13 +1,12 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from policies.model.database.change import Change
-from policies.model.database.column_types import holds_more, parse_type
-from policies.model.database.migration import History, Operation, Revision
-from policies.model.database.replay import is_constraint, key_of
+from policies.model.database.migration import History, Revision
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN, Location
+from policies.model.source import Location
 from policies.rule import Example, Finding, Rule
-from policies.rules.migration._operations import ENV, FIRST, revision
+from policies.rules.migration._additions import never_applied
+from policies.rules.migration._examples import ENV, FIRST, revision_with
 from policies.wording import some_of
 
 _KEEP_CHECKSUMS = ("flyway", "sqlx")
@@ -46,9 +45,9 @@ def _in_change(change: Change, base: History) -> Iterator[Finding]:
         if not now or (gone.intersection(old.parents) and not now.parents):
             continue
         yield from _moved(base, old, now, gone) if tool == "alembic" else ()
-        missed = _never_applied(change, old, now, ()) if differs == "upgrade" else {}
+        missed = never_applied(change, old, now, ()) if differs == "upgrade" else {}
         # The later revisions are read only now, to see if one of them has brought the databases along.
-        if missed and (missed := _never_applied(change, old, now, base.pending_at([old.id]))):
+        if missed and (missed := never_applied(change, old, now, base.pending_at([old.id]))):
             yield Finding(
                 f"the applied revision `{now.id}` is edited, and a database that ran it never gets "
                 + some_of(missed, 3),
@@ -143,56 +142,6 @@ def _repaired(revisions: list[Revision], tool: str) -> Finding:
     )
 
 
-def _never_applied(change: Change, old: Revision, now: Revision, later: Sequence[Revision]) -> dict[str, Operation]:
-    """What the edit adds to the schema. A repair, as of a revision that could not run, adds nothing."""
-    if any(one.kind == "unknown" or UNKNOWN in "".join(_results(one)) for one in old.operations):
-        return {}
-    removed = {_removed(one) for one in now.operations} - {_removed(one) for one in old.operations}
-    if any(kind == "drop_table" for kind, *_ in removed):  # it takes another way now, through a copy of a table
-        return {}
-    # It may have moved here from another edited revision, or a new revision may bring the old databases along.
-    others = (*later, *change.new, *(edit.old for edit in change.edits))
-    known = [one for other in others for one in other.operations]
-    results = {result for one in known for result in _results(one)}
-    results |= {f"the column `{table}.{column}`" for _, table, column in removed}
-    types = [pair for one in known for pair in _types(one).items()]
-    missed: dict[str, Operation] = {}
-    for one in (one for one in now.operations if not (one.is_conditional or one.is_tolerant or one.dialects)):
-        missed |= {result: one for result in _results(one) if result not in results and UNKNOWN not in result}
-        for column, written in _types(one).items():
-            before = [parse_type(other) for name, other in types if name == column]
-            if before and all(holds_more(parse_type(written), other) for other in before):
-                missed[f"`{column}` as {written}"] = one
-    return missed
-
-
-def _removed(operation: Operation) -> tuple[str, str, str]:
-    if operation.kind not in ("drop_table", "drop_column", "rename_column"):
-        return "", "", ""
-    return operation.kind, str(key_of(operation.table)), "".join(operation.columns).lower()
-
-
-def _types(operation: Operation) -> dict[str, str]:
-    typed = {one.name: one.type for one in operation.definitions}
-    typed |= dict.fromkeys(operation.columns, operation.type) if operation.kind == "alter_type" else {}
-    return {f"{key_of(operation.table)}.{name.lower()}": written for name, written in typed.items()}
-
-
-def _results(operation: Operation) -> list[str]:
-    table, kind = key_of(operation.table), operation.kind
-    if kind in ("create_table", "add_column", "rename_column"):
-        names = [operation.new_name] if operation.new_name else operation.columns
-        return [f"the column `{table}.{name.lower()}`" for name in names]
-    if kind == "rename_table":
-        return [f"the table `{operation.new_name.lower()}`"]
-    if kind == "add_check":
-        return [f"a CHECK on `{table}`"]
-    if kind == "create_index" or is_constraint(operation):
-        what = "foreign key" if kind == "add_foreign_key" else "index"
-        return [f"the {what} on `{table}` ({', '.join(name.lower() or '…' for name in operation.columns)})"]
-    return []
-
-
 _TABLE = 'op.create_table("orders", sa.Column("id", sa.Integer){})'
 
 RULE = Rule(
@@ -204,8 +153,8 @@ RULE = Rule(
     "adds nothing to the schema, as a repair does, and a squash that keeps the head's id are warnings.",
     Example(
         FIRST,
-        revision(_TABLE.format(', sa.Column("note", sa.Text)'), "1", None),
-        revision(_TABLE.format(""), "1", None),
+        revision_with(_TABLE.format(', sa.Column("note", sa.Text)'), "1", None),
+        revision_with(_TABLE.format(""), "1", None),
         ENV,
         is_change=True,
     ),

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._graph import GOOD_REVISION, alembic_histories, example_revision, graph_example
+from policies.rules.migration._examples import GOOD_REVISION, empty_revision, graph_example
+from policies.rules.migration._graph import alembic_histories
 from policies.wording import shown
 
 
@@ -32,6 +33,6 @@ RULE = Rule(
     "A revision's id does not fit the version table",
     "Alembic makes `version_num` a `VARCHAR(32)`, and writes the id after the revision has run; on MySQL its changes "
     "then stay. Nothing is reported for a SQLite project, or where the repository widens the column.",
-    graph_example(example_revision("0003_add_a_currency_to_the_orders_table", "b2"), GOOD_REVISION),
+    graph_example(empty_revision("0003_add_a_currency_to_the_orders_table", "b2"), GOOD_REVISION),
     check,
 )

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
+from policies.rules.migration._examples import change_example
 from policies.rules.migration._keys import Orphaning, Switches, orphanings
-from policies.rules.migration._operations import described, new_revision, quoted, subject_of
+from policies.rules.migration._operations import described, quoted, subject_of
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -53,7 +54,7 @@ RULE = Rule(
     "A new revision rewrites or deletes parent rows while their foreign key is not enforced",
     "With the constraint dropped, or with FOREIGN_KEY_CHECKS, triggers or SQLite's foreign keys off, nothing cascades "
     "and nothing is refused. Turning them on again checks no row.",
-    new_revision(
+    change_example(
         _RENUMBER.format(""), _RENUMBER.format('\nop.execute("UPDATE orders SET customer_id = customer_id + 1000")')
     ),
     check,

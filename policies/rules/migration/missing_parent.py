@@ -6,13 +6,8 @@ from policies.model.database.migration import History, Revision
 from policies.model.files import FileIndex
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._graph import (
-    GOOD_REVISION,
-    alembic_histories,
-    example_revision,
-    graph_example,
-    has_every_id,
-)
+from policies.rules.migration._examples import GOOD_REVISION, empty_revision, graph_example
+from policies.rules.migration._graph import alembic_histories, has_every_id
 from policies.wording import shown
 
 
@@ -67,6 +62,6 @@ RULE = Rule(
     "A revision follows or depends on one that does not exist",
     "The parent was never committed, was deleted, or its id was guessed. Alembic then fails with a `KeyError`. In a "
     "file, the start of an id does not do for the whole, as it does on the command line.",
-    graph_example(example_revision("c3", "b2_add_orders"), GOOD_REVISION),
+    graph_example(empty_revision("c3", "b2_add_orders"), GOOD_REVISION),
     check,
 )

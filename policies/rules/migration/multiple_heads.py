@@ -5,14 +5,8 @@ from policies.model.database.migration import History
 from policies.model.repository import Model
 from policies.model.source import Value
 from policies.rule import Finding, Rule
-from policies.rules.migration._graph import (
-    GOOD_REVISION,
-    alembic_histories,
-    cycle_of,
-    example_revision,
-    graph_example,
-    has_every_id,
-)
+from policies.rules.migration._examples import GOOD_REVISION, empty_revision, graph_example
+from policies.rules.migration._graph import alembic_histories, cycle_of, has_every_id
 from policies.wording import shown, some_of
 
 
@@ -66,16 +60,16 @@ def _finding(
     shared = set.intersection(*lines.values())
     # The shortest branch is the one to move, by the first revision that is its own.
     heads = sorted(lines, key=lambda head: (-len(lines[head]), history.revisions[head].at.path), reverse=True)
-    own = [history.revisions[name] for name in sorted(lines[heads[0]].difference(*map(lines.__getitem__, heads[1:])))]
-    names = {one.id for one in own}
-    fork = next(one for one in own if not names.intersection(one.parents))
+    own = lines[heads[0]].difference(*(lines[head] for head in heads[1:]))
+    fork = next(history.revisions[name] for name in sorted(own) if own.isdisjoint(history.revisions[name].parents))
     merge = "flask db merge heads" if history.is_flask else "alembic merge heads"
     fix = f"Run `{merge}` and commit the new file."
     if is_deliberate:
         fix = "Upgrade to `heads`, or to `LABEL@head` for one branch."
     elif len(heads) == 2 and len(fork.parents) < 2:
         fix = (
-            f"If {shown(fork.id)} has run nowhere yet, make its `down_revision` {shown(heads[1])}. Otherwise r{fix[1:]}"
+            f"If {shown(fork.id)} has run nowhere yet, make its `down_revision` {shown(heads[1])}. "
+            f"Otherwise run `{merge}` and commit the new file."
         )
     start = (fork.parents_at or fork.at).labelled("branches off here" if shared else "starts a second history")
     places = [start, *(history.revisions[head].at.labelled("a head") for head in heads if head != fork.id)]
@@ -96,6 +90,6 @@ RULE = Rule(
     "Two changes each added a revision to the same parent, and `alembic upgrade head` now refuses to choose. Branches "
     "with labels or folders of their own pass unless a command asks for `head`, and so do any that the repository's "
     "commands upgrade with `heads`.",
-    graph_example(example_revision("c3", "a1"), GOOD_REVISION),
+    graph_example(empty_revision("c3", "a1"), GOOD_REVISION),
     check,
 )

@@ -4,8 +4,9 @@ from policies.model.database.replay import Replay, key_of, names_of
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Rule
+from policies.rules.migration._examples import change_example
 from policies.rules.migration._keys import orphanings
-from policies.rules.migration._operations import columns_of, described, new_revision, quoted, subject_of
+from policies.rules.migration._operations import columns_of, described, quoted, subject_of
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -43,6 +44,6 @@ RULE = Rule(
     "A new revision adds a constraint NOT VALID, and nothing validates it",
     "NOT VALID is the right first step on a large table, and binds only the rows that are written from then on. "
     "Where the second step is left to a later deploy, waive this until that date.",
-    new_revision(_ADD, _ADD + '\nop.execute("ALTER TABLE orders VALIDATE CONSTRAINT positive")'),
+    change_example(_ADD, _ADD + '\nop.execute("ALTER TABLE orders VALIDATE CONSTRAINT positive")'),
     check,
 )

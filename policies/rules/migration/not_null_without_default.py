@@ -6,7 +6,8 @@ from policies.model.database.replay import Replay, has_default
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Rule
-from policies.rules.migration._operations import may_repair, new_revision, quoted, says, words
+from policies.rules.migration._examples import change_example
+from policies.rules.migration._operations import may_repair, quoted, says, words
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -99,6 +100,6 @@ RULE = Rule(
     "A new revision asks for NOT NULL, and gives the existing rows no value",
     "It passes on an empty database, and fails on one with rows. A table that the same change creates or empties is "
     "not reported. It is a warning where an old column may hold no NULL, and on MySQL, which makes up a value.",
-    new_revision(_ADD.format("default"), _ADD.format("server_default")),
+    change_example(_ADD.format("default"), _ADD.format("server_default")),
     check,
 )

@@ -5,8 +5,8 @@ from policies.model.database.migration import Operation
 from policies.model.database.replay import Replay, key_of
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
+from policies.rules.migration._examples import FIRST, change_example, revision_with
 from policies.rules.migration._keys import Switches, is_switch
-from policies.rules.migration._operations import FIRST, new_revision, revision
 from policies.wording import listed
 
 _WRITES = ("insert", "update", "delete", "rebuild_table")
@@ -55,6 +55,7 @@ def _finding(replay: Replay, operation: Operation, ignored: Operation | None) ->
     # A row's reference to its own table is copied before the old table is dropped.
     children = [str(key.table) for key in keys if key_of(key.table) != key_of(operation.table)]
     if children:
+        is_sure = enforcement.is_sure and replay.dialect(operation) and replay.is_certain(operation)
         yield Finding(
             f"SQLite rebuilds `{operation.table}` by dropping it, and with foreign keys on that "
             + effect.format(listed(dict.fromkeys(children), "and")),
@@ -66,9 +67,7 @@ def _finding(replay: Replay, operation: Operation, ignored: Operation | None) ->
                 *([ignored.at.labelled("ignored after a write")] if ignored else ()),
                 *(key.at.labelled(f"ON DELETE {key.on_delete or 'NO ACTION'}") for key in keys[:3]),
             ),
-            "error"
-            if enforcement.is_sure and replay.dialect(operation) and replay.is_certain(operation)
-            else "warning",
+            "error" if is_sure else "warning",
         )
 
 
@@ -93,10 +92,10 @@ RULE = Rule(
     "`batch_alter_table` copies the table and drops the old one. With foreign keys on, that drop runs every ON DELETE "
     "action: the migration succeeds, no orphan is left, and the children are gone. It is a warning where the pragma "
     "is set by the application, whose code the migration may not load.",
-    new_revision(
+    change_example(
         _REBUILD,
         'op.execute("PRAGMA foreign_keys=OFF")\n' + _REBUILD,
-        {"gate.yaml": "", "migrations/env.py": _ENV, FIRST: revision(_TABLES, "1", None)},
+        {"gate.yaml": "", "migrations/env.py": _ENV, FIRST: revision_with(_TABLES, "1", None)},
     ),
     check,
 )

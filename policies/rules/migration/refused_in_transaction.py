@@ -6,7 +6,8 @@ from policies.model.database.replay import Replay
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
 from policies.rules.migration._enums import uses_value
-from policies.rules.migration._operations import is_pinned_below, new_revision, says
+from policies.rules.migration._examples import change_example
+from policies.rules.migration._operations import is_pinned_below, says
 from policies.wording import shown
 
 _REFUSED = {
@@ -128,6 +129,6 @@ RULE = Rule(
     "A new revision runs CONCURRENTLY, VACUUM or the like inside a transaction",
     "PostgreSQL refuses these in a transaction block, and the use of an enum's value in the transaction that adds "
     "it. Alembic and most SQL migration tools open one unless they are told not to.",
-    new_revision(_INDEX, f"with op.get_context().autocommit_block():\n    {_INDEX}"),
+    change_example(_INDEX, f"with op.get_context().autocommit_block():\n    {_INDEX}"),
     check,
 )

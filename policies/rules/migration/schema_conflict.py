@@ -10,7 +10,7 @@ from policies.model.database.schema import TableName
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN, Location
 from policies.rule import Finding, Rule
-from policies.rules.migration._operations import new_revision
+from policies.rules.migration._examples import change_example
 
 _NEED_COLUMNS = (
     *("drop_column", "rename_column", "alter_type", "set_not_null", "drop_not_null", "set_default"),
@@ -25,7 +25,7 @@ class _Table(NamedTuple):
     columns: dict[str, Location]  # where each got its name; `UNKNOWN` stands for any number of others
 
 
-class _Schema:
+class _ProvenSchema:
     """Only what the revisions prove: a step that may not run, or cannot be read, makes it forget."""
 
     def __init__(self) -> None:
@@ -35,6 +35,7 @@ class _Schema:
     def follow(self, operation: Operation, is_sure: bool) -> None:
         kind, key = operation.kind, key_of(operation.table)
         table = self.tables.get(key)
+        is_unread = kind == "unknown" or UNKNOWN in "".join((*operation.columns, operation.new_name))
         if (kind == "set" and operation.name == "search_path") or operation.verb == "ALTER SCHEMA":
             self.tables, self.is_whole = {}, False
         elif kind not in _SHAPE:
@@ -45,9 +46,7 @@ class _Schema:
             # With IF NOT EXISTS, an older table of any shape may be there.
             names = [UNKNOWN] if operation.is_tolerant else [UNKNOWN if UNKNOWN in n else n for n in operation.columns]
             self.tables[key] = _Table(operation.at, operation.table.name, dict.fromkeys(names, operation.at))
-        elif (
-            not (table and is_sure) or kind == "unknown" or UNKNOWN in "".join((*operation.columns, operation.new_name))
-        ):
+        elif not (table and is_sure) or is_unread:
             self.tables.pop(key, None)
             self.tables.pop(key_of(key._replace(name=operation.new_name)), None)
             self.is_whole = False
@@ -88,7 +87,7 @@ def _is_one_line(change: Change) -> bool:
 
 
 def _conflicts(change: Change, applied: Sequence[Revision], is_quick: bool = False) -> Iterator[Finding]:
-    schema, dialect = _Schema(), change.history.dialect
+    schema, dialect = _ProvenSchema(), change.history.dialect
     for position, revision in enumerate((*applied, *change.new)):
         operations = list(change.history.operations_of([revision]))
         reshaped = Counter(name for one in operations if one.kind in _SHAPE for name in _at_once(one))
@@ -110,7 +109,7 @@ def _at_once(operation: Operation) -> set[tuple[TableName | None, str, str]]:
     return {(operation.table, operation.sql, name.lower()) for name in names if name}
 
 
-def _conflict(schema: _Schema, operation: Operation, is_quick: bool) -> Finding | None:
+def _conflict(schema: _ProvenSchema, operation: Operation, is_quick: bool) -> Finding | None:
     kind, name = operation.kind, operation.table
     if not name or UNKNOWN in str(name) or kind not in (*_NEED_COLUMNS, "add_column", "create_table"):
         return None
@@ -120,7 +119,7 @@ def _conflict(schema: _Schema, operation: Operation, is_quick: bool) -> Finding 
 
     if not (table := schema.tables.get(key_of(name))):
         # Many histories start from tables that are made elsewhere, so only a likely misspelling is reported.
-        near = _nearest(name.name, [one.name for one in schema.tables.values()])
+        near = _did_you_mean(name.name, [one.name for one in schema.tables.values()])
         if kind == "create_table" or not (is_quick or (schema.is_whole and near)):
             return None
         fault = f"the revisions leave no table `{name}` by then"
@@ -130,23 +129,22 @@ def _conflict(schema: _Schema, operation: Operation, is_quick: bool) -> Finding 
         return None
     again = "Leave it out here; if some databases lack it, make it only where it does not exist."
     if kind == "create_table":
-        is_again = "TEMPORARY" not in operation.options
-        return (
-            finding(f"the table `{name}` exists already", again, table.at.labelled("made here")) if is_again else None
-        )
-    made = operation.columns[0] if kind == "add_column" else operation.new_name
-    # A batch that copies the table lets the new column take the old one's place.
-    if made in table.columns and UNKNOWN not in made and made not in operation.columns[: kind != "add_column"]:
+        if "TEMPORARY" in operation.options:
+            return None
+        return finding(f"the table `{name}` exists already", again, table.at.labelled("made here"))
+    made, needed = (operation.columns[0], ()) if kind == "add_column" else (operation.new_name, operation.columns)
+    if made in table.columns and UNKNOWN not in made and made not in needed[:1]:
+        # A batch that copies the table lets the new column take the old one's place.
         found = finding(f"`{name}.{made}` exists already", again, table.columns[made].labelled("made here"))
         return found._replace(severity="warning") if operation.in_batch else found
-    for column in operation.columns if kind != "add_column" and UNKNOWN not in table.columns else ():
+    for column in needed if UNKNOWN not in table.columns else ():
         if column.isidentifier() and not _spellings(table, column):
-            fix = f"{_nearest(column, list(table.columns))}Name a column that the table has, or add it first."
+            fix = f"{_did_you_mean(column, list(table.columns))}Name a column that the table has, or add it first."
             return finding(f"`{name}` has no column `{column}` by then", fix, table.at.labelled("made here"))
     return None
 
 
-def _nearest(name: str, names: list[str]) -> str:
+def _did_you_mean(name: str, names: list[str]) -> str:
     from difflib import get_close_matches
 
     return "".join(f"Did you mean `{near}`? " for near in get_close_matches(name, names, 1, 0.8))
@@ -161,6 +159,6 @@ RULE = Rule(
     "Two branches that add one column, or a name that is misspelt, fail on every database that the revisions made. "
     "Nothing is reported for a table that a step which cannot be read may have changed. A missing table may be made "
     "elsewhere, so it is a warning, and only where its name is near another's.",
-    new_revision(_ADD.format("note"), _ADD.format("channel")),
+    change_example(_ADD.format("note"), _ADD.format("channel")),
     check,
 )

@@ -7,16 +7,9 @@ from policies.model.database.schema import Dialect
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
 from policies.rule import Finding, Rule
+from policies.rules.migration._examples import change_example
 from policies.rules.migration._keys import Switches, orphanings
-from policies.rules.migration._operations import (
-    columns_of,
-    described,
-    is_same_key,
-    may_repair,
-    new_revision,
-    quoted,
-    subject_of,
-)
+from policies.rules.migration._operations import columns_of, described, is_same_key, may_repair, quoted, subject_of
 
 _CONSTANT = r"(?i)'[^']*'(?:::[\w ]+)?|-?[\d.]+|true|false"
 
@@ -150,6 +143,6 @@ RULE = Rule(
     "It passes on an empty database, so it fails in production only. A new table, a new column of NULLs, a constraint "
     "that the table already had, and rows that the change repairs first are not reported. It is an error only for a "
     "new column with the same default in every row, which is made unique or refers to a new, empty table.",
-    new_revision(_KEY, _REPAIR + _KEY),
+    change_example(_KEY, _REPAIR + _KEY),
     check,
 )

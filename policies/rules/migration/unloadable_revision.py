@@ -3,7 +3,8 @@ from collections.abc import Iterator
 
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._graph import GOOD_REVISION, alembic_histories, graph_example
+from policies.rules.migration._examples import GOOD_REVISION, graph_example
+from policies.rules.migration._graph import alembic_histories
 from policies.wording import shown
 
 _STOPS_ALL = "so every Alembic command will fail"

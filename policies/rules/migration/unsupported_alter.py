@@ -6,7 +6,8 @@ from policies.model.database.migration import Operation
 from policies.model.database.replay import CONSTRAINTS, Replay
 from policies.model.repository import Model
 from policies.rule import Finding, Rule
-from policies.rules.migration._operations import new_revision, quoted
+from policies.rules.migration._examples import change_example
+from policies.rules.migration._operations import quoted
 
 # PostgreSQL converts by itself within each of these, and from anything to text.
 _FAMILIES = (
@@ -99,6 +100,6 @@ RULE = Rule(
     "A new revision alters a table in a way that its database refuses",
     "PostgreSQL needs USING to turn text into a number, an enum or the like, and autogenerate does not write it. "
     "SQLite changes a column or a constraint only by copying the table, which Alembic does in a batch.",
-    new_revision(_RETYPE.format(""), _RETYPE.format(', postgresql_using="note::integer"')),
+    change_example(_RETYPE.format(""), _RETYPE.format(', postgresql_using="note::integer"')),
     check,
 )

@@ -50,12 +50,11 @@ def _block(cursor: Cursor, text: Text) -> list[Operation]:
 
 
 def _without_rows(cursor: Cursor, blank: Operation) -> list[Operation]:
+    commit, begin = blank._replace(kind="commit"), blank._replace(kind="other", verb="BEGIN")
     if cursor.take("COMMIT", "END"):
-        return [blank._replace(kind="commit")] + [blank._replace(kind="other", verb="BEGIN")] * bool(
-            cursor.at("AND CHAIN")
-        )
+        return [commit, begin] if cursor.at("AND CHAIN") else [commit]
     if cursor.take("BEGIN", "START TRANSACTION"):
-        return [blank._replace(kind="other", verb="BEGIN")]
+        return [begin]
     if verb := cursor.take(*_CHANGE_NOTHING):
         return [blank._replace(kind="other", verb=verb, is_concurrent=cursor.has("CONCURRENTLY"))]
     if not (verb := cursor.take(*_NAME_A_TABLE)):

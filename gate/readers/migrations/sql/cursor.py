@@ -113,11 +113,11 @@ class Cursor:
         """An index's columns, and the SQL of those that are expressions, without their order or operator class."""
         parts = self.bracketed().parts()
         columns = tuple(part._column() for part in parts)
-        written = (part.tokens for part, name in zip(parts, columns, strict=True) if not name)
-        ends = (
-            (tokens, max((at for at, one in enumerate(tokens) if one.key == ")"), default=-1)) for tokens in written
-        )
-        return columns, tuple(on_one_line(tokens[: end + 1]) or UNKNOWN for tokens, end in ends)
+        return columns, tuple(part._expression() for part, name in zip(parts, columns, strict=True) if not name)
+
+    def _expression(self) -> str:
+        last_bracket = max((at for at, token in enumerate(self.tokens) if token.key == ")"), default=-1)
+        return on_one_line(self.tokens[: last_bracket + 1]) or UNKNOWN
 
     def _column(self) -> str:
         if not self or self.rest[0].kind not in ("word", "name"):

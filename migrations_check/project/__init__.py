@@ -1,6 +1,6 @@
 """The project's own env.py and models. They run only in a child process, on the project's interpreter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from migrations_check.address import Address

@@ -33,18 +33,25 @@ _QUOTING = {
 
 class Token(NamedTuple):
     kind: Literal["string", "name", "word", "sign"]
-    text: str
+    text: str  # as written
     start: int
-    end: int
+    keyword: str = ""  # a word in upper case, or a sign; empty for what is quoted
 
     @property
-    def keyword(self) -> str:
-        """In upper case; empty for what is quoted."""
-        return self.text.upper() if self.kind in ("word", "sign") else ""
+    def end(self) -> int:
+        return self.start + len(self.text)
 
     @property
     def unquoted(self) -> str:
-        return self.text[1:-1].replace(self.text[0] * 2, self.text[0]) if not self.keyword else self.text
+        if self.keyword:
+            return self.text
+        quote = self.text[-1]
+        if quote == "$":
+            tag = self.text.index("$", 1) + 1
+            return self.text[tag:-tag]
+        if quote == "]":
+            return self.text[1:-1]
+        return self.text[self.text.index(quote) + 1 : -1].replace(quote * 2, quote)
 
 
 def tokens_of(sql: str, dialect: Dialect) -> Iterator[Token]:
@@ -58,8 +65,9 @@ def tokens_of(sql: str, dialect: Dialect) -> Iterator[Token]:
         position = found.end()
         if dialect == "postgresql" and found[0] == "/*" and (end := _end_of_nested_comment(sql, position)):
             position = end
-        elif found.lastgroup:
-            yield Token(found.lastgroup, found[0], found.start(), position)  # type: ignore[arg-type]
+        elif kind := found.lastgroup:
+            keyword = found[0].upper() if kind in ("word", "sign") else ""
+            yield Token(kind, found[0], found.start(), keyword)  # type: ignore[arg-type]
 
 
 def text_literal(text: str, dialect: Dialect) -> str:

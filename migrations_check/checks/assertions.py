@@ -68,7 +68,7 @@ def _problem_in(tokens: list[Token]) -> str:
 def _refuse_strays(inspection: Inspection, query: str) -> None:
     """PostgreSQL looks further along the search path for a table that a tenant lacks, and would test another's rows."""
     others = {table.name: table for table in inspection.catalog.tables}
-    tokens = [*tokens_of(query, "postgresql"), Token("sign", ";", 0, 0)]
+    tokens = [*tokens_of(query, "postgresql"), Token("sign", ";", len(query), ";")]
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         name = token.text.lower() if token.kind == "word" else token.unquoted
         is_table = before.keyword in ("FROM", "JOIN") and after.keyword not in (".", "(")

@@ -45,7 +45,7 @@ def _parts(sql: str) -> list[list[Token]]:
         elif token.keyword == ")":
             depth -= 1
             if depth == 1:
-                parts[-1].append(Token("string", sql[opened : token.end], opened, token.end))
+                parts[-1].append(Token("string", sql[opened : token.end], opened))
         elif depth == 1 and token.keyword == ",":
             parts.append([])
         elif depth == 1:

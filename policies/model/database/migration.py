@@ -35,6 +35,7 @@ Kind = Literal[
     "other",  # it is known to change no row and none of the above
     "unknown",  # it may do anything to its table, or with no table to any
 ]
+WRITES = ("insert", "update", "delete", "truncate", "unknown")  # the kinds that may change rows
 
 
 class Operation(NamedTuple):
@@ -178,6 +179,10 @@ class History(NamedTuple):
                 seen.add(name)
                 waiting += [(name, True), *((one, False) for one in (*revision.parents, *revision.depends_on))]
         return ordered
+
+    def without_dependencies(self) -> "History":
+        """For following `down_revision` alone."""
+        return self._replace(revisions={name: one._replace(depends_on=()) for name, one in self.revisions.items()})
 
     def operations_of(self, revisions: Iterable[Revision]) -> Iterator[Operation]:
         """Without those that are only for another kind of database."""

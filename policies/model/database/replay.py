@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from policies.model.database.change import Change
-from policies.model.database.migration import Operation, Revision
+from policies.model.database.migration import WRITES, Operation, Revision
 from policies.model.database.schema import Dialect, TableName
 from policies.model.source import UNKNOWN
 
 CONSTRAINTS = ("add_foreign_key", "add_unique", "add_primary_key", "add_check")
-_WRITES = ("insert", "update", "delete", "truncate", "unknown")
 
 
 class ColumnFacts(NamedTuple):
@@ -121,7 +120,7 @@ class Replay:
         elif operation.verb == "CREATE MATERIALIZED VIEW":
             self.tables[TableName(operation.name.lower())] = TableFacts(is_new=is_new)
         elif not operation.table or UNKNOWN in str(key):
-            self.is_opaque |= is_new and kind in (*_WRITES, "create_table")
+            self.is_opaque |= is_new and kind in (*WRITES, "create_table")
         elif kind == "create_table":
             if not (self.tables[key].is_defined and (operation.is_tolerant or operation.is_conditional)):
                 self.tables[key] = TableFacts(is_defined=True, is_new=is_new)
@@ -137,7 +136,7 @@ class Replay:
             self.tables[key].rebuilt = operation if is_new else None
         elif operation.verb == "CREATE TRIGGER":
             self.tables[key].has_new_trigger = is_new
-        elif kind in _WRITES:
+        elif kind in WRITES:
             _write(self.tables[key], operation, is_new)
         elif is_constraint(operation):
             self.tables[key].constraints.append(operation)

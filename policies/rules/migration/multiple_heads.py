@@ -16,7 +16,8 @@ def check(model: Model) -> Iterator[Finding]:
         heads = history.heads()
         if len(heads) < 2 or history.missing() or cycle_of(history):
             continue
-        lines = {head: _ancestry(history, head) for head in heads}
+        by_parents = history.without_dependencies()  # as labels are inherited
+        lines = {head: by_parents.applied_at([head]) for head in heads}
         plain = [target for target in history.targets if target.text == "head"]
         if not _are_deliberate(history, lines):
             if plain or not history.targets:
@@ -30,16 +31,6 @@ def check(model: Model) -> Iterator[Finding]:
             if len(labelled) > 1:
                 commands = [target for target in history.targets if target.text == f"{label}@head"]
                 yield _finding(history, labelled, f"{label}@head", commands)
-
-
-def _ancestry(history: History, head: str) -> set[str]:
-    """By `down_revision` alone, as labels are inherited."""
-    found, waiting = set[str](), [head]
-    while waiting:
-        if (name := waiting.pop()) not in found:
-            found.add(name)
-            waiting += history.revisions[name].parents
-    return found
 
 
 def _labels(history: History, names: set[str]) -> frozenset[str]:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from gate.readers.migrations.sql import objects, rows
 from gate.readers.migrations.sql.blocks import block_statements
 from gate.readers.migrations.sql.cursor import Cursor, NotUnderstood
-from gate.readers.migrations.sql.tokens import Token, is_broken, on_one_line, statements
+from gate.readers.migrations.sql.tokens import is_broken, on_one_line, statements
+from migrations_check.sql import Token
 from policies.model.database.migration import Operation
 from policies.model.database.schema import Dialect
 from policies.model.source import Text
@@ -35,7 +36,7 @@ def _statement(tokens: list[Token], text: Text, dialect: Dialect | None) -> list
             return list(_READERS[verb](cursor, blank))
         return list(_without_rows(cursor, blank) or rows.write(cursor, blank))
     except (NotUnderstood, RecursionError):
-        return [blank._replace(verb=first.key)]
+        return [blank._replace(verb=first.keyword)]
 
 
 def _block(cursor: Cursor, text: Text) -> list[Operation]:
@@ -59,7 +60,7 @@ def _without_rows(cursor: Cursor, blank: Operation) -> list[Operation]:
         return [blank._replace(kind="other", verb=verb, is_concurrent=cursor.has("CONCURRENTLY"))]
     if not (verb := cursor.take(*_NAME_A_TABLE)):
         return []
-    words = {token.key for token in cursor.rest}
+    words = {token.keyword for token in cursor.rest}
     verb += " FULL" * (verb == "VACUUM" and "FULL" in words)
     blank = blank._replace(kind="other", verb=verb, is_concurrent="CONCURRENTLY" in words)
     if cursor.at("("):
@@ -72,7 +73,7 @@ def _without_rows(cursor: Cursor, blank: Operation) -> list[Operation]:
 
 def _set(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
     """Also `RESET name` and SQLite's `PRAGMA name = value` or `name(value)`."""
-    is_pragma, is_reset = cursor.tokens[0].key == "PRAGMA", cursor.tokens[0].key == "RESET"
+    is_pragma, is_reset = cursor.tokens[0].keyword == "PRAGMA", cursor.tokens[0].keyword == "RESET"
     if cursor.at("STATEMENT"):  # MariaDB: settings for the statement that follows
         raise NotUnderstood
     for position, part in enumerate(cursor.parts()):

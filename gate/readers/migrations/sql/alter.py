@@ -23,7 +23,7 @@ def alter_table(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
     cursor.take("*")
     actions = cursor.parts()
     ways = [action for action in actions if action.at("ALGORITHM", "LOCK")]
-    options = [f"{way.peek()}={way.rest[-1].key}" for way in ways] + ["ONLY"] * ("ONLY" in flags)
+    options = [f"{way.peek()}={way.rest[-1].keyword}" for way in ways] + ["ONLY"] * ("ONLY" in flags)
     blank = blank._replace(options=tuple(options))
     for action in [action for action in actions if action not in ways] or [Cursor([], None)]:
         try:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from gate.readers.migrations.sql.cursor import Cursor
-from gate.readers.migrations.sql.tokens import Token, statements
+from gate.readers.migrations.sql.tokens import statements
+from migrations_check.sql import Token
 from policies.model.source import UNKNOWN
 
 _OPENERS = {"IF": "THEN", "CASE": "THEN", "FOR": "LOOP", "FOREACH": "LOOP", "WHILE": "LOOP"}
@@ -44,7 +45,7 @@ def block_statements(body: Token) -> Iterator[tuple[list[Token], bool]]:
 def _as_sql(cursor: Cursor) -> list[list[Token]]:
     first = cursor.rest[0]
     if cursor.take("PERFORM"):
-        return [[first._replace(key="SELECT"), *cursor.rest]]
+        return [[first._replace(keyword="SELECT"), *cursor.rest]]
     if cursor.at("SELECT", "WITH") and cursor.has("INTO") and not cursor.has("INSERT"):  # into a variable
         return [cursor.until(("INTO",)).tokens]
     if not cursor.take("EXECUTE"):

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from gate.readers.migrations.sql.tokens import Token, on_one_line
+from gate.readers.migrations.sql.tokens import on_one_line
+from migrations_check.sql import Token
 from policies.model.database.schema import Dialect, TableName
 from policies.model.source import UNKNOWN
 
@@ -29,7 +30,7 @@ class Cursor:
         return on_one_line(self.rest)
 
     def peek(self, ahead: int = 0) -> str:
-        return self.tokens[self.position + ahead].key if self.position + ahead < len(self.tokens) else ""
+        return self.tokens[self.position + ahead].keyword if self.position + ahead < len(self.tokens) else ""
 
     def next(self) -> Token:
         if not self:
@@ -81,9 +82,9 @@ class Cursor:
 
     def skip(self) -> None:
         """One token, or all that a bracket holds."""
-        depth = _DEPTHS.get(self.next().key, 0)
+        depth = _DEPTHS.get(self.next().keyword, 0)
         while depth > 0 and self:
-            depth += _DEPTHS.get(self.next().key, 0)
+            depth += _DEPTHS.get(self.next().keyword, 0)
 
     def until(self, words: Collection[str]) -> "Cursor":
         start = self.position
@@ -116,7 +117,7 @@ class Cursor:
         return columns, tuple(part._expression() for part, name in zip(parts, columns, strict=True) if not name)
 
     def _expression(self) -> str:
-        last_bracket = max((at for at, token in enumerate(self.tokens) if token.key == ")"), default=-1)
+        last_bracket = max((at for at, token in enumerate(self.tokens) if token.keyword == ")"), default=-1)
         return on_one_line(self.tokens[: last_bracket + 1]) or UNKNOWN
 
     def _column(self) -> str:

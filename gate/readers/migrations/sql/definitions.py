@@ -34,7 +34,7 @@ def starts_constraint(cursor: Cursor) -> bool:
 
 def read_type(cursor: Cursor) -> str:
     tokens = cursor.until(_AFTER_TYPE).tokens
-    return on_one_line([one._replace(text=one.key) if len(one.key) == len(one.text) else one for one in tokens])
+    return on_one_line([one._replace(text=one.keyword) if len(one.keyword) == len(one.text) else one for one in tokens])
 
 
 def read_column(cursor: Cursor, blank: Operation) -> tuple[Column, list[Operation]]:
@@ -128,7 +128,7 @@ def _references(cursor: Cursor, blank: Operation) -> Operation:
         key = key._replace(parent_columns=cursor.columns())
     while clause := cursor.take("MATCH", "ON DELETE", "ON UPDATE"):
         if clause == "MATCH":
-            key = key._replace(is_match_full=cursor.next().key == "FULL")
+            key = key._replace(is_match_full=cursor.next().keyword == "FULL")
             continue
         action = cursor.take(*_ACTIONS) or (cursor.next() and UNKNOWN)
         key = key._replace(on_delete=action) if clause == "ON DELETE" else key._replace(on_update=action)

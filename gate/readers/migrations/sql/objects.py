@@ -123,7 +123,7 @@ def _index(cursor: Cursor, blank: Operation) -> Operation:
     while cursor and not cursor.take("WHERE"):
         if way := cursor.take("ALGORITHM", "LOCK"):
             cursor.take("=")
-            options.append(f"{way}={cursor.next().key}")
+            options.append(f"{way}={cursor.next().keyword}")
         elif cursor.at("NULLS NOT DISTINCT"):
             options += definitions.null_options(cursor)
         else:

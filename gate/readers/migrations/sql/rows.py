@@ -47,7 +47,7 @@ def truncate(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
 
 
 def _insert(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
-    replaces = cursor.tokens[cursor.position - 1].key == "REPLACE" or cursor.take("OR REPLACE")
+    replaces = cursor.tokens[cursor.position - 1].keyword == "REPLACE" or cursor.take("OR REPLACE")
     cursor.take_all(*_MODIFIERS)
     blank = blank._replace(table=cursor.table())
     if cursor.take("AS"):
@@ -111,7 +111,7 @@ def _select(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
     items.take("PG_CATALOG .")
     if items.peek(1) == ".":
         items.position += 2
-    if items.peek(1) != "(" or _ONLY_COMPUTES.fullmatch(function := items.next().key) or function == "(":
+    if items.peek(1) != "(" or _ONLY_COMPUTES.fullmatch(function := items.next().keyword) or function == "(":
         return
     arguments = [part.next().unquoted.lower() for part in items.bracketed().parts()]
     if function == "SET_CONFIG" and len(arguments) == 3:

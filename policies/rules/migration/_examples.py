@@ -35,6 +35,5 @@ _ORDERS = 'op.execute("CREATE TABLE orders (id int PRIMARY KEY, customer_id int,
 def change_example(bad: str, good: str, beside: dict[str, str] | None = None) -> Example:
     """Two upgrades of a table `orders`, on PostgreSQL."""
     files = {"gate.yaml": 'versions: {postgres: "17"}\n', **ENV, FIRST: revision_with(_ORDERS, "1", None)}
-    return Example(
-        "migrations/versions/2.py", revision_with(bad), revision_with(good), files | (beside or {}), is_new=True
-    )
+    files |= beside or {}
+    return Example("migrations/versions/2.py", revision_with(bad), revision_with(good), files, is_new=True)

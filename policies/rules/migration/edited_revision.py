@@ -9,7 +9,6 @@ from policies.rules.migration._additions import never_applied
 from policies.rules.migration._examples import ENV, FIRST, revision_with
 from policies.wording import some_of
 
-_KEEP_CHECKSUMS = ("flyway", "sqlx")
 # What becomes of a file that sorts before one that is applied. The other tools run it.
 _OUT_OF_ORDER = {
     "golang-migrate": "golang-migrate never runs it",
@@ -55,7 +54,7 @@ def _in_change(change: Change, base: History) -> Iterator[Finding]:
                 f"revision {now.id}",
                 tuple(dict.fromkeys(one.at for one in missed.values()))[:3],
             )
-        elif differs == "upgrade" or tool in _KEEP_CHECKSUMS:
+        elif differs == "upgrade" or tool == "flyway":  # its checksum covers comments too
             repaired.append(now)
     if repaired:
         yield _repaired(repaired, tool)
@@ -134,7 +133,7 @@ def _repaired(revisions: list[Revision], tool: str) -> Finding:
     outcome = "a database that is past that point does not get the edit"
     return Finding(
         f"the applied {which} edited, and "
-        + (f"{tool} refuses a file whose checksum has changed" if tool in _KEEP_CHECKSUMS else outcome),
+        + ("flyway refuses a file whose checksum has changed" if tool == "flyway" else outcome),
         "Make the change in a new revision; or waive this if it only repairs the way to the same result.",
         f"revision {revisions[0].id}",
         tuple(one.at for one in revisions[:3]),

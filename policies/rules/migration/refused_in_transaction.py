@@ -28,9 +28,7 @@ _WAYS_OUT = {
     "goose": "Put `-- +goose NO TRANSACTION` at the top of the file.",
     "dbmate": "Write `-- migrate:up transaction:false`.",
     "sql-migrate": "Write `-- +migrate Up notransaction`.",
-    "sqlx": "Move it to a file of its own that starts with `-- no-transaction`.",
     "diesel": "Move it to a migration of its own, with `run_in_transaction = false` in its metadata.toml.",
-    "atlas": "Put `-- atlas:txmode none` at the top of the file.",
 }
 
 

@@ -79,6 +79,7 @@ class Operation(NamedTuple):
     is_one_of_several: bool = False  # it is sent in one query with other statements
     is_swallowed: bool = False  # conditional only in that a `try` around it would hide its failure
     expressions: tuple[str, ...] = ()  # of an index: the SQL of each part that is no plain column
+    constant_columns: tuple[str, ...] = ()  # those that an `update` sets to a literal
 
     def runs_on(self, dialect: Dialect | None) -> bool:
         """On an unknown one, any operation may."""

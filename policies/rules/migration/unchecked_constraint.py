@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from policies.model.database.migration import Operation
-from policies.model.database.replay import Replay, TableFacts, is_constraint, key_of, lowered, names_of
+from policies.model.database.replay import Replay, TableFacts, has_default, is_constraint, key_of, lowered, names_of
 from policies.model.database.schema import Dialect
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
@@ -38,6 +38,8 @@ def _holds(replay: Replay, constraint: Operation, drops: list[Operation]) -> boo
     """Whether the old rows satisfy it, or the change has seen to them."""
     facts = replay.facts(constraint.table)
     columns = columns_of(constraint, facts)
+    if constraint.is_unique and any(one.kind == "update" for one in _same_in_every_row(constraint, facts)):
+        return False
     if may_repair(facts.writes, columns) or constraint.using or UNKNOWN in "".join(constraint.columns):
         return True
     if any(_implies(old, constraint) for old in (*facts.constraints, *facts.dropped) if not old.is_not_valid):
@@ -85,10 +87,12 @@ def _finding(replay: Replay, constraint: Operation, off: Operation | None) -> Fi
         outcome, fix = "two", "Give each row its own value first"
         if is_key:
             outcome, fix = f"a row, as the new `{constraint.parent}` is empty", "Insert the row that it names first"
+        is_backfilled = any(one.kind == "update" for one in same)
+        source, instead = ("value", "leave it NULL") if is_backfilled else ("default", "add the column with no default")
         return Finding(
-            f"{described(constraint)} covers only what was just added with one default for all rows, so the "
+            f"{described(constraint)} covers only what was just added with one {source} for all rows, so the "
             f"migration fails if the table holds {outcome}",
-            f"{fix}, or add the column with no default.",
+            f"{fix}, or {instead}.",
             subject_of(constraint),
             (constraint.at, *(one.at.labelled("the same in every row") for one in same if one.at != constraint.at)),
             "error" if replay.is_certain(constraint) else "warning",
@@ -105,10 +109,24 @@ def _finding(replay: Replay, constraint: Operation, off: Operation | None) -> Fi
 
 
 def _same_in_every_row(constraint: Operation, facts: TableFacts) -> list[Operation]:
+    """For each of its columns, what gave all rows one value; empty unless that is so for all."""
     if constraint.kind == "add_check" or constraint.where:
         return []
-    added = [one for name in constraint.columns if (one := facts.column(name).added) and _is_constant(one)]
-    return added if len(added) == len(constraint.columns) else []
+    sources = [source for name in constraint.columns if (source := _one_value_from(facts, name.lower()))]
+    return sources if len(sources) == len(constraint.columns) else []
+
+
+def _one_value_from(facts: TableFacts, name: str) -> Operation | None:
+    """A new column's constant default, or its only backfill if that is a constant."""
+    column = facts.column(name)
+    writes = [write for write in facts.writes if may_repair([write], [name])]
+    if not column.added or not writes:
+        return column.added if column.added and _is_constant(column.added) else None
+    fill = writes[0]
+    was_null = lowered(column.added.columns) == {name} and not has_default(column.added)
+    is_only_source = len(writes) == 1 and was_null and column.is_filled and not facts.has_new_trigger
+    meets_all = not fill.is_conditional and re.fullmatch(rf'(?i)|["`]?{re.escape(name)}["`]? IS NULL', fill.where)
+    return fill if is_only_source and meets_all and name in lowered(fill.constant_columns) else None
 
 
 def _query(constraint: Operation, dialect: Dialect | None) -> str:
@@ -142,7 +160,7 @@ RULE = Rule(
     "A new revision adds a foreign key, a unique constraint or a CHECK over rows that may break it",
     "It passes on an empty database, so it fails in production only. A new table, a new column of NULLs, a constraint "
     "that the table already had, and rows that the change repairs first are not reported. It is an error only for a "
-    "new column with the same default in every row, which is made unique or refers to a new, empty table.",
+    "new column with the same value in every row, which is made unique or refers to a new, empty table.",
     change_example(_KEY, _REPAIR + _KEY),
     check,
 )

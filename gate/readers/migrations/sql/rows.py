@@ -19,6 +19,7 @@ _ONLY_COMPUTES = lazy_pattern(
     r"|VERSION|DATABASE|SCHEMA|SUBSTR(?:ING)?|REPLACE|GREATEST|LEAST|UNNEST|ROW_NUMBER|\w+_AGG|GROUP_CONCAT|BOOL_\w+"
     r"|(?:JSONB?|ARRAY|REGEXP|TO|CURRENT|HAS|PG_GET|SQLITE|ENUM|LAST_INSERT)_\w+|\w+_SIZE|CURRVAL|MD5|CASE|ARRAY"
 )
+_GIVES_LITERAL = lazy_pattern(rf"(?i)= ?(?:'[^'{UNKNOWN}]*'|-?[\d.]+|true|false)")
 _CHANGES_NO_ROW = lazy_pattern(r"SETVAL|NEXTVAL|PG_(?:TRY_)?ADVISORY_\w+|PG_SLEEP|SLEEP|(?:GET|RELEASE)_LOCK|PG_NOTIFY")
 
 
@@ -70,11 +71,12 @@ def _update(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
     assigned = _assigned(cursor.until(("WHERE", "RETURNING", "ORDER", "LIMIT")))
     is_joined = len(tables) > 1 or _has_from(cursor)
     where, first = _condition(cursor, is_joined), next(iter(tables.values()))
-    by_table: dict[TableName, tuple[str, ...]] = {}
+    by_table: dict[TableName, list[TableName]] = {}
     for column in assigned:  # MySQL writes to any table of a join
-        table = tables.get(column.schema, first)
-        by_table[table] = (*by_table.get(table, ()), column.name)
-    yield from (blank._replace(kind="update", table=one, columns=set_, where=where) for one, set_ in by_table.items())
+        by_table.setdefault(tables.get(column.schema, first), []).append(column)
+    for table, columns in by_table.items():
+        names, constant = tuple(one.name for one in columns), tuple(one.name for one in columns if assigned[one])
+        yield blank._replace(kind="update", table=table, columns=names, where=where, constant_columns=constant)
 
 
 def _delete(cursor: Cursor, blank: Operation) -> Iterator[Operation]:
@@ -136,11 +138,12 @@ def _tables(cursor: Cursor) -> dict[str, TableName]:
     return found or {UNKNOWN: TableName(UNKNOWN)}
 
 
-def _assigned(cursor: Cursor) -> list[TableName]:
-    """The columns of a SET, with their tables' aliases as `schema`."""
-    columns: list[TableName] = []
+def _assigned(cursor: Cursor) -> dict[TableName, bool]:
+    """The columns of a SET, with their tables' aliases as `schema`, and whether each is given a literal."""
+    columns: dict[TableName, bool] = {}
     for part in cursor.parts():
-        columns += map(TableName, part.columns()) if part.at("(") else [part.table()]
+        targets = list(map(TableName, part.columns())) if part.at("(") else [part.table()]
+        columns |= dict.fromkeys(targets, bool(_GIVES_LITERAL.fullmatch(part.text)))
         if _has_from(part):  # the commas after it part tables
             break
     if not columns:

@@ -50,6 +50,27 @@ def test_unique_on_one_default_for_all_rows(any_database, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("backfill", "fails"),
+    [
+        (sql("UPDATE orders SET slug = 'none'"), True),
+        (sql("UPDATE orders SET note = code, slug = '' WHERE slug IS NULL"), True),
+        ('op.execute(sa.table("orders", sa.column("slug")).update().values(slug="none"))', True),
+        (sql("UPDATE orders SET slug = 'o-' || code, note = ''"), False),
+        (sql("UPDATE orders SET slug = NULL"), False),
+        (sql("UPDATE orders SET slug = 'none' WHERE id = 1"), False),
+        (sql("UPDATE orders SET slug = 'none'", "UPDATE orders SET slug = code"), False),
+        (sql("UPDATE orders SET slug = code", "UPDATE orders SET slug = 'none' WHERE slug IS NULL"), False),
+        (sql("UPDATE orders SET slug = 'none'", "DELETE FROM orders WHERE id > 1"), False),
+    ],
+)
+def test_unique_on_one_backfill_for_all_rows(postgresql, tmp_path, backfill, fails):
+    body = lines(sql("ALTER TABLE orders ADD slug text"), backfill, sql("CREATE UNIQUE INDEX u ON orders (slug)"))
+    assert bool(failure(postgresql, tmp_path, body)) == fails
+    expected = [("error", ["migrations/versions/2.py:9", "migrations/versions/2.py:8"])] if fails else []
+    assert [(finding.severity, places(finding)) for finding in found(UNCHECKED, body)] == expected
+
+
+@pytest.mark.parametrize(
     "body",
     [
         lines(REPAIR, KEY.format("")),

@@ -73,7 +73,7 @@ def _version_table(inspection: Inspection) -> TableName:
 def _overlapped(history: History, stamps: tuple[str, ...]) -> tuple[str, ...]:
     if len(stamps) < 2:
         return ()
-    lineage = history._replace(revisions={id: one._replace(depends_on=()) for id, one in history.revisions.items()})
+    lineage = history.without_dependencies()
     known = (history.revisions[stamp] for stamp in stamps if stamp in history.revisions)
     ancestors = lineage.applied_at(parent for revision in known for parent in revision.parents)
     return tuple(stamp for stamp in stamps if stamp in ancestors)

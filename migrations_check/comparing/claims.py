@@ -58,7 +58,7 @@ class ClaimTracker:
 
     def steps_of(self, revision: Revision) -> Iterator[Step]:
         for operation in revision.operations:
-            if not operation.dialects or self._schema.dialect in operation.dialects:
+            if operation.runs_on(self._schema.dialect):
                 self._count += 1
                 yield Step(self._count, revision, operation)
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from migrations_check.inspection import Inspection
 from migrations_check.migrating.projection import Projection
 from migrations_check.migrating.reach import Reach, Write
-from policies.model.database.migration import Operation
+from policies.model.database.migration import WRITES, Operation
 from policies.model.database.schema import TableName
 from policies.model.source import UNKNOWN
 
-WRITES = ("insert", "update", "delete", "truncate", "unknown")
 # These leave every row and every key as it is. MySQL may copy the table for them, and then its witness is lost.
 _HARMLESS = {
     *("create_index", "drop_index", "set_default", "drop_not_null", "set_not_null", "drop_column"),
@@ -60,7 +59,7 @@ def effects_of(inspection: Inspection, projection: Projection, operations: Seque
     """Each is given while `projection` stands just before its operation."""
     reach = Reach(inspection.database, inspection.catalog)
     for operation in operations:
-        if operation.dialects and inspection.database.address.dialect not in operation.dialects:
+        if not operation.runs_on(inspection.database.address.dialect):
             continue
         table = projection.table(operation.table)
         source = table.source.name if table and table.source else None

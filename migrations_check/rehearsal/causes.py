@@ -1,12 +1,11 @@
 """Tells whose fault a failure is: the migration's, that of a value which we invented, or the scratch server's."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 
-from migrations_check.migrating.footprint import WRITES
 from migrations_check.project import Ran
 from migrations_check.sql import mentions
-from policies.model.database.migration import Operation, Revision
+from policies.model.database.migration import WRITES, Operation, Revision
 from policies.model.database.schema import Dialect
 from policies.model.source import UNKNOWN, Location
 
@@ -57,7 +56,9 @@ def blind_constraint(
     alike: _Alike = {}
     empty: set[str] = set()  # new tables that nothing has filled
     for revision in pending:
-        for one in _on(dialect, revision.operations):
+        for one in revision.operations:
+            if not one.runs_on(dialect):
+                continue
             table = one.table.name if one.table else ""
             if one.kind in ("update", "delete", "truncate", "drop_table", "unknown"):
                 alike = _unwritten(alike, one)
@@ -121,7 +122,3 @@ def restores_required_column(ran: Ran, revision: Revision) -> bool:
 
 def _is_constant(added: Operation) -> bool:
     return not added.is_computed and (added.default is None or bool(_CONSTANT.fullmatch(added.default)))
-
-
-def _on(dialect: Dialect, operations: Iterable[Operation]) -> Iterable[Operation]:
-    return (one for one in operations if not one.dialects or dialect in one.dialects)

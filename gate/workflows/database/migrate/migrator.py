@@ -77,7 +77,7 @@ def history_up_to(history: History, target: str, stamps: Sequence[str]) -> Histo
     if target.endswith("@head"):
         label = target.removesuffix("@head")
         marked = {one.id for one in history.revisions.values() if label in (one.id, *one.labels)}
-        lineage = history._replace(revisions={id: r._replace(depends_on=()) for id, r in history.revisions.items()})
+        lineage = history.without_dependencies()
         ends = [head for head in history.heads() if marked & lineage.applied_at([head])]
     elif re.fullmatch(r"\+[0-9]+", target) and len(history.heads()) == 1:
         ends = [one.id for one in history.pending_at(stamps)][int(target) - 1 :][:1]

@@ -10,7 +10,8 @@ from migrations_check.migrating.footprint import effects_of
 from migrations_check.migrating.projection import Origin, Projected, Projection
 from migrations_check.orphans import find_orphans
 from migrations_check.orphans.keys import resolved
-from migrations_check.sql import mentions
+from migrations_check.sql import INTEGER_BITS, mentions
+from policies.model.database.column_types import parse_type
 from policies.model.database.migrating import Demand, Violation
 from policies.model.database.migration import Operation
 from policies.model.database.orphans import link_of
@@ -21,7 +22,6 @@ from policies.rule import Gap, gap_at
 
 _LIMITED_TEXT = r"(?i)(?:\w+\.)*(?:varchar|char|character varying|character|string|unicode) ?\((?:length=)?(\d+)\b.*"
 _NULL = Origin(constant="NULL")
-_INTEGER_BITS = {"smallint": 16, "smallinteger": 16, "int2": 16, "int": 32, "integer": 32, "int4": 32, "bigint": 64}
 
 
 class Trial:
@@ -247,5 +247,5 @@ def _mentioned(table: Projected, condition: str) -> list[Origin]:
 
 def _bits_of(kind: str) -> int:
     """Of a signed integer type, or else 0."""
-    found = re.fullmatch(r"(?:\w+\.)*(\w+)(?:\(\d*\))?", kind.lower())
-    return _INTEGER_BITS.get(found[1], 0) if found else 0
+    parsed = parse_type(kind)
+    return INTEGER_BITS.get(parsed.name, 0) if parsed else 0

@@ -6,8 +6,9 @@ from gate.readers.reading import Reading
 from policies.model.database.change import Enforcement
 from policies.model.database.migration import History
 
-_KEYS_ON = r"(?im)^[^#\n]*?\b(PRAGMA foreign_keys\s*=\s*(?:ON|1|true))\b"
-_KEYS_OFF = r"(?im)^[^#\n]*?\bPRAGMA foreign_keys\s*=\s*(?:OFF|0|false|\{|%)"
+_PRAGMA = r"""PRAGMA\s+(?:main\.)?foreign_keys\s*[=(]\s*['"]?"""
+_KEYS_ON = rf"(?im)^[^#\n]*?\b({_PRAGMA}(?:ON|1|true|yes))\b"
+_KEYS_OFF = rf"(?im)^[^#\n]*?\b{_PRAGMA}(?:OFF|0|false|no|[{{%])"
 
 
 def find_enforcement(reading: Reading, history: History) -> Enforcement | None:

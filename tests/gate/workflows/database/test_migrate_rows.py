@@ -146,6 +146,15 @@ def test_what_only_postgresql_has(postgresql, tmp_path):
         assert is_refused(postgresql, f"op.execute({sql!r})") == bool(subject), sql
 
 
+def test_mysql_integers_that_narrow(any_mysql, tmp_path):
+    shop(any_mysql, "UPDATE orders SET referrer_id = 200;")
+    for kind, found in (("TINYINT", [("error", "orders.referrer_id")]), ("TINYINT UNSIGNED", []), ("MEDIUMINT", [])):
+        assert tried(any_mysql, tmp_path, f'op.execute("ALTER TABLE orders MODIFY referrer_id {kind}")') == found
+    unsigned = 'op.alter_column("orders", "referrer_id", type_=sa.dialects.mysql.TINYINT({}))'
+    assert tried(any_mysql, tmp_path, unsigned.format("unsigned=True")) == []
+    assert tried(any_mysql, tmp_path, unsigned.format("")) == [("error", "orders.referrer_id")]
+
+
 def test_mysql_fills_a_new_column_with_zeros(any_mysql, tmp_path):
     column = added('"x", sa.Integer, nullable=False')
     assert tried(shop(any_mysql), tmp_path, column) == []

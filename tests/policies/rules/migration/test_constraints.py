@@ -157,6 +157,8 @@ def test_mysql_adds_a_key_without_a_look_when_checks_are_off(any_mysql, tmp_path
         (KEYS_ON, lines(sql("PRAGMA foreign_keys=OFF"), REBUILD), 2),
         (KEYS_ON, REBUILD.replace('drop_column("fax")', 'add_column(sa.Column("n", sa.Integer))'), 2),
         (ENV, REBUILD, 2),
+        *((KEYS_ON.replace("=ON", spelt), REBUILD, 0) for spelt in ("='ON'", "(1)", " = yes")),
+        *((KEYS_ON, lines(sql(f"PRAGMA foreign_keys{spelt}"), REBUILD), 2) for spelt in ("='off'", "(0)", " = no")),
     ],
 )
 def test_a_sqlite_rebuild_cascades(sqlite, tmp_path, env, body, left):

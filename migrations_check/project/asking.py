@@ -48,8 +48,9 @@ def ask_child(
     last_lines = [""]
 
     def passed_on(text: str) -> str:
-        last_lines[0] = without_passwords(text, address).strip() or last_lines[0]
-        return "" if instead or project.is_quiet else without_passwords(text, address)
+        text = without_passwords(text, address)
+        last_lines[0] = text.strip() or last_lines[0]
+        return "" if instead or project.is_quiet else text
 
     try:
         target = {"urls": _urls_of(told), "driver": told.driver}

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from gate.errors import UsageError
 from gate.readers.checkout import SPEC_NAMES, find_root
@@ -61,9 +62,10 @@ class Setting:
         """And what could not be learnt. The project's code runs once for each dialect."""
         if self._asking and self.project:
             for revision in self.project.history.revisions.values():  # they are read on first use, and now is idle time
-                if self._asking.is_alive():
-                    with suppress(Exception):
-                        len(revision.operations)
+                if not self._asking.is_alive():
+                    break
+                with suppress(Exception):
+                    len(revision.operations)
             self._asking.join()
         if address.dialect not in self._expected:
             self._expected[address.dialect] = self._ask_project(address)
@@ -74,7 +76,8 @@ class Setting:
         self, outcome: Outcome, notes: Sequence[str] = (), rules: Sequence[str] = ("db",), found: Sequence[Finding] = ()
     ) -> Report:
         """The findings of one database, and those `found` earlier, with gate.yaml's severities and waivers applied."""
-        reading = self._reading()
+        reading = self._for_reports
+        reading.skipped, reading.unverified = [], []
         histories = [self.project.history] if self.project else []
         model = read_waivers(reading, Model(reading.index, self.spec, histories=histories, observed=outcome.observed))
         judged = judge_model(reading, model, selected_rules(rules), found)
@@ -91,11 +94,16 @@ class Setting:
             notes=notes,
         )
 
-    def _reading(self) -> Reading:
+    def reading(self) -> Reading:
         return Reading(self.target.files, self.spec, self.folder)
 
+    @cached_property
+    def _for_reports(self) -> Reading:
+        """One for all, since each tenant gets a report and a reading indexes the whole repository."""
+        return self.reading()
+
     def _project(self, may_lack: bool) -> Project | None:
-        reading = self._reading()
+        reading = self.reading()
         histories = _nearest(find_histories(reading), self.target.folder)
         self._gaps += (gap._replace(is_needed=True) for gap in reading.unverified)
         if len(histories) > 1:

@@ -35,6 +35,7 @@ def _verify_database(setting: Setting, address: Address, label: str, part: Shard
     """A report for each tenant. A database that cannot be asked leaves the others to be checked."""
     try:
         with open_database(address, setting.request.limits, deadline) as database:
+            database.rows("SELECT 1")  # before env.py is waited for, so that a server that is down is told at once
             tenants, absent = tenants_of(database, setting.request.schemas)
             yield labelled(Report(unverified=absent), label)
             for tenant in tenants:
@@ -47,7 +48,6 @@ def _verify_database(setting: Setting, address: Address, label: str, part: Shard
 
 def _verify_tenant(setting: Setting, database: Database, tenant: str, title: str, part: Shard) -> Outcome:
     try:
-        database.rows("SELECT 1")  # before env.py is waited for, so that a server that is down is told at once
         inspection = inspection_of(database, setting.expected(database.address)[0], tenant)
     except CannotAsk as error:
         if not tenant or error.cause == "connection":

@@ -8,7 +8,6 @@ from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.env_files import variables_in
 from gate.readers.env_reads.program import Program
 from gate.readers.python.modules import read_code
-from gate.readers.reading import Reading
 from gate.workflows.database.setting import Setting
 from policies.model.database.migrating import BadVariable
 from policies.model.env_read import Entry, EnvRead, near_name
@@ -44,7 +43,7 @@ def unset(setting: Setting, name: str, at: Location | None, taken: Collection[st
 
 def unmet_reads(setting: Setting) -> Iterator[EnvRead]:
     """What env.py, or a module that it imports, surely fails without."""
-    reading = Reading(setting.target.files, setting.spec, setting.folder)
+    reading = setting.reading()
     env_py = f"{setting.project.history.folder}/env.py".removeprefix("/") if setting.project else ""
     if not reading.index.is_file(env_py):
         return

@@ -32,7 +32,7 @@ def judge(reading: Reading, selected: Sequence[str], past: "Past | None" = None)
 
     model = read_model(reading)
     reading.skipped += _unenforced(model.spec)
-    enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
+    enabled = _enabled(model.spec, selected)
     model = model._replace(base=past.deployed(model)) if past and IMMUTABLE in enabled else model
     if model.histories and not OF_NEW_REVISIONS.isdisjoint(enabled):
         from gate.workflows.new_revisions import with_changes
@@ -64,7 +64,7 @@ def judge_model(reading: Reading, model: Model, selected: Sequence[str], found: 
     current = _current_waivers(model)
     findings: list[Finding] = []
     waived: list[Finding] = []
-    enabled = [rule for rule in selected if _setting(model.spec, rule) != "off"]
+    enabled = _enabled(model.spec, selected)
     for finding in (*run_rules(reading, model, enabled), *(one for one in found if one.rule in enabled)):
         is_waived = any(_waives(waiver, finding) for waiver in current)
         (waived if is_waived else findings).append(_as_set(model.spec, finding))
@@ -110,6 +110,10 @@ def _unenforced(spec: Spec) -> list[Gap]:
     """Keys that gate.yaml may hold and that no rule reads: their owner must not think them checked."""
     is_set = spec.document and spec.document["flags"]
     return [Gap("flags", "this version of the gate has no rule for it", spec.path or "")] if is_set else []
+
+
+def _enabled(spec: Spec, selected: Sequence[str]) -> list[str]:
+    return [rule for rule in selected if _setting(spec, rule) != "off"]
 
 
 def _current_waivers(model: Model) -> list[Waiver]:

@@ -1,6 +1,6 @@
 """Which foreign keys a database must satisfy, and whether each fits the tables that it names."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from migrations_check.inspection import Inspection
 from policies.model.database.orphans import BrokenKey, Link, link_of
@@ -31,7 +31,8 @@ def declared_keys(inspection: Inspection) -> list[ForeignKey]:
         key
         for key in distinct.values()
         if inspection.covers(key.child)
-        and not any(link_of(key._replace(child=whole)) in distinct for whole in _wholes_of(catalog, key.child))
+        # A partitioned table's key counts its partitions' rows already.
+        and not any(link_of(key._replace(child=whole)) in distinct for whole in catalog.wholes_of(key.child))
     ]
 
 
@@ -72,12 +73,6 @@ def is_unique(table: Table, columns: Collection[str]) -> bool:
 def fits(catalog: Catalog, key: ForeignKey) -> bool:
     child, parent = catalog.table(key.child), catalog.table(key.parent)
     return bool(child and parent and not misfit(key, child, parent))
-
-
-def _wholes_of(catalog: Catalog, name: TableName) -> Iterator[TableName]:
-    """The partitioned tables that hold this one's rows. Their keys count those rows already."""
-    while (table := catalog.table(name)) and table.partition_of:
-        yield (name := table.partition_of)
 
 
 def _strength(key: ForeignKey) -> tuple[bool, bool]:

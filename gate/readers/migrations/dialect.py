@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from gate.readers.reading import Reading
 from policies.model.database.schema import Dialect
 from policies.model.files import parents
+from policies.model.spec import Spec
 from policies.patterns import lazy_pattern
 
-_PINS: dict[str, Dialect] = {"postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
-_SCHEMES: dict[str, Dialect] = {**_PINS, "postgresql": "postgresql", "sqlite": "sqlite"}
+PINS: dict[str, Dialect] = {"postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
+_SCHEMES: dict[str, Dialect] = {**PINS, "postgresql": "postgresql", "sqlite": "sqlite"}
 _DRIVERS = lazy_pattern(
     r"(?i)(?<![\w-])(?:(?P<postgresql>psycopg2?(?:-binary|-c|cffi)?|asyncpg|pg8000|postgresql[-_]\w+)"
     r"|(?P<mysql>pymysql|mysqlclient|aiomysql|asyncmy|mysql-connector(?:-python)?|mariadb)|(?P<sqlite>aiosqlite)"
@@ -30,7 +31,7 @@ _ASKS = lazy_pattern(
 
 def dialect_of(reading: Reading, folder: str, urls: Iterable[str], sources: Iterable[str]) -> Dialect | None:
     """`urls` are texts that may hold its URL; `sources` are env.py and the revisions."""
-    if pinned := pinned_dialects(reading):
+    if pinned := pinned_dialects(reading.spec):
         return pinned.pop() if len(pinned) == 1 else None
     imported, has_variants = set[str](), False
     for source in sources:
@@ -50,8 +51,8 @@ def dialect_named(name: str) -> Dialect | None:
     return _SCHEMES.get(name.lower())
 
 
-def pinned_dialects(reading: Reading) -> set[Dialect]:
-    return {dialect for tool, dialect in _PINS.items() if tool in reading.spec.versions}
+def pinned_dialects(spec: Spec) -> set[Dialect]:
+    return {dialect for tool, dialect in PINS.items() if tool in spec.versions}
 
 
 def _drivers(reading: Reading, folder: str) -> set[str]:

@@ -137,6 +137,6 @@ def _dialect_signs(reading: Reading, folder: str, texts: list[Text]) -> set[str]
         return {"other"}
     return (
         next(({str(found.lastgroup)} for found in map(_NAMED_DIALECT.search, names) if found), None)
-        or set[str](pinned_dialects(reading))
+        or set[str](pinned_dialects(reading.spec))
         or {str(found.lastgroup) for found in map(_SPELLINGS.search, samples) if found}
     )

@@ -75,9 +75,8 @@ def _triggers(inspection: Inspection) -> Iterator[DisabledTriggers]:
     database = inspection.database
     by_root: dict[TableName, list[Row]] = defaultdict(list)
     for name, schema, *rest in database.rows(_TRIGGERS, [inspection.schemas()]):
-        root = table = TableName(name, schema)
-        while (found := inspection.catalog.table(root)) and found.partition_of:
-            root = found.partition_of
+        table = TableName(name, schema)
+        *_, root = table, *inspection.catalog.wholes_of(table)
         by_root[root].append((table, *rest))
     for root, rows in by_root.items():
         enabling = defaultdict(list)  # by name, since ALL would also wake the user's own triggers

@@ -1,7 +1,7 @@
 """Which tables get rows, in which order, and what binds those rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from migrations_check.orphans.keys import fits, resolved
@@ -49,16 +49,10 @@ def targets_of(writer: Writer, catalog: Catalog, more_keys: Sequence[ForeignKey]
     targets = {}
     for name, table in catalog.tables.items():
         if table.kind == "table" and name != catalog.resolve(skipped):
-            lineage = tuple(_lineage(catalog, table))
+            lineage = (name, *filter(catalog.table, catalog.wholes_of(name)))
             own = tuple(key for holder in lineage for key in keys[holder].values())
             targets[name] = Target(table, lineage, own, (), (*table.checks, *bounds[name]))
     return _parents_first(targets)
-
-
-def _lineage(catalog: Catalog, table: Table) -> Iterator[TableName]:
-    yield table.name
-    if table.partition_of and (parent := catalog.table(table.partition_of)):
-        yield from _lineage(catalog, parent)
 
 
 def _parents_first(targets: Mapping[TableName, Target]) -> list[Target]:

@@ -153,6 +153,14 @@ class History(NamedTuple):
         """As `alembic heads` lists them: a revision that others only depend on is still one."""
         return sorted(self.revisions.keys() - self.parent_ids())
 
+    def ids_for(self, written: str) -> list[str]:
+        """Those that it may mean: Alembic takes the start of an id too."""
+        return (
+            [written]
+            if written in self.revisions
+            else [id for id in self.revisions if written and id.startswith(written)]
+        )
+
     def missing(self) -> list[tuple[Revision, str]]:
         """Each parent or dependency that is no revision, with the revision that names it."""
         named = ((one, name) for one in self.revisions.values() for name in (*one.parents, *one.depends_on))

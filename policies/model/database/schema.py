@@ -1,6 +1,6 @@
 """Tables and keys, as a database's catalog has them or as the models declare them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from policies.model.source import Location
@@ -114,6 +114,11 @@ class Catalog(NamedTuple):
 
     def table(self, name: TableName) -> Table | None:
         return self.tables.get(self.resolve(name))
+
+    def wholes_of(self, name: TableName) -> Iterator[TableName]:
+        """The partitioned tables that hold this one's rows, from the nearest."""
+        while (table := self.table(name)) and table.partition_of:
+            yield (name := table.partition_of)
 
     def whole_tables(self) -> list[TableName]:
         """Each row is in exactly one of these: a partition counts with its parent."""

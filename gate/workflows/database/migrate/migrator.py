@@ -82,7 +82,7 @@ def history_up_to(history: History, target: str, stamps: Sequence[str]) -> Histo
     elif re.fullmatch(r"\+[0-9]+", target) and len(history.heads()) == 1:
         ends = [one.id for one in history.pending_at(stamps)][int(target) - 1 :][:1]
     else:
-        ends = [target] if target in history.revisions else [id for id in history.revisions if id.startswith(target)]
+        ends = history.ids_for(target)
     if len(ends) != 1:
         return None
     kept = history.applied_at([*ends, *stamps])

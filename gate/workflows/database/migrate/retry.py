@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from gate.report.report import Report
 from gate.workflows.database.migrate.migrator import Step
-from gate.workflows.database.migrate.step import Migrated, migrate_once
+from gate.workflows.database.migrate.step import Migrated, migrate_once, not_started
 from gate.workflows.database.setting import Setting
 from migrations_check.address import Address
 from migrations_check.errors import CannotAsk
@@ -14,7 +14,7 @@ from migrations_check.migrating.baseline import Baseline
 from migrations_check.migrating.record import Identity, Record, read_record, write_record
 from migrations_check.verification import outcome_of
 from policies.model.database.orphans import Orphans, label_of
-from policies.rule import Finding, Gap
+from policies.rule import Finding
 
 _LOSSES = ("db/rows-lost", "db/key-lost")
 # Each run judges these afresh. Any other error is damage, which a later baseline would hold.
@@ -31,8 +31,7 @@ def migrate_remembering(setting: Setting, address: Address, step: Step, accepts_
         if stored and accepts_damage:
             write_record(address, stored := None, setting.request.limits)
     except CannotAsk as error:
-        gap = Gap(f"the database {address!r}", str(error))
-        return Migrated(Report(unverified=[gap], notes=["nothing was run"]))
+        return not_started(f"the database {address!r}", error)
     return _Remembering(setting, address, stored).migrate(step)
 
 

@@ -8,7 +8,7 @@ from gate.report.report import Report
 from gate.workflows.database.fleet import combined, labelled
 from gate.workflows.database.migrate.migrator import Migrator, Step, migrator_for
 from gate.workflows.database.migrate.retry import migrate_remembering
-from gate.workflows.database.migrate.step import Migrated
+from gate.workflows.database.migrate.step import Migrated, not_started
 from gate.workflows.database.migrate.variables import bad_variables, unmet_reads, unset
 from gate.workflows.database.request import DatabaseRequest, addresses_of
 from gate.workflows.database.setting import Setting
@@ -102,8 +102,7 @@ def _migrate_locked(setting: Setting, address: Address, step: Step, asked: Migra
     try:
         lock = lock_of(address).acquire(lock_wait, lambda: say(f"waiting for {what}, which another migrator holds"))
     except CannotAsk as error:
-        what = what if error.cause == "lock" else f"the database {address!r}"
-        return Migrated(Report(unverified=[Gap(what, str(error))], notes=["nothing was run"]))
+        return not_started(what if error.cause == "lock" else f"the database {address!r}", error)
     with lock:
         migrated = migrate_remembering(setting, address, step._replace(may_start=lock.has_held), asked.accepts_damage)
         if lock.has_held():

@@ -41,6 +41,10 @@ class Migrated(NamedTuple):
     old: Outcome = outcome_of()
 
 
+def not_started(what: str, error: CannotAsk) -> Migrated:
+    return Migrated(Report(unverified=[Gap(what, str(error))], notes=["nothing was run"]))
+
+
 def migrate_once(
     setting: Setting,
     address: Address,

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gate.clients.docker import Docker, NoEngine
 from gate.errors import CannotCheck, UsageError
+from gate.readers.migrations.dialect import PINS, pinned_dialects
 from gate.workflows.database.rehearse.request import RehearsalRequest
 from gate.workflows.database.request import address_in
 from migrations_check.address import Address, parse_address
@@ -23,7 +24,6 @@ from policies.model.database.migration import History
 from policies.model.database.schema import Dialect
 from policies.model.spec import Spec
 
-_DIALECTS: dict[str, Dialect] = {"postgres": "postgresql", "mysql": "mysql", "mariadb": "mysql"}
 _WITHOUT_DOCKER = "pass `--server URL` of a server on which a scratch database may be made"
 _START_SECONDS = 180
 
@@ -69,7 +69,7 @@ def _dialect(
     request: RehearsalRequest, server: Address | None, spec: Spec, history: History, dump: Dump | None
 ) -> Dialect:
     """One dialect never stands in for another. What the files only hint at counts when nothing else tells."""
-    pinned = {dialect for name, dialect in _DIALECTS.items() if name in spec.versions}
+    pinned = pinned_dialects(spec)
     told = {
         "`--dialect`": request.dialect,
         "`--server`": server.dialect if server else None,
@@ -100,7 +100,7 @@ def _dialect_of_image(image: str) -> Dialect | None:
 
 def _image(dialect: Dialect, spec: Spec, dump: Dump | None) -> str:
     """Of a range, the lowest version. Another than production's would prove little, so none is guessed."""
-    names = [name for name, its in _DIALECTS.items() if its == dialect and name in spec.versions]
+    names = [name for name, its in PINS.items() if its == dialect and name in spec.versions]
     name = "mariadb" if dump and dump.is_mariadb and "mariadb" in names else next(iter(names), "")
     if name and (version := re.search(r"(?:^|[>~=]=\s*)(\d+(?:\.\d+)*)", spec.versions[name].text)):
         return f"{name}:{version[1]}"

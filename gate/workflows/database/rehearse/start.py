@@ -67,8 +67,7 @@ def downgrade_targets(revisions: Sequence[Revision], history: History) -> Iterab
 
 
 def _revision_named(name: str, history: History) -> str:
-    """Alembic takes the start of an id too."""
-    matches = [name] if name in history.revisions else [id for id in history.revisions if name and id.startswith(name)]
+    matches = history.ids_for(name)
     if len(matches) != 1:
         found = f"could be {listed(matches[:3])}" if matches else f"is no revision of `{history.folder}`"
         raise UsageError(f"`--from`: `{name}` {found}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from policies.model.code import Code
+from policies.model.delivery import Deliveries
 from policies.model.env_read import Entrance, EnvRead, Start
 from policies.model.files import FileIndex
 from policies.model.image import Dockerfile
@@ -12,6 +13,7 @@ from policies.model.packages import PackageSet
 from policies.model.pipeline import Job, Pipeline
 from policies.model.process import Process
 from policies.model.secret import SecretLiteral
+from policies.model.serving import Serving
 from policies.model.shell import Command, Script
 from policies.model.source import Location, Value
 from policies.model.spec import Spec, Waiver
@@ -81,6 +83,8 @@ class Model(NamedTuple):
     env_reads: Mapping[str, Sequence[EnvRead]] = {}  # by source file
     entrances: Sequence[Entrance] = ()
     starts: Sequence[Start] = ()
+    servings: Sequence[Serving] = ()
+    deliveries: Deliveries = Deliveries()
     code_regions: Sequence[Value] = ()  # cloud regions that code gives to a client
     packages: Sequence[PackageSet] = ()
     other_imports: Sequence[Value] = ()  # of the JavaScript and Go files that mention a forbidden package

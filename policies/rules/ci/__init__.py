@@ -1,3 +1,9 @@
 """Faults within a pipeline."""
 
-RULES = ("masked-failure", "deploys-regardless", "poll-runs-out", "unverified-migration", "untrusted-text")
+RULES = (
+    "masked-failure",
+    "deploys-regardless",
+    "poll-runs-out",
+    "unverified-migration",
+    "untrusted-text",
+)

@@ -1,3 +1,6 @@
 """Faults within a Dockerfile."""
 
-RULES = ("user-install-unreachable", "install-left-behind")
+RULES = (
+    "user-install-unreachable",
+    "install-left-behind",
+)

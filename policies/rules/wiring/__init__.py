@@ -1,3 +1,7 @@
 """Objects that do not fit each other."""
 
-RULES = ("missing-reference", "container-script", "pod-refused")
+RULES = (
+    "missing-reference",
+    "container-script",
+    "pod-refused",
+)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from policies.apiserver.quantity import NANOS, nanos
-from policies.apiserver.selectors import meets
+from policies.model.selectors import meets
 from policies.model.submission import Object
 
 Amounts = Counter[str]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from policies.model.database.change import Change
     from policies.model.database.migration import History
     from policies.model.live import Hearing, Need
+    from policies.model.topology import Topology
 
 _Observation = TypeVar("_Observation")
 Format = Literal[
@@ -101,6 +102,7 @@ class Model(NamedTuple):
     histories: Sequence["History"] = ()
     observed: Sequence[object] = ()  # by a `gate db` command, of one database: the types of `policies.model.database`
     migration_changes: Sequence["Change"] = ()  # in `gate check`: what is new in each history
+    topologies: Sequence["Topology"] = ()  # each destination again, with the links between its objects
 
     def seen(self, kind: type[_Observation]) -> list[_Observation]:
         return [one for one in self.observed if isinstance(one, kind)]

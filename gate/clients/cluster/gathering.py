@@ -9,8 +9,8 @@ from gate.clients.cluster.facts import DECIDING, POLICY_KINDS, REFERRED_TO, Fact
 from gate.clients.cluster.trimming import is_passing, keys_of, trimmed
 from gate.errors import CannotCheck
 from policies.apiserver.schemas.table import versions_of
-from policies.apiserver.selectors import selects
 from policies.model.kubernetes import DEFINITION
+from policies.model.selectors import selects
 from policies.model.submission import Object
 
 _POLICY, _BINDING = POLICY_KINDS

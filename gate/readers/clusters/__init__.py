@@ -34,6 +34,14 @@ def read_destinations(reading: Reading, model: Model) -> Model:
     return model._replace(destinations=destinations)
 
 
+def read_topologies(reading: Reading, model: Model) -> Model:
+    if not model.destinations:
+        return model
+    from policies.model.topology import topologies
+
+    return model._replace(topologies=topologies(model.destinations, model.processes))
+
+
 def _destination(
     reading: Reading, model: Model, environment: Environment, cluster: "Cluster", replaced: tuple[str, ...]
 ) -> "Destination":

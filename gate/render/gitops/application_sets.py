@@ -10,10 +10,10 @@ from typing import Any
 from gate.render.gitops.deliveries import Surroundings, Unread, known_path
 from gate.render.gitops.placeholders import Parameters, filled, normalized
 from gate.render.places import documents_in, scalar_text
-from policies.apiserver.selectors import selects
 from policies.model.files import parents
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node
+from policies.model.selectors import selects
 from policies.model.source import UNKNOWN
 
 _MAX_APPLICATIONS = 2000

@@ -9,7 +9,7 @@ from policies.apiserver.cel.outcomes import Unknown
 from policies.apiserver.nested import as_mapping, at
 from policies.apiserver.schemas.defaults import NAME_LABEL
 from policies.apiserver.schemas.table import versions_of
-from policies.apiserver.selectors import meets
+from policies.model.selectors import meets
 from policies.model.submission import Object, Submission
 
 _EXEMPT = {

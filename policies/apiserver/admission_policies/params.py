@@ -7,8 +7,8 @@ from policies.apiserver.admission_policies.request import NO_NAMESPACE, Request
 from policies.apiserver.cel.masking import as_known, replaced, with_placeholders_unknown
 from policies.apiserver.cel.outcomes import Failure, Undecided
 from policies.apiserver.schemas.table import versions_of
-from policies.apiserver.selectors import selects
 from policies.model.kubernetes import KubeObject
+from policies.model.selectors import selects
 from policies.model.submission import Destination
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from policies.apiserver.nested import at
 from policies.apiserver.schemas.defaults import job_labels
-from policies.apiserver.selectors import selects
 from policies.apiserver.validation.checks import (
     NOT_NEGATIVE,
     all_of,
@@ -32,6 +31,7 @@ from policies.apiserver.validation.labels import SELECTOR, selects_template
 from policies.apiserver.validation.pods import TEMPLATE
 from policies.apiserver.validation.references import undefined
 from policies.apiserver.validation.schedules import schedule, time_zone
+from policies.model.selectors import selects
 from policies.model.submission import Object, Problem
 from policies.wording import shown
 

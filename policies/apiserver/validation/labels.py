@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from policies.apiserver.nested import at
-from policies.apiserver.selectors import meets
 from policies.apiserver.validation.checks import all_of, each, entries, fields, goes_with, mapping, needed, one_of
 from policies.apiserver.validation.formats import LABEL_VALUE, QUALIFIED, any_case
 from policies.model.node import Path
+from policies.model.selectors import meets
 from policies.model.submission import Object, Problem
 from policies.wording import shown
 

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from tests.support import ROOT
 
-pytest_plugins = ["tests.databases"]
+pytest_plugins = ["tests.databases", "tests.engine", "tests.node"]
 os.environ["PATH"] = os.pathsep.join([str(ROOT / ".tools" / "bin"), os.environ["PATH"]])
 # A shell's background job ignores these, and so would the servers and gates that the tests stop with them.
 signal.signal(signal.SIGINT, signal.default_int_handler)

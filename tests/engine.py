@@ -1,32 +1,21 @@
 """A real Docker engine for tests, in namespaces of its own with no route out. It never uses the developer's."""
 
 import os
-import re
 import subprocess
-import tarfile
 import tempfile
-from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from tests.databases import postgres_program
 from tests.servers import wait_for
-from tests.support import ROOT, program
+from tests.stand_ins import import_named
+from tests.support import ROOT, as_bytes, program, write_files
 
 # Where `scripts/install-tools` unpacks the client, the proxy for published ports, and containerd's shims.
 _FOLDERS = ("dockerd/usr/bin", "dockerd/usr/sbin", "containerd/usr/bin", "runc/usr/sbin")
 # With a /run of its own, it finds no other containerd, and leaves nothing behind.
-_START = 'mount -t tmpfs none /run && ip link set lo up && exec dockerd "$@"'
-_POSTGRES_ENTRYPOINT = """\
-#!/bin/sh -e
-echo "${POSTGRES_PASSWORD:?}" >/tmp/password
-initdb --no-sync --username="${POSTGRES_USER:-postgres}" --pwfile=/tmp/password --auth=scram-sha-256 -E UTF8 /tmp/data
-echo 'host all all all scram-sha-256' >>/tmp/data/pg_hba.conf
-exec postgres -D /tmp/data -c listen_addresses='*' -c dynamic_shared_memory_type=mmap "$@"
-"""
+_START = 'mount -t tmpfs none /run && mount --make-rshared / && ip link set lo up && exec dockerd "$@"'
 
 
 class Engine(NamedTuple):
@@ -42,23 +31,29 @@ class Engine(NamedTuple):
         assert done.returncode == 0, done.stderr
         return done.stdout.decode()
 
-    def import_image(self, name, paths, texts, *instructions):
-        """From this machine's files at their own paths, and from `texts`. No registry can be reached."""
-        with tarfile.open(fileobj=(buffer := BytesIO()), mode="w", dereference=True) as archive:
-            for path in sorted({*map(str, paths)}):
-                archive.add(path)
-            for path, text in {"tmp": None, **texts}.items():
-                entry = tarfile.TarInfo(path)
-                entry.type = tarfile.DIRTYPE if text is None else tarfile.REGTYPE
-                entry.mode, entry.size = 0o777, len(text or "")
-                archive.addfile(entry, BytesIO((text or "").encode()))
-        changes = (word for instruction in instructions for word in ("--change", instruction))
-        self.docker("import", *changes, "-", name, stdin=buffer.getvalue())
+    def build(self, files, tag="web:1", flags=()):
+        """BuildKit's result, with its log in `stdout`. A path that ends in `*` is written as executable."""
+        with tempfile.TemporaryDirectory() as folder:
+            for path, content in files.items():
+                name = path.removesuffix("*")
+                write_files(Path(folder), {name: content})
+                Path(folder, name).chmod(0o644 if name == path else 0o755)
+                import_named(self, as_bytes(content).decode(errors="replace") if "Dockerfile" in name else "")
+            return self._logged("build", "--network=none", "--progress=plain", "--tag", tag, *flags, folder, cwd=folder)
+
+    def run(self, files, *flags, command=()):
+        """Builds the image and runs it to its end."""
+        built = self.build(files)
+        assert built.returncode == 0, built.stdout
+        return self._logged("run", "--rm", "--network=none", *flags, "web:1", *command)
+
+    def _logged(self, *words, cwd=None):
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
+        return subprocess.run(["docker", *words], env=self.env, cwd=cwd, timeout=200, **output)
 
 
-@contextmanager
-def docker_engine():
-    """Use it in a module's or session's fixture: it takes seconds."""
+@pytest.fixture(scope="session")
+def engine():
     for name in ("dockerd", "containerd", "runc", "ip", "nsenter", "unshare"):
         program(name)
     if os.geteuid() or subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode:
@@ -66,7 +61,7 @@ def docker_engine():
     with tempfile.TemporaryDirectory(prefix="engine") as folder:  # a socket's path must be short
         path = os.pathsep.join([*(str(ROOT / ".tools" / one) for one in _FOLDERS), os.environ["PATH"]])
         env = {name: value for name, value in os.environ.items() if not name.startswith("DOCKER_")}
-        env |= {"PATH": path, "DOCKER_HOST": f"unix://{folder}/socket", "DOCKER_CONFIG": folder}
+        env |= {"PATH": path, "DOCKER_HOST": f"unix://{folder}/socket", "DOCKER_CONFIG": folder, "DOCKER_BUILDKIT": "1"}
         Path(folder, "daemon.json").write_text(f'{{"deprecated-key-path": "{folder}/key.json"}}')
         flags = [f"--host={env['DOCKER_HOST']}", f"--data-root={folder}/data", f"--config-file={folder}/daemon.json"]
         flags += ["--iptables=false", "--ip-forward=false", "--ip-masq=false"]
@@ -86,21 +81,3 @@ def docker_engine():
                 yield Engine(process.pid, env)
             finally:
                 process.kill()
-
-
-def import_postgres(engine, name):
-    """A stand-in for the official image, which honours its variables and passes its arguments to the server."""
-    programs = [Path(postgres_program(one)) for one in ("postgres", "initdb")]
-    config = [postgres_program("pg_config"), "--sharedir", "--pkglibdir"]
-    share, modules = map(Path, subprocess.check_output(config, text=True).split())
-    binaries = [*programs, "/bin/sh", modules / "plpgsql.so", modules / "dict_snowball.so"]
-    libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *binaries], text=True))
-    data = [*share.glob("*.*"), *(share / one for one in ("extension", "timezonesets", "tsearch_data"))]
-    engine.import_image(
-        name,
-        [*binaries, *map(os.path.normpath, libraries), *data, *share.glob("*zone*/UTC")],
-        {"entrypoint": _POSTGRES_ENTRYPOINT, "etc/passwd": "postgres:x:999:999::/tmp:/bin/sh\n"},
-        'ENTRYPOINT ["/entrypoint"]',
-        f"ENV PATH={programs[0].parent}",
-        "USER 999",
-    )

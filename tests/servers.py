@@ -17,13 +17,14 @@ class ApiServer(NamedTuple):
     """An API server with no controllers and no node: it stores and validates objects, and runs nothing."""
 
     kubeconfig: Path
+    enter: tuple[str, ...] = ()  # the command that enters its namespaces
 
     def kubectl(self, *args, kubeconfig=None, binary="kubectl", stdin="", cwd=None, timeout=30):
         """Real kubectl, with no plugins and nothing of the developer's settings."""
         home = self.kubeconfig.parent
         env = {"KUBECONFIG": str(kubeconfig or self.kubeconfig), "HOME": str(home), "PATH": os.devnull}
         return subprocess.run(
-            [program(binary), *args],
+            [*self.enter, program(binary), *args],
             env=env,
             cwd=cwd or home,
             input=stdin,
@@ -35,13 +36,13 @@ class ApiServer(NamedTuple):
 
 
 @contextmanager
-def api_server(folder, binary="kube-apiserver", flags=None):
+def api_server(folder, binary="kube-apiserver", flags=None, enter=()):
     """etcd and kube-apiserver, ready for requests. Use it in a module's or session's fixture: it takes seconds."""
     etcd, peer, secure = free_ports(3)
     token = secrets.token_hex(16)
     (folder / "tokens.csv").write_text(f'{token},admin,1,"system:masters"\n')
     subprocess.run([program("openssl"), "genrsa", "-out", folder / "sa.key", "2048"], check=True, capture_output=True)
-    server = ApiServer(_write_kubeconfig(folder, secure, token))
+    server = ApiServer(_write_kubeconfig(folder, secure, token), enter)
     etcd_flags = {
         "data-dir": "etcd",
         "listen-client-urls": f"http://127.0.0.1:{etcd}",
@@ -68,8 +69,8 @@ def api_server(folder, binary="kube-apiserver", flags=None):
         **(flags or {}),
     }
     with ExitStack() as stack:
-        stack.enter_context(_running("etcd", etcd_flags, folder))
-        process = stack.enter_context(_running(binary, server_flags, folder))
+        stack.enter_context(running("etcd", etcd_flags, folder, enter))
+        process = stack.enter_context(running(binary, server_flags, folder, enter))
         deadline = time.monotonic() + 120
         while server.kubectl("get", "--raw", "/readyz").returncode:
             assert process.poll() is None and time.monotonic() < deadline, f"no API server; see the logs in {folder}"
@@ -77,12 +78,12 @@ def api_server(folder, binary="kube-apiserver", flags=None):
         yield server
 
 
-def controller_manager(server):
+def controller_manager(server, *more):
     """The controllers that turn workloads into Pods and count them against quotas. No Pod is ever scheduled."""
-    controllers = "deployment,replicaset,statefulset,daemonset,job,resourcequota,serviceaccount"
+    controllers = ",".join(["deployment,replicaset,statefulset,daemonset,job,resourcequota,serviceaccount", *more])
     flags = {"kubeconfig": server.kubeconfig, "controllers": controllers, "leader-elect": "false", "secure-port": 0}
     flags |= {"kube-api-qps": 500, "kube-api-burst": 500}
-    return _running("kube-controller-manager", flags, server.kubeconfig.parent)
+    return running("kube-controller-manager", flags, server.kubeconfig.parent, server.enter)
 
 
 def wait_for(condition):
@@ -94,8 +95,8 @@ def wait_for(condition):
 
 
 @contextmanager
-def _running(name, flags, folder):
-    command = [program(name), *(f"--{flag}={value}" for flag, value in flags.items())]
+def running(name, flags, folder, enter=()):
+    command = [*enter, program(name), *(f"--{flag}={value}" for flag, value in flags.items())]
     with (
         open(folder / f"{name}.log", "w") as log,
         subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from tests.databases import PASSWORD, postgres_server
-from tests.engine import docker_engine, import_postgres
 from tests.gate_db import alembic_project, found, gate_db
 from tests.rehearsals import HEALTHY, REQUIRED, SHOP, gaps_of, held_by, rehearsed
 from tests.servers import wait_for
+from tests.stand_ins import import_image, import_postgres
 from tests.support import write_files
 
 GATE = [sys.executable, "-m", "gate", "db", "rehearse", "--format", "json"]
@@ -100,10 +100,9 @@ def test_no_server_and_no_docker_is_unverified(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def engine():
-    with docker_engine() as engine:
-        import_postgres(engine, "postgres:17")
-        yield engine
+def engine(engine):
+    import_postgres(engine, "postgres:17")
+    return engine
 
 
 def in_engine(engine, folder, *words, **env):
@@ -129,7 +128,7 @@ def test_a_container_is_on_loopback_only_and_goes_on_sigterm(engine, tmp_path):
 
 
 def test_an_image_that_ends_and_an_engine_that_is_not_there(engine, tmp_path):
-    engine.import_image("mysql:9", [], {"entrypoint": "not a program"}, 'ENTRYPOINT ["/entrypoint"]')
+    import_image(engine, "mysql:9", {}, {"entrypoint": "not a program"}, 'ENTRYPOINT ["/entrypoint"]')
     folder = project(tmp_path, HEALTHY, versions="mysql: '9'")
     assert in_engine(engine, folder)["verdict"] == "unverified"
     report = in_engine(engine, folder, DOCKER_HOST=f"unix://{tmp_path}/socket")

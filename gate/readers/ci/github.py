@@ -144,7 +144,7 @@ class _Reader:
         labels = (node["runs-on"]["labels"] or node["runs-on"]).one_or_many()
         system = " ".join(value_of(label, scope).text for label in labels).lower()
         if container:
-            shell, is_known = "sh -e", bool(base_image(container.image.text))
+            shell, is_known = "sh -e", bool((base := base_image(container.image.text)) and base.is_exact)
         else:
             shell = "pwsh" if "windows" in system else "bash -e" if re.search("ubuntu|linux|mac", system) else ""
             is_known = bool(re.fullmatch(_HOSTED, system))

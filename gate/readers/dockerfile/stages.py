@@ -55,11 +55,13 @@ class _Builder:
             self._stage: Stage = parent._stage._replace(name=name, at=opening.at, parent=parent._stage.number)
         else:
             known = base_image(base.text)
-            self._scope = outer.stage(known.env if known else None)
+            self._scope = outer.stage(known.env if known and known.is_exact else None)
             is_windows = any(mark in base.text for mark in ("windows", "nanoserver", "servercore"))
             self._shell = ("cmd",) if is_windows else ("sh",)
             self._folders = set(_SYSTEM_FOLDERS)
-            self._stage = Stage(name, opening.at, base, Env(), Place("/", ()), accounts=base_accounts(base.text))
+            user = Value(known.user, base.at) if known and known.user else None
+            place = Place(known.workdir if known and known.workdir != UNKNOWN else "/", ())
+            self._stage = Stage(name, opening.at, base, Env(), place, user, accounts=base_accounts(base.text))
             self._stage = self._stage._replace(base_from=tuple(one for one in used if one.at.path != base.at.path))
         self._stage = self._stage._replace(number=len(earlier))
         for trigger in parent._triggers if parent else ():

@@ -4,4 +4,9 @@ RULES = (
     "missing-reference",
     "container-script",
     "pod-refused",
+    "idle-override",
+    "unread-value",
+    "run-as-non-root",
+    "invalid-image-name",
+    "resource-unit",
 )

@@ -27,7 +27,7 @@ class Process(NamedTuple):
     deployed: Deployed | None
     dockerfile: Dockerfile | None = None
     service: ServiceSpec | None = None
-    inferred: bool = False  # only a likeness of names ties the container to the Dockerfile
+    inferred: bool = False  # one likeness, which nothing bears out, ties the container to the Dockerfile
     own_command: bool = True  # it runs what the image runs by default
     env: Env = Env()  # without the base image's variables and the service links
     secret_names: frozenset[str] = frozenset()  # the variables whose values come from a Secret

@@ -33,7 +33,7 @@ _RUNNERS_LOADING_ENV = ("pipenv run", "pdm run", "rye run", "poetry run", "bun r
 
 class Starts:
     def __init__(self, code: Codebase, model: Model) -> None:
-        self._code, self._model, self._links = code, model, Links(model)
+        self._code, self._model, self._links = code, model, Links(code.reading, model)
         self._program = cache(partial(Program, code))
 
     def entrances(self, process: Process) -> Iterator[Entrance]:

@@ -19,7 +19,7 @@ _ENTRYPOINTS = {"kubectl": "kubectl", "aws-cli": "aws"}
 
 
 def read_processes(reading: Reading, model: Model) -> Model:
-    links = Links(model)
+    links = Links(reading, model)
     processes, amended = [], set(_amended(model))
     known = len(reading.faults)
     for environment in model.environments:

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from assertions.env_names import names_database_host, names_database_setting, names_database_url, same_thing
 from policies.model.base_image import base_image
 from policies.model.env_read import EnvRead, Start, is_database_url, may_be_database_url, near_name
-from policies.model.image_name import ImageName
 from policies.model.process import Process
 from policies.model.rehearsal import is_rehearsal
 from policies.model.repository import Model
@@ -169,12 +168,9 @@ def expects_database(model: Model, start: Start) -> bool:
 
 
 def is_surely_linked(start: Start) -> bool:
-    """A guessed link is borne out by the same name on all three sides, or by a variable that both sides name."""
+    """A guessed link is borne out by a variable that both sides name."""
     process = start.process
     if not process or not process.inferred or not process.deployed:
-        return True
-    image = ImageName.parse(process.deployed.container["image"].text).basename
-    if process.dockerfile and image == process.deployed.workload.name and image in process.dockerfile.path.split("/"):
         return True
     own = {entry["name"].text: start.command.words[0] for entry in process.deployed.container["env"]}
     return bool(start.unread) or any(read.found_in(own) for read in start.reads)

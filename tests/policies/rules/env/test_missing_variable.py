@@ -126,7 +126,9 @@ def test_an_env_file_that_dockerignore_keeps_out_does_not_excuse():
 
 
 def test_with_no_gate_yaml_only_a_likeness_of_names_ties_the_image():
-    files = {"Dockerfile": "FROM debian\nCOPY . .\nCMD python main.py", "main.py": READ}
+    dockerfile = "FROM debian\nCOPY . .\nCMD python main.py"
+    assert verdicts({"Dockerfile": dockerfile, "main.py": READ, "k8s/pod.yaml": pod()}) == ERROR
+    files = {"Dockerfile.reports": dockerfile, "main.py": READ}
     assert verdicts({**files, "k8s/pod.yaml": pod()}) == WARNING
     assert verdicts({**files, "k8s/pod.yaml": pod({"DATABASE_URL": DSN})}) == ERROR
 

@@ -1,0 +1,63 @@
+"""Which Dockerfile a container's image comes from."""
+
+import json
+
+import pytest
+
+from tests.support import model_of, workflow
+
+APP = 'FROM debian\nCMD ["run"]\n'
+ROOT = {"Dockerfile": APP}
+TWO = {"orders/Dockerfile": APP, "billing/Dockerfile": APP}
+STAGES = {"Dockerfile": 'FROM debian AS api\nCMD ["api"]\nFROM debian AS worker\nCMD ["work"]\n'}
+
+
+def pods(**images):
+    def pod(name, listed):
+        containers = [{"name": f"c{number}", "image": image} for number, image in enumerate(listed.split())]
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {"containers": containers}}
+
+    return "\n---\n".join(json.dumps(pod(*each)) for each in images.items())
+
+
+def links(files):
+    """For each container, its Dockerfile, with `?` if that is only inferred."""
+    processes = [process for process in model_of(files).processes if process.deployed]
+    return " ".join(one.dockerfile.path + "?" * one.inferred if one.dockerfile else "-" for one in processes)
+
+
+@pytest.mark.parametrize(
+    ("files", "images", "expected"),
+    [
+        (ROOT, {"a": "r.io/x/shop:1"}, "Dockerfile"),
+        (ROOT, {"a": "${IMAGE}"}, "Dockerfile"),
+        (ROOT, {"a": "r.io/x/shop:1", "b": "axllent/mailpit redis:7"}, "Dockerfile - -"),
+        (ROOT, {"shop": "r.io/x/shipper r.io/x/shop"}, "- Dockerfile"),
+        (ROOT, {"api": "r.io/x/api", "web": "r.io/x/web"}, "- -"),
+        (ROOT | {"go.mod": "module r.io/x/api\n"}, {"api": "r.io/x/api", "web": "r.io/x/web"}, "Dockerfile -"),
+        (ROOT | {"package.json": '{"name": "@x/web"}'}, {"api": "r.io/x/api", "web": "r.io/x/web"}, "- Dockerfile"),
+        ({"tools/Dockerfile": APP}, {"a": "r.io/x/shop"}, "tools/Dockerfile?"),
+        ({"Dockerfile": "FROM vendor/shop:1\nCMD run\n"}, {"a": "vendor/shop:1"}, "-"),
+        (STAGES, {"a": "r.io/x/shop"}, "Dockerfile?"),
+        (ROOT | workflow("docker build -t r.io/x/tool ."), {"a": "r.io/x/shop"}, "-"),
+        (ROOT | workflow("docker build -t r.io/x/shop ."), {"a": "IMAGE_PLACEHOLDER"}, "Dockerfile"),
+        (TWO, {"a": "r.io/x/orders"}, "orders/Dockerfile?"),
+        (TWO, {"orders": "r.io/x/orders"}, "orders/Dockerfile"),
+        (TWO, {"a": "x/orders", "b": "x/billing"}, "orders/Dockerfile billing/Dockerfile"),
+        (TWO, {"a": "x/shop-orders", "b": "x/shop-billing"}, "orders/Dockerfile billing/Dockerfile"),
+        (TWO, {"a": "x/orders-api", "b": "x/billing-api"}, "orders/Dockerfile billing/Dockerfile"),
+        (TWO, {"a": "x/orders-db", "b": "x/billing-db"}, "- -"),
+        (TWO, {"a": "vendor/mock-orders"}, "-"),
+        (TWO, {"orders": "x/orders x/old-orders"}, "orders/Dockerfile -"),
+        (TWO | workflow("docker build -t ${{ vars.R }}/pay billing"), {"a": "r.io/pay"}, "billing/Dockerfile"),
+    ],
+)
+def test_by_names(files, images, expected):
+    assert links(files | {"k8s/all.yaml": pods(**images)}) == expected
+
+
+@pytest.mark.parametrize(
+    ("images", "expected"), [({"a": "x/pay"}, "billing/Dockerfile"), ({"a": "x/p", "b": "x/q"}, "- -")]
+)
+def test_by_the_folder_that_holds_both(images, expected):
+    assert links(TWO | {"billing/k8s/all.yaml": pods(**images)}) == expected

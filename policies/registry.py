@@ -53,6 +53,8 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "policy/stale-snapshot": lambda model: any(one.cluster.drift for one in model.destinations),
     "policy/waiver-": lambda model: model.waivers,
     "wiring/": lambda model: model.destinations,
+    "wiring/idle-override": lambda model: model.overlays,
+    "wiring/unread-value": lambda model: model.unread_values,
     "wiring/container-script": lambda model: model.faults,
     "image/": lambda model: model.dockerfiles,
     "kubectl/missing-object": lambda model: model.absences,

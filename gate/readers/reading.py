@@ -4,10 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from gate.errors import CannotCheck
+from gate.readers.checked_out import checked_out
 from gate.readers.files import Files
 from gate.readers.slips import slip_near
 from gate.readers.snapshot_mark import is_snapshot
@@ -23,6 +24,7 @@ from policies.wording import describe_crash
 if TYPE_CHECKING:
     from gate.readers.clusters.snapshots import Snapshot
     from gate.readers.live.session import Visit
+    from policies.model.overrides import BuiltOverlay, UnreadValue
 
 # kubectl, Helm and pip take UTF-16 with a byte-order mark. Docker, the shell and Python do not.
 _MAY_BE_UTF16 = (".yaml", ".yml", ".json", ".txt", ".md")
@@ -35,6 +37,7 @@ class Reading:
         """`named` files are read wherever they lie. With `search`, so is what is found under the `project` folder."""
         self.files, self.spec, self.named, self.search = files, spec, frozenset(named), search
         self.index = FileIndex(files.paths, project, files.ignores)
+        self.index.is_executable, self.index.checked_out = files.is_executable, cache(partial(checked_out, files))
         self.index.deployed.update(named, (one.dockerfile.text for one in spec.services.values() if one.dockerfile))
         self.projects: Collection[str] = ()  # every project of the repository
         self.applied: set[str] = set()  # the files that typed commands deploy
@@ -44,10 +47,13 @@ class Reading:
         self.fragments: set[str] = set()  # patches, and pasted text with parts left out
         self.environment: str | None = None  # the only one to read
         self.root = ""  # the work tree's folder, for its git remotes and the chart archives that git ignores
+        self.is_symbolic = False  # an unknown value keeps its name, as in `policies.model.symbols`
         self.fetch = False  # whether remote charts and Kustomize bases may be downloaded
         self.live: Visit | None = None  # the way to the clusters, with `--live`
         self.snapshots: dict[str, Snapshot | None] = {}  # by path; None for one that cannot be read
         self.environments: list[Sources] = []  # all that there are
+        self.overlays: dict[str, BuiltOverlay] = {}  # by folder
+        self.unread_values: list[UnreadValue] = []
         self.faults: list[Fault] = []
         self.skipped: list[Gap] = []
         self.unverified: list[Gap] = []

@@ -35,7 +35,9 @@ def read_environments(reading: Reading, model: Model) -> Model:
         why = "nothing is seen to deploy a chart with these values; name them in gate.yaml's `environments`"
         reading.skipped.append(Gap(what, why, untried[0]))
     patched = _patched_kinds(inventory, chosen)
-    return model._replace(environments=[_environment(reading, inventory, found, patched) for found in chosen])
+    environments = [_environment(reading, inventory, found, patched) for found in chosen]
+    overlays = list(reading.overlays.values())
+    return model._replace(environments=environments, overlays=overlays, unread_values=reading.unread_values)
 
 
 def _patched_kinds(inventory: Inventory, chosen: list[Contents]) -> frozenset[str]:

@@ -7,7 +7,7 @@ from policies.model.code import Code
 from policies.model.delivery import Deliveries
 from policies.model.env_read import Entrance, EnvRead, Start
 from policies.model.files import FileIndex
-from policies.model.image import Dockerfile
+from policies.model.image import Build, Dockerfile
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.packages import PackageSet
 from policies.model.pipeline import Job, Pipeline
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from policies.model.database.change import Change
     from policies.model.database.migration import History
     from policies.model.live import Hearing, Need
+    from policies.model.overrides import BuiltOverlay, UnreadValue
     from policies.model.topology import Topology
 
 _Observation = TypeVar("_Observation")
@@ -76,6 +77,8 @@ class Model(NamedTuple):
     faults: Sequence[Fault] = ()
     environments: Sequence[Environment] = ()
     destinations: Sequence[Destination] = ()  # each environment again, as its cluster would see it
+    overlays: Sequence["BuiltOverlay"] = ()
+    unread_values: Sequence["UnreadValue"] = ()
     pipelines: Sequence[Pipeline] = ()
     scripts: Sequence[Script] = ()  # script files, make targets and pasted commands, each read by itself
     dockerfiles: Sequence[Dockerfile] = ()
@@ -102,6 +105,7 @@ class Model(NamedTuple):
     histories: Sequence["History"] = ()
     observed: Sequence[object] = ()  # by a `gate db` command, of one database: the types of `policies.model.database`
     migration_changes: Sequence["Change"] = ()  # in `gate check`: what is new in each history
+    lost_builds: Sequence[Build] = ()  # those whose Dockerfile is not in the repository
     topologies: Sequence["Topology"] = ()  # each destination again, with the links between its objects
 
     def seen(self, kind: type[_Observation]) -> list[_Observation]:

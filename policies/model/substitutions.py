@@ -7,7 +7,7 @@ from os.path import commonprefix
 from policies.model.image_name import ImageName
 from policies.model.repository import Model
 from policies.model.shell import Command
-from policies.model.source import UNKNOWN
+from policies.model.source import UNKNOWN, Value
 
 _SUBSTITUTION = r"(?:^|[;\s])s([^\w\s\\])\^?((?:\\.|(?!\1).){4,}?)\$?\1((?:(?!\1).)*)"
 
@@ -21,7 +21,7 @@ def replaced_texts(model: Model) -> tuple[str, ...]:
             if command.program == "sed" and deploys:
                 patterns.update(pattern for script in command.args for pattern in _sed_patterns(script))
             elif command.program == "kustomize":
-                patterns.update(_edited_images(command))
+                patterns.update(filter(None, (image_named(w.text.partition("=")[0]) for w in edited_images(command))))
     return tuple(sorted(patterns))
 
 
@@ -34,9 +34,9 @@ def _sed_patterns(script: str) -> Iterator[str]:
             yield f"(?<={re.escape(kept)}){re.escape(plain[len(kept) :])}" + ".*" * found[2].endswith(".*")
 
 
-def _edited_images(command: Command) -> Iterator[str]:
-    for word in command.args[3:] if tuple(command.args[:3]) == ("edit", "set", "image") else ():
-        yield from filter(None, [image_named(word.partition("=")[0])])
+def edited_images(command: Command) -> tuple[Value, ...]:
+    """Each `NAME=IMAGE`, or `IMAGE`, of `kustomize edit set image`."""
+    return command.words[4:] if (command.program, *command.args[:3]) == ("kustomize", "edit", "set", "image") else ()
 
 
 def image_named(image: str) -> str:

@@ -62,7 +62,7 @@ class Chart:
 
     def _parts(self, part: Part) -> Iterator[Part]:
         yield part
-        dependencies = _dependencies(self.files, part.folder)
+        dependencies = dependencies_of(self.files, part.folder)
         for folder, name in _subcharts(self.files, part.folder).items():
             entries = [entry for entry in dependencies if entry["name"].text == name]
             for entry in entries:
@@ -102,7 +102,9 @@ class Charts:
         present = set(_subcharts(files, "").values())
         locks = (_document(files, name)["dependencies"] for name in ("Chart.lock", "requirements.lock"))
         locked = [entry for lock in locks for entry in lock]
-        wanted = {(one["name"].text, _version(one, locked)): one["repository"].text for one in _dependencies(files, "")}
+        wanted = {
+            (one["name"].text, _version(one, locked)): one["repository"].text for one in dependencies_of(files, "")
+        }
         for number, ((name, version), repository) in enumerate(wanted.items()):
             if name not in present and repository:
                 found = self._dependency(folder, name, repository, version, depth)
@@ -160,7 +162,7 @@ def _document(files: Mapping[str, ChartFile], name: str) -> Node:
     return found[0] if found else Node(None, At(Location("")))
 
 
-def _dependencies(files: Mapping[str, ChartFile], folder: str) -> list[Node]:
+def dependencies_of(files: Mapping[str, ChartFile], folder: str) -> list[Node]:
     lists = (_document(files, folder + name)["dependencies"] for name in ("Chart.yaml", "requirements.yaml"))
     return [entry for entries in lists for entry in entries]
 

@@ -9,7 +9,7 @@ from policies.patterns import lazy_pattern
 
 ITEM, INSERTION = "-", "{{"
 
-_ACTION = lazy_pattern(r"\{\{-?\s*(?:/\*.*?\*/\s*-?|.*?)\}\}", re.S)
+ACTION = lazy_pattern(r"\{\{-?\s*(?:/\*.*?\*/\s*-?|.*?)\}\}", re.S)
 _SILENT = lazy_pattern(r"\{\{-?\s*(?:/\*|(?:if|else|end|range|with|define|fail|break|continue)\b|\$\w*\s*:?=)")
 _LINE = lazy_pattern(
     rf"""^(?P<indent> *)(?P<dashes>(?:-(?: +|$))*)"""
@@ -45,7 +45,7 @@ class Outline(NamedTuple):
 
 def outline_of(text: Text) -> Outline:
     source = text.value
-    masked = _ACTION.sub(lambda action: (" " if _SILENT.match(action[0]) else UNKNOWN) * len(action[0]), source)
+    masked = ACTION.sub(lambda action: (" " if _SILENT.match(action[0]) else UNKNOWN) * len(action[0]), source)
     outline = Outline([], {})
     open_entries: list[tuple[float, Entry]] = []
     pending = list(_definition_bounds(source))[::-1]
@@ -81,7 +81,7 @@ def outline_of(text: Text) -> Outline:
 def _definition_bounds(source: str) -> Iterator[tuple[int, str]]:
     """Where each named template starts, and with no name where it ends."""
     blocks = []
-    for action in _ACTION.finditer(source):
+    for action in ACTION.finditer(source):
         if found := _BLOCK.match(action[0]):
             if found[1] != "end":
                 blocks.append(found[2])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from gate.clients.programs import ProgramFailed
@@ -18,6 +18,7 @@ from gate.render.helm.refusals import refuse_output, refuse_values, refuse_versi
 from gate.render.helm.repeats import HOOK, warn_of_repeats
 from gate.render.helm.running import Attempt, Runner
 from gate.render.helm.schemas import REFUSAL, Complaint, complaints
+from gate.render.helm.unread import Usage
 from gate.render.helm.values import Layer, Values, set_layers
 from gate.render.places import documents_in
 from gate.render.scratch import Broken, Later, Originals, Rendered, Rendering, as_yaml
@@ -34,6 +35,7 @@ class Helm:
     def __init__(self, reading: Reading, originals: Originals) -> None:
         self.reading, self.originals, self.charts = reading, originals, Charts(reading, originals)
         self._templates: dict[Chart, Templates] = {}
+        self.usage = cache(partial(Usage, reading))
 
     def rendering(self, spec: HelmSpec, cluster: Cluster, patch: int = 0) -> Rendering:
         own = () if spec.repository else self.reading.index.under(spec.chart.text)
@@ -48,7 +50,7 @@ class Helm:
 
 class _Install:
     def __init__(self, helm: Helm, spec: HelmSpec, cluster: Cluster, patch: int) -> None:
-        self._reading, self._spec, self._cluster = helm.reading, spec, cluster
+        self._reading, self._usage, self._spec, self._cluster = helm.reading, helm.usage, spec, cluster
         self._chart = chart = helm.charts.get(spec.chart.text, spec.repository, spec.version)
         if missing := [name for name in spec.own_values if name not in chart.files]:
             raise CannotCheck(f"the chart has no `{missing[0]}`")
@@ -83,7 +85,10 @@ class _Install:
             objects = patched(objects, self._spec.post_renderers)
         if self._spec.complete and "template-only" not in self._spec.switches:
             self._remarks.append(partial(warn_of_repeats, self._reading, objects))
-        return Rendered(objects, self._remarks)
+        return Rendered(objects, [*self._remarks, self._note_unread])
+
+    def _note_unread(self) -> None:
+        self._reading.unread_values += self._usage(self._chart).unread(self._spec, self._release.values)
 
     def _outputs(self) -> list[Output]:
         """Values that break the schema do not keep the objects from being judged."""

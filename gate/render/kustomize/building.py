@@ -18,6 +18,7 @@ from gate.render.printed import documents_printed, objects_printed
 from gate.render.scratch import Later, NeedsFetch, Originals, Rendered, Rendering, as_stream, as_yaml, temporary_copy
 from policies.model.kubernetes import KubeObject, Sources
 from policies.model.node import Node
+from policies.model.overrides import BuiltOverlay
 from policies.model.source import UNKNOWN, Location
 from policies.model.spec import HelmSpec
 
@@ -91,7 +92,14 @@ class Build:
         if overlay.amendment and overlay.amendment.variables is not None:
             output = substituted(output, overlay.amendment)
         writings = Writings(overlay, [one for objects in inflated.values() for one in objects])
-        return [one._replace(node=Node(one.node.value, InLayers(one, writings))) for one in objects_printed(output)]
+        objects = [one._replace(node=Node(one.node.value, InLayers(one, writings))) for one in objects_printed(output)]
+        layers, is_whole = [layer.root for layer in overlay.layers], not (fetch or inflated)
+        built = BuiltOverlay(overlay.folder, layers, objects, is_whole, self._texts, writings.names)
+        remarks.append(partial(self._reading.overlays.setdefault, overlay.folder, built))
+        return objects
+
+    def _texts(self) -> list[str]:
+        return [text.value for text in map(self._reading.peek, self._overlay.files) if text]
 
     def _contents(self, inflated: dict[str, list[KubeObject]]) -> Iterator[tuple[str, bytes]]:
         overlay = self._overlay

@@ -37,6 +37,9 @@ class Writings:
         ]
         return max(alike, key=lambda one: (len(one.name), one.namespace == found.namespace)).node if alike else None
 
+    def names(self, kind: str) -> list[str]:
+        return [one.name for one in self._resources.get(kind, ())]
+
     def patches(self, found: KubeObject, resource: Node | None) -> Iterator[Node]:
         names = {found.name, resource["metadata"]["name"].text if resource else found.name}
         for target, body in self._patches:

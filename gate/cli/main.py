@@ -55,6 +55,15 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
     check.add_argument("--live", action="store_true", help="ask the cluster too, by dry runs that change nothing")
     _add_cluster_options(check)
 
+    graph = commands.add_parser("graph", help="draw the linked model as Mermaid", allow_abbrev=False)
+    graph.set_defaults(action=_graph)
+    graph.add_argument("--env", metavar="NAME", help="draw only this environment's manifests")
+    graph.add_argument("--config", metavar="FILE", help="use this gate.yaml")
+    graph.add_argument("--fetch", action="store_true", help="download remote charts and Kustomize bases")
+    graph.add_argument(
+        "--format", dest="form", choices=("mermaid", "markdown"), help="markdown adds a fence and lists the findings"
+    )
+
     snapshot = commands.add_parser("snapshot", help="record a cluster's policy in a file", allow_abbrev=False)
     snapshot.set_defaults(action=_snapshot)
     snapshot.add_argument("--env", metavar="NAME", help="default: each environment that names a snapshot")
@@ -121,6 +130,15 @@ def _check(arguments: argparse.Namespace) -> int:
         live=options if arguments.live else None,
     )
     return print_report(check(request), arguments.format)
+
+
+def _graph(arguments: argparse.Namespace) -> int:
+    from gate.workflows.graph import graph
+    from gate.workflows.request import Request, locate
+
+    request = Request(config=arguments.config, environment=arguments.env, fetch=arguments.fetch)
+    write(graph(request, locate(request), in_markdown=arguments.form == "markdown"))
+    return 0
 
 
 def _snapshot(arguments: argparse.Namespace) -> int:

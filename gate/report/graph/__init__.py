@@ -1,0 +1,1 @@
+"""The linked model as a picture."""

@@ -13,7 +13,22 @@ _VALUED = {
     "useradd": _USERADD,
     "usermod": _USERADD + " -l --login",
     "adduser": "-h --home -u --uid -g --gecos --comment --gid -G --ingroup -s --shell -k",
+    **dict.fromkeys(("groupadd", "addgroup"), "-g --gid -K -p"),
 }
+_EDITORS = ("userdel", "deluser", "groupdel", "delgroup", "groupmod", "newusers", "systemd-sysusers")
+
+
+def account_arguments(command: Command) -> Arguments:
+    return Arguments(command.args, _VALUED.get(command.program, ""))
+
+
+def makes_own_group(command: Command) -> bool:
+    """Whether a new user gets a group of the same name."""
+    given = account_arguments(command)
+    if command.program == "useradd":
+        return not given.has("-g", "--gid", "-N", "--no-user-group")
+    is_plain = not given.has("-S", "--system", "-G", "--ingroup", "--gid")
+    return command.program == "adduser" and (is_plain or given.has("--group"))
 
 
 class Account(NamedTuple):
@@ -33,6 +48,7 @@ class Accounts(NamedTuple):
     listed: tuple[Account, ...] = ()
     complete: bool = False  # no other account has a user's id
     system_home: str = UNKNOWN  # what `adduser --system` gives; empty for the usual one under /home
+    groups: tuple[tuple[str, str], ...] = ()  # each name with its id, which is empty if the system picks it
 
     def find(self, user: str) -> Account:
         """The account for what `USER` takes. An id that is not listed runs all the same, with `/` as its home."""
@@ -47,16 +63,21 @@ class Accounts(NamedTuple):
     def after(self, command: Command) -> "Accounts":
         program = command.program
         if program not in _VALUED:
-            edits = "/etc/passwd" in (*command.args, *(file.text for file in command.writes))
+            files = {*command.args, *(file.text for file in command.writes)}
+            edits = program in _EDITORS or {"/etc/passwd", "/etc/group"} & files
             return self._replace(complete=False) if edits else self
-        given = Arguments(command.args, _VALUED[program])
+        given = account_arguments(command)
+        if program in ("groupadd", "addgroup"):  # with two names it only joins a group
+            made = [(name, given.value("-g", "--gid")) for name in given.operands if len(given.operands) == 1]
+            return self._replace(groups=(*self.groups, *made))
         if not given.operands or (program == "adduser" and self._lists(given.operands[0])):
             return self  # `adduser name group` only joins a group
         name = given.operands[0]
         before = self.find(name) if program == "usermod" else self._new(name, program, given)
         home = given.value("-d", "--home-dir", "--home", "-h") or before.home
         account = Account(given.value("-l", "--login") or name, given.value("-u", "--uid") or before.uid, home)
-        return self._replace(listed=(*(one for one in self.listed if one.name != name), account))
+        groups = (*self.groups, (name, account.uid)) if makes_own_group(command) else self.groups
+        return self._replace(listed=(*(one for one in self.listed if one.name != name), account), groups=groups)
 
     def _lists(self, name: str) -> bool:
         return any(one.name == name for one in self.listed)

@@ -80,7 +80,7 @@ _UNVARIED = {
     "busybox": _PLAIN._replace(system=systems.BUSYBOX),
     "alpine": _PLAIN._replace(system=systems.ALPINE),
     "debian": _PLAIN._replace(system=systems.DEBIAN),
-    # The account is there from 24.04 on.
+    # The account is there from 24.04 on, which a digest or a build argument may name.
     "ubuntu": _PLAIN._replace(system=systems.UBUNTU, accounts=(Account("ubuntu", UNKNOWN, "/home/ubuntu"),)),
     **dict.fromkeys(
         ("amazonlinux", "rockylinux", "almalinux", "centos", "fedora"),
@@ -132,10 +132,14 @@ def base_accounts(reference: str) -> Accounts:
     # Tags that name no release of Debian, and no patch release, have followed Debian to 12 or beyond.
     recent = "bookworm|trixie" + ("" if name.basename in ("debian", "ubuntu") else r"|^(3\.\d\d|[2-9]\d)(-slim)?$")
     system_home = "/nonexistent" if re.search(recent, name.tag) else UNKNOWN
-    return Accounts(listed, complete=known.is_exact, system_home="" if "alpine" in reference else system_home)
+    groups = tuple((one.name, one.uid) for one in known.accounts)
+    return Accounts(listed, known.is_exact, "" if "alpine" in reference else system_home, groups)
 
 
 def _official(repository: str, name: ImageName) -> BaseImage | None:
+    if repository == "ubuntu" and re.match(r"2[4-9]\.|noble|latest|$", name.tag or name.digest):
+        system = systems.UBUNTU._replace(doubtful=frozenset())
+        return _PLAIN._replace(system=system, accounts=(Account("ubuntu", "1000", "/home/ubuntu"),))
     if repository not in _VARIED:
         return _UNVARIED.get(repository)
     image, usual, doubtful = _VARIED[repository]

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from gate.readers.reading import Reading
+from policies.model.image import SPEC
 from policies.model.repository import Model
 
 _TEMPLATES = (".j2", ".jinja", ".jinja2", ".in", ".tmpl", ".tpl", ".template", ".erb", ".ejs", ".m4", ".mustache")
@@ -15,9 +16,10 @@ def read_dockerfiles(reading: Reading, model: Model) -> Model:
     if not in_scope:
         return model
     from gate.readers.dockerfile.assembly import read_dockerfile
-    from gate.readers.dockerfile.builds import SPEC, read_builds
+    from gate.readers.dockerfile.builds import read_builds
 
     builds = read_builds(reading, model)
+    lost = builds.pop("", [])
     paths = filter(has_dockerfile_name, reading.find("deployed"))
     built = (path for path in builds if path in in_scope or builds[path][0].rank == SPEC)
     dockerfiles = []
@@ -27,7 +29,7 @@ def read_dockerfiles(reading: Reading, model: Model) -> Model:
                 reading.skip_file(path, "it is a template, and not a Dockerfile until it is filled in")
             elif (path in builds or _holds_dockerfile(reading, path)) and (text := reading.source(path)):
                 dockerfiles.append(read_dockerfile(reading, text, builds.get(path, ())))
-    return model._replace(dockerfiles=[*model.dockerfiles, *filter(None, dockerfiles)])
+    return model._replace(dockerfiles=[*model.dockerfiles, *filter(None, dockerfiles)], lost_builds=lost)
 
 
 def has_dockerfile_name(path: str) -> bool:

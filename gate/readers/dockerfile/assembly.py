@@ -3,17 +3,17 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 
-from gate.readers.dockerfile.builds import COMPOSE, SPEC, Build
 from gate.readers.dockerfile.grammar import check_instructions
 from gate.readers.dockerfile.ignore import read_ignore
-from gate.readers.dockerfile.layout import Context
-from gate.readers.dockerfile.node_projects import unbundled_servers
+from gate.readers.dockerfile.projects import read_manifest, unbundled_servers
 from gate.readers.dockerfile.parser import Parsed, Refused, frontend, parse
 from gate.readers.dockerfile.stages import read_stages
 from gate.readers.reading import Reading
+from policies.model.build_context import Context
 from policies.model.files import FileIndex, parents
-from policies.model.image import Dockerfile
+from policies.model.image import COMPOSE, PIPELINE, SPEC, Build, Dockerfile
 from policies.model.source import UNKNOWN, Text, Value
 from policies.patterns import lazy_pattern
 
@@ -52,9 +52,23 @@ def _assemble(reading: Reading, path: str, parsed: Parsed, builds: Sequence[Buil
     # A build of another stage, or in another context, makes another image.
     same = [build for build in here if build.rank == SPEC or _stage_built(build, names) == final]
     ignores = read_ignore(reading, path, folder)
-    stages = read_stages(reading, parsed, Context(reading.index, folder, ignores), _agreed(_deploying(same)))
+    context, given = Context(reading.index, folder, ignores), _agreed(_deploying(same))
+    stages = read_stages(reading, parsed, context, given)
     images = tuple(dict.fromkeys(image for build in same for image in build.images))
-    return Dockerfile(path, folder, stages, stages[final], images, ignores, unbundled_servers(reading, stages))
+    declared = (word for line in parsed.instructions if line.keyword == "ARG" for word in line.args)
+    dockerfile = Dockerfile(path, folder, stages, stages[final], images, ignores, unbundled_servers(reading, stages))
+    dockerfile = dockerfile._replace(
+        builds=tuple(one._replace(ignores=read_ignore(reading, path, one.context or "")) for one in builds),
+        arguments=tuple(word._replace(text=word.text.partition("=")[0]) for word in declared),
+        manifest=cache(partial(read_manifest, reading)),
+    )
+    if any("$" in line.rest.raw or any("$" in flag.text for flag in line.flags) for line in parsed.instructions):
+        from gate.readers.dockerfile.unbound import mark_unbound
+
+        marked, unbound = mark_unbound(parsed, stages, [one for one in _deploying(same) if one.rank == PIPELINE])
+        if unbound:
+            return dockerfile._replace(unbound=tuple(unbound), marked=read_stages(reading, marked, context, given))
+    return dockerfile
 
 
 def _stage_built(build: Build, names: list[str]) -> int:

@@ -2,24 +2,22 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from gate.errors import CannotCheck
 from gate.readers.reading import Reading
 from gate.readers.yaml.dialects import GITLAB
 from gate.readers.yaml.load import YamlError, load_documents
 from policies.model.files import join
+from policies.model.image import COMPOSE, PIPELINE, SCRIPT, SKAFFOLD, SPEC, Build
 from policies.model.image_name import ImageName
 from policies.model.node import Node
 from policies.model.pipeline import Step
 from policies.model.repository import Model
-from policies.model.shell import Command
-from policies.model.source import UNKNOWN, Value
+from policies.model.shell import Command, Place
+from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import ServiceSpec
-
-# Who knows best how the deployed image is built.
-SPEC, PIPELINE, SCRIPT, SKAFFOLD, COMPOSE = range(5)
 
 _BUILDERS = ("docker", "podman", "buildah", "nerdctl", "buildx", "depot")
 _SWITCHES = (
@@ -35,55 +33,57 @@ _ACTIONS = {
 }
 
 
-class Build(NamedTuple):
-    rank: int
-    dockerfile: str
-    context: str | None  # None when it cannot be known
-    images: tuple[str, ...] = ()
-    target: str = ""
-    arguments: Mapping[str, Value] = {}
-
-
 def read_builds(reading: Reading, model: Model) -> dict[str, list[Build]]:
-    """By Dockerfile, the best source first."""
+    """By Dockerfile, the best source first. Those whose Dockerfile is missing are under the empty name."""
     builds: list[Build | None] = []
     for service in model.spec.services.values():
         with reading.guard(service.at.path):
             builds.append(_of_service(reading, service))
     for job in model.jobs():
-        builds += (_of_action(reading, step, job.steps) for step in job.steps)
-        builds += _of_commands(reading, job.commands, PIPELINE)
+        builds += (build_of_action(reading, step, job.steps) for step in job.steps)
+        builds += builds_of_commands(reading, job.commands, PIPELINE)
     for script in model.scripts:
-        builds += _of_commands(reading, script.commands, SCRIPT)
+        builds += builds_of_commands(reading, script.commands, SCRIPT)
     for path in reading.find("deployed"):
         if path.endswith((".yml", ".yaml")) and re.search(r"(compose|skaffold)[^/]*$", path):
             with reading.guard(path):
                 builds += _of_project_file(reading, path)
     by_dockerfile: dict[str, list[Build]] = {}
     for build in sorted(filter(None, builds), key=lambda build: build.rank):
-        by_dockerfile.setdefault(build.dockerfile, []).append(build)
+        by_dockerfile.setdefault(build.dockerfile * reading.index.is_file(build.dockerfile), []).append(build)
     return by_dockerfile
 
 
 def _build(
     reading: Reading,
-    rank: int,
+    origin: tuple[int, Location],
     context: str | None,
     dockerfiles: Iterable[str | None],
     names: Iterable[str],
     target: str = "",
     arguments: Iterable[Value] = (),
+    contexts: Iterable[str] = (),
+    is_whole: bool = False,
 ) -> Build | None:
     """`dockerfiles` are the places to look in. An argument with no `=` takes its value from the caller's env."""
-    dockerfile = next((path for path in dockerfiles if path and reading.index.is_file(path)), None)
-    if dockerfile is None:
+    places = list(filter(None, dockerfiles))
+    dockerfile = next(filter(reading.index.is_file, places), "".join(places[:1]))
+    if not dockerfile:
         return None
     repositories = (ImageName.parse(name).repository for name in names)
     images = tuple(name for name in repositories if name and not name.endswith(UNKNOWN))
     pairs = ((*argument.text.partition("="), argument.at) for argument in arguments)
     given = {name: Value(value if equals else UNKNOWN, at) for name, equals, value, at in pairs}
+    named = tuple(one.partition("=")[0].lower() for one in contexts)
     context = context if context is not None and reading.index.is_folder(context) else None
-    return Build(rank, dockerfile, context, images, target.lower(), given)
+    is_whole = is_whole and UNKNOWN not in "".join((*given, *named))
+    return Build(*origin, dockerfile, context, images, target.lower(), given, named, is_whole)
+
+
+def _located(reading: Reading, place: Place, path: str) -> str | None:
+    """The repository's path, even if nothing is there."""
+    found = place.find(path, reading.index)
+    return next(place.candidates(path), None) if found is None and "://" not in path and path != "-" else found
 
 
 def _within(context: str | None, name: str = "") -> list[str | None]:
@@ -96,16 +96,22 @@ def _of_service(reading: Reading, service: ServiceSpec) -> Build | None:
     if service.dockerfile and not reading.index.is_file(service.dockerfile.text):
         raise CannotCheck(f"the service `{service.name}` names `{service.dockerfile.text}`, which is not a file")
     dockerfiles = [service.dockerfile.text] if service.dockerfile else _within(context)
-    return _build(reading, SPEC, context, dockerfiles, [service.image.text] if service.image else [])
+    return _build(
+        reading,
+        (SPEC, (service.context or service.dockerfile or service).at),
+        context,
+        dockerfiles,
+        [service.image.text] if service.image else [],
+    )
 
 
-def _of_action(reading: Reading, step: Step, steps: Iterable[Step]) -> Build | None:
+def build_of_action(reading: Reading, step: Step, steps: Iterable[Step]) -> Build | None:
     if step.action not in _ACTIONS:
         return None
     file, tags = (_items(step.inputs.get(name)) for name in _ACTIONS[step.action])
     folder = "".join(_items(step.inputs.get("context"))).removeprefix("{{defaultContext}}").lstrip(":")
     place = step.script.place
-    context = place.find(folder or ".", reading.index)
+    context = _located(reading, place, folder or ".")
     if UNKNOWN in tags:
         describing = (other for other in steps if other.uses and other.uses.text.startswith("docker/metadata-action"))
         # With several, it is not known whose output this step takes.
@@ -113,39 +119,53 @@ def _of_action(reading: Reading, step: Step, steps: Iterable[Step]) -> Build | N
             tags += [name.removeprefix("name=") for name in described[0] if not name.startswith("enable=")]
     listed = step.inputs.get("build-args", Value("", step.at))
     arguments = [listed._replace(text=line.strip().strip('"')) for line in listed.text.splitlines() if line.strip()]
-    dockerfiles = [place.find(file[0], reading.index)] if file else _within(context)
-    return _build(reading, PIPELINE, context, dockerfiles, tags, "".join(_items(step.inputs.get("target"))), arguments)
+    dockerfiles = [_located(reading, place, file[0])] if file else _within(context)
+    # With no `context`, or with one in git, BuildKit reads the Dockerfile from within the context.
+    if file and "{{defaultContext}}" in "".join(_items(step.inputs.get("context"))):
+        dockerfiles[:0] = _within(context, file[0])
+    origin = PIPELINE, (step.inputs.get("context") or step.uses or step).at
+    target, contexts = "".join(_items(step.inputs.get("target"))), _items(step.inputs.get("build-contexts"))
+    build = _build(reading, origin, context, dockerfiles, tags, target, arguments, contexts, is_whole=True)
+    return build and build._replace(
+        is_buildkit="buildah" not in step.action, is_whole=build.is_whole and "extra-args" not in step.inputs
+    )
 
 
 def _items(value: Value | None) -> list[str]:
     return re.findall(r"[^\s,]+", value.text) if value else []
 
 
-def _of_commands(reading: Reading, commands: Iterable[Command], rank: int) -> Iterator[Build | None]:
+def builds_of_commands(reading: Reading, commands: Iterable[Command], rank: int) -> Iterator[Build | None]:
     commands = [command for command in commands if command.program in (*_BUILDERS, "executor", "kaniko")]
     retagged = [command.args[-2:] for command in commands if "tag" in command.args[:2] and command.args[2:]]
     for command in commands:
         is_kaniko = command.program not in _BUILDERS
-        folder = _last(command, "--context", "-c").removeprefix("dir://") if is_kaniko else _context_argument(command)
+        folder = _last(command, "--context", "-c").removeprefix("dir://") if is_kaniko else context_argument(command)
         if not folder:
             continue
-        context = command.place.find(folder, reading.index)
+        context = _located(reading, command.place, folder)
         file = _last(command, "-f", "--file", "--dockerfile")
-        dockerfiles = [command.place.find(file, reading.index)] if file else _within(context)
+        dockerfiles = [_located(reading, command.place, file)] if file else _within(context)
         if is_kaniko and file:
             dockerfiles += _within(context, file)
         names = [name.text for name in command.options("-t", "--tag", "-d", "--destination")]
         built = {ImageName.parse(name).repository for name in names} - {UNKNOWN}
         names += [new for old, new in retagged if ImageName.parse(old).repository in built]
         arguments = command.options("--build-arg")
-        yield _build(reading, rank, context, dockerfiles, names, _last(command, "--target"), arguments)
+        target, contexts = _last(command, "--target"), [one.text for one in command.options("--build-context")]
+        is_whole = not any(word.text.startswith("--build-arg-") for word in command.words) and not any(
+            word.text.startswith(UNKNOWN) and (not before.text.startswith("-") or before.text in _SWITCHES)
+            for before, word in pairwise(command.words)
+        )
+        build = _build(reading, (rank, command.at), context, dockerfiles, names, target, arguments, contexts, is_whole)
+        yield build and build._replace(is_buildkit=command.program not in ("podman", "buildah") and not is_kaniko)
 
 
 def _last(command: Command, *names: str) -> str:
     return "".join(value.text for value in command.options(*names)[-1:])
 
 
-def _context_argument(command: Command) -> str | None:
+def context_argument(command: Command) -> str | None:
     """The context of a build command; None for any other command."""
     operands, words = [], iter(command.args)
     for word in words:
@@ -175,12 +195,27 @@ def _of_project_file(reading: Reading, path: str) -> Iterator[Build | None]:
                 names = [with_defaults(name.text) for name in (service["image"], *build["tags"])]
                 dockerfiles = _within(context, with_defaults(build["dockerfile"].text))
                 target = with_defaults(build["target"].text)
-                yield _build(reading, COMPOSE, context, dockerfiles, names, target, _arguments(build["args"]))
+                arguments, contexts = (
+                    _arguments(build["args"]),
+                    [one.text for one in _arguments(build["additional_contexts"])],
+                )
+                yield _build(
+                    reading,
+                    (COMPOSE, (build["context"] or build).at),
+                    context,
+                    dockerfiles,
+                    names,
+                    target,
+                    arguments,
+                    contexts,
+                )
         for artifact in document["build"]["artifacts"]:
             context, docker = join(folder, artifact["context"].text), artifact["docker"] or artifact["kaniko"]
             dockerfiles = _within(context, docker["dockerfile"].text)
             names, arguments = [artifact["image"].text], _arguments(docker["buildArgs"])
-            yield _build(reading, SKAFFOLD, context, dockerfiles, names, docker["target"].text, arguments)
+            yield _build(
+                reading, (SKAFFOLD, artifact.at), context, dockerfiles, names, docker["target"].text, arguments
+            )
 
 
 def _arguments(node: Node) -> list[Value]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from gate.readers.dockerfile.expansion import BadWord, expand
 from gate.readers.dockerfile.parser import Instruction, Refused
-from policies.model.source import UNKNOWN, Value
+from policies.model.source import UNKNOWN, Location, Value
 
-_PLATFORM = [side + part for side in ("TARGET", "BUILD") for part in ("PLATFORM", "OS", "OSVERSION", "ARCH", "VARIANT")]
+PLATFORM = [side + part for side in ("TARGET", "BUILD") for part in ("PLATFORM", "OS", "OSVERSION", "ARCH", "VARIANT")]
 
 
 class Scope:
@@ -18,11 +18,13 @@ class Scope:
         self.values: dict[str, Value] = {}  # `ARG` and `ENV`, as `RUN` receives them
         self.env: dict[str, Value] = {}
         self.own: dict[str, Value] = {}
+        self.arguments: dict[str, Location] = {}
+        self.written: dict[str, str] = {}  # each `ENV` value before expansion
         self._undecided: set[str] = set()  # an `ARG` with no default, which a build out of sight may give
 
     @classmethod
     def outermost(cls, escape: str, given: Mapping[str, Value]) -> "Scope":
-        return cls(escape, given, dict.fromkeys((*_PLATFORM, "TARGETSTAGE"), UNKNOWN))
+        return cls(escape, given, dict.fromkeys((*PLATFORM, "TARGETSTAGE"), UNKNOWN))
 
     def stage(self, base: Mapping[str, str] | None) -> "Scope":
         return Scope(self._escape, self._given, base)
@@ -31,6 +33,7 @@ class Scope:
         """BuildKit hands a stage's `ARG`s on to the stages that are built `FROM` it."""
         child = self.stage(self._base)
         child.values, child.env, child._undecided = dict(self.values), dict(self.env), set(self._undecided)
+        child.arguments, child.written = dict(self.arguments), dict(self.written)
         return child
 
     def expand(self, word: Value) -> Value:
@@ -43,6 +46,7 @@ class Scope:
     def declare(self, instruction: Instruction, outer: "Scope") -> None:
         for word in instruction.args:
             name, equals, default = word.text.partition("=")
+            self.arguments[name] = word.at
             value = self._given.get(name) or (
                 self.expand(Value(default, word.at)) if equals else outer.values.get(name)
             )
@@ -55,6 +59,9 @@ class Scope:
         """Every value of one `ENV` is expanded before any of them is set."""
         words = [self.expand(word) for word in instruction.args]
         assigned = {name.text: value for name, value in zip(words[::2], words[1::2], strict=True)}
+        self.written.update(
+            zip((word.text for word in words[::2]), (word.text for word in instruction.args[1::2]), strict=True)
+        )
         for variables in (self.values, self.env, self.own):
             variables.update(assigned)
 

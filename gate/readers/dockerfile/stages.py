@@ -3,18 +3,20 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from gate.readers.dockerfile.grammar import check_instruction, mount_options
-from gate.readers.dockerfile.layout import Context, placed
+from gate.readers.dockerfile.layout import placed
 from gate.readers.dockerfile.parser import Instruction, Parsed, Refused, heredoc_marker
 from gate.readers.dockerfile.scope import Scope
 from gate.readers.reading import Reading
 from gate.readers.shell import read_command, read_script
 from policies.model.base_image import SYSTEM_PATH, base_accounts, base_image
+from policies.model.build_context import Context
 from policies.model.files import parents
-from policies.model.image import Copy, Execution, Launch, Mount, Stage
-from policies.model.shell import Place, Script
-from policies.model.source import UNKNOWN, Env, Value
+from policies.model.image import Copy, Execution, Launch, Mount, Stage, Workdir
+from policies.model.shell import Command, Mask, Place, Script
+from policies.model.source import UNKNOWN, Env, Text, Value
 
 _SYSTEM_FOLDERS = (*SYSTEM_PATH.split(":"), "/etc", "/home", "/opt", "/root", "/srv", "/tmp", "/usr/src", "/var")
 
@@ -42,11 +44,12 @@ class _Builder:
         self._has_own_cmd = False
         base = outer.expand(opening.args[0])
         used = [outer.values[name] for name in re.findall(r"\$\{?(\w+)", opening.args[0].text) if name in outer.values]
-        if not base.text or base.text.endswith(":"):
+        if not base.text or base.text.endswith(":") or ":-" in base.text or base.text[0] in "/:":
             if not used:
                 fix = "Declare its variables with `ARG` above the first `FROM`."
                 raise Refused("the base image's name or tag is empty here", fix, base.at)
-            base = base._replace(text=base.text + UNKNOWN)  # an empty default leaves it to the build
+            # An empty default leaves it to the build.
+            base = base._replace(text=re.sub(r"^$|^(?=[/:])|(?<=:)(?=-|$)", UNKNOWN, base.text))
         name = opening.args[2].text.lower() if opening.args[1:] else ""
         if parent := self._named(base.text):
             self._scope: Scope = parent._scope.child()
@@ -63,7 +66,7 @@ class _Builder:
             place = Place(known.workdir if known and known.workdir != UNKNOWN else "/", ())
             self._stage = Stage(name, opening.at, base, Env(), place, user, accounts=base_accounts(base.text))
             self._stage = self._stage._replace(base_from=tuple(one for one in used if one.at.path != base.at.path))
-        self._stage = self._stage._replace(number=len(earlier))
+        self._stage = self._stage._replace(number=len(earlier), workdirs=())
         for trigger in parent._triggers if parent else ():
             check_instruction(trigger)
             self.follow(trigger)
@@ -72,6 +75,8 @@ class _Builder:
         return self._stage._replace(
             env=Env(self._scope.env, open=False),
             variables=self._scope.own,
+            arguments=self._scope.arguments,
+            env_written=self._scope.written,
             steps=tuple(self._steps),
             commands=tuple(command for step in self._steps if isinstance(step, Execution) for command in step.commands),
         )
@@ -88,6 +93,8 @@ class _Builder:
             case "WORKDIR":
                 folder = self._absolute(scope.expand(instruction.args[0]).text)
                 self._made(folder)
+                workdir = Workdir(instruction.at, folder, stage.user.text if stage.user else "", len(self._steps))
+                stage = stage._replace(workdirs=(*stage.workdirs, workdir))
                 self._stage = stage._replace(place=stage.place._replace(cwd=None if UNKNOWN in folder else folder))
             case "SHELL":
                 self._shell = tuple(word.text for word in instruction.args)
@@ -130,7 +137,7 @@ class _Builder:
         return copy, tuple(placed(copy, self._context, other._stage.place))
 
     def _copy(self, instruction: Instruction) -> None:
-        words = (word for word in instruction.args if instruction.is_json or not heredoc_marker(word.text))
+        words = [word for word in instruction.args if instruction.is_json or not heredoc_marker(word.text)]
         *sources, written = (self._scope.expand(word).text for word in words)
         destination = self._absolute(written)
         if posixpath.basename(written) in ("", ".") or destination in self._folders or len(instruction.args) > 2:
@@ -143,7 +150,8 @@ class _Builder:
         switches = {flag.text.removesuffix("=true") for flag in instruction.flags}
         copy = Copy(instruction.at, tuple(sources), destination, owner=owner, mode=mode)
         copy = copy._replace(keeps_parents="--parents" in switches, is_linked="--link" in switches)
-        copy, mounts = self._transfer(copy, origin)
+        copy = copy._replace(written=tuple(words[:-1]), origin=next(iter(instruction.flag("from")), None))
+        copy, mounts = self._transfer(copy._replace(accounts=self._stage.accounts), origin)
         self._folders.update(target for target, path in mounts if self._context.files.is_folder(path))
         self._steps.append(copy)
         place, accounts = self._stage.place, self._stage.accounts
@@ -163,13 +171,19 @@ class _Builder:
             if options["type"] == "bind":
                 view, bound = self._transfer(view, options.get("from", ""))
                 place = place._replace(mounts=(*place.mounts, *bound))
-            mounts.append(Mount(flag.at, options["type"], view.destination, view.stage, view.sources[0]))
-        commands = self._script(instruction, Env(values), place).commands
+            mounts.append(Mount(flag.at, options["type"], view.destination, view.stage, view.sources[0], view.image))
+        shell, script = self._script(instruction)
+        if script:
+            read = partial(read_script, self._reading, script, Env(values), place, shell)
+        else:
+            read = partial(read_command, self._reading, instruction.args, Env(values), place)
+        commands = read().commands
         for command in commands:
             self._stage = self._stage._replace(accounts=self._stage.accounts.after(command))
             for folder in map(command.place.absolute, command.args if command.program == "mkdir" else ()):
                 self._made(folder or "/")
-        self._steps.append(Execution(instruction.at, self._stage.user, self._stage.accounts, commands, tuple(mounts)))
+        run = Execution(instruction.at, self._stage.user, self._stage.accounts, commands, tuple(mounts))
+        self._steps.append(run._replace(shell="".join(shell[:1]), script=script, mask_of=partial(_mask_of, read)))
 
     def _implied_env(self) -> dict[str, Value]:
         """What a known base image and the runtime set, so that `~` and `$PATH` can be followed."""
@@ -179,15 +193,22 @@ class _Builder:
         implied = {**known.env, "HOME": stage.accounts.find(stage.user.text if stage.user else "").home}
         return {name: Value(text, stage.base.at) for name, text in implied.items() if text != UNKNOWN}
 
-    def _script(self, instruction: Instruction, env: Env, place: Place) -> Script:
+    def _script(self, instruction: Instruction) -> tuple[list[str], Text | None]:
+        """The shell with its flags, and what it reads."""
         if instruction.is_json:
-            return read_command(self._reading, instruction.args, env, place) if instruction.args else Script()
+            return [], None
         script, shell = instruction.rest, self._shell
         if instruction.heredocs and heredoc_marker(instruction.args[0].text):
             script = instruction.heredocs[0].body
             if script.value.startswith("#!"):
                 shell = tuple(script.value[2:].partition("\n")[0].split()) or shell
-        return read_script(self._reading, script, env, place, [word for word in shell if word != "-c"])
+        return [word for word in shell if word != "-c"], script
+
+
+def _mask_of(read: "partial[Script]", command: Command) -> Mask | None:
+    """The script is read again, so this is for a command that is known to fail."""
+    again = read(tried=command).commands
+    return next((one.mask for one in again if (one.at, one.via) == (command.at, command.via)), None)
 
 
 def _launch(instruction: Instruction) -> Launch:

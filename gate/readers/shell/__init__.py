@@ -8,12 +8,18 @@ from gate.readers.shell.calls import new_shell
 from gate.readers.shell.commands import run_words
 from gate.readers.shell.sources import SHELLS, parsed
 from gate.readers.shell.state import State
-from policies.model.shell import Place, Script
+from policies.model.shell import Command, Place, Script
 from policies.model.source import Env, Text, Value
 
 
 def read_script(
-    reading: Reading, text: Text, env: Env, place: Place, shell: Sequence[str] = ("sh",), exact: bool = True
+    reading: Reading,
+    text: Text,
+    env: Env,
+    place: Place,
+    shell: Sequence[str] = ("sh",),
+    exact: bool = True,
+    tried: Command | None = None,
 ) -> Script:
     """`shell` is the program with its flags, as `bash -eo pipefail`. What is not a POSIX shell is skipped."""
     program, *flags = [word for word in shell if not word.endswith("/env")] or ["sh"]
@@ -25,10 +31,12 @@ def read_script(
     if not tree:
         return Script(env=env._replace(open=True), place=place)
     start = new_shell(State(env, place), [Value(flag, text.at) for flag in flags], ())
-    return analyse(reading, text.at, start, lambda interpreter, state, context: interpreter.run(tree, state, context))
+    return analyse(reading, text.at, start, lambda shell, state, context: shell.run(tree, state, context), tried)
 
 
-def read_command(reading: Reading, words: Sequence[Value], env: Env, place: Place) -> Script:
+def read_command(
+    reading: Reading, words: Sequence[Value], env: Env, place: Place, tried: Command | None = None
+) -> Script:
     """A command that no shell reads first: exec form, or a container's `command` and `args`."""
     if not words:
         return Script(env=env, place=place)
@@ -37,4 +45,5 @@ def read_command(reading: Reading, words: Sequence[Value], env: Env, place: Plac
         words[0].at,
         State(env, place),
         lambda interpreter, state, context: run_words(interpreter, list(words), {}, state, context),
+        tried,
     )

@@ -8,7 +8,7 @@ from gate.readers.shell.interpreter import Interpreter, TooLong
 from gate.readers.shell.records import Records, Trial, key_of
 from gate.readers.shell.state import Context, Failure, State
 from policies.model.roles import is_probe, role_of
-from policies.model.shell import Mask, Poll, Script
+from policies.model.shell import Command, Mask, Poll, Script
 from policies.model.source import Location, Value
 
 Entry = Callable[[Interpreter, State, Context], State | None]
@@ -16,7 +16,8 @@ Entry = Callable[[Interpreter, State, Context], State | None]
 _MAX_TRIAL_STEPS = 100_000
 
 
-def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Script:
+def analyse(reading: Reading, at: Location, start: State, entry: Entry, tried: Command | None = None) -> Script:
+    """`tried` is one more command whose failure is tried."""
     survey = Interpreter(reading, at)
     end = _run(survey, entry, start) or start.opened(at)
     records, steps = survey.records, survey.steps
@@ -25,6 +26,8 @@ def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Scrip
 
     def unnoticed(trial: Trial) -> Failure | None:
         nonlocal steps
+        if reading.is_symbolic:  # the first reading has made the trials
+            return None
         if steps - survey.steps > _MAX_TRIAL_STEPS:
             reading.skip(at, "this script has too many deploy steps to try the failure of each")
             return None
@@ -35,7 +38,7 @@ def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Scrip
     outcomes: dict[object, tuple[State, State | None]] = {}
     failures: dict[object, Failure | None] = {}
     for index, command in enumerate(records.commands):
-        if role := role_of(command, reading.spec):
+        if role := ("deploy" if tried and key_of(tried) == key_of(command) else role_of(command, reading.spec)):
             key = key_of(command)
             # Failures that stop the same shell at once all end alike, so one trial serves them.
             if (kind := (role, records.stops.get(key, key))) not in failures:
@@ -58,6 +61,7 @@ def analyse(reading: Reading, at: Location, start: State, entry: Entry) -> Scrip
         records.may_exit_badly,
         end.env,
         end.place,
+        tuple(records.free.values()),
     )
 
 

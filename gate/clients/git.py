@@ -24,10 +24,27 @@ def _git(root: str, *words: str) -> str:
     return os.fsdecode(run((*_GIT, *words), root, _ENV))
 
 
-def work_tree_files(root: str) -> set[str]:
-    """Tracked files that are there, and new ones that are not ignored."""
-    lines = _git(root, "ls-files", "-z", "-t", "-cod", "--exclude-standard").split("\0")[:-1]
-    return {line[2:].rstrip("/") for line in lines} - {line[2:] for line in lines if line[0] in "RS"}
+def work_tree_files(root: str) -> dict[str, str]:
+    """Tracked files that are there, with their modes in the index, and new ones that are not ignored, with none."""
+    lines = _git(root, "ls-files", "-z", "-t", "-cods", "--exclude-standard").split("\0")[:-1]
+    modes = {line[2:].rstrip("/"): "" for line in lines if line[0] == "?"}
+    modes.update((line.partition("\t")[2], line[2:8]) for line in lines if line[0] != "?")
+    for line in lines:
+        if line[0] in "RS":
+            modes.pop(line.partition("\t")[2], None)
+    return modes
+
+
+def setting(root: str, name: str) -> str:
+    with suppress(CannotCheck):
+        return _git(root, "config", "--get", name).strip().lower()
+    return ""
+
+
+def has_crlf_in_index(root: str, path: str) -> bool:
+    with suppress(CannotCheck):
+        return b"\r\n" in run((*_GIT, "cat-file", "blob", f":0:{path}"), root, _ENV)
+    return False
 
 
 def remote_urls(root: str) -> list[str]:

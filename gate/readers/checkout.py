@@ -4,12 +4,13 @@ import os
 import posixpath
 from collections.abc import Iterable
 
-from gate.clients.git import Revision, work_tree_files
+from gate.clients.git import Revision, has_crlf_in_index, setting, work_tree_files
 from gate.errors import CannotCheck
 from gate.readers.files import Files, on_disk, refuse_oversized, walk
 from policies.model.files import is_inside, join
 
 _LINK, _SUBMODULE = "120000", "160000"
+_IS_EXECUTABLE = {"100755": True, "100644": False}
 SPEC_NAMES = ("gate.yaml", "gate.yml")
 
 
@@ -30,15 +31,34 @@ def find_root(start: str) -> str:
 def work_tree(root: str, wanted: Iterable[str] = ()) -> Files:
     """`wanted` files and folders are listed even if git ignores them."""
     try:
-        paths = work_tree_files(root) if os.path.exists(os.path.join(root, ".git")) else _not_ignored(root)
+        modes = work_tree_files(root) if os.path.exists(os.path.join(root, ".git")) else None
     except CannotCheck:  # CI containers often have no git, or one that distrusts the checkout's owner
-        paths = _not_ignored(root)
+        modes = None
+    paths = _not_ignored(root) if modes is None else set(modes)
     for path in wanted:
         if not os.path.isdir(os.path.join(root, path)):
             paths.add(path)
         elif not any(is_inside(listed, path) and listed != path for listed in paths):
             paths = paths - {path} | set(walk(root, path))
-    return on_disk(root, paths)
+    files = on_disk(root, paths)
+    return _as_committed(files, root, modes) if modes else files
+
+
+def _as_committed(files: Files, root: str, modes: dict[str, str]) -> Files:
+    """CI builds from what git holds, and on Windows that differs from the disk in modes and in line ends."""
+    is_executable_on_disk = files.is_executable
+
+    def is_executable(path: str) -> bool | None:
+        staged, found = _IS_EXECUTABLE.get(modes.get(path, "")), is_executable_on_disk(path)
+        if staged is False and found:  # the next `git add` takes the bit, unless git is told to overlook it
+            return setting(root, "core.fileMode") != "false"
+        return found if staged is None else staged
+
+    def commits_as_lf(path: str, is_text: bool) -> bool:
+        return (is_text or setting(root, "core.autocrlf") in ("true", "input")) and not has_crlf_in_index(root, path)
+
+    files.is_executable, files.commits_as_lf = is_executable, commits_as_lf
+    return files
 
 
 def at_revision(revision: Revision) -> Files:
@@ -57,7 +77,10 @@ def at_revision(revision: Revision) -> Files:
         is_link = entry and entry.mode == _LINK
         return join(posixpath.dirname(path), os.fsdecode(revision.read(entry))) if entry and is_link else None
 
-    return Files(revision.entries, read, target)
+    files = Files(revision.entries, read, target)
+    files.is_executable = lambda path: _IS_EXECUTABLE.get(revision.entries[path].mode) if path in files.paths else None
+    files.commits_as_lf = lambda path, is_text: False
+    return files
 
 
 def _not_ignored(root: str) -> set[str]:

@@ -19,14 +19,20 @@ class Files:
         self.paths = frozenset(paths)
         self.read = read  # raises CannotCheck
         self.target = target  # of a link that stays within the repository
+        self.is_executable: Callable[[str], bool | None] = lambda path: None
+        # Whether git turns the file's CRLF into LF as it commits, given whether .gitattributes calls it text.
+        self.commits_as_lf: Callable[[str, bool], bool] = lambda path, is_text: is_text
         self._ignore_patterns = cache(self._read_ignore_patterns)
 
     def overlaid(self, contents: Mapping[str, bytes]) -> "Files":
-        return Files(
+        files = Files(
             self.paths | contents.keys(),
             lambda path: contents[path] if path in contents else self.read(path),
             self.target,
         )
+        files.is_executable = lambda path: self.is_executable(path) if path in self.paths else None
+        files.commits_as_lf = lambda path, is_text: is_text if path in contents else self.commits_as_lf(path, is_text)
+        return files
 
     def ignores(self, path: str) -> bool:
         """Whether a .gitignore names `path`: such a file is made by a build, or kept by hand."""
@@ -69,7 +75,15 @@ def on_disk(root: str, paths: Iterable[str]) -> Files:
         link = os.path.join(root, path)
         return join("", os.path.relpath(os.path.realpath(link), root)) if os.path.islink(link) else None
 
-    return Files(paths, read, target)
+    def is_executable(path: str) -> bool | None:
+        try:
+            return bool(os.stat(os.path.join(root, path)).st_mode & 0o100) if os.name == "posix" else None
+        except OSError:
+            return None
+
+    files = Files(paths, read, target)
+    files.is_executable = is_executable
+    return files
 
 
 def refuse_oversized(size: int) -> None:

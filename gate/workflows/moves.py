@@ -24,4 +24,7 @@ def with_moves(base: Files, head: Files) -> Files:
             if 2 * shared >= len(inner):
                 was_at = {path: source for path, source in was_at.items() if not is_inside(path, folder)}
                 was_at |= {moved + rest: folder + rest for rest in inner}
-    return Files(was_at, lambda path: base.read(was_at.get(path, path)), base.target)
+    files = Files(was_at, lambda path: base.read(was_at.get(path, path)), base.target)
+    files.is_executable = lambda path: base.is_executable(was_at.get(path, path))
+    files.commits_as_lf = base.commits_as_lf
+    return files

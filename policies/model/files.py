@@ -5,8 +5,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from policies.model.source import Location
 from policies.patterns import lazy_pattern
 
 Purpose = Literal["deployed", "test", "example", "vendored"]
@@ -27,6 +28,13 @@ _EXAMPLE = lazy_pattern(
 )
 
 
+class CheckedOut(NamedTuple):
+    """A file as a fresh checkout on Linux has it."""
+
+    data: bytes
+    converted_at: Location | None = None  # the line of .gitattributes that gives it CRLF
+
+
 class FileIndex:
     """Paths are relative to the repository's root, which is itself the folder `""`."""
 
@@ -34,6 +42,8 @@ class FileIndex:
         self.paths = sorted(paths)
         self.project = project  # the folder being checked: its own name says nothing about its files' purpose
         self.deployed: set[str] = set()  # asked about, or seen to be deployed, whatever their names suggest
+        self.is_executable: Callable[[str], bool | None] = lambda path: None
+        self.checked_out: Callable[[str], CheckedOut | None] = lambda path: None
         self._known = frozenset(self.paths)
         self._ignores = ignores
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from policies.model.accounts import Account
 from policies.model.contents.needs import Catalogue, Need
 from policies.model.contents.reach import Obstacle, Reach, offers
-from policies.model.contents.replay import perform, replay
+from policies.model.contents.replay import perform
 from policies.model.contents.session import Session
 from policies.model.contents.state import Contents, Piece, is_venv
+from policies.model.contents.view import image_files
 from policies.model.image import Dockerfile
 from policies.model.node import Node
 from policies.model.process import Process
@@ -40,13 +41,13 @@ class Failure(NamedTuple):
 
 def failures(model: Model) -> Iterator[Failure]:
     """One for each folder that is out of reach, however many commands and containers miss it."""
-    catalogue, images = Catalogue(model), {}
+    catalogue = Catalogue(model)
     found: dict[tuple[str, Location], Failure] = {}
     for process in model.processes:
         if dockerfile := process.dockerfile:
-            if dockerfile.path not in images:
-                images[dockerfile.path] = replay(dockerfile, model.files)
-            if failure := _Start(model, catalogue, process, dockerfile, images[dockerfile.path]).failure():
+            # A stage that nothing is copied from may be the mistake.
+            stages = image_files(dockerfile, model.files).stages[: dockerfile.final.number + 1]
+            if failure := _Start(model, catalogue, process, dockerfile, stages).failure():
                 cause = dockerfile.path, failure.obstacle.piece.install.command.at
                 if cause not in found or failure.certain > found[cause].certain:
                     found[cause] = failure
@@ -64,11 +65,11 @@ class _Start:
     """One container's commands, played against what its image holds."""
 
     def __init__(
-        self, model: Model, catalogue: Catalogue, process: Process, dockerfile: Dockerfile, stages: dict[int, Contents]
+        self, model: Model, catalogue: Catalogue, process: Process, dockerfile: Dockerfile, stages: list[Contents]
     ) -> None:
         self._model, self._catalogue, self._process, self._dockerfile = model, catalogue, process, dockerfile
         self._contents = stages[dockerfile.final.number].copy()
-        self._elsewhere = [piece for contents in reversed(stages.values()) for piece in reversed(contents.pieces)]
+        self._elsewhere = [piece for contents in reversed(stages) for piece in reversed(contents.pieces)]
         user = _run_as_user(process) or dockerfile.final.user
         self._user = user.text if user else "" if self._contents.base else UNKNOWN
 

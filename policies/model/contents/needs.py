@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from policies.model.contents.programs import PYTHON_PROGRAMS
 from policies.model.contents.replay import as_tool
 from policies.model.contents.state import Install
 from policies.model.packages import normalise
@@ -13,20 +14,6 @@ from policies.model.repository import Model
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
 
-_NAMESAKES = (
-    "gunicorn uvicorn hypercorn daphne granian uwsgi flask fastapi celery alembic streamlit rq dramatiq litestar sanic "
-    "quart locust mlflow chainlit gradio arq huey taskiq scrapy prefect dagster poetry pipenv jupyter panel bokeh uv"
-)
-# Programs that Python applications are started with, and the package of each.
-PYTHON_PROGRAMS = {
-    **{name: name for name in _NAMESAKES.split()},
-    "django-admin": "django",
-    "waitress-serve": "waitress",
-    "supervisord": "supervisor",
-    "airflow": "apache-airflow",
-    "ddtrace-run": "ddtrace",
-    "newrelic-admin": "newrelic",
-}
 _PACKAGE_OF = {**PYTHON_PROGRAMS, "pm2-runtime": "pm2", "uvx": "uv"}
 _MANAGERS = ("poetry", "pipenv", "uv")
 

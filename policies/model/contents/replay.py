@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from policies.model.arguments import Arguments
 from policies.model.base_image import base_image
 from policies.model.contents import python, tools, transfers
+from policies.model.contents.changes import Filled, Made, Restored
+from policies.model.contents.effects import effects, unseen_script
+from policies.model.contents.origins import Base, copied
+from policies.model.contents.outputs import installed
 from policies.model.contents.paths import below, canonical
 from policies.model.contents.session import Session
 from policies.model.contents.state import Contents, Piece
+from policies.model.contents.tree import Change, Entry, Tree
 from policies.model.files import FileIndex
-from policies.model.image import Copy, Dockerfile, Execution
+from policies.model.image import Copy, Dockerfile, Execution, Workdir
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
 
@@ -31,26 +37,55 @@ _RUNS_SCRIPTS = r"(ba|da|a|z)?sh|g?make|just|task|.*\.(ba)?sh"
 _SETTINGS_FILES = r"(pip\.conf|\.npmrc|\.pth|sitecustomize\.py|config\.toml)$"
 
 
-def replay(dockerfile: Dockerfile, files: FileIndex) -> dict[int, Contents]:
-    """What each stage up to the final one holds at its end. One that nothing is copied from may be the mistake."""
-    stages: dict[int, Contents] = {}
-    for stage in dockerfile.stages[: dockerfile.final.number + 1]:
-        contents = Contents(base_image(stage.base.text)) if stage.parent is None else stages[stage.parent].copy()
+def replay(dockerfile: Dockerfile, files: FileIndex) -> tuple[list[Contents], dict[int, Tree]]:
+    """What each stage holds at its end, and the files before each step and each command, by its identity."""
+    stages: list[Contents] = []
+    moments: dict[int, Tree] = {}
+    for stage in dockerfile.stages:
+        base = base_image(stage.base.text)
+        contents = Contents(base, Tree(Base(base))) if stage.parent is None else stages[stage.parent].copy()
         if stage.base.text == "scratch":
             contents.opened.add("/root")
-        for step in stage.steps:
+        for done, step in enumerate((*stage.steps, None)):
+            contents.tree = contents.tree.after(_working(one) for one in stage.workdirs if one.after == done)
+            moments[id(step)] = contents.tree
             if isinstance(step, Copy):
-                transfers.apply_copy(contents, step, None if step.stage is None else stages[step.stage])
-            else:
-                _execute(contents, step, stages, files)
-        stages[stage.number] = contents
-    return stages
+                origin = None if step.stage is None else stages[step.stage]
+                transfers.apply_copy(contents, step, origin)
+                contents.tree = contents.tree.after(copied(step, dockerfile, files, origin.tree if origin else None))
+            elif step:
+                _mount(contents, step, stages, dockerfile, files)
+                _execute(contents, step, files, moments)
+        stages.append(contents)
+    return stages, moments
 
 
 def perform(session: Session, script: Sequence[Command]) -> None:
     """Changes the contents as the session's command, one of `script`, does."""
     command, contents = session.command, session.contents
     program, words = as_tool(command)
+    _follow_packages(session, program, words, script)
+    changes = [one for piece in contents.pieces if piece.install.command is command for one in installed(piece)]
+    if _is_read(command, script) and program not in ("make", "gmake"):
+        pass  # its own commands come next
+    elif _is_opaque(command, program, ()):
+        changes += unseen_script(session)
+    else:
+        changes += effects(session, contents.tree, program, words)
+    contents.tree = contents.tree.after(changes)
+
+
+def _is_read(command: Command, script: Sequence[Command]) -> bool:
+    """Whether it is a script, in a file or in a string, whose commands were followed."""
+    is_inline = command.program in ("sh", "bash", "ash", "dash", "su") and any(
+        re.fullmatch(r"-\w*c\w*", word) and UNKNOWN not in code[:1] for word, code in pairwise(command.args)
+    )
+    at = command.at
+    return is_inline or any(at in other.via for other in script if other.via)
+
+
+def _follow_packages(session: Session, program: str, words: Sequence[str], script: Sequence[Command]) -> None:
+    command, contents = session.command, session.contents
     if "uv run" in command.wrappers and session.find("pyproject.toml") and not session.is_on("UV_NO_SYNC"):
         python.uv_sync(session, Arguments(()))
     if program in _PYTHON_TOOLS:
@@ -86,16 +121,43 @@ def as_tool(command: Command) -> tuple[str, Sequence[str]]:
     return program, words
 
 
-def _execute(contents: Contents, run: Execution, stages: dict[int, Contents], files: FileIndex) -> None:
+def _working(workdir: Workdir) -> Change:
+    """BuildKit gives the folders that it makes to the current user."""
+    owner, _, group = (workdir.user or "root").partition(":")
+    folder = Entry("present", "folder", "", owner, group or owner, 0o755, workdir.at)
+    return Made(canonical(workdir.path), folder)
+
+
+def _mount(
+    contents: Contents, run: Execution, stages: list[Contents], dockerfile: Dockerfile, files: FileIndex
+) -> None:
     for mount in run.mounts:
-        if mount.stage is not None:
-            transfers.apply_copy(contents, Copy(mount.at, (mount.source,), mount.target), stages[mount.stage])
+        view = Copy(mount.at, (mount.source,), mount.target, image=mount.image)
+        origin = None if mount.stage is None else stages[mount.stage]
+        if origin:
+            transfers.apply_copy(contents, view, origin)
         elif mount.kind == "cache":  # it still holds what an earlier step left there
             contents.pieces = [_unhidden(piece, canonical(mount.target)) for piece in contents.pieces]
+        bound = copied(view, dockerfile, files, origin.tree if origin else None)
+        contents.tree = contents.tree.after(bound if mount.kind == "bind" else [Filled(canonical(mount.target))])
+
+
+def _execute(contents: Contents, run: Execution, files: FileIndex, moments: dict[int, Tree]) -> None:
     for command in run.commands:
+        moments[id(command)] = contents.tree
         perform(Session(contents, files, command, run.accounts, run.user.text if run.user else ""), run.commands)
+    if run.script and not _shows_all(run):
+        contents.tree = contents.tree.after([Filled("/")])
     for mount in run.mounts:
         contents.remove(canonical(mount.target), mount.at.labelled("what is written under this mount is not kept"))
+        contents.tree = contents.tree.after([Restored(canonical(mount.target), moments[id(run)].trace)])
+
+
+def _shows_all(run: Execution) -> bool:
+    """Not for code in another language, or that is evaluated, or a redirect of a builtin or of nothing."""
+    text = run.script.value if run.script else ""
+    hides = re.search(r"\beval\b|(^|[;&|]\s*)(:|true)?\s*>(?!\s*/dev|&)", text)
+    return run.shell.rpartition("/")[2] in ("", "sh", "bash", "ash", "dash") and not hides
 
 
 def _unhidden(piece: Piece, target: str) -> Piece:

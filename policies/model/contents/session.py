@@ -6,6 +6,7 @@ from policies.model.accounts import Account, Accounts
 from policies.model.base_image import SYSTEM_PATH
 from policies.model.contents.paths import canonical
 from policies.model.contents.state import Contents, Install, Kind, Language
+from policies.model.contents.tree import Entry
 from policies.model.files import FileIndex
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
@@ -13,7 +14,8 @@ from policies.model.source import UNKNOWN
 
 class Session:
     def __init__(self, contents: Contents, files: FileIndex, command: Command, accounts: Accounts, user: str) -> None:
-        self.contents, self.files, self.command = contents, files, command
+        self.contents, self.files, self.command, self.accounts = contents, files, command, accounts
+        self.tree = contents.tree  # as the command finds it
         self.account: Account = accounts.find(command.user or user)
         # gosu, su-exec, su and sudo all set HOME for the user that they change to.
         self.home = self.account.home if command.user else self.setting("HOME") or self.account.home
@@ -57,6 +59,12 @@ class Session:
         return [
             self.absolute(folder) for entry in entries for folder in (inherited if entry in ("", UNKNOWN) else [entry])
         ]
+
+    def program(self, written: str) -> tuple[str, Entry]:
+        """The file that is started by this name or path."""
+        if "/" in written:
+            return self.absolute(written), self.tree.find(self.absolute(written))
+        return self.tree.which(written, self.path)
 
     def find(self, path: str) -> str | None:
         return self.command.place.find(path, self.files)

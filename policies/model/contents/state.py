@@ -1,4 +1,4 @@
-"""The installed packages of one stage: where their parts lie, and who may look there."""
+"""One stage's files, and its installed packages: where their parts lie, and who may look there."""
 
 import posixpath
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from policies.model.accounts import Account
 from policies.model.base_image import BaseImage
 from policies.model.contents.paths import LIBRARY, below, canonical
+from policies.model.contents.tree import Tree
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Location
 
@@ -39,8 +40,8 @@ class Piece(NamedTuple):
 
 
 class Contents:
-    def __init__(self, base: BaseImage | None) -> None:
-        self.base = base
+    def __init__(self, base: BaseImage | None, tree: Tree) -> None:
+        self.base, self.tree = base, tree
         self.pieces: list[Piece] = []
         self.unseen: list[str] = []  # paths that were filled with something that is not followed
         self.opened: set[str] = set()  # paths whose owner or mode was changed in favour of other users
@@ -50,7 +51,7 @@ class Contents:
         self.opaque = base is None  # anything may have been installed or changed out of sight
 
     def copy(self) -> "Contents":
-        other = Contents(self.base)
+        other = Contents(self.base, self.tree)
         other.pieces, other.unseen, other.opened = list(self.pieces), list(self.unseen), set(self.opened)
         other.settings, other.folders = dict(self.settings), set(self.folders)
         other.opaque, other.venvs_see_system = self.opaque, self.venvs_see_system

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from gate.readers.reading import Reading
 from policies.model.shell import Place
 from policies.model.source import UNKNOWN, Env, Text, Value
+from policies.model.symbols import symbol
 
 _LINE = r"(?m)^(?:[^\\\n]|\\[\s\S]?)*+"
 _ASSIGNMENT = r"(?s)((?:(?:export|override)\s+)*)([\w.-]+)\s*(:{0,3}=|[?+!]=)\s*(.*)"
+_OF_GIT = {"shell git rev-parse HEAD": "commit", "shell git rev-parse --short HEAD": "commit:short"}
 _MAX_NESTING = 30
 _MAX_EXPANSIONS = 100_000
 
@@ -169,6 +171,8 @@ class Makefile:
     def _raw(self, name: str) -> str:
         builtin = {"MAKE": "make", "CURDIR": self._place.cwd, "PWD": self._place.cwd}.get(name)
         value = self._overrides.get(name) or self._variables.get(name) or self._env.values.get(name)
+        if self._reading.is_symbolic and not value and not builtin:
+            return symbol(_OF_GIT.get(name, f"${name}")) if name.isidentifier() or name in _OF_GIT else UNKNOWN
         return value.text if value else builtin or UNKNOWN
 
     def _expand(self, text: str, local: Mapping[str, str], depth: int = 0) -> str:

@@ -71,6 +71,7 @@ class Command(NamedTuple):
     via: tuple[Location, ...] = ()  # the calls that led here, outermost first
     conditional: bool = False  # it may not be reached
     mask: Mask | None = None  # worked out for the commands that migrate or deploy
+    reads: Value | None = None  # the file that `<` gives it, unless it has a `stdin` or is `piped_from` another
 
     @property
     def program(self) -> str:
@@ -126,3 +127,4 @@ class Script(NamedTuple):
     may_exit_badly: bool = False  # it has an `exit` that is not 0
     env: Env = Env()  # as it leaves them
     place: Place = Place()
+    free: tuple[Value, ...] = ()  # variables that it expands with no default, and that nothing in sight has set

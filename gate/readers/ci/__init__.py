@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections import Counter
+from copy import copy
 from itertools import compress
 
 from gate.readers.reading import Reading
@@ -27,6 +29,13 @@ def read_pipelines(reading: Reading, model: Model) -> Model:
     elif not project and len(reading.projects) > 1:
         pipelines = [_own_jobs(reading, found) for found in pipelines]
     return model._replace(pipelines=pipelines)
+
+
+def read_symbolically(reading: Reading, paths: list[str]) -> list[Pipeline]:
+    """These pipelines once more, with all their jobs, and with symbols for their unknown values."""
+    again = copy(reading)
+    again.is_symbolic, again.faults, again.skipped, again.effort = True, [], [], Counter()
+    return [found for root in dict.fromkeys((reading.index.project, "")) for found in _read(again, root, paths)]
 
 
 def _read(reading: Reading, root: str, paths: list[str]) -> list[Pipeline]:

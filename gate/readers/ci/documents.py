@@ -5,7 +5,7 @@ import re
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from gate.readers.ci.references import refuse_unclosed
+from gate.readers.ci.references import refuse_early_contexts, refuse_unclosed
 from gate.readers.reading import Reading
 from gate.readers.schema import misfits
 from gate.readers.yaml.dialects import ACTIONS, GITLAB, Dialect
@@ -47,8 +47,12 @@ def load_pipeline_file(reading: Reading, text: Text, kind: Kind) -> Node | None:
             reading.faults.append(Fault("workflow", message, "Fill it in, or delete it.", text.at, sure=False))
         return None
     root = documents[0]
+    if reading.is_symbolic:  # the first reading has checked it
+        return root
     if kind is not GITLAB_CI and re.search(r"\$\{\{(?!.*\}\})", text.value):
         refuse_unclosed(reading, root)
+    if kind is not GITLAB_CI:
+        refuse_early_contexts(reading, root)
     for misfit in misfits(_schema_file(kind), root, _as_taken(root.value, (), kind)):
         # The runner asks only for an action's `runs`; the rest of its schema is for the Marketplace.
         is_ignored = kind is ACTION and misfit.path[:1] != ("runs",) and "runs" in root
@@ -76,6 +80,8 @@ def _as_taken(value: Any, path: Path, kind: Kind) -> Any:
     in_trigger = kind is WORKFLOW and path[:1] == ("on",)
     if isinstance(value, dict):
         kept = (key for key in value if value[key] is not None or (in_trigger and len(path) == 1))
+        if kind is WORKFLOW and not path:  # GitHub's own parser has this key, and the schema lacks it
+            kept = (key for key in kept if key != "description")
         taken = {key: _as_taken(value[key], (*path, key), kind) for key in kept}
         return {"matrix": {"any": [0]}} | taken if kind is WORKFLOW and path[2:] == ("strategy",) else taken
     if in_trigger and len(path) == 3 and value is not None:

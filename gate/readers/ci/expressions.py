@@ -1,15 +1,18 @@
 """GitHub's `${{ }}` expressions, worked out as far as the workflow's own text allows."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from policies.model.blanks import is_mark
 from policies.model.node import Node
 from policies.model.pipeline import Interpolation
 from policies.model.source import UNKNOWN, Location, Text, Value
+from policies.model.symbols import plain, symbol
 
 _EXPRESSION = r"\$\{\{((?:'[^']*+'|[^'}]|\}(?!\}))*+)\}\}"
 _TOKEN = r"'(?:[^']|'')*+'|-?\d[\w.]*|[\w-]+|[=!<>]=|&&|\|\||\S"
+SYMBOLIC = " symbolic"  # in a scope: an unknown value keeps its name
 _LITERALS = {"true": True, "false": False, "null": None}
 
 
@@ -18,6 +21,7 @@ class Result(NamedTuple):
     reads: tuple[Value, ...] = ()  # the contexts out of sight whose text it may hold
     at: Location | None = None  # where it is written, if it is a literal from elsewhere in the file
     complete: bool = False  # a mapping that has no further keys
+    missing: "Callable[[str, Location], Result | None] | None" = None  # what a key that the mapping lacks comes to
 
     @property
     def text(self) -> str:
@@ -30,7 +34,10 @@ class Result(NamedTuple):
 
     @property
     def truth(self) -> bool | None:
-        return None if self.value == UNKNOWN else bool(self.value) or isinstance(self.value, Mapping)
+        if is_mark(self.value):
+            return False
+        is_unknown = isinstance(self.value, str) and plain(self.value) == UNKNOWN
+        return None if is_unknown else bool(self.value) or isinstance(self.value, Mapping)
 
 
 Scope = Mapping[str, Result]
@@ -65,6 +72,12 @@ def condition(node: Node, scope: Scope) -> bool | None:
     if isinstance(node.value, str) and "${{" not in node.value:
         return _Parser(node.value, scope, node.at).result().truth
     return evaluate(node, scope).truth if node else True
+
+
+def values_read(node: Node, scope: Scope) -> str:
+    """The text of each context's member that an expression names."""
+    paths = re.findall(r"[a-z]+(?:\.[\w-]+)+", node.text)
+    return " ".join(_Parser(path, scope, node.at).result().text for path in paths)
 
 
 def fill(text: Text, scope: Scope) -> tuple[Text, list[Interpolation]]:
@@ -115,7 +128,7 @@ class _Parser:
     def _comparison(self) -> Result:
         left = self._operand()
         while sign := self._takes("==", "!=", "<", ">", "<=", ">="):
-            right = self._operand()
+            left, right = (Result("") if is_mark(side.value) else side for side in (left, self._operand()))
             comparable = type(left.value) is type(right.value) and UNKNOWN not in left.text + right.text
             equal = left.text.lower() == right.text.lower()
             left = Result(equal == (sign == "==")) if comparable and sign in ("==", "!=") else Result()
@@ -141,20 +154,27 @@ class _Parser:
             path = token.lower()
             result = self._scope.get(path) or Result(reads=(Value(path, self._at),))
         while step := self._takes(".", "["):
-            key = (self._tokens.pop() if step == "." else self._takes("*") or self._either().text).lower()
+            key = self._tokens.pop() if step == "." else self._takes("*") or self._either().text
             if step == "[":
                 self._takes("]")
-            path = path and f"{path}.{key}"
+            path = path and f"{path}.{key.lower()}"
             result = self._member(result, key, path)
-        return result
+        if "." in path and isinstance(result.value, Mapping) and not result.complete:
+            result = result._replace(reads=(Value(path, self._at),))
+        is_named = path and result.value == UNKNOWN and SYMBOLIC in self._scope
+        return result._replace(value=symbol(path)) if is_named else result
 
-    def _member(self, parent: Result, key: str, path: str) -> Result:
+    def _member(self, parent: Result, name: str, path: str) -> Result:
+        key = name.lower()
         if not isinstance(parent.value, Mapping):
             return Result(reads=tuple(read._replace(text=f"{read.text}.{key}") for read in parent.reads))
         if key in parent.value:
             member: Result = parent.value[key]
             return member
-        return Result(None) if parent.complete and key not in (UNKNOWN, "*") else Result(reads=(Value(path, self._at),))
+        is_named = UNKNOWN not in key and key != "*"
+        if is_named and parent.missing and (blank := parent.missing(name, self._at)):
+            return blank
+        return Result(None) if parent.complete and is_named else Result(reads=(Value(path, self._at),))
 
     def _call(self, name: str) -> Result:
         arguments = []
@@ -169,6 +189,8 @@ class _Parser:
         tests = {"contains": str.__contains__, "startswith": str.startswith, "endswith": str.endswith}
         if name in tests and len(texts) == 2 and UNKNOWN not in "".join(texts):
             return Result(tests[name](texts[0].lower(), texts[1].lower()))
+        if name == "fromjson" and texts and is_mark(texts[0]):
+            return arguments[0]
         if name == "tojson":
             return Result(reads=tuple(read._replace(text=read.text + ".*") for read in reads) + reads)
         return Result(reads=reads if name in ("join", "fromjson", "case") else ())

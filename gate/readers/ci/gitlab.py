@@ -1,24 +1,29 @@
 """The jobs of a GitLab pipeline."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from gate.readers.ci.blanks import Blanks
 from gate.readers.ci.documents import may_be_for_windows
 from gate.readers.ci.gitlab_config import Configuration, without_inputs
+from gate.readers.ci.gitlab_handover import lost_variables
+from gate.readers.ci.gitlab_rules import Filters
 from gate.readers.ci.matrix import Combination, crossed, representative
-from gate.readers.ci.references import refuse_unknown
+from gate.readers.ci.references import in_order, refuse_unknown
 from gate.readers.reading import Reading
 from gate.readers.shell import read_script
 from gate.readers.yaml.load import Reference
 from policies.model.node import Node
-from policies.model.pipeline import Container, Job, Pipeline, Step
+from policies.model.pipeline import UNTAGGED, Container, Job, Lock, Pipeline, Step
 from policies.model.shell import CHECKOUT, Place
 from policies.model.source import UNKNOWN, Env, JoinedText, Location, Text, Value
+from policies.model.symbols import symbol
 
 _KEYWORDS = ("default", "include", "stages", "types", "variables", "workflow", "spec")
 _OLD_DEFAULTS = ("image", "services", "cache", "before_script", "after_script")
 _NEEDS_ELSEWHERE = ("optional", "project", "pipeline")
 _ONE_OF = r": \[| \d+/\d+$"
+_PER_RUN = r"CI_(COMMIT_(SHORT_)?SHA|PIPELINE_I?ID|JOB_ID)"
 _SHELL = ("bash", "-eo", "pipefail")
 
 
@@ -31,7 +36,7 @@ def read_gitlab(reading: Reading, root: str, paths: Sequence[str]) -> list[Pipel
             with reading.guard(files[0]):
                 reader = _Reader(reading, Configuration(reading, root, files), is_child)
                 read.update(reader.config.files)
-                pipelines.append(Pipeline(files[0], tuple(reader.jobs())))
+                pipelines.append(reader.pipeline(files[0]))
                 waiting += [(children, True) for children in reader.children()]
     return pipelines
 
@@ -43,6 +48,28 @@ class _Reader:
         self._jobs = {name: config.entry(name) for name in names if name not in (*_KEYWORDS, *_OLD_DEFAULTS)}
         hands_on = any(job["artifacts"]["reports"]["dotenv"] for job in self._jobs.values())
         self._is_open = reading.spec.ci_variables is None or hands_on or is_child or not config.complete
+        self._is_whole = config.complete and not is_child  # nothing out of sight adds jobs, rules or variables
+        self._filters = Filters(config, self._jobs)
+        self._lost: dict[str, dict[str, Value]] = {}  # by job: the marks of the variables that never reach it
+
+    def pipeline(self, path: str) -> Pipeline:
+        jobs, blanks = tuple(self.jobs()), Blanks()
+        pipeline = Pipeline(path, jobs, occasions=self._filters.occasions)
+        if not self._is_whole or self._reading.is_symbolic:
+            return pipeline
+        lost = list(lost_variables(jobs, self._jobs, self.config.root["variables"]))
+
+        def read_again() -> Iterator[Job]:
+            for name, blank in lost:
+                self._lost.setdefault(name, {})[blank.name[1:]] = Value(blanks.text_for(blank), blank.at)
+            return self.jobs()
+
+        needs = ((name, need) for name, job in self._jobs.items() for need in self._own_needs(job))
+        absences = (self._filters.absence(name, need) for name, need in needs if need.text in self._jobs)
+        return pipeline._replace(
+            blanks=tuple(blanks.traced(self._reading, jobs, read_again) if lost else ()),
+            absences=tuple(filter(None, absences)),
+        )
 
     def children(self) -> Iterator[list[str]]:
         for job in self._jobs.values():
@@ -53,7 +80,7 @@ class _Reader:
         order = {stage: rank for rank, stage in enumerate((".pre", *(listed or ("build", "test", "deploy")), ".post"))}
         ranks = {name: order.get(job["stage"].text or "test", 0) for name, job in self._jobs.items()}
         if self.config.complete:
-            self._refuse_dangling(order)
+            self._refuse_dangling(order, ranks)
         for name, node in self._jobs.items():
             rules = list(self.config.flattened(node["rules"]))
             if node["when"].text == "never" or (rules and all(rule["when"].text == "never" for rule in rules)):
@@ -67,22 +94,67 @@ class _Reader:
                 needs=tuple(needs if "needs" in node else earlier),
                 condition=node["when"].optional(),
                 tolerated=_tolerance(node, rules),
+                runs=self._filters.runs(name) if self._is_whole else {},
+                is_manual=all((rule["when"] or node["when"]).text in ("manual", "never") for rule in rules or [node]),
+                locks=(Lock(group.at, bool(re.search(_PER_RUN, group.text))),)
+                if (group := node["resource_group"])
+                else (),
+                cancelled_by=self._cancelled_by(node, earlier),
+                artifacts=tuple(
+                    path.as_value() for path in self.config.flattened(self._setting(node, "artifacts")["paths"])
+                ),
+                receives=self._receives(node, earlier),
             )
             entries = self.config.flattened(node["parallel"]["matrix"])
             rows = [row for entry in entries for row in crossed({k: v.one_or_many() for k, v in entry.items()})]
             for row in representative(rows):
-                yield self._with_scripts(job, node, self._env(node, rules, row))._replace(
+                yield self._with_scripts(job, node, self._env(name, node, rules, row))._replace(
                     matrix={key: value.as_value() for key, value in row.items()}
                 )
 
-    def _refuse_dangling(self, stages: Collection[str]) -> None:
+    def _own_needs(self, job: Node) -> list[Node]:
+        """Those that must be in the same pipeline."""
+        needs = self.config.flattened(job["needs"])
+        return [need["job"] or need for need in needs if not any(need[key].value for key in _NEEDS_ELSEWHERE)]
+
+    def _receives(self, job: Node, earlier: Sequence[str]) -> tuple[str, ...] | None:
+        needs = list(self.config.flattened(job["needs"]))
+        if not self._is_whole or any("project" in need or "pipeline" in need for need in needs):
+            return None
+        if "dependencies" in job:
+            return tuple(re.split(_ONE_OF, one.text)[0] for one in self.config.flattened(job["dependencies"]))
+        given = ((need["job"] or need).text for need in needs if need["artifacts"].value is not False)
+        return tuple(re.split(_ONE_OF, name)[0] for name in given) if "needs" in job else tuple(earlier)
+
+    def _cancelled_by(self, job: Node, earlier: Sequence[str]) -> Location | None:
+        """By default a pipeline is left alone once any job has started that is not `interruptible`."""
+        workflow = self.config.root["workflow"]
+        mode = workflow["auto_cancel"]["on_new_commit"].text
+        if mode == "none" or any("auto_cancel" in rule for rule in workflow["rules"]):
+            return None
+        before = () if mode == "interruptible" else (self._jobs[name] for name in earlier)
+        settings = [self._setting(one, "interruptible") for one in (job, *before)]
+        is_set = all(setting.value is True for setting in settings)
+        return settings[0].key_at if is_set and not any("interruptible" in rule for rule in job["rules"]) else None
+
+    def _refuse_dangling(self, stages: Mapping[str, int], ranks: Mapping[str, int]) -> None:
         reading, jobs = self._reading, self._jobs
         refuse_unknown(reading, "GitLab", "stage", (job["stage"] for job in jobs.values()), stages)
-        needs = (need for job in jobs.values() for need in self.config.flattened(job["needs"]))
-        own = (need["job"] or need for need in needs if not any(need[key].value for key in _NEEDS_ELSEWHERE))
+        needs = {name: self._own_needs(job) for name, job in jobs.items()}
+        sources = {name: list(self.config.flattened(job["dependencies"])) for name, job in jobs.items()}
+        own = (need for name in jobs for need in (*needs[name], *sources[name]))
+        in_order(reading, "GitLab", needs)
         # A job of a matrix is needed as `name: [value]`, and one of several as `name 1/3`.
         refuse_unknown(reading, "GitLab", "job", (need for need in own if not re.search(_ONE_OF, need.text)), jobs)
         for name, job in jobs.items():
+            named = [(need["job"] or need).text for need in self.config.flattened(job["needs"])]
+            for need in (*needs[name], *sources[name]) if (job["stage"].text or "test") in stages else ():
+                if ranks.get(need.text, 0) > ranks[name]:
+                    message = f"GitLab refuses this file: `{name}` needs `{need.text}`, which is in a later stage"
+                    reading.refuse("workflow", message, "Reorder the stages, or move one of the jobs.", need.at)
+                elif named and need.text in jobs and need.text not in named:
+                    message = f"GitLab refuses this file: the dependency `{need.text}` is not among the job's `needs`"
+                    reading.refuse("workflow", message, "Add it to `needs`.", need.at)
             if not any(key in job for key in ("script", "scripts", "run", "trigger", "extends")):
                 message = f"GitLab refuses this file: the job `{name}` has no `script`"
                 reading.refuse(
@@ -96,10 +168,15 @@ class _Reader:
         steps = [self._step("script", main, node, env)] if main else []
         if lines := self._lines(node, "after_script"):
             steps.append(self._step("after_script", lines, node, env)._replace(tolerated=after.key_at))
+        tags = [tag.text for tag in self.config.flattened(self._setting(node, "tags"))]
+        strategy = env.values.get("GIT_STRATEGY")
+        container = Container(_expanded(image["name"] or image, env.values), keeps_entrypoint="entrypoint" not in image)
         return job._replace(
             steps=tuple(steps),
+            runner=next((tag for tag in tags if tag.startswith("saas-linux")), "") if tags else UNTAGGED,
+            no_checkout=strategy.at if strategy and strategy.text in ("none", "empty") else None,
             environment=_expanded(environment, env.values) if environment.text else None,
-            container=Container(_expanded(image["name"] or image, env.values)) if image else None,
+            container=container if image else None,
             services=tuple(
                 Container(_expanded(service["name"] or service, env.values), env.values, service["alias"].text)
                 for service in self.config.flattened(self._setting(node, "services"))
@@ -129,7 +206,7 @@ class _Reader:
             return self.config.resolved(node[key])
         return self.config.resolved(self.config.root["default"][key] or self.config.root[key])
 
-    def _env(self, node: Node, rules: Sequence[Node], row: Combination) -> Env:
+    def _env(self, job_id: str, node: Node, rules: Sequence[Node], row: Combination) -> Env:
         root, resolved = self.config.root, self.config.resolved
         shared = {
             key: value
@@ -150,6 +227,10 @@ class _Reader:
         unknown |= self._reading.spec.ci_variables or {}
         values = {"CI_PROJECT_DIR": Value(CHECKOUT, node.at)}
         values |= {key: Value(UNKNOWN, at) for key, at in unknown.items()}
+        values |= self._lost.get(job_id, {})
+        if self._reading.is_symbolic:
+            used = {name for value in written.values() for name in re.findall(r"\$\{?(\w+)", value.text)}
+            values |= {name: Value(symbol(f"${name}"), node.at) for name in sorted(used - {*written, *values})}
         for _ in range(2):  # one variable may use another that stands below it
             values |= {key: _expanded(value, values) for key, value in written.items() if key not in unknown}
         return Env(values, self._is_open)

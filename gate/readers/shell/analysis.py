@@ -21,13 +21,14 @@ def analyse(reading: Reading, at: Location, start: State, entry: Entry, tried: C
     survey = Interpreter(reading, at)
     end = _run(survey, entry, start) or start.opened(at)
     records, steps = survey.records, survey.steps
+    if reading.is_symbolic:  # the first reading has made the trials; this one lists every loop that waits
+        polls = list(_waiting_loops(records, reading).values())
+        return _script(records, polls, end)
     if records.reads_clock:
         start = start.assign("SECONDS", Value("0", at))
 
     def unnoticed(trial: Trial) -> Failure | None:
         nonlocal steps
-        if reading.is_symbolic:  # the first reading has made the trials
-            return None
         if steps - survey.steps > _MAX_TRIAL_STEPS:
             reading.skip(at, "this script has too many deploy steps to try the failure of each")
             return None
@@ -52,6 +53,10 @@ def analyse(reading: Reading, at: Location, start: State, entry: Entry, tried: C
         if (failure := unnoticed(Trial(key)))
     ]
     reading.effort.update({path: share * steps // survey.steps for path, share in records.followed.items()})
+    return _script(records, polls, end)
+
+
+def _script(records: Records, polls: list[Poll], end: State) -> Script:
     return Script(
         tuple(records.commands),
         tuple(polls),

@@ -7,7 +7,7 @@ from gate.readers.shell.arithmetic import as_number
 from gate.readers.shell.builtins import BUILTINS
 from gate.readers.shell.calls import call_function, evaluate, follow, source
 from gate.readers.shell.expansion import Expander
-from gate.readers.shell.outputs import output_of
+from gate.readers.shell.outputs import commit_printed, output_of
 from gate.readers.shell.parser import DECLARATIONS
 from gate.readers.shell.records import key_of
 from gate.readers.shell.sources import embedded
@@ -60,6 +60,7 @@ def run_words(
     env = state.env.plus(prefix) if prefix else state.env
     call = unwrap(Call(tuple(words), env, state.place, context.wrappers, context.user))
     command = Command(*call, context.stdin, context.piped_from, context.writes, context.via, context.conditional)
+    command = command._replace(reads=context.reads) if context.reads else command
     end = _run_program(interpreter, command, state, context)
     interpreter.last = command
     if end and name == "exec" and len(words) > 1:
@@ -77,7 +78,8 @@ def run_redirected(interpreter: "Interpreter", node: sh.Redirected, state: State
             inner = inner._replace(stdin=embedded(interpreter.reading, target), piped_from=None)
         elif redirect.operator == "<":
             path = state.place.find(target.text, interpreter.reading.index) if target.text.endswith(".sh") else None
-            inner = inner._replace(stdin=interpreter.reading.text(path) if path else None, piped_from=None)
+            script = interpreter.reading.text(path) if path else None
+            inner = inner._replace(stdin=script, piped_from=None, reads=target)
         elif not redirect.operator.endswith("&"):
             inner = inner._replace(writes=(*inner.writes, target))
             file = target if redirect.descriptor in ("", "1") else file
@@ -111,7 +113,10 @@ def _run_program(interpreter: "Interpreter", command: Command, state: State, con
     if command.program == "tee":
         for file in command.words[1:]:
             state = _write(interpreter, file, (output_of(command, None),), state, context)
-    return state._replace(output=(*state.output, output_of(command, clock))) if context.capturing else state
+    if not context.capturing:
+        return state
+    commit = commit_printed(command) if interpreter.reading.is_symbolic else None
+    return state._replace(output=(*state.output, commit or output_of(command, clock)))
 
 
 def _fails(interpreter: "Interpreter", command: Command, state: State, context: Context) -> bool:
@@ -201,6 +206,7 @@ def _declare(
             if isinstance(setting, sh.Assignment) and not {"n", "A"} & set(flags):
                 _assign(interpreter, setting, expander, context, export)
             elif UNKNOWN in name:
+                interpreter.records.sets_unseen = True
                 expander.state = expander.state._replace(env=expander.state.env._replace(open=True))
             elif name.isidentifier() and (not export or name in expander.state.variables):
                 at = interpreter.at

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from gate.readers.shell.arithmetic import as_number
 from policies.model.source import UNKNOWN, Value
+from policies.model.symbols import plain
 
 _NUMERIC: dict[str, Callable[[int, int], bool]] = {
     f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
@@ -52,4 +53,4 @@ def as_status(truth: object) -> int | None:
 
 
 def _is_filled(text: str) -> bool | None:
-    return True if text.strip(UNKNOWN) else None if text else False
+    return True if plain(text).strip(UNKNOWN) else None if text else False

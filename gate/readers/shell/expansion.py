@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from gate.readers.shell import syntax as sh
 from gate.readers.shell.arithmetic import as_number, calculate
 from gate.readers.shell.state import Context, State
+from policies.model.blanks import is_mark
 from policies.model.source import UNKNOWN, Location, Value
+from policies.model.symbols import plain, shortened, symbol
 
 if TYPE_CHECKING:
     from gate.readers.shell.interpreter import Interpreter
@@ -93,6 +95,11 @@ class Expander:
     def _parameter(self, part: sh.Parameter) -> str:
         self._interpreter.notice_clock(part.name)
         value, sign = self._current(part), part.operator.lstrip(":")
+        if self._interpreter.reading.is_symbolic and (named := self._as_symbol(part, value)):
+            return named
+        if sign in ("", "?") and self.state.lacks(part.name) and not self._interpreter.records.sets_unseen:
+            self._interpreter.records.free.setdefault(part.name, Value(part.name, part.at))
+        value = UNKNOWN if sign in ("-", "=", "+") and is_mark(value) else value
         missing = value is None or (not value and part.operator.startswith(":"))
         if value is None and (sign == "?" or (not sign and "nounset" in self.state.options)):
             self._interpreter.note_unset(Value(part.name, part.at), self._context)
@@ -112,6 +119,16 @@ class Expander:
         if sign == "length" and part.subscript in ("@", "*"):
             return self._count(part.name)
         return _edited(value, sign, self.text(part.argument))
+
+    def _as_symbol(self, part: sh.Parameter, value: str | None) -> str:
+        if value == UNKNOWN and part.name.isidentifier() and not part.subscript and not self.state.lookup(part.name):
+            value = symbol(f"${part.name}")
+        if not value or plain(value) != UNKNOWN:
+            return ""
+        if not part.operator or part.operator.endswith("?") or (value, part.operator) == (symbol("commit"), ":-"):
+            return value
+        start = part.operator == "other" and re.fullmatch(r":0?:(\d\d?)", self.text(part.argument))
+        return shortened(value, int(start[1])) if start else "" if value == UNKNOWN else UNKNOWN
 
     def _current(self, part: sh.Parameter) -> str | None:
         """None when it is certainly unset."""

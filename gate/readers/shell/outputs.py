@@ -8,12 +8,23 @@ from gate.readers.shell.expansion import sequence
 from gate.readers.shell.scanner import unescape
 from policies.model.shell import CHECKOUT, Command
 from policies.model.source import UNKNOWN, Text, Value
+from policies.model.symbols import shortened, symbol
 
 
 def output_of(command: Command, clock: Value | None) -> Text:
     if command.stdin and (command.program == "tee" or (command.program == "cat" and command.args in ((), ("-",)))):
         return command.stdin
     return Text(_printed(command, clock), command.words[-1].at)
+
+
+def commit_printed(command: Command) -> Text | None:
+    """The commit's id or its start, as a symbol."""
+    line, given = " ".join((command.program, *command.args)), command.stdin.value.strip() if command.stdin else ""
+    if found := re.fullmatch(r"git rev-parse(?: --verify)?( --short(?:=(\d\d?))?)? (\S+)", line):
+        name = f"commit:{found[2] or 'short'}" if found[1] else "commit"
+        return Text(symbol(name), command.at) if found[3] in ("HEAD", symbol("commit")) else None
+    found = re.fullmatch(r"cut -[cb] ?1?-(\d\d?)|head -c ?(\d\d?)", line)
+    return Text(shortened(given, int(found[1] or found[2])), command.at) if found else None
 
 
 def _printed(command: Command, clock: Value | None) -> str:

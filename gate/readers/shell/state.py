@@ -44,7 +44,11 @@ class State(NamedTuple):
 
     def is_unset(self, name: str) -> bool:
         """True only when that is certain."""
-        return not (self.env.open or self.lookup(name) or name in self.arrays or re.fullmatch(_AMBIENT, name))
+        return not self.env.open and self.lacks(name)
+
+    def lacks(self, name: str) -> bool:
+        """Whether it is a variable that nothing in sight has set."""
+        return name.isidentifier() and not (self.lookup(name) or name in self.arrays or re.fullmatch(_AMBIENT, name))
 
     def assign(self, name: str, value: Value, export: bool = False) -> "State":
         state = self.without(name) if name in self.arrays or (export and name in self.variables) else self
@@ -110,6 +114,7 @@ class Context(NamedTuple):
     handling: bool = False  # this runs because the command under test failed
     capturing: bool = False
     silent: bool = False  # a first pass over a loop, which records nothing
+    reads: Value | None = None
 
 
 def any_words(at: Location) -> tuple[Value, ...]:

@@ -1,8 +1,8 @@
 """Which objects of one environment lead to which: routes to Services, Services to pods, pods to their processes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from policies.model.kubernetes import POD_SPEC_AT
 from policies.model.node import Node
@@ -10,8 +10,12 @@ from policies.model.process import Process
 from policies.model.selectors import selects
 from policies.model.submission import Destination, Submission
 
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
+
 GATEWAY_API = "gateway.networking.k8s.io"
 GATEWAY_ROUTES = ("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")
+_REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "Rollout")
 _ENDING = ("Never", "OnFailure")
 
 
@@ -29,6 +33,26 @@ class Pods(NamedTuple):
     @property
     def runs_to_completion(self) -> bool:
         return self.workload.kind in ("Job", "CronJob") or self.template["spec"]["restartPolicy"].text in _ENDING
+
+    @property
+    def containers(self) -> list[Node]:
+        """Those that run side by side: with its sidecars, and without the other init containers."""
+        spec = self.template["spec"]
+        return [*spec["containers"], *(one for one in spec["initContainers"] if one["restartPolicy"].text == "Always")]
+
+    @property
+    def ports(self) -> set[str]:
+        """The numbers and the names that its containers declare."""
+        declared = (port for container in self.containers for port in container["ports"])
+        return {port[key].text for port in declared for key in ("containerPort", "name") if port[key]}
+
+
+class Scaler(NamedTuple):
+    """A HorizontalPodAutoscaler, or KEDA's ScaledObject."""
+
+    source: Submission
+    target: Submission | None  # None if this environment does not make it
+    least: Node  # missing where the default holds
 
 
 class Backend(NamedTuple):
@@ -76,6 +100,11 @@ class Topology:
         found = [one for one in found if one.namespace == namespace] or found
         return found[-1] if found else None
 
+    def rivals(self, one: Submission) -> list[Submission]:
+        """Others of its name: a folder may hold several versions, of which one is applied."""
+        namesakes = self.all_named(one.kind, one.name, one.group)
+        return [other for other in namesakes if other is not one and other.namespace == one.namespace]
+
     @property
     def services(self) -> Sequence[Submission]:
         return self.of_kind("Service")
@@ -119,52 +148,93 @@ class Topology:
                 source = self.named(kind, name.text, workload.namespace)
                 yield EnvSource(container, kind, name, reference["key"], is_optional, source)
 
+    def services_of(self, workload: Submission) -> Sequence[Submission]:
+        return self._served.get(id(workload), ())
+
+    @cached_property
+    def scalers(self) -> Sequence[Scaler]:
+        found = []
+        for one in (*self.of_kind("HorizontalPodAutoscaler", "autoscaling"), *self.of_kind("ScaledObject", "keda.sh")):
+            spec = one.source.node["spec"]
+            kind, name = spec["scaleTargetRef"]["kind"].text or "Deployment", spec["scaleTargetRef"]["name"].text
+            target = self.named(kind, name, one.namespace, "argoproj.io" if kind == "Rollout" else "apps")
+            found.append(Scaler(one, target, spec["minReplicas"] or spec["minReplicaCount"]))
+        return found
+
+    def scalers_of(self, workload: Submission) -> Sequence[Scaler]:
+        return self._scaled.get(id(workload), ())
+
+    def fewest_replicas(self, workload: Submission) -> tuple[int | None, Node]:
+        """None if it is not known; and what says so. An autoscaler's minimum overrides `replicas`."""
+        scalers = self.scalers_of(workload)
+        written = scalers[0].least if scalers else workload.source.node["spec"]["replicas"]
+        if not written:
+            is_one = workload.kind in _REPLICATED and not (scalers and scalers[0].source.kind == "ScaledObject")
+            return 1 if is_one else None, written
+        return written.value if type(written.value) is int else None, written
+
+    @cached_property
+    def _scaled(self) -> dict[int, list[Scaler]]:
+        return grouped((id(one.target), one) for one in self.scalers)
+
+    @cached_property
+    def _served(self) -> dict[int, list[Submission]]:
+        return grouped((id(pods.workload), service) for service in self.services for pods in self.pods_of(service))
+
     @cached_property
     def _whole(self) -> list[Submission]:
         return [one for one in self.destination.submissions if not one.is_fragment]
 
     @cached_property
     def _by_kind(self) -> dict[tuple[str, str], list[Submission]]:
-        index: dict[tuple[str, str], list[Submission]] = {}
-        for one in self._whole:
-            index.setdefault((one.group, one.kind), []).append(one)
-        return index
+        return grouped(((one.group, one.kind), one) for one in self._whole)
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str, str], list[Submission]]:
-        index: dict[tuple[str, str, str], list[Submission]] = {}
-        for one in self._whole:
-            index.setdefault((one.group, one.kind, one.name), []).append(one)
-        return index
+        return grouped(((one.group, one.kind, one.name), one) for one in self._whole)
 
     @cached_property
     def _by_label(self) -> dict[tuple[str, str], list[Pods]]:
-        index: dict[tuple[str, str], list[Pods]] = {}
-        for pods in self.pods:
-            for label in pods.labels.items():
-                index.setdefault(label, []).append(pods)
-        return index
+        return grouped((label, pods) for pods in self.pods for label in pods.labels.items())
 
     @cached_property
     def _by_workload(self) -> dict[int, list[Process]]:
-        index: dict[int, list[Process]] = {}
-        for process in self._processes:
-            if process.deployed:
-                index.setdefault(id(process.deployed.workload.node.value), []).append(process)
-        return index
+        return grouped((id(one.deployed.workload.node.value), one) for one in self._processes if one.deployed)
 
 
 def topologies(destinations: Sequence[Destination], processes: Sequence[Process]) -> list[Topology]:
     """Environments may share a file's objects, so a process is told apart by its environment's sources."""
-    own: dict[int, list[Process]] = {}
-    for process in processes:
-        if process.deployed:
-            own.setdefault(id(process.deployed.environment.sources), []).append(process)
+    own = grouped((id(one.deployed.environment.sources), one) for one in processes if one.deployed)
     return [Topology(one, own.get(id(one.environment.sources), ())) for one in destinations if not one.is_policy]
+
+
+def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
+    groups: dict[_Key, list[_Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
+
+
+def ports_of(service: Submission, *fields: str) -> list[str]:
+    """Of `port` and `name`, as a client may ask for them."""
+    return [port[field].text for port in service.source.node["spec"]["ports"] for field in fields if port[field]]
+
+
+def target_ports(service: Submission) -> set[str]:
+    return {(port["targetPort"] or port["port"]).text for port in service.source.node["spec"]["ports"]}
 
 
 def texts_of(mapping: Node) -> dict[str, str]:
     return {str(key): value.text for key, value in mapping.items()}
+
+
+def selector_of(written: Node) -> dict[str, Any]:
+    """A label selector, whatever the types of what was written."""
+    terms = [
+        {"key": term["key"].text, "operator": term["operator"].text, "values": [one.text for one in term["values"]]}
+        for term in written["matchExpressions"]
+    ]
+    return {"matchLabels": texts_of(written["matchLabels"]), "matchExpressions": terms}
 
 
 def service_selector(service: Submission) -> dict[str, str]:

@@ -40,7 +40,7 @@ class _Asker:
         reading, environment = self._reading, destination.environment
         deploy = Deploy(self._model, environment, reading.pasted)
         listener = Listener(reading, site, destination, deploy, self._visit.may_ask)
-        listener.listen(made_by_commands(self._model))
+        listener.listen((kind, name) for kind, name, _ in made_by_commands(cluster_calls(self._model)))
         for (why, is_needed), submissions in listener.unheard.items():
             gap = Gap(f"the dry run of {in_words(submissions)} in {environment.name}", why)
             (reading.unverified if is_needed else reading.skipped).append(gap)

@@ -1,11 +1,11 @@
 """The objects that a command is given with `-f`, and those that it makes by itself."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from policies.model.files import FileIndex
-from policies.model.kubectl.calls import Call, cluster_calls
+from policies.model.kubectl.calls import Call
 from policies.model.kubectl.resources import builtin_kind
 from policies.model.kubernetes import KubeObject
 from policies.model.repository import Model
@@ -19,14 +19,14 @@ def files_given(files: FileIndex, path: str, recursive: bool) -> list[str]:
     return [file for file in inside if file.endswith((".yaml", ".yml", ".json"))]
 
 
-def made_by_commands(model: Model) -> Iterator[tuple[str, str]]:
+def made_by_commands(calls: Iterable[Call]) -> Iterator[tuple[str, str, Call]]:
     """By kind and name: `kubectl create secret` and its like. A dry run counts, since it is piped to `apply`."""
-    for call in cluster_calls(model):
+    for call in calls:
         if (line := call.invocation) and line.args and not call.aim.throwaway and line.name.startswith("create "):
             if kind := builtin_kind(line.name.split()[1]):
-                yield kind.name, line.args[0].text
+                yield kind.name, line.args[0].text, call
         elif not line and "--create-namespace" in call.command.args and call.aim.namespace:
-            yield "Namespace", call.aim.namespace.text
+            yield "Namespace", call.aim.namespace.text, call
 
 
 class Manifests:

@@ -6,7 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from policies.apiserver.unknowns import is_unknown
+from policies.model.kubectl.applied import made_by_commands
+from policies.model.kubectl.calls import Call
 from policies.model.kubernetes import KubeObject
+from policies.model.likeness import is_within
 from policies.model.node import Node
 from policies.model.source import Location
 from policies.model.submission import Destination
@@ -24,6 +27,12 @@ class Supplied(NamedTuple):
     name: str
     keys: Collection[str] | None = None  # None if they are not all known
     node: Node | None = None  # what makes or lists it
+    command: Location | None = None  # or the command that creates it
+    is_by_hand: bool = False  # that command is in no pipeline, so production's may have other keys
+
+    def sides(self, label: str) -> tuple[Location, ...]:
+        at = self.node.at if self.node is not None else self.command
+        return (at.labelled(label),) if at else ()
 
 
 class Supply:
@@ -35,7 +44,8 @@ class Supply:
         self._operated: set[str] = set()
         for submission in destination.submissions:
             for one in _made_by(submission.source):
-                self._add(submission.namespace, one._replace(keys=None) if submission.is_fragment else one)
+                namespace = "" if _is_replicated(submission.source) else submission.namespace
+                self._add(namespace, one._replace(keys=None) if submission.is_fragment else one)
                 if is_unknown(one.name, destination.replaced):
                     self._vague.add(one.kind)
             if submission.schema != "builtin" and submission.kind not in _SECRET_MAKERS and submission.name:
@@ -65,12 +75,16 @@ class Supply:
         is_listed = self._listed is not None and kind not in CLUSTER_WIDE
         return kind not in self._vague and (is_listed or self.is_seen(kind, namespace))
 
+    def is_vague(self, kind: str) -> bool:
+        """Whether one of that kind has a name that only the deploy knows."""
+        return kind in self._vague
+
     def is_seen(self, kind: str, namespace: str) -> bool:
         return self._present(kind, namespace) is not None
 
     def may_be_operated(self, name: str) -> bool:
         """An operator names what it makes after its custom resource: `db-app` for the Cluster `db`."""
-        return any(f"-{own}-" in f"-{name.replace('.', '-')}-" for own in self._operated)
+        return any(is_within(own, name) for own in self._operated)
 
     def may_be_made_by_job(self, name: str) -> bool:
         """As a chart's hook makes the certificate of its webhook, given `--secret-name=NAME`."""
@@ -94,15 +108,31 @@ class Supply:
         own = (name for own_kind, name in self._own if own_kind == kind)
         return [*own, *(self._present(kind, namespace) or ()), *(name for one, _, name in listed if one == kind)]
 
-    def elsewhere(self, kind: str, name: str) -> tuple[str, Location] | None:
+    def made(self, kind: str) -> Iterator[tuple[str, Supplied]]:
+        """What this environment makes, each with its namespace."""
+        return (pair for (own_kind, _), pairs in self._own.items() if own_kind == kind for pair in pairs)
+
+    def elsewhere(self, kind: str, name: str) -> tuple[str, Supplied] | None:
         """The namespace in which this environment makes an object of that name."""
-        return next(((at, one.node.at) for at, one in self._own.get((kind, name), ()) if one.node), None)
+        return next(((at, one) for at, one in self._own.get((kind, name), ()) if one.node), None)
 
     def _add(self, namespace: str, one: Supplied) -> None:
         self._own.setdefault((one.kind, one.name), []).append((namespace, one))
 
     def _present(self, kind: str, namespace: str) -> Mapping[str, tuple[str, ...]] | None:
         return self._destination.cluster.existing.get((namespace, kind))
+
+
+def commanded(calls: list[Call]) -> Iterator[Supplied]:
+    """What `kubectl create` makes. Its keys are known if each is spelt out, and nothing patches such objects."""
+    is_patched = any(call.invocation and call.invocation.name in ("patch", "edit") for call in calls)
+    for kind, name, call in made_by_commands(calls):
+        line, keys = call.invocation, None
+        if line and not (line.open or is_patched or line.option("from-env-file")):
+            given = [one.text.partition("=") for flag in ("from-literal", "from-file") for one in line.values(flag)]
+            is_spelt = all(equals and not is_unknown(key) for key, equals, _ in given)
+            keys = {key for key, _, _ in given} if is_spelt and not line.name.endswith("registry") else None
+        yield Supplied(kind, name, keys or None, command=call.command.at, is_by_hand=not call.run.job)
 
 
 def applied_beside(destination: Destination, strays: list[Destination]) -> Iterator[Supplied]:
@@ -112,6 +142,16 @@ def applied_beside(destination: Destination, strays: list[Destination]) -> Itera
         environment = other.environment
         if environment.spec is spec or (not environment.spec and environment.sources and environment.sources.heredocs):
             yield from (one._replace(keys=None) for each in other.submissions for one in _made_by(each.source))
+
+
+def _is_replicated(found: KubeObject) -> bool:
+    """Whether a controller copies it to other namespaces."""
+    if found.kind not in ("ConfigMap", *_SECRET_MAKERS, "Secret"):
+        return False
+    spec = found.node["spec"]
+    holders = (found.node["metadata"], spec["secretTemplate"], spec["template"]["metadata"])
+    marks = (key for holder in holders for key, _ in holder["annotations"].items())
+    return found.kind.startswith("Cluster") or any(re.search("reflect|replicat|kubed|sync$", key) for key in marks)
 
 
 def _made_by(found: KubeObject) -> Iterator[Supplied]:

@@ -1,64 +1,77 @@
 from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from assertions.names import nearest
 from policies.apiserver.unknowns import is_unknown
-from policies.model.kubectl.applied import made_by_commands
 from policies.model.node import Node
 from policies.model.repository import Model
-from policies.model.source import Location
-from policies.model.submission import Destination, Submission
+from policies.model.submission import Submission
+from policies.model.topology import Topology
 from policies.rule import Example, Finding, Gap, Prediction, Rule, example_pod, gap_at
+from policies.rules.wiring._outside import Outside
 from policies.rules.wiring._references import Reference, references
-from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, applied_beside
+from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, applied_beside, commanded
 from policies.wording import some_of
+
+if TYPE_CHECKING:
+    from policies.rules.wiring._near_misses import NearMisses
 
 
 def check(model: Model) -> Iterator[Finding | Gap]:
-    commanded = [Supplied(kind, name) for kind, name in made_by_commands(model)]
+    outside = Outside(model)
+    created = list(commanded(outside.calls))
     strays = [one for one in model.destinations if (own := one.environment.sources) and not own.spec]
-    for destination in model.destinations:
-        supply = Supply(destination, [*commanded, *applied_beside(destination, strays)])
-        resolver = _Resolver(destination, supply, model.spec.document)
-        for submission in destination.submissions:
+    for topology in model.topologies:
+        supply = Supply(topology.destination, [*created, *applied_beside(topology.destination, strays)])
+        resolver = _Resolver(topology, supply, outside, model.spec.document)
+        for submission in topology.destination.submissions:
             for reference in references(submission) if submission.is_decoded else ():
                 if reference.name.text:
                     yield from resolver.resolve(submission, reference)
 
 
 class _Resolver:
-    def __init__(self, destination: Destination, supply: Supply, spec: Node | None) -> None:
-        self._destination, self._supply = destination, supply
-        named = destination.environment.spec
+    def __init__(self, topology: Topology, supply: Supply, outside: Outside, spec: Node | None) -> None:
+        self._topology, self._destination, self._supply, self._outside = topology, topology.destination, supply, outside
+        named = self._destination.environment.spec
         self._listing = spec["environments"][named.name]["existing"] if spec and named else None
 
     def resolve(self, user: Submission, reference: Reference) -> Iterator[Finding | Gap]:
         kind, name, supply = reference.kind, reference.name.text, self._supply
-        namespace = "" if kind in CLUSTER_WIDE else user.namespace
+        namespace = "" if kind in CLUSTER_WIDE else reference.namespace or user.namespace
         found = supply.find(kind, namespace, name, self._listing)
         if found:
-            for key in reference.keys if found.keys is not None else ():
+            for key in (*reference.keys, *reference.sub_paths) if found.keys is not None else ():
                 if key.text not in (found.keys or ()) and not self._is_unknown(key.text, *found.keys or ()):
                     yield self._lacks_key(user, reference, found, key)
-        elif supply.is_complete(kind, namespace):
-            at = reference.name.at
-            if self._is_unknown(name):
-                yield gap_at(at, f"the name of this {kind} is filled in by the deploy")
-            elif supply.may_be_operated(name) and supply.is_seen(kind, namespace):
-                yield gap_at(at, f"{kind}/{name} is not there yet; an operator may make it")
-            elif kind in ("Secret", "ConfigMap") and supply.may_be_made_by_job(name):
-                yield gap_at(at, f"{kind}/{name} is not there yet; a Job may make it")
-            else:
-                yield self._absent(user, reference, namespace)
+        elif reference.needs_likeness or not supply.is_complete(kind, namespace):
+            if not self._is_unknown(name, namespace) and not supply.is_vague(kind) and not user.is_fragment:
+                yield from self._near_misses.of(user, reference, namespace)
+        elif self._is_unknown(name):
+            yield gap_at(reference.name.at, f"the name of this {kind} is filled in by the deploy")
+        elif supply.may_be_operated(name) and supply.is_seen(kind, namespace):
+            yield gap_at(reference.name.at, f"{kind}/{name} is not there yet; an operator may make it")
+        elif kind in ("Secret", "ConfigMap") and supply.may_be_made_by_job(name):
+            yield gap_at(reference.name.at, f"{kind}/{name} is not there yet; a Job may make it")
+        else:
+            yield self._absent(user, reference, namespace)
+
+    @cached_property
+    def _near_misses(self) -> "NearMisses":
+        from policies.rules.wiring._near_misses import NearMisses
+
+        return NearMisses(self._topology, self._supply, self._outside)
 
     def _absent(self, user: Submission, reference: Reference, namespace: str) -> Finding:
         kind, name = reference.kind, reference.name.text
         is_seen = self._supply.is_seen(kind, namespace)
         origin = "the cluster" if self._destination.cluster.origin == "live" else "the snapshot"
         fix = "Add it to the manifests, or " + ("create it in the cluster." if is_seen else "list it under `existing`.")
-        others: list[Location] = [self._listing.key_at.labelled("what is made elsewhere")] if self._listing else []
+        others = [self._listing.key_at.labelled("what is made elsewhere")] if self._listing else []
         if elsewhere := self._supply.elsewhere(kind, name):
             fix = f"It is made in the namespace `{elsewhere[0]}`, and is needed in `{namespace}`."
-            others = [elsewhere[1].labelled("in another namespace")]
+            others = [*elsewhere[1].sides("in another namespace")]
         elif near := nearest(name, self._supply.names(kind, namespace)):
             fix = f"Did you mean `{near}`? If not: {fix[0].lower()}{fix[1:]}"
         return Finding(
@@ -74,12 +87,14 @@ class _Resolver:
     def _lacks_key(self, user: Submission, reference: Reference, found: Supplied, key: Node) -> Finding:
         keys = sorted(found.keys or ())
         near = nearest(key.text.replace("_", "-"), keys, cutoff=0.6)
+        is_mounted = key.path[-1] == "subPath"
+        effect = "an empty folder will be mounted in the file's place" if is_mounted else reference.effect
         return Finding(
-            f"{user.subject} needs the key `{key.text}`, which {found.kind}/{found.name} lacks, so {reference.effect}",
+            f"{user.subject} needs the key `{key.text}`, which {found.kind}/{found.name} lacks, so {effect}",
             f"Did you mean `{near}`?" if near else f"Add the key, or use one that it has: {some_of(keys, 10)}.",
             user.subject,
-            (key.at, *([found.node.at.labelled(f"the {found.kind}")] if found.node is not None else ())),
-            "warning" if key.at.doubtful else "error",
+            (key.at, *found.sides(f"the {found.kind}")),
+            "warning" if key.at.doubtful or ((found.is_by_hand or is_mounted) and not near) else "error",
         )
 
     def _is_unknown(self, *texts: str) -> bool:
@@ -92,8 +107,9 @@ RULE = Rule(
     id="wiring/missing-reference",
     severity="error",
     summary="A Secret, a key or another object that is named and will not be there",
-    explanation="A missing key shows wherever the object's keys are known. A missing object shows only when all that "
-    "exists is known: from the environment's `existing`, its snapshot, or `--live`. ExternalSecrets, SealedSecrets, "
+    explanation="A missing key shows wherever the object's keys are known. A missing object shows when all that exists "
+    "is known, from the environment's `existing`, its snapshot or `--live`; and otherwise when the environment makes "
+    "one of nearly that name, or makes it in another namespace. ExternalSecrets, SealedSecrets, "
     "Certificates and `kubectl create` commands provide what they make.",
     example=Example(
         "k8s/web.yaml",

@@ -1,0 +1,92 @@
+"""How likely it is that one object's name was meant where another was written."""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
+from typing import Generic, TypeVar
+
+_Named = TypeVar("_Named")
+
+# Words that say what kind of object it is, words that any application's name may have, and the names of stages.
+_KINDS = {
+    *("svc", "service", "services", "srv", "config", "configmap", "configs", "cm", "conf", "cfg", "map", "secret"),
+    *("secrets", "sa", "serviceaccount", "account", "pvc", "pv", "claim", "volume", "deployment", "deploy", "sts"),
+    *("statefulset", "pod", "pods", "role", "clusterrole", "gateway", "gw", "hpa", "pdb"),
+}
+_COMMON = {
+    *("api", "app", "application", "web", "server", "backend", "http", "my", "main", "env", "settings", "storage"),
+    *("configuration", "credentials", "creds", "headless", "hl", "release", "name"),
+    *("prod", "production", "staging", "stage", "dev", "development"),
+}
+_SYNONYMS = {"postgresql": "postgres", "mongodb": "mongo", "database": "db"}
+_MOST_TO_COMPARE = 300
+
+
+class Likeness(IntEnum):
+    NONE = 0
+    PART = 1  # `orders` and `orders-admin`, which may well be two things
+    ALIKE = 2  # `orders` and `orders-api`
+    SAME = 3  # `orders` and `orders-svc`, or `odrers`
+
+
+def likeness(one: str, other: str) -> Likeness:
+    (words, stem), (other_words, other_stem) = _parts(one), _parts(other)
+    if (words and "".join(words) == "".join(other_words)) or _is_slip(one, other) or _has_slip(words, other_words):
+        return Likeness.SAME
+    if stem == other_stem and (stem or {*words} <= {*other_words} or {*other_words} <= {*words}):
+        return Likeness.ALIKE
+    return Likeness.PART if stem <= other_stem or other_stem <= stem else Likeness.NONE
+
+
+def is_plain(name: str) -> bool:
+    """Such as `app-config`, which says nothing of whose it is."""
+    return not _parts(name)[1]
+
+
+def is_within(part: str, name: str) -> bool:
+    """By whole words: an operator names what it makes after its resource, as `db-rw` for `db`."""
+    return f"-{part}-" in f"-{name.replace('.', '-')}-"
+
+
+class Names(Generic[_Named]):
+    """Among very many names, only those with the same stem are compared, so that the work stays linear."""
+
+    def __init__(self, named: Iterable[tuple[str, _Named]]) -> None:
+        self._all = list(named)
+        self._by_stem: dict[frozenset[str], list[tuple[str, _Named]]] = {}
+        for name, one in self._all if len(self._all) > _MOST_TO_COMPARE else ():
+            self._by_stem.setdefault(_parts(name)[1], []).append((name, one))
+
+    def near(self, name: str) -> Iterator[tuple[Likeness, _Named]]:
+        """The closest first; the last may have no likeness at all."""
+        pool = self._by_stem.get(_parts(name)[1], [])[:_MOST_TO_COMPARE] if self._by_stem else self._all
+        return iter(sorted(((likeness(name, other), one) for other, one in pool), key=lambda pair: -pair[0]))
+
+
+@lru_cache(maxsize=4096)
+def _parts(name: str) -> tuple[tuple[str, ...], frozenset[str]]:
+    """Its words without those for a kind, and the ones among them that tell it from other applications."""
+    written = re.findall(r"[a-z0-9]+", name.lower())
+    words = tuple(_SYNONYMS.get(word, word) for word in written if word not in _KINDS)
+    return words, frozenset(words) - _COMMON
+
+
+def _has_slip(words: tuple[str, ...], others: tuple[str, ...]) -> bool:
+    differing = [pair for pair in zip(words, others, strict=False) if pair[0] != pair[1]]
+    return len(words) == len(others) and len(differing) == 1 and _is_slip(*differing[0])
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """One letter is dropped, changed or swapped, in a long word. `db-ro` and `db-rw`, or `v1` and `v2`, are meant."""
+    short, long = sorted((one, other), key=len)
+    if short == long or len(long) - len(short) > 1:
+        return short == long
+    at = next((index for index, letter in enumerate(short) if letter != long[index]), len(short))
+    word = re.split(r"[^a-z]", long[:at])[-1] + re.split(r"[^a-z]", long[at:])[0]
+    if len(word) < 5 or not long[at].isalpha():
+        return False
+    if len(short) < len(long):
+        return short[at:] == long[at + 1 :]
+    is_swapped = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
+    return is_swapped or (short[at].isalpha() and short[at + 1 :] == long[at + 1 :])

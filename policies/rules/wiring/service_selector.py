@@ -1,0 +1,82 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from policies.model.likeness import Likeness, likeness
+from policies.model.repository import Model
+from policies.model.submission import Submission
+from policies.model.topology import Topology, service_selector, target_ports
+from policies.rule import Example, Finding, Rule, Severity, example_deployment
+from policies.rules.wiring._outside import Outside, is_closed, is_filled_in
+
+if TYPE_CHECKING:
+    from policies.rules.wiring._selection import Miss
+
+
+def check(model: Model) -> Iterator[Finding]:
+    outside = Outside(model)
+    for topology in model.topologies:
+        if idle := [one for one in topology.services if service_selector(one) and not topology.pods_of(one)]:
+            yield from _explained(topology, outside, idle)
+
+
+def _explained(topology: Topology, outside: Outside, idle: list[Submission]) -> Iterator[Finding]:
+    from policies.rules.wiring._selection import Selections, spelt
+
+    selections, inhabited = Selections(topology, outside), {pods.namespace for pods in topology.pods}
+    for service in idle if inhabited else ():
+        wanted, selector = service_selector(service), service.source.node["spec"]["selector"]
+        if selections.may_be_met(service, wanted, service.namespace):
+            continue
+        misses = selections.misses(service, wanted, service.namespace)
+        if any(
+            selections.is_switched(wanted, miss)
+            or is_filled_in(topology, [miss.pods.labels.get(key) for key in miss.differing], miss.pods.namespace)
+            for miss in misses
+            if miss.likeness >= Likeness.ALIKE
+        ):
+            continue
+        is_alone = is_closed(topology) and service.namespace in inhabited
+        is_alone = is_alone and not selections.is_of_another_release(wanted)
+        message = f"{service.subject} selects {spelt(wanted)}, which no pod has, so every connection to it will fail"
+        rated = [(miss, severity) for miss in misses if (severity := _severity(topology, service, miss))]
+        if rated:
+            miss, severity = min(rated, key=lambda pair: pair[1] != "error")
+            fix, sides = miss.fix(service.namespace), miss.sides(selector)
+            yield Finding(message, fix, service.subject, sides, "error" if is_alone else severity)
+        elif is_alone:
+            fix = "Use the labels of the pods that it is for. If they are made elsewhere, list their workload under "
+            yield Finding(message, fix + "`existing`.", service.subject, (selector.key_at,))
+
+
+def _severity(topology: Topology, service: Submission, miss: "Miss") -> Severity | None:
+    """Pods that no Service leads to, and that have its port, are most likely the ones."""
+    pods = miss.pods
+    is_unserved = not topology.services_of(pods.workload)
+    has_port = bool(pods.ports & target_ports(service))
+    is_namesake = likeness(service.name, pods.workload.name) >= Likeness.ALIKE
+    if pods.runs_to_completion or (pods.ports and not has_port and not (is_namesake and is_unserved)):
+        return None
+    if miss.likeness == Likeness.SAME:
+        return "error" if is_unserved or is_namesake or len(miss.differing) == 1 else "warning"
+    if not is_unserved:
+        return None
+    if miss.likeness == Likeness.ALIKE or (miss.likeness == Likeness.PART and has_port):
+        return "error" if has_port or is_namesake else "warning"
+    is_only_pair = len(topology.services) == sum(not one.runs_to_completion for one in topology.pods[:50]) == 1
+    return "warning" if has_port and is_only_pair else None
+
+
+_SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {selector: {app: %s}, ports: [{port: 80}]}\n"
+
+RULE = Rule(
+    id="wiring/service-selector",
+    severity="error",
+    summary="A Service whose selector picks no pod",
+    explanation="The Service is accepted, has no endpoints, and refuses every connection. It is reported when a "
+    "workload's labels nearly match or match in another namespace, or when `existing` says that nothing else is there. "
+    "It is not when an operator, another release or a blue/green switch may supply the pods.",
+    example=Example(
+        "k8s/service.yaml", _SERVICE % "web-api", _SERVICE % "web", {"k8s/web.yaml": example_deployment("image: web:1")}
+    ),
+    check=check,
+)

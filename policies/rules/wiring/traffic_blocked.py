@@ -1,0 +1,151 @@
+from collections.abc import Iterator, Sequence
+
+from policies.model.addresses import Address, addresses, service_at
+from policies.model.node import Node
+from policies.model.repository import Model
+from policies.model.selectors import selects
+from policies.model.submission import Submission
+from policies.model.topology import Pods, Topology, grouped, may_share_namespace, selector_of
+from policies.rule import Example, Finding, Rule, example_deployment
+from policies.rules.wiring._outside import Outside, is_filled_in
+
+_SIDES = {"ingress": "from", "egress": "to"}
+_OTHER_POLICIES = (
+    *("CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy", "GlobalNetworkPolicy", "AdminNetworkPolicy"),
+    *("ClusterNetworkPolicy", "FQDNNetworkPolicy"),
+)
+_NAME = "kubernetes.io/metadata.name"
+_DNS_NAMESPACES = ("kube-system", "openshift-dns")
+
+
+def check(model: Model) -> Iterator[Finding]:
+    outside = Outside(model)
+    if any(kind in one.standing for one in model.destinations for kind in _OTHER_POLICIES):
+        return
+    for topology in model.topologies:
+        policies = topology.of_kind("NetworkPolicy", "networking.k8s.io")
+        if not policies or is_filled_in(topology, [one.source.node.value for one in policies]):
+            continue
+        # Policies add up, so those that are deployed apart may allow what these do not.
+        apart = [one for _, one in outside.beside(topology, policies[0], "NetworkPolicy")]
+        own, more = _governing(topology, policies), _governing(topology, apart)
+        governing = {key: [*found, *more.get(key, ())] for key, found in own.items()}
+        for client in topology.pods:
+            if not client.template["spec"]["hostNetwork"].value:
+                yield from _of_client(topology, client, governing)
+
+
+def _governing(topology: Topology, policies: Sequence[Submission]) -> dict[tuple[int, str], list[Submission]]:
+    """By pods and direction."""
+    return grouped(
+        ((id(pods), direction), policy)
+        for policy in policies
+        for pods in topology.picked(selector_of(policy.source.node["spec"]["podSelector"]), policy.namespace)
+        for direction in _directions(policy.source.node["spec"])
+    )
+
+
+def _directions(spec: Node) -> list[str]:
+    return [one.text.lower() for one in spec["policyTypes"]] or ["ingress", *["egress"] * bool(spec["egress"].value)]
+
+
+def _of_client(topology: Topology, client: Pods, by: dict[tuple[int, str], list[Submission]]) -> Iterator[Finding]:
+    leaving = by.get((id(client), "egress"), [])
+    called = [one for one in addresses(topology, client) if not one.is_loopback and not one.is_in_file]
+    rules = [(policy, rule) for policy in leaving for rule in policy.source.node["spec"]["egress"]]
+    # A pod that may reach nothing, or only addresses, may be meant to do without names.
+    needs_names = called or any(not peer["ipBlock"] for _, rule in rules for peer in [*rule["to"]] or [rule])
+    if leaving and needs_names and not any(_allows_dns(policy, rule) for policy, rule in rules):
+        policy = rules[0][0] if rules else leaving[0]
+        yield Finding(
+            f"{policy.subject} limits egress, and no policy allows DNS, so its pods will resolve no name",
+            "Allow egress to port 53, over UDP and TCP, in the namespace `kube-system`.",
+            policy.subject,
+            (policy.source.node["spec"]["egress" if rules else "policyTypes"].key_at,),
+        )
+    for address in called:
+        service = service_at(topology, address, client)
+        servers = [one for one in topology.pods_of(service) if one is not client] if service else []
+        if servers and leaving and not any(_admits(leaving, "egress", one) for one in servers):
+            yield from _dropped(topology, client, address, leaving, "egress")
+        entering = [by.get((id(one), "ingress"), []) for one in servers]
+        if servers and all(one and not _admits(one, "ingress", client) for one in entering):
+            yield from _dropped(topology, client, address, entering[0], "ingress")
+
+
+def _dropped(topology: Topology, client: Pods, to: Address, policies: list[Submission], way: str) -> Iterator[Finding]:
+    policy = next((one for one in policies if one.source.node["spec"][way].value), policies[0])
+    peers = (peer for rule in policy.source.node["spec"][way] for peer in rule[_SIDES[way]])
+    if not is_filled_in(topology, client.labels):
+        yield Finding(
+            f"{client.workload.subject} calls `{to.host}`, and {policy.subject} allows no such {way}, so its "
+            "connections will time out",
+            f"Add a peer with the pods' labels under `{way}.{_SIDES[way]}`.",
+            policy.subject,
+            (next(peers, policy.source.node["spec"]["podSelector"]).at, to.at.labelled("the address")),
+        )
+
+
+def _admits(policies: list[Submission], direction: str, other: Pods) -> bool:
+    """On any port."""
+    for policy, rule in ((one, rule) for one in policies for rule in one.source.node["spec"][direction]):
+        peers = list(rule[_SIDES[direction]])
+        is_for_dns = bool(rule["ports"].value) and all(port["port"].text == "53" for port in rule["ports"])
+        if not is_for_dns and (not peers or any(_is_peer(policy, peer, other) for peer in peers)):
+            return True
+    return False
+
+
+def _is_peer(policy: Submission, peer: Node, other: Pods) -> bool:
+    in_reach = _may_reach(policy, peer, other.namespace)
+    return bool(peer["ipBlock"]) or (in_reach and selects(selector_of(peer["podSelector"]), other.labels))
+
+
+def _may_reach(policy: Submission, peer: Node, namespace: str) -> bool:
+    """Of a namespace's labels only its name is known."""
+    if not (selector := peer["namespaceSelector"]):
+        return may_share_namespace(policy.namespace, namespace)
+    return may_share_namespace(selector["matchLabels"][_NAME].text, namespace)
+
+
+def _allows_dns(policy: Submission, rule: Node) -> bool:
+    def is_dns(port: Node) -> bool:
+        first, last = port["port"].value, (port["endPort"] or port["port"]).value
+        in_range = not (isinstance(first, int) and isinstance(last, int)) or first <= 53 <= last or first == 5353
+        return port["protocol"].text == "UDP" and in_range
+
+    def has_resolver(peer: Node) -> bool:
+        if not peer["namespaceSelector"]:
+            return bool(peer["ipBlock"]) or policy.namespace in _DNS_NAMESPACES
+        labels = peer["podSelector"]["matchLabels"].value
+        is_resolver = not labels or "dns" in str(labels)
+        return is_resolver and any(_may_reach(policy, peer, namespace) for namespace in _DNS_NAMESPACES)
+
+    has_port = not rule["ports"].value or any(map(is_dns, rule["ports"]))
+    return has_port and (not rule["to"].value or any(map(has_resolver, rule["to"])))
+
+
+_POLICY = """\
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: web}
+spec:
+  podSelector: {matchLabels: {app: web}}
+  policyTypes: [Egress]
+  egress: [{ports: [{port: 443}%s]}]
+"""
+
+RULE = Rule(
+    id="wiring/traffic-blocked",
+    severity="warning",
+    summary="NetworkPolicies that cut off DNS, or a Service that a pod is told to call",
+    explanation="Once a policy selects a pod, only what some policy allows gets through. That includes DNS, which is "
+    "UDP, while a port with no protocol is TCP. It is a warning because the cluster may hold further policies.",
+    example=Example(
+        "k8s/policy.yaml",
+        _POLICY % "",
+        _POLICY % ", {port: 53, protocol: UDP}",
+        {"k8s/web.yaml": example_deployment("image: web:1")},
+    ),
+    check=check,
+)

@@ -38,6 +38,7 @@ class SecretLiteral(NamedTuple):
     reach: Reach
     issuer: str = ""  # for an issued value, what it is: `a GitHub token`
     declared: Location | None = None  # the `secret: true` in gate.yaml
+    is_marker: bool = False  # the value itself says that it must be replaced, as `changeme` does and `admin` does not
 
     @property
     def sides(self) -> tuple[Location, ...]:

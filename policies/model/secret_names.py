@@ -31,6 +31,8 @@ _HAS_LOGIN = _set(
     "db database sql mysql postgres pg redis smtp mail email admin root user auth mq rabbit rabbitmq mongo ldap ftp"
 )
 _OF_A_PARSER = _set("csrf xsrf next page pad eos bos unk sep cls mask start end stop cancel continuation id injection")
+_PLAIN = _set("api key secret password pass pwd passwd service bearer")
+_GUARDS_ITSELF = _SIGNS | _set("admin super superuser internal webhook salt")
 _JOINED = ("secretkey", "apikey", "accesskey", "privatekey", "jwtsecret", "authtoken", "apitoken", "accesstoken")
 
 
@@ -55,6 +57,12 @@ def secret_kind(name: str) -> Kind | None:
         return "key"
     issued = (last == "key" and before in _ISSUED) or (last == "token" and before not in _OF_A_PARSER)
     return "token" if issued or (last == "salt" and others) else None
+
+
+def is_for_another_server(name: str) -> bool:
+    """Whether it is presented to a server that its name tells, as `SMTP_PASS` is, and guards nothing of the service."""
+    words = {part for word in words_of(name) for part in _parts(word)}
+    return bool(words - _OWN_SECRET - _QUALIFIERS - _PLAIN) and not words & _GUARDS_ITSELF
 
 
 def _parts(word: str) -> tuple[str, ...]:

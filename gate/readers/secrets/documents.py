@@ -28,7 +28,8 @@ def in_document(root: Node, names: Names, reach: Reach) -> Iterator[Candidate]:
             continue
         # A `KEY=value` in a list, or a whole file in a ConfigMap.
         for found in _ASSIGNMENT.finditer(value):
-            if names.kind(found[1]):
+            # An indented `token=token` is a keyword argument in a script.
+            if names.kind(found[1]) and not (found[1] == found[2] and found[0][0].isspace()):
                 yield Candidate(
                     found[1], found[2], node.written.locate(found.start(2), len(found[2])), "setting", reach
                 )

@@ -34,8 +34,10 @@ _DEVELOPMENT = (
     r"fixtures|benchmark|benchmarks"
 )
 _DEVELOPMENT_FOLDER = (
-    r"(?:^|/)(?:test[-_](?:util|helper)|tests[-_]|local[-_](?:data|dev)|dev[-_](?:env|tools))|[-_]fixtures(?:/|$)"
+    r"(?:^|/)_*(?:test[-_]?(?:util|helper|env|setup)|(?:tests|jest|fixtures)[-_]|local[-_](?:data|dev)|dev[-_](?:env|tools))"
+    r"|[-_]fixtures(?:/|$)|(?:^|/)(?:api|db|http|unit)test(?:/|$)|(?:^|/)(?:envs?|env\.d|environments|overlays)/dev[-_]"
 )
+_RUN_BY_HAND = lazy_pattern(r"(?:^|/)(?:(?:scripts|tools|tooling|hack)/|manage\.py$)")
 _PRODUCTION = frozenset({"prod", "production", "prd", "live", "staging"})
 _CI_FILE = lazy_pattern(
     r"(?:^|/)(?:\.github/|\.gitlab|\.circleci/|\.travis|\.drone|\.woodpecker|\.buildkite/)|-pipelines?\."
@@ -86,6 +88,8 @@ def reach_of(path: str, syntax: Syntax) -> Reach:
         return "unknown"
     if is_development(path) or ("compose" in path and syntax == "yaml" and not is_production(path)):
         return "nowhere"
+    if syntax == "code" and _RUN_BY_HAND.search(path) and not path.endswith((".yaml", ".yml", ".json")):
+        return "unknown"
     if syntax in ("code", "terraform") or is_production(path) or _SERVED_SETTINGS.search(path):
         return "deployed"
     return "deployed" if syntax == "shell" and _STARTS_OR_DEPLOYS.search(path) else "unknown"

@@ -28,7 +28,9 @@ class Safeguards:
     def cover(self, candidate: Candidate) -> bool:
         # A value that a manifest sets and the application refuses does not run, but nor does the application.
         can_be_refused = candidate.form != "setting" or candidate.reach != "deployed"
-        return self._replaced(candidate) or self._overridden(candidate) or (can_be_refused and self._refused(candidate))
+        return (
+            self._replaced(candidate) or self.is_overridden(candidate) or (can_be_refused and self._refused(candidate))
+        )
 
     def _refused(self, candidate: Candidate) -> bool:
         compared, prefixes, checked_for_production = self._guards
@@ -41,6 +43,10 @@ class Safeguards:
     def _replaced(self, candidate: Candidate) -> bool:
         if candidate.form == "fallback" and not candidate.at.path.endswith((".yaml", ".yml")):
             return False
+        if re.fullmatch(r"<\w+>", candidate.value):  # a hole that the code looks for, to fill it in
+            sought = re.compile(rf"""(?:== ?|[rR]eplace\w*\()["']{candidate.value}["']""")
+            if any(sought.search(text.value) for text in self._code):
+                return True
         name = re.escape(candidate.name)
         return any(
             candidate.at.path != path
@@ -48,7 +54,7 @@ class Safeguards:
             for path, word in self._rewriting_words
         )
 
-    def _overridden(self, candidate: Candidate) -> bool:
+    def is_overridden(self, candidate: Candidate) -> bool:
         path = candidate.at.path
         name = re.escape(candidate.name.rpartition(".")[2])
         own = self._reading.texts.get(path)

@@ -14,7 +14,7 @@ from gate.readers.secrets.places import Syntax, is_ci_file, is_development, reac
 from gate.readers.secrets.safeguards import Safeguards
 from gate.readers.secrets.settings import in_expansions, in_settings
 from gate.readers.secrets.surroundings import Surroundings
-from gate.readers.secrets.values import is_documented, is_local_url, looks_of, looks_of_login
+from gate.readers.secrets.values import is_documented, is_local_url, is_marker, looks_of, looks_of_login
 from gate.readers.yaml.dialects import KUBERNETES
 from gate.readers.yaml.load import YamlError, load_documents
 from policies.model.credentials import credentials_in, logins_in
@@ -73,7 +73,8 @@ class _Search:
             yield from in_code(text, names, around, reach)
         elif syntax == "yaml":
             for found in self._in_yaml(text, around, reach):
-                yield found._replace(reach="nowhere") if (found.name, found.value) in self._pointers else found
+                is_pointer = (found.name, found.value) in self._pointers or _names_its_key(found)
+                yield found._replace(reach="nowhere") if is_pointer else found
         else:
             for found in in_settings(text, syntax, names, around, reach):
                 # A make target that starts the service runs it on a developer's machine.
@@ -173,10 +174,12 @@ class _Search:
         if reach != "nowhere" and text and self._around(text).is_development_only(at.line):
             reach = "nowhere"
         is_real = looks == "issued" or (looks == "random" and form != "fallback")
-        if reach != "nowhere" and not is_real and self._safeguards.cover(candidate):
+        cover = self._safeguards.is_overridden if is_real else self._safeguards.cover
+        # A generated key protects nothing once production has its own, but another party's token works anywhere.
+        if reach != "nowhere" and (not is_real or (kind, looks) == ("key", "random")) and cover(candidate):
             reach = "nowhere"
         issuer = issued.issuer if issued else issuer
-        return SecretLiteral(at, name, kind, looks, form, reach, issuer, declared)
+        return SecretLiteral(at, name, kind, looks, form, reach, issuer, declared, is_marker(value))
 
 
 def _references(environment: Environment) -> Iterator[tuple[str, str, str]]:
@@ -185,6 +188,11 @@ def _references(environment: Environment) -> Iterator[tuple[str, str, str]]:
         for variable in container["env"]:
             if source := variable["valueFrom"]["secretKeyRef"]:
                 yield variable["name"].text, source["name"].text, source["key"].text
+
+
+def _names_its_key(found: Candidate) -> bool:
+    """`REDIS_AUTH_TOKEN: auth_token`, in values for a chart that is not in the repository."""
+    return found.reach == "unknown" and "_" in found.value and found.name.endswith(found.value.upper())
 
 
 def _looks(value: str, kind: Kind, declared: bool) -> Looks | None:

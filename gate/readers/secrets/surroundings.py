@@ -76,6 +76,8 @@ class Surroundings:
                 block = _NAMED_BLOCK.match(above)
                 if block and _DEVELOPMENT.intersection(words_of(block[1] or block[2])):
                     return True
+                if block and above in self._testing_classes:
+                    return True
             depth = _indent(above)
             if not depth and not in_else:
                 break
@@ -95,6 +97,12 @@ class Surroundings:
     def _serves(self) -> bool:
         """Whether a `__main__` block is how the program starts, and not a way to try a module out."""
         return bool(re.search(r"\.(?:run|serve|start)\w*\(|\bmain\(", self._text.value.rpartition("__main__")[2]))
+
+    @cached_property
+    def _testing_classes(self) -> set[str]:
+        """The first lines of the classes of Flask settings that only tests can use, whatever they are called."""
+        classes = re.findall(r"(?m)^(class .*)\n((?:[ \t].*\n|\n)*)", self._text.value)
+        return {head for head, body in classes if "\n    TESTING = True" in "\n" + body}
 
     @cached_property
     def _lines(self) -> list[str]:

@@ -13,7 +13,7 @@ from policies.patterns import lazy_pattern
 _REFERENCE = lazy_pattern(
     rf"{UNKNOWN}|\$[{{(]|^\$\w+$|(?:^|[\s:/=_-])\$[A-Z_]{{2}}|\{{\{{|\{{%|<%|[#%]\{{|\{{[\w.\[\]'\"]*\}}|%\(\w+\)|^%[sv]$"
     r"|^(?:__\w+__|@[\w.]+@|%+[\w()]+%+|\{\w+\}.*)$|^\$\$|^ENC[\[(]|^\$ANSIBLE_VAULT|^<(?:path|secret):"
-    r"|^(?:vault|arn|ssm|kms|file|env|secret|secrets|classpath|secretsmanager|encrypted|ref\+\w+):|^projects/"
+    r"|^(?:vault|arn|ssm|kms|file|env|secret|secrets|classpath|secretsmanager|encrypted|ref\+\w+):|^(?:projects|os\.environ)/"
     r"|^@Microsoft\.|^[a-z][a-z_-]*(?:/[a-z][a-z_-]*)+$"
 )
 _HASH = lazy_pattern(r"\$(?:2[aby]|argon2\w*|apr1|[156y]|pbkdf2[\w-]*)\$|pbkdf2[_:]|scrypt:|SCRAM-SHA|sha\d+:")
@@ -36,6 +36,7 @@ _STOCK = (
 )
 # Given on purpose to a client that demands a token for a service that needs none.
 _STANDS_IN = r"(?:sk[-_])?(?:demo|dummy|fake|placeholder|test)(?:[-_]?(?:key|123))?"
+_MARKER = lazy_pattern(r"(?i)change|replace|insert|placeholder|insecure|prod|todo|fixme|tbd|fill|your|here|xxx|<")
 _THIS_MACHINE = lazy_pattern(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[.*|host\.docker\.internal|.*\.localhost")
 _MADE_UP_HOST = lazy_pattern(r"(?:db[-_]?)?host(?:name)?|server|(?:www\.)?(?:example|domain)\.\w+|.*your.*|[<\[].*")
 
@@ -71,6 +72,10 @@ def looks_of_login(login: Login) -> Looks | None:
     if "." in login.host:
         return "random" if looks == "word" else looks
     return "local" if looks == "stock" else looks
+
+
+def is_marker(value: str) -> bool:
+    return bool(_MARKER.search(value[:300]))
 
 
 def is_local_url(value: str) -> bool:

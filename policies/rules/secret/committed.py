@@ -3,22 +3,21 @@ from collections.abc import Iterator
 from policies.model.repository import Model
 from policies.model.secret import SecretLiteral
 from policies.rule import Example, Finding, Rule, Severity
-from policies.rules.secret._wording import HARM, by_name_and_file, called
+from policies.rules.secret._wording import HARM, by_mistake, called
 
 
 def check(model: Model) -> Iterator[Finding]:
     real = (s for s in model.secrets if s.looks == "issued" or (s.looks != "placeholder" and s.form != "fallback"))
-    for same in by_name_and_file(real):
+    for same, severity in by_mistake(real, _severity):
         secret = same[0]
-        if severity := _severity(secret):
-            what = secret.issuer or (called(secret) if " " in secret.name else f"the value of {called(secret)}")
-            yield Finding(
-                f"{what} is written out, so {HARM[secret.kind]}",
-                "Replace the secret, since git keeps it, and take the new one from outside the repository.",
-                secret.name,
-                (*(each.at.labelled("written here") for each in same), *secret.sides),
-                severity,
-            )
+        what = secret.issuer or (called(secret) if " " in secret.name else f"the value of {called(secret)}")
+        yield Finding(
+            f"{what} is written out, so {HARM[secret.kind]}",
+            "Replace the secret, since git keeps it, and take the new one from outside the repository.",
+            secret.name,
+            (*(each.at.labelled("written here") for each in same), *secret.sides),
+            severity,
+        )
 
 
 def _severity(secret: SecretLiteral) -> Severity | None:

@@ -53,10 +53,18 @@ class ContentsReader:
         for path in (path for path in sources.files if not aside.is_excluded(path)):
             with aside.guard(path):
                 objects += self._read_file(aside, path, is_applied or path in named, bool(sources.spec))
+        if aside.faults and not (is_applied or sources.spec):
+            aside.faults = [f._replace(sure=False) if self._is_left_out(f.at.path) else f for f in aside.faults]
         for text in sources.heredocs:
             with aside.guard(text.at.path):
                 objects += read_manifests(aside, text, deployed=True)
         return Contents(sources, objects, [partial(self._record, aside)], sources.name == aside.environment)
+
+    def _is_left_out(self, path: str) -> bool:
+        """The kustomization beside it says what is deployed from this folder, and does not list it."""
+        index, folder = self._reading.index, posixpath.dirname(path)
+        beside = (posixpath.join(folder, name) for name in KUSTOMIZATION_NAMES)
+        return path not in index.deployed and any(map(index.is_file, beside))
 
     def _read_file(self, aside: Reading, path: str, is_applied: bool, is_in_spec: bool) -> list[KubeObject]:
         text = self._reading.text(path)

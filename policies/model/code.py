@@ -105,6 +105,7 @@ class Module(NamedTuple):
     is_script: bool = False  # it is written to be run by hand
     checked: bool = True  # false when it was read only because a checked module imports it
     finds_own_packages: bool = False  # it lists them in a `# /// script` block, or installs them as it runs
+    main_block: range = range(0)  # the lines of `if __name__ == "__main__"`, where it has unbound names
 
     @property
     def handles_requests(self) -> bool:

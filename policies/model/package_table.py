@@ -69,6 +69,8 @@ def may_provide(package: str, dotted_name: str) -> bool:
     top = normalise(dotted_name.partition(".")[0])
     if package.startswith("types-") or package.endswith("-stubs"):
         return False
+    if top == re.sub(r"-?python-?|-", "", package):
+        return True
     if top in _SHARED or ("." in dotted_name and top == package.partition("-")[0]):
         return package.startswith(top) and _shares_namespace(package, dotted_name)
     core = core_name(package)

@@ -8,17 +8,23 @@ from typing import Literal
 
 from policies.model.code import Module, When
 from policies.model.env_read import Entry
+from policies.model.files import parents
 from policies.model.repository import Model
 
 # What a server, a worker or a framework loads by its name.
 _MAIN = (
-    r"(?:^|/)(?:main|app|server|worker|[aw]sgi|manage|models|tasks|urls|apps|admin|settings)\.py$"
+    r"(?:^|/)(?:main|app|server|worker|[aw]sgi|models|tasks|urls|apps|admin|settings)\.py$"
     r"|(?:^|/)(?:migrations|alembic)/"
 )
 _TOOL = (
     r"(?:^|/)(?:\.\w+|_?scripts?(?:[-_]\w+)?|tools?|tooling|bin|hack|contrib|dev|devtools|ci|notebooks?|experiments?|demos?"
     r"|archived?|bench\w*|load[-_]?test\w*|perf\w*)/|(?:^|/)(?:setup|noxfile|fabfile|\w*locust\w*|dodo|hatch_build)\.py$"
 )
+
+
+def _is_djangos_manage(module: Module) -> bool:
+    """Any other `manage.py` is a script, unless a container starts it."""
+    return module.path.endswith("manage.py") and any(found.module.startswith("django") for found in module.imports)
 
 
 class Service:
@@ -53,7 +59,8 @@ class Service:
         entries = [
             path
             for path, module in self._model.code.modules.items()
-            if (module.handles_requests or re.search(_MAIN, path)) and not self._is_tool(path)
+            if (module.handles_requests or re.search(_MAIN, path) or _is_djangos_manage(module))
+            and not self._is_tool(path)
         ]
         entries += (entry.path for entrance in self._model.entrances for entry in entrance.entries)
         return self._reach(entries, "always", "function", "main", "condition")
@@ -63,7 +70,18 @@ class Service:
         return {posixpath.dirname(path) for path in self._live if not path.endswith("__init__.py")}
 
     def _is_tool(self, path: str) -> bool:
-        return bool(re.search(_TOOL, path.removeprefix(self._model.files.project + "/")))
+        is_named = re.search(_TOOL, path.removeprefix(self._model.files.project + "/"))
+        return bool(is_named) or self._is_mounted(path)
+
+    def _is_mounted(self, path: str) -> bool:
+        """A file that a chart or a kustomization holds goes into a ConfigMap, for some other image to run."""
+        files = self._model.files
+        for folder in parents(path)[:-1]:
+            if any(files.is_file(f"{folder}/{name}") for name in ("Dockerfile", "requirements.txt", "pyproject.toml")):
+                return False
+            if any(files.is_file(f"{folder}/{name}") for name in ("Chart.yaml", "kustomization.yaml")):
+                return True
+        return False
 
     def _first(self, entry: Entry) -> Iterator[str]:
         """The entry's file, and what its factory or its main block imports."""

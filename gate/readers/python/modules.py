@@ -75,6 +75,7 @@ def _read_module(reading: Reading, path: str, roots: ImportRoots, checked: bool)
         lines = source.split("\n")
         unbound = () if re.search(r"(?m)^# *(?:flake8|ruff): *noqa(?:$|.*F821)", source) else unbound
         unbound = tuple(name for name in unbound if not re.search("noqa|ignore|undefined", lines[name.at.line - 1]))
+    main = next((node for node in tree.body if unbound and _is_main_block(node)), None)
     is_script = source.startswith("#!") or "__main__" in source
     own_packages = "# /// script" in source or ('"pip"' in source and '"install"' in source)
     dynamic = names.dynamic or "__getattr__" in top_level
@@ -90,4 +91,9 @@ def _read_module(reading: Reading, path: str, roots: ImportRoots, checked: bool)
         is_script,
         checked,
         own_packages,
+        range(main.lineno, (main.end_lineno or 0) + 1) if main else range(0),
     )
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"

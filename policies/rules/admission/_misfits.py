@@ -24,7 +24,15 @@ def _weighed(destination: Destination, submission: Submission, misfit: Problem) 
         return misfit._replace(message=f"{misfit.message}, unless its mutating webhook fills that in", is_warning=True)
     if misfit.kind == "unknown-field" and _feeds_a_bundle(destination, submission):
         return misfit._replace(message=f"{misfit.message}, unless this only goes into an OLM bundle", is_warning=True)
+    if misfit.kind == "unknown-field" and _is_from_openshift(destination, submission):
+        return misfit._replace(message=f"{misfit.message}, as OpenShift's `oc` is", is_warning=True)
     return misfit
+
+
+def _is_from_openshift(destination: Destination, submission: Submission) -> bool:
+    metadata = submission.source.node["metadata"]
+    keys = (str(key) for part in ("annotations", "labels") for key, _ in metadata[part].items())
+    return not destination.environment.is_deployed and any("openshift.io/" in key for key in keys)
 
 
 def _feeds_a_bundle(destination: Destination, submission: Submission) -> bool:

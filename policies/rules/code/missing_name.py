@@ -28,7 +28,8 @@ def check(model: Model) -> Iterator[Finding]:
     names, service = _Names(model), Service(model)
     misses: dict[tuple[str, str], list[tuple[bool, _Miss]]] = {}
     for module in model.code.modules.values():
-        for miss in names.missing_in(module) if module.checked else ():
+        own = list(names.missing_in(module)) if module.checked else []
+        for miss in [own[0]._replace(sure_to_run=False)] if names.is_left_over(module, own) else own:
             if (role := service.role(module)) != "tool":
                 certain = miss.sure_to_run and role == "service" and not names.is_never_called(module, miss.at.line)
                 misses.setdefault((miss.owner, miss.name), []).append((certain, miss))
@@ -64,7 +65,9 @@ class _Names:
                 yield _Miss(*lack, use.at, "AttributeError")
         if module.unbound and (known := self._names(module.path)) is not None:
             unbound = (name for name in module.unbound if name.text not in known and name.text not in self._injected)
-            yield from (_Miss(name.text, module.path, name.at, "NameError") for name in unbound)
+            for name in unbound:
+                runs = name.at.line not in module.main_block or self._is_run(module)
+                yield _Miss(name.text, module.path, name.at, "NameError", runs)
 
     def missing_at_start(self) -> Iterator[_Miss]:
         """What a command such as `gunicorn app.main:app` asks for."""
@@ -81,6 +84,21 @@ class _Names:
             not (each.is_used_here or each.handles_requests or each.name in self._wanted)
             for each in module.functions_at(line)[:1]
         )
+
+    def is_left_over(self, module: Module, misses: Sequence[_Miss]) -> bool:
+        """Django loads a `urls.py` only if something names it. One that lacks view upon view is named by nothing."""
+        return (
+            module.path.endswith("/urls.py")
+            and len({miss.name for miss in misses}) > 2
+            and not self._is_imported(module)
+        )
+
+    def _is_run(self, module: Module) -> bool:
+        started = (entry for entrance in self._entrances for entry in entrance.entries)
+        return any(entry.path == module.path and entry.as_main for entry in started) or not self._is_imported(module)
+
+    def _is_imported(self, module: Module) -> bool:
+        return any(module.path in found.paths for other in self._modules.values() for found in other.imports)
 
     def advice(self, owner: str, name: str) -> str:
         module = self._modules.get(owner)

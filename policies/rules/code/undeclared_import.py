@@ -1,5 +1,6 @@
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -37,12 +38,18 @@ def check(model: Model) -> Iterator[Finding | Gap]:
         for found in judge.outside_imports(module):
             if (lack := judge.lack(module, found)) and not any(ban.names_import(found) for ban in banned):
                 lacks.setdefault(("" if lack.is_unseen else lack.package, lack.sides[0].path), []).append((lack, found))
+    missed = Counter(listed_in for _, listed_in in lacks)
     for (_, listed_in), places in lacks.items():
         lack, first = max(places, key=lambda place: place[0].certain)
         others = (found.at.labelled("also imported here") for _, found in places if found is not first)
         package, names = lack.package, "`, `".join(dict.fromkeys(found.parts[0] for _, found in places))
         if lack.doubt and _is_relied_on([found for _, found in places]):
             yield Gap(f"the import of `{names}`", f"{lack.doubt.path}: {lack.doubt.label}", first.at.path)
+            continue
+        if missed[listed_in] > 1 and judge.is_unused(first.at.path):
+            yield Gap(
+                f"the import of `{names}`", f"{listed_in} is not the list that this code is run with", first.at.path
+            )
             continue
         outcome = "fails" if lack.certain else "may fail"
         yield Finding(
@@ -102,6 +109,13 @@ class _Judge:
         sides = (supply.sets[0].at.labelled("not in this list"), *([doubt] if doubt else ()))
         certain = runs and not doubt and not has_layers and self._service.role(module) == "service"
         return _Lack(likely[0] if likely else top, why, sides, certain, bool(supply.unread), supply.doubt)
+
+    def is_unused(self, path: str) -> bool:
+        """Whether no code imports anything from this module's lists, and no image or job installs them for it."""
+        supply = self._supplies.anywhere(path, with_dev=True)
+        if any(image.declared or image.locked for image in self._supplies.images(path)):
+            return False
+        return not any(may_provide(each.name, name) for each in supply.declared for name in self._imported)
 
     def _left_out(self, module: Module, found: Import, package: str, everything: Supply) -> _Lack | None:
         """Some list has the package, but not one that the image installs."""

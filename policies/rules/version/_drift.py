@@ -31,11 +31,14 @@ def judged(mentions: Iterable[VersionMention]) -> Iterator[list[VersionMention]]
     return (choice for choice in choices(mentions) if all(one.value.known and not one.typed for one in choice))
 
 
-def by_cause(faults: Iterable[tuple[list[VersionMention], Value]]) -> Iterator[tuple[list[VersionMention], Value]]:
+def by_cause(
+    faults: Iterable[tuple[list[VersionMention], Value]], across_files: bool = False
+) -> Iterator[tuple[list[VersionMention], Value]]:
     """Joins the mentions in one file that tell the same versions against the same value, the weightiest first."""
     causes: dict[object, tuple[list[VersionMention], Value]] = {}
     for choice, against in faults:
-        key = (choice[0].tool, choice[0].value.at.path, frozenset(one.value.text for one in choice), against)
+        path = "" if across_files else choice[0].value.at.path
+        key = (choice[0].tool, path, frozenset(one.value.text for one in choice), against)
         causes.setdefault(key, ([], against))[0].extend(choice)
     for mentions, against in causes.values():
         yield sorted(mentions, key=lambda one: (one.use == "unsure", not one.strict)), against

@@ -26,7 +26,7 @@ def check(model: Model) -> Iterator[Finding]:
         if lead and not any(allowed(one.line).overlaps(allowed(other.line)) for one in choice for other in lead):
             faults.append((choice, lead[0].value))
     witnesses = {lead[0].value: lead for lead in leads.values()}
-    for mentions, value in by_cause(faults):
+    for mentions, value in by_cause(faults, across_files=True):
         lead = witnesses[value]
         yield Finding(
             f"{told(mentions)}, but {told(lead)}: what works on one may fail on the other",

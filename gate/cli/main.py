@@ -160,7 +160,7 @@ def _init(arguments: argparse.Namespace) -> int:
     if arguments.print:
         write(text)
     elif report.findings:
-        write("Wrote gate.yaml. The repository already disagrees with itself:\n\n")
+        write("Wrote gate.yaml, with any disputed line as a comment. The repository disagrees with itself:\n\n")
         print_report(report, None)
     else:
         write("Wrote gate.yaml. Nothing in the repository disagrees with it. Next: gate check\n")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from assertions.env_names import names_database_url
+from assertions.placeholders import words_of
 from gate.report.text import printable
 from policies.model.files import is_inside
 from policies.model.image import Dockerfile
@@ -41,11 +42,14 @@ def first_spec(model: Model, environments: Sequence[Sources]) -> str:
     return "\n".join(("# What `gate check` holds this repository to. Every key is optional.\n", *sections))
 
 
-def without_pins(text: str, numbers: Collection[int]) -> str:
+def without_lines(text: str, numbers: Collection[int]) -> str:
     """The same lines, with these made comments."""
-    note = ", but not everywhere: pin it here, or for each service"
-    lines = enumerate(text.split("\n"), 1)
-    return "\n".join(f"  # {line.strip()}{note}" if number in numbers else line for number, line in lines)
+
+    def commented(line: str) -> str:
+        note = ", but not everywhere" if "  # " in line.strip() else "  # not so everywhere"
+        return line.replace(line.lstrip(), f"# {line.lstrip()}{note}")
+
+    return "\n".join(commented(line) if number in numbers else line for number, line in enumerate(text.split("\n"), 1))
 
 
 def _section(key: str, comment: str, lines: Iterable[str], example: str) -> str:
@@ -68,7 +72,8 @@ class _Writer:
         from_secrets = {name for process in deployed for name in process.secret_names}
         for name in sorted(self._required | from_secrets | set(self._database_url())):
             shape = ["type: url"] if names_database_url(name) and not self._is_other_than_url(name) else []
-            shape += ["secret: true"] if name in from_secrets and (secret_kind(name) or shape) else []
+            is_secret = name in from_secrets and (secret_kind(name) or shape) and not self._is_written_out(name)
+            shape += ["secret: true"] if is_secret else []
             yield f"{_quoted(name)}: {{{', '.join(shape)}}}"
         envs = (*(process.env for process in deployed), *(step.env for job in model.jobs() for step in job.steps))
         regions = {env.values["AWS_REGION"].text for env in envs if "AWS_REGION" in env.values}
@@ -116,6 +121,9 @@ class _Writer:
             is_plain = len(one.overlays) < 2 and len(one.charts) < 2 and not any(chart.set for chart in one.charts)
             if one.name not in read or not paths or not is_plain or not all(map(self._is_own, paths)):
                 continue
+            # A chart's defaults alone are not an install, unless a command is seen to make one of them.
+            if any(not chart.complete and not chart.values for chart in one.charts):
+                continue
             name = _short(one) if shorts[_short(one)] == 1 else one.name
             taken[name] += 1
             yield f"{_quoted(name if taken[name] == 1 else f'{name}-{taken[name]}')}:"
@@ -135,7 +143,9 @@ class _Writer:
         return [folder] if inside == set(files) and folder != self._project else files
 
     def _image(self, dockerfile: Dockerfile) -> str | None:
-        used = (p.deployed for p in self._model.processes if p.dockerfile is dockerfile and p.deployed)
+        used = (
+            p.deployed for p in self._model.processes if p.dockerfile is dockerfile and p.deployed and not p.inferred
+        )
         names = (*(ImageName.parse(one.container["image"].text).repository for one in used), *dockerfile.images)
         return next((name for name in names if re.fullmatch(r"[\w./:-]+", name)), None)
 
@@ -143,7 +153,8 @@ class _Writer:
         starts = (s for s in self._model.starts if s.process and s.process.dockerfile is dockerfile)
         own = [start for start in starts if start.process and start.process.own_command]
         given = {name for start in own for name in start.command.env.values}
-        unmet = {need.read.name for start in own for need in start.unmet if need.when == "start"}
+        whole = (start for start in own if start.unmet and start.process and not start.process.at.doubtful)
+        unmet = {need.read.name for start in whole for need in start.unmet if need.when == "start"}
         return sorted({read.name for start in own for read in start.reads if read.required} & (given | unmet))
 
     def _database_url(self) -> list[str]:
@@ -154,6 +165,12 @@ class _Writer:
     def _is_other_than_url(self, name: str) -> bool:
         values = (process.env.values.get(name) for process in self._model.processes)
         return any(value and value.known and "://" not in value.text for value in values)
+
+    def _is_written_out(self, name: str) -> bool:
+        """To declare it a secret would turn what is silent or a warning into an error."""
+        values = (process.env.values.get(name) for process in self._model.processes)
+        written = (words_of(secret.name) for secret in self._model.secrets if secret.reach != "nowhere")
+        return any(value and value.known and value.text for value in values) or words_of(name) in written
 
     def _is_own(self, path: str) -> bool:
         files = self._model.files

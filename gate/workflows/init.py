@@ -5,7 +5,7 @@ import posixpath
 
 from gate.errors import UsageError
 from gate.readers.reading import Reading
-from gate.report.first_spec import first_spec, without_pins
+from gate.report.first_spec import first_spec, without_lines
 from gate.report.report import Report
 from gate.workflows.check import check_files
 from gate.workflows.model import read_model
@@ -25,14 +25,17 @@ def init(write: bool) -> tuple[str, Report]:
     configure(reading, request, target)
     model = read_model(reading)
     text = first_spec(model, reading.environments)
-    # Where several things are built, a version that they disagree on may be right for each.
-    is_one_service = len({posixpath.dirname(dockerfile.path) for dockerfile in model.dockerfiles}) < 2
-    if not write and is_one_service:
-        return text, Report()
-    report = check_files(request, target._replace(files=target.files.overlaid({path: text.encode()})))
-    if not is_one_service:
-        drifts = (found for found in report.findings if found.rule == "version/pin-drift" and found.severity == "error")
-        text = without_pins(text, {at.line for found in drifts for at in found.locations if at.path == path})
+
+    def checked(spec: str) -> Report:
+        return check_files(request, target._replace(files=target.files.overlaid({path: spec.encode()})))
+
+    # Each line is a guess. One that the repository contradicts must not block it until someone confirms the line.
+    report = latest = checked(text)
+    while disputed := _disputed(latest, path):
+        text = without_lines(text, disputed)
+        # Other lines may name the same variable, and take the blame next.
+        is_about_names = any(found.rule == "env/assumed-name" for found in latest.findings)
+        latest = checked(text) if is_about_names else Report()
     if not write:
         return text, report
     try:
@@ -41,3 +44,8 @@ def init(write: bool) -> tuple[str, Report]:
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error.strerror}") from error
     return text, report
+
+
+def _disputed(report: Report, path: str) -> set[int]:
+    errors = (found for found in report.findings if found.severity == "error")
+    return {at.line for found in errors for at in found.locations if at.path == path}

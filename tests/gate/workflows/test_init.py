@@ -30,6 +30,7 @@ def test_it_says_where_the_repository_disagrees(shop, capsys):
     write_files(shop, {".python-version": "3.10\n"})
     assert run(["init"]) == 0
     assert ".python-version:1:1" in capsys.readouterr().out
+    assert run(["check"]) == 0
 
 
 def test_it_never_overwrites(shop, capsys):
@@ -51,3 +52,27 @@ def test_a_pin_that_separate_services_disagree_on_is_left_as_a_comment(shop):
     write_files(shop, {"other/Dockerfile": "FROM example.com/base\n", ".github/workflows/test.yml": job})
     assert (run(["init"]), run(["check"])) == (0, 0)
     assert '# python: "3.12"' in (shop / "gate.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tools/queues.py": 'import boto3\nboto3.client("sqs", region_name="eu-west-1")\n'},
+        {
+            "report.py": 'import os\nos.getenv("DATABASE_URL")\nos.getenv("DATABASE_URL")\n',
+            "b.py": 'import os\nos.getenv("DB_URI")\n',
+        },
+    ],
+)
+def test_no_line_of_its_own_blocks_the_repository(shop, files):
+    write_files(shop, files)
+    assert (run(["check"]), run(["init"]), run(["check"])) == (0, 0, 0)
+
+
+def test_the_defaults_of_a_chart_that_nothing_installs_are_no_environment(tmp_path, monkeypatch, capsys):
+    pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, image: x/a}]}\n"
+    chart = {"chart/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\n", "chart/templates/pod.yaml": pod}
+    code = {"Dockerfile": "FROM debian\nCOPY . .\nCMD python3 a.py\n", "a.py": 'import os\nos.environ["HOST_URL"]\n'}
+    monkeypatch.chdir(write_files(tmp_path, chart | code))
+    assert (run(["init"]), run(["check", "--select", "env"])) == (0, 0)
+    assert "\n# environments:" in (tmp_path / "gate.yaml").read_text()

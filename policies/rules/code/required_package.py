@@ -4,8 +4,8 @@ from assertions.versions import parse_versions
 from policies.model.packages import PackageSet, normalise
 from policies.model.repository import Model
 from policies.model.source import Location, Value
+from policies.model.supply import Supply
 from policies.rule import Example, Finding, Rule
-from policies.rules.code._supply import Supply
 
 
 def check(model: Model) -> Iterator[Finding]:

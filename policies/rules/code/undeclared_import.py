@@ -12,9 +12,9 @@ from policies.model.packages import UNREADABLE, normalise
 from policies.model.repository import Model
 from policies.model.service import Service
 from policies.model.source import Location
+from policies.model.supply import Supplies, Supply
 from policies.rule import Example, Finding, Gap, Rule
 from policies.rules.code._forbidden import bans
-from policies.rules.code._supply import Supplies, Supply
 
 _INSTALLERS = ("pip", "setuptools", "pkg_resources", "wheel")  # lock files leave them out
 # Programs that load a user's code into their own environment.

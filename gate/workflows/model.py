@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from gate.readers.ci import read_pipelines
 from gate.readers.clusters import read_destinations, read_topologies
+from gate.readers.deliveries import read_deliveries
 from gate.readers.dockerfile import read_dockerfiles
 from gate.readers.env_reads import read_env_reads
 from gate.readers.hardening import read_hardening
@@ -30,6 +31,7 @@ _READERS = (
     read_hardening,
     read_processes,
     read_topologies,
+    read_deliveries,
     read_packages,
     read_python,
     read_migrations,

@@ -30,6 +30,11 @@ def known_start(text: str, replaced: Sequence[str] = (), key: object = "") -> st
     return text[: min(starts)] if starts else text
 
 
+def placeholder_in(text: str) -> str:
+    """The first part that is written as one; empty if there is none."""
+    return next((found[0] for found in _MARKER.finditer(text) if UNKNOWN not in found[0] and found[0] != "ko://"), "")
+
+
 def is_unknown(text: str, replaced: Sequence[str] = (), key: object = "") -> bool:
     return known_start(text, replaced, key) != text
 

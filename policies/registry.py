@@ -29,6 +29,10 @@ def _may_have_a_level(model: Model) -> bool:
     )
 
 
+def _compiles(model: Model) -> bool:
+    return any(command.program in ("go", "cargo") for one in model.dockerfiles for command in one.commands)
+
+
 def _has_hooks(model: Model) -> bool:
     held = (one for destination in model.destinations for one in destination.cluster.objects)
     return any(one.kind in (*_WEBHOOKS, "MutatingAdmissionPolicy") for one in held)
@@ -70,8 +74,17 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "wiring/traffic-blocked": _standing("NetworkPolicy"),
     "wiring/container-script": lambda model: model.faults,
     "image/": lambda model: model.dockerfiles,
+    "image/foreign-packages": lambda model: any(len(one.stages) > 1 for one in model.dockerfiles),
+    **dict.fromkeys(("image/binary-linkage", "image/missing-system-data"), _compiles),
+    "ci/empty-value": lambda model: any(pipeline.blanks for pipeline in model.pipelines),
+    "ci/filtered-need": lambda model: any(pipeline.absences for pipeline in model.pipelines),
+    "ci/skipped-deploy": lambda model: any(job.condition for job in model.jobs()),
+    "ci/cancelled-deploy": lambda model: any(job.cancelled_by for job in model.jobs()),
+    "ci/missing-": lambda model: model.pipelines,
     "kubectl/missing-object": lambda model: model.absences,
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
+    "env/unexpanded-reference": lambda model: any(process.unexpanded for process in model.processes),
+    "env/unusable-value": lambda model: any(start.unusable for start in model.starts),
     "migration/": lambda model: model.histories,
     **dict.fromkeys(OF_NEW_REVISIONS, lambda model: model.migration_changes),
     "db/": lambda model: model.observed,

@@ -1,10 +1,14 @@
 """CI pipelines, in one form for GitHub Actions and GitLab CI."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from policies.model.blanks import Blank
 from policies.model.shell import Command, Script
 from policies.model.source import Env, Location, Value
+
+UNTAGGED = "untagged"  # a GitLab job's runner when it names none: most often one that GitLab hosts
 
 
 class Interpolation(NamedTuple):
@@ -43,6 +47,49 @@ class Container(NamedTuple):
     image: Value
     env: Mapping[str, Value] = {}
     name: str = ""
+    keeps_entrypoint: bool = True
+
+
+class Occasion(NamedTuple):
+    """One way in which a pipeline starts. What is not known is empty."""
+
+    event: str  # in its platform's words: `push`, `pull_request`, `merge_request_event`
+    ref: str = ""  # `refs/heads/main`; the name `other` stands for each that the pipeline does not mention
+
+    @property
+    def shown(self) -> str:
+        kind, _, name = self.ref.removeprefix("refs/").partition("/")
+        if self.event != "push" or not name:
+            return f"`{self.event}`"
+        return "a tag" if kind == "tags" else "a push to another branch" if name == "other" else f"a push to `{name}`"
+
+
+class Permissions(NamedTuple):
+    """What a job's GITHUB_TOKEN may write."""
+
+    writes: frozenset[str] = frozenset()  # `*` for everything
+    at: Location | None = None  # None when the repository's settings decide, which never grant `id-token`
+
+    def lacks(self, scope: str) -> bool:
+        return self.writes.isdisjoint((scope, "*")) and (bool(self.at) or scope == "id-token")
+
+
+class Lock(NamedTuple):
+    """A `concurrency` group or a `resource_group`."""
+
+    at: Location
+    is_per_run: bool = False  # its name holds the commit or the run, so it keeps no two apart
+
+
+class Absence(NamedTuple):
+    """A GitLab job is in a pipeline, and one that it needs is not."""
+
+    job: str
+    need: Value
+    filter: Location  # what leaves the needed job out
+    occasion: Occasion
+    depends_on: str = ""  # `changes`, or a variable; empty if the occasion alone settles it
+    is_meant_to_run: bool = False  # the job is there for such pipelines, and none of them can be made
 
 
 class Job(NamedTuple):
@@ -60,6 +107,24 @@ class Job(NamedTuple):
     condition: Value | None = None
     tolerated: Location | None = None  # the setting that lets the pipeline go on, and pass, when this job fails
     reads: str = ""  # its `outputs` as written
+    runs: Mapping[Occasion, bool | None] = {}  # by its own `if` or `rules`; where it is not listed, it does
+    is_manual: bool = False
+    runner: str = ""  # the label of one that the platform hosts; empty for any other
+    permissions: Permissions | None = None  # None where a caller out of sight decides
+    locks: tuple[Lock, ...] = ()
+    cancelled_by: Location | None = None  # the setting that lets a newer run stop it midway
+    no_checkout: Location | None = None  # GitLab's `GIT_STRATEGY: none`
+    artifacts: tuple[Value, ...] = ()  # GitLab: the paths that it keeps
+    receives: tuple[str, ...] | None = None  # GitLab: the jobs whose artifacts it is handed; None if not all are known
+    has_cache: bool = False  # GitLab's, which may bring files from other jobs
+    is_partial: bool = False  # only the steps that concern one project of the repository are here
+
+    @property
+    def outlives_needs(self) -> bool:
+        """Whether its `if` takes the place of GitHub's own, which skips it after a job that was skipped."""
+        return bool(
+            self.condition and re.search(r"(?i)(always|cancelled|failure) *\(|! *success *\(", self.condition.text)
+        )
 
     @property
     def commands(self) -> tuple[Command, ...]:
@@ -70,6 +135,18 @@ class Pipeline(NamedTuple):
     path: str
     jobs: tuple[Job, ...]
     triggers: tuple[str, ...] = ()
+    occasions: tuple[Occasion, ...] = ()
+    blanks: tuple[Blank, ...] = ()
+    absences: tuple[Absence, ...] = ()
+    elsewhere: tuple[Job, ...] = ()  # the jobs that other projects of the repository answer for
+
+    @property
+    def every_job(self) -> tuple[Job, ...]:
+        return self.jobs + self.elsewhere
+
+    def may_run(self, *jobs: Job) -> list[Occasion]:
+        """The occasions on which none of these jobs is surely left out by its own condition."""
+        return [one for one in self.occasions if all(job.runs.get(one) is not False for job in jobs)]
 
     def before(self, job: Job) -> list[Job]:
         """Every job that has ended when this one starts."""

@@ -128,3 +128,4 @@ class Script(NamedTuple):
     env: Env = Env()  # as it leaves them
     place: Place = Place()
     free: tuple[Value, ...] = ()  # variables that it expands with no default, and that nothing in sight has set
+    is_unread: bool = False  # it is for another shell, or does not parse

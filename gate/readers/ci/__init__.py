@@ -74,8 +74,14 @@ def _own_jobs(reading: Reading, pipeline: Pipeline) -> Pipeline:
                 project in own or bool(s.uses and "setup" not in s.uses.text)
                 for s, own in zip(job.steps, served, strict=True)
             )
-            jobs.append(job._replace(steps=tuple(compress(job.steps, is_kept))))
-    return pipeline._replace(jobs=tuple(jobs))
+            jobs.append(job._replace(steps=tuple(compress(job.steps, is_kept)), is_partial=True))
+    whole = {job.id for job in jobs if not job.is_partial}
+    return pipeline._replace(
+        jobs=tuple(jobs),
+        blanks=tuple(blank for blank in pipeline.blanks if blank.arrivals[-1].job.id in whole),
+        absences=tuple(absence for absence in pipeline.absences if absence.job in whole),
+        elsewhere=tuple(job for job in pipeline.jobs if job.id not in whole),
+    )
 
 
 def _projects_of(reading: Reading, step: Step) -> set[str]:

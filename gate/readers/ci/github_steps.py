@@ -1,13 +1,26 @@
 """The steps of a GitHub job, with local composite actions in the place of their `uses:`."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from gate.readers.ci.documents import ACTION, Kind, may_be_for_windows
-from gate.readers.ci.expressions import Result, Scope, as_value, condition, context, evaluate, fill, value_of
+from gate.readers.ci.expressions import (
+    Result,
+    Scope,
+    as_value,
+    condition,
+    context,
+    evaluate,
+    fill,
+    value_of,
+    values_read,
+)
+from gate.readers.ci.github_contexts import closed, env_context, inputs_context, steps_context
 from gate.readers.ci.runner import Runner
 from gate.readers.shell import read_script
+from policies.model.blanks import Blank
 from policies.model.node import Node
 from policies.model.pipeline import Step
 from policies.model.shell import CHECKOUT, Place, Script
@@ -22,6 +35,13 @@ _SCRIPT_INPUTS = {
     "appleboy/ssh-action": "script",
     "nick-fields/retry": "command",
     "nick-invision/retry": "command",
+}
+
+# All the outputs of the actions whose outputs are most often guessed at.
+_OUTPUTS = {
+    "docker/metadata-action": "version tags tag-names labels annotations json bake-file bake-file-tags "
+    "bake-file-labels bake-file-annotations",
+    "docker/build-push-action": "digest imageid metadata",
 }
 
 
@@ -47,26 +67,38 @@ def variables(node: Node, scope: Scope) -> dict[str, Result]:
     return {name: result._replace(at=result.at or child.at) for name, child, result in results}
 
 
-def inputs_of(declared: Node, given: Mapping[str, Result], scope: Scope) -> Result:
-    defaults = {name: evaluate(one["default"], scope) for name, one in declared.items() if "default" in one}
-    return context({**defaults, **given})
-
-
 def tolerance(node: Node, scope: Scope) -> Location | None:
     setting = node["continue-on-error"]
     return setting.key_at._replace(length=len("continue-on-error")) if evaluate(setting, scope).value is True else None
 
 
-def read_steps(steps: Node, frame: Frame) -> Iterator[Step]:
+def read_steps(steps: Node, frame: Frame, outputs: Mapping[str, Node]) -> tuple[list[Step], dict[str, Result]]:
+    """With the `outputs` of the job or action, which are worked out once the steps have run."""
+    ended: dict[str, Result] = {}
+    read = list(_steps(steps, frame, ended))
+    scope = _scope(frame, _inherited(frame), ended)
+    return read, {name: evaluate(node, scope) for name, node in outputs.items()}
+
+
+def _inherited(frame: Frame) -> dict[str, Result]:
+    exported = {name: Result(value.text, at=value.at) for name, value in frame.runner.exported.items()}
+    return {**frame.env, **exported, **frame.caller_env}
+
+
+def _scope(frame: Frame, env: Mapping[str, Result], ended: Mapping[str, Result]) -> Scope:
+    return {**frame.scope, "env": env_context(frame.runner, env), "steps": steps_context(frame.runner.blanks, ended)}
+
+
+def _steps(steps: Node, frame: Frame, ended: dict[str, Result]) -> Iterator[Step]:
     runner = frame.runner
-    outputs: dict[str, Result] = {}
     for node in steps:
-        exported = {name: Result(value.text, at=value.at) for name, value in runner.exported.items()}
-        env = {**frame.env, **exported, **frame.caller_env}
-        scope = {**frame.scope, "env": context(env), "steps": context(outputs)}
-        own = variables(node["env"], scope)
-        scope["env"] = context(env | own)
+        env = _inherited(frame)
+        own = variables(node["env"], _scope(frame, env, ended)) if node["env"] else {}
+        scope, name = _scope(frame, env | own, ended), node["id"].text
+        ended[name] = Result()
         if (runs := condition(node["if"], scope)) is False or not isinstance(node.value, dict):
+            if runner.blanks.is_tracing:
+                runner.blanks.stopped.append((values_read(node["if"], scope), node.at))
             continue
         runner.open |= isinstance(node["env"].value, str)
         inner = frame._replace(
@@ -79,13 +111,32 @@ def read_steps(steps: Node, frame: Frame) -> Iterator[Step]:
         step = _step(node, env | own, inner)
         if "run" in node:
             step = _run(step, node, inner)
-            outputs[node["id"].text] = runner.after_script(step.script, node["run"].text, inner.surely)
+            written = runner.after_script(step.script, node["run"].text, inner.surely)
+            outputs = {key: Result(value.text, _secrets_in(key, step, env | own)) for key, value in written.items()}
+            is_closed = UNKNOWN not in "".join(outputs) and runner.shows_all_outputs(step.script, node["run"].text)
             yield step
         elif step.uses and (action := _composite(step.uses, inner)):
-            yield from _action_steps(action, node, step.uses, inner)
-        elif step.uses:
-            yield _with_script_input(step, node["with"], inner)
-            runner.after_action(step, frame.root)
+            inner_steps, outputs = _action_steps(action, node, step.uses, inner)
+            is_closed = True
+            yield from inner_steps
+        else:
+            outputs, is_closed = dict.fromkeys(_OUTPUTS.get(step.action, "").split(), Result()), step.action in _OUTPUTS
+            if step.uses:
+                yield _with_script_input(step, node["with"], inner)
+                runner.after_action(step, frame.root)
+        known = closed(runner.blanks, outputs, "unwritten-output", f"steps.{name}.outputs", name, node["id"])
+        ended[name] = context({"outputs": known if is_closed else context(outputs)})
+
+
+def _secrets_in(name: str, step: Step, env: Mapping[str, Result]) -> tuple[Value, ...]:
+    """The secrets that one `echo` puts into an output as they are."""
+    found = re.search(rf"""(?m)^ *echo ["']?{re.escape(name)}=([^(`|\n]*)>> *\S*GITHUB_OUTPUT""", step.reads)
+    line = found[1] if found else ""
+    reads = [read for pasted in step.interpolations if pasted.expression in line for read in pasted.reads]
+    assigned = {key for key, _ in step.script.assignments}
+    for variable in {bare or braced for bare, braced in re.findall(r"\$(\w+)|\$\{(\w+)\}", line)} - assigned:
+        reads += env[variable].reads if variable in env else ()
+    return tuple(read for read in reads if read.text.startswith("secrets."))
 
 
 def _step(node: Node, env: Mapping[str, Result], frame: Frame) -> Step:
@@ -118,9 +169,17 @@ def _run(step: Step, node: Node, frame: Frame) -> Step:
     own = runner.own_variables(step.at)
     if action_path := frame.scope["github"].value.get("action_path"):
         own["GITHUB_ACTION_PATH"] = Value(action_path.text, step.at)
+    blanks, key = runner.blanks, (*frame.via, step.at)
+    for name, read in blanks.free.get(key, {}).items() if blanks.is_tracing and not runner.open else ():
+        if name not in step.env.values:
+            own[name] = Value(blanks.text_for(Blank("unset", f"${name}", read.at, is_optional=True)), read.at)
     is_exact = UNKNOWN not in text.value and (bool(named or runner.shell) or not may_be_for_windows(text.value))
     script = read_script(runner.reading, text, step.env.plus(own), place, shell, is_exact)
     script = script._replace(unset=tuple(name for name in script.unset if not runner.may_have_set(name.text)))
+    if script.free and not script.env.open and not blanks.is_tracing:
+        told = {name.text for name in script.unset}
+        free = (name for name in script.free if name.text not in told and not runner.may_have_set(name.text))
+        blanks.free.setdefault(key, {}).update((name.text, name) for name in free)
     return step._replace(script=script, interpolations=tuple(pasted))
 
 
@@ -149,10 +208,12 @@ def _composite(uses: Value, frame: Frame) -> Node | None:
     return action if action and action["runs"]["using"].text == "composite" else None
 
 
-def _action_steps(action: Node, node: Node, uses: Value, frame: Frame) -> Iterator[Step]:
-    inputs = inputs_of(action["inputs"], variables(node["with"], frame.scope), frame.scope)
+def _action_steps(action: Node, node: Node, uses: Value, frame: Frame) -> tuple[list[Step], dict[str, Result]]:
+    given = variables(node["with"], frame.scope)
+    inputs = inputs_context(frame.runner.blanks, action["inputs"], given, frame.scope, node)
     scope = {**frame.scope, "inputs": inputs, "github": github_context(uses.text)}
-    return read_steps(action["runs"]["steps"], frame._replace(scope=scope, defaults=(), via=(*frame.via, uses.at)))
+    inner = frame._replace(scope=scope, defaults=(), via=(*frame.via, uses.at))
+    return read_steps(action["runs"]["steps"], inner, {name: one["value"] for name, one in action["outputs"].items()})
 
 
 def github_context(action_folder: str | None = None) -> Result:

@@ -103,6 +103,7 @@ class _Reader:
                 artifacts=tuple(
                     path.as_value() for path in self.config.flattened(self._setting(node, "artifacts")["paths"])
                 ),
+                has_cache=bool(self._setting(node, "cache")),
                 receives=self._receives(node, earlier),
             )
             entries = self.config.flattened(node["parallel"]["matrix"])

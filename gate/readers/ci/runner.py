@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from gate.readers.ci.expressions import Result, context
+from gate.readers.ci.blanks import Blanks
 from gate.readers.reading import Reading
 from policies.model.pipeline import Step
 from policies.model.shell import CHECKOUT, Command, Place, Script
@@ -24,10 +24,16 @@ _EXPORTS = {
     "azure/aks-set-context": "KUBECONFIG",
 }
 
+# Programs that set no output of a step by themselves.
+_PLAIN = (
+    r"echo|printf|cat|tee|date|git|cut|tr|sed|awk|grep|head|tail|sort|wc|jq|yq|basename|dirname|sha\d+sum|base64|ls|pwd"
+    r"|mkdir|cp|mv|rm|sleep|curl|docker|kubectl|helm|kustomize|aws|gcloud|az|gh|pip3?"
+)
+
 
 class Runner:
-    def __init__(self, reading: Reading, workspace: Place, shell: str, is_open: bool) -> None:
-        self.reading, self.workspace, self.open = reading, workspace, is_open
+    def __init__(self, reading: Reading, workspace: Place, shell: str, is_open: bool, blanks: Blanks) -> None:
+        self.reading, self.workspace, self.open, self.blanks = reading, workspace, is_open, blanks
         self.shell = shell  # the default one; empty when the runner's system is unknown
         self.exported: dict[str, Value] = {}
         self._tools: set[str] = set()
@@ -47,7 +53,7 @@ class Runner:
             self.open = True
         self.open |= any("exportVariable" in value.text for value in inputs.values())
 
-    def after_script(self, script: Script, source: str, surely: bool) -> Result:
+    def after_script(self, script: Script, source: str, surely: bool) -> dict[str, Value]:
         """Takes up what the step wrote to `$GITHUB_ENV`, and gives its outputs."""
         for name, value in _settings(script, _FILES["GITHUB_ENV"]):
             if UNKNOWN in name:
@@ -56,8 +62,21 @@ class Runner:
                 self.exported[name] = value if surely else value._replace(text=UNKNOWN)
         writes = any(file == _FILES["GITHUB_ENV"] for file, _ in script.written)
         self.open |= ("GITHUB_ENV" in source and not writes) or any(map(self._may_export, script.commands))
-        outputs = _settings(script, _FILES["GITHUB_OUTPUT"]) if surely else ()
-        return context({"outputs": context({name: Result(value.text) for name, value in outputs})})
+        outputs = _settings(script, _FILES["GITHUB_OUTPUT"])
+        return {name: value if surely else value._replace(text=UNKNOWN) for name, value in outputs}
+
+    def shows_all_outputs(self, script: Script, source: str) -> bool:
+        """Whether nothing but the script's own redirects can set an output."""
+        followed = {call for command in script.commands for call in command.via}
+        programs = (command for command in script.commands if command.at not in followed)
+        is_written = any(file == _FILES["GITHUB_OUTPUT"] for file, _ in script.written)
+        return (
+            bool(script.commands)
+            and (self.open or not script.env.open)
+            and (is_written or "GITHUB_OUTPUT" not in source)
+            and not any(UNKNOWN in file or "GITHUB_OUTPUT" in value.text for file, value in script.written)
+            and all(re.fullmatch(_PLAIN, one.program) and "set-output" not in "".join(one.args) for one in programs)
+        )
 
     def may_have_set(self, name: str) -> bool:
         """A setup action exports its own tool's variables, as `GOROOT` or `UV_CACHE_DIR`."""

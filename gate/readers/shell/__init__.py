@@ -29,7 +29,7 @@ def read_script(
     else:
         reading.skip(text.at, f"only sh and bash are read, and this runs in {program}")
     if not tree:
-        return Script(env=env._replace(open=True), place=place)
+        return Script(env=env._replace(open=True), place=place, is_unread=True)
     start = new_shell(State(env, place), [Value(flag, text.at) for flag in flags], ())
     return analyse(reading, text.at, start, lambda shell, state, context: shell.run(tree, state, context), tried)
 

@@ -59,6 +59,7 @@ def source(interpreter: "Interpreter", words: Sequence[Value], state: State, con
     text = reading.source(found[0]) if found and not rewritten else None
     # A file of settings need not be valid shell to the end, and then what it sets is unknown.
     if not found or not text or not (tree := parsed(reading, text, exact=bool(shebang(text)) or ".env" not in name)):
+        interpreter.records.sets_unseen = True
         return state.opened(words[0].at)._replace(options=state.options | {"errexit", "pipefail"}, status=0)
     inner = state.with_array("BASH_SOURCE", [Value(found[1], words[1].at)])
     end = _run_body(interpreter, tree, words[0], inner.with_array("@", words[2:]) if words[2:] else inner, context)
@@ -68,7 +69,7 @@ def source(interpreter: "Interpreter", words: Sequence[Value], state: State, con
 def evaluate(interpreter: "Interpreter", words: Sequence[Value], state: State, context: Context) -> State | None:
     code = Value(" ".join(word.text for word in words[1:]), words[-1].at if len(words) < 3 else words[1].at)
     if not code.known:
-        state = state.opened(words[0].at)
+        state, interpreter.records.sets_unseen = state.opened(words[0].at), True
     if code.text.lstrip().startswith(UNKNOWN):
         return state.ended(None if context.tested else 0)
     tree = parsed(interpreter.reading, embedded(interpreter.reading, code), exact=False)

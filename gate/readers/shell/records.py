@@ -21,10 +21,12 @@ class Records:
         self.followed: Counter[str] = Counter()  # the statements walked in each script file
         self.assignments: list[tuple[str, Value]] = []
         self.unset: dict[str, Value] = {}
+        self.free: dict[str, Value] = {}
         self.written: list[tuple[str, Value]] = []
         self.functions: dict[int, Function] = {}  # by the identity of the body
         self.called: set[int] = set()
         self.may_exit_badly = self.reads_clock = False
+        self.sets_unseen = False  # code that was not read may have set variables
 
 
 class Trial(NamedTuple):

@@ -73,6 +73,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "wiring/stray-endpoints": lambda model: any(one.services and one.pods[1:] for one in model.topologies),
     "wiring/traffic-blocked": _standing("NetworkPolicy"),
     "wiring/container-script": lambda model: model.faults,
+    "wiring/unwritable-path": lambda model: model.writes,
     "image/": lambda model: model.dockerfiles,
     "image/foreign-packages": lambda model: any(len(one.stages) > 1 for one in model.dockerfiles),
     **dict.fromkeys(("image/binary-linkage", "image/missing-system-data"), _compiles),

@@ -10,6 +10,9 @@ from policies.model.shell import Command
 from policies.model.source import Env, Location, Value
 from policies.model.spec import Spec
 
+# What code makes of a variable's text.
+Parsed = Literal["int", "float", "bool", "json", "duration"]
+
 
 class EnvRead(NamedTuple):
     at: Location
@@ -20,6 +23,7 @@ class EnvRead(NamedTuple):
     aliases: tuple[str, ...] = ()  # other names that will do
     any_case: bool = False
     number: bool = False  # the value is parsed as a number
+    cleaned: bool = False  # the code strips its ends
 
     def found_in(self, values: Mapping[str, Value]) -> Value | None:
         if self.any_case:
@@ -62,6 +66,8 @@ class Start(NamedTuple):
     process: Process | None = None
     job: Job | None = None
     step: Step | None = None
+    unusable: tuple[tuple[EnvRead, Parsed], ...] = ()  # the reads whose value the code fails to parse as it starts
+    expands: bool = False  # the code may expand references in its variables by itself
 
 
 def is_database_url(spec: Spec, name: str) -> bool:

@@ -1,13 +1,13 @@
 """What a container runs, and the variables that it receives."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from policies.model.image import Dockerfile
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.node import Node
 from policies.model.shell import Script
-from policies.model.source import Env, Location
+from policies.model.source import Env, Location, Value
 from policies.model.spec import ServiceSpec
 
 
@@ -21,6 +21,18 @@ class Deployed(NamedTuple):
     service_links: Mapping[str, KubeObject] = {}
 
 
+class Unexpanded(NamedTuple):
+    """A reference to a variable that the kubelet leaves as it is written."""
+
+    name: str
+    written: str  # `$(NAME)`, `${NAME}` or `$NAME`
+    holder: str  # the variable in whose value it stands; empty in `command` and `args`
+    value: Value
+    # `later`: it is set further down. `syntax`: only `$(NAME)` is expanded. `fetched`: not in a ConfigMap or a Secret.
+    why: Literal["later", "unset", "syntax", "fetched"]
+    is_sure: bool = True  # no source that is out of sight may set it first
+
+
 class Process(NamedTuple):
     """A container of a manifest, or the final stage of a Dockerfile that no container uses."""
 
@@ -32,6 +44,7 @@ class Process(NamedTuple):
     env: Env = Env()  # without the base image's variables and the service links
     secret_names: frozenset[str] = frozenset()  # the variables whose values come from a Secret
     script: Script = Script()
+    unexpanded: tuple[Unexpanded, ...] = ()
 
     @property
     def at(self) -> Location:

@@ -14,7 +14,7 @@ def read_env_reads(reading: Reading, model: Model) -> Model:
     from gate.readers.env_reads.codebase import Codebase
     from gate.readers.env_reads.starts import Starts
 
-    code = Codebase(reading, model.code)
+    code = reading.codebase = Codebase(reading, model.code)
     code.read_all(paths)
     finder = Starts(code, model)
     starts: list[Start] = []

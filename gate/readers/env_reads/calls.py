@@ -30,6 +30,7 @@ from gate.readers.env_reads.values import (
 from policies.patterns import lazy_pattern
 
 _LOOKS_LIKE_VARIABLE = lazy_pattern(r"[A-Z][A-Z\d_]+")
+_CLEANS = lazy_pattern(r"[lr]?strip|[tT]rim\w*|replace\w*|removesuffix")
 EXITS = re.compile(r"_?[Ee]xit|quit|abort|panic|(?:Fatal|Panic)(?:f|ln|w)?")
 ROUTES = re.compile(r"route|get|post|put|patch|delete|websocket|api_route|Handle(?:Func)?", re.I)
 DEEPEST_WRAPPER = 3
@@ -64,6 +65,9 @@ class Calls(Expressions):
             return self.as_thing(any_of(tests), node)
         if word in ("append", "push") and self.flow and isinstance(node.func, ast.Attribute):
             self.bind(node.func.value, self.grown(owner))
+        for cleaned in (owner, *call.args[:1]) if _CLEANS.fullmatch(word) else ():
+            for read in cleaned.reads if isinstance(cleaned, Got) else ():
+                read.cleaned = True
         if isinstance(owner, Got) and word in ("strip", "lower", "upper", "trim"):
             return owner if owner.unset != "none" else None
         if word == "items" and isinstance(owner, Table):

@@ -27,6 +27,7 @@ class Codebase:
         self._mentions = cache(lambda path: any(word in self.text(path) for word in self._language(path).mentions))
         self._lines = cache(lambda path: self.text(path).split("\n"))
         self._sharing = cache(lambda path: [path, *self._language(path).shares_names_with(path)])
+        self.tree = cache(lambda path: self._language(path).tree(path))
         self.imports = cache(lambda path: tuple(self._language(path).imports(path)))
 
     def read_all(self, paths: Iterable[str]) -> None:
@@ -45,7 +46,7 @@ class Codebase:
         if path not in self.sources:
             source = self.sources[path] = Source(path, self._language(path))
             with self.reading.guard(path):
-                if tree := source.language.tree(path):
+                if tree := self.tree(path):
                     Walker(self, source, source.names, source.scope).block(tree.body)
             source.scope.mark_required()
             source.as_main.mark_required()

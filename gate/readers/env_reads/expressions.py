@@ -142,6 +142,7 @@ class Expressions(Frame, ABC):
             with self.under(self.flow_if(negated(test))):
                 other = self.value(operand)
             if isinstance(result, Got) and result.unset != "other" and not isinstance(other, Test):
+                result.reads[0].skips_empty = True
                 result = fall_back(result.reads, other)._replace(verbatim=result.verbatim)
             elif test is False:
                 result = other

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from gate.readers.env_reads.source import Codebase, EnvFile, Source
 from gate.readers.env_reads.values import Constant, Got, Imported, Names, Read, Scope, Test, Thing, text_of
 from gate.readers.python.syntax import locate
+from policies.model.env_read import Parsed
 from policies.model.source import UNKNOWN, Location, Value
 from policies.patterns import lazy_pattern
 
@@ -52,6 +53,13 @@ class Frame:
             self.demand(got.reads)
         return got and got._replace(unset="other")
 
+    def parse(self, value: Thing, kind: Parsed | None) -> None:
+        """The code fails here if the variable's text is not of this kind."""
+        if kind and isinstance(value, Got) and value.verbatim:
+            value.reads[0].parsed.add(kind)
+            if self.flow is None:
+                self.scope.parses.append((value.reads[0], kind))
+
     def set_variable(self, name: Thing, value: Thing, at: Location) -> None:
         if text := text_of(self.code.follow(name)):
             given, before = text_of(value) or UNKNOWN, self.source.sets.get(text)
@@ -82,6 +90,7 @@ class Frame:
             self.demand([read], surely)
         if self.flow is None:
             self.scope.reads += scope.reads
+            self.scope.parses += scope.parses
             self.scope.calls += scope.calls
             self.scope.handlers += scope.handlers
             self.scope.branches += scope.branches

@@ -63,11 +63,13 @@ class _Go(Lowering):
             case "type_spec":
                 return self._struct(field_text(node, "name"), node.child_by_field_name("type"))
             case "function_declaration" | "method_declaration":
-                owner = "." if node.type == "method_declaration" else ""
-                return [assign(owner + field_text(node, "name"), placed(self._function(node), node))]
+                made, receiver = self._function(node), re.findall(r"\w+", field_text(node, "receiver"))
+                made.receiver = "".join(receiver[:1])  # type: ignore[attr-defined]
+                owner = f".{receiver[-1]}." if receiver else ""  # a method is named `.Server.Start`
+                return [assign(owner + field_text(node, "name"), placed(made, node))]
             case "short_var_declaration" | "assignment_statement":
                 return self._assignment(node)
-            case "expression_statement" | "go_statement":
+            case "expression_statement" | "go_statement" | "send_statement":
                 return [ast.Expr(value) for value in self.expressions(node)]
             case "if_statement":
                 return self._sequence([node])
@@ -163,7 +165,9 @@ class _Go(Lowering):
                 return ast.UnaryOp(ast.Not(), operand) if field_text(node, "operator") == "!" else operand
             case "composite_literal":
                 body = node.child_by_field_name("body")
-                return self.expression(body) if parts(body) else self.field(node, "type")
+                made = self.expression(body) if parts(body) else self.field(node, "type")
+                made.struct = self.field(node, "type")  # type: ignore[attr-defined]
+                return made
             case "literal_value":
                 pairs = [part for part in parts(node) if part.type == "keyed_element"]
                 if not pairs:

@@ -23,6 +23,7 @@ from gate.readers.env_reads.values import (
     text_of,
     truth,
 )
+from policies.model.env_read import Parsed
 from policies.model.regions import is_global_service
 from policies.model.source import Location, Value
 from policies.patterns import lazy_pattern
@@ -56,6 +57,7 @@ _LOADERS = lazy_pattern(
     r"|@next/env\.loadEnvConfig|starlette\.config\.Config"
 )
 _NUMBERS = ("int", "float", "Atoi", "ParseInt", "ParseUint", "ParseFloat")
+_PARSERS: dict[str, Parsed] = {"int": "int", "float": "float", "json.loads": "json"}
 # These fail on a missing value, wherever they are from, by the position of that argument.
 _NEEDS_VALUE = {
     **dict.fromkeys((*_NUMBERS, "ParseDuration", "ParseBool", "loads", "b64decode", "Path", "URL", "Fernet"), 0),
@@ -66,6 +68,8 @@ _NEEDS_VALUE = {
 
 def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> Thing:
     name, first = callee.name, call.get(0, "")
+    if len(call.args) == 1 and not call.keywords:
+        frame.parse(first, _PARSERS.get(name))
     if name == "require":
         module = frame.imported(text_of(first) or "")
         if module == Outside("dotenv/config"):
@@ -162,11 +166,16 @@ def _look_up(frame: Frame, lookup: Lookup, callee: Outside, call: Call) -> Thing
         return None
     read = got.reads[0]
     read.number |= callee.name.endswith((".int", ".float")) or call.get(None, "cast") == Outside("int")
+    cast = call.get(None, "cast")
+    kind = _PARSERS.get(cast.name if isinstance(cast, Outside) else callee.name.rpartition(".")[2])
+    frame.parse(got, kind if kind == "int" else None)  # django-environ takes nearly any text for a float
+    if kind or cast or callee.name.rpartition(".")[2] not in ("getenv", "get", "str", "config", "Env()"):
+        got = got._replace(verbatim=False)
     if "FileAware" in callee.name:
         read.aliases.append(read.name + "_FILE")
     scheme = maker.keywords.get(read.name)  # `environ.Env(DEBUG=(bool, False))`
     if call.has(lookup.default_at, "default"):
-        return fall_back(got.reads, call.get(lookup.default_at, "default"))._replace(verbatim=True)
+        return fall_back(got.reads, call.get(lookup.default_at, "default"))._replace(verbatim=got.verbatim)
     if isinstance(scheme, Items) or "**" in maker.keywords or "**" in call.keywords:
         return fall_back(got.reads, items_of(scheme)[-1])
     if callee.name == "dj_database_url.config":

@@ -18,12 +18,14 @@ from gate.readers.env_reads.values import (
     text_of,
 )
 from gate.readers.python.syntax import locate
+from policies.model.env_read import Parsed
 from policies.patterns import lazy_pattern
 
 _PROCESS_ENV = Outside("process.env")
 _GO_PARSER = lazy_pattern(
     r".*/(?:env(?:/v\d+)?\.Parse(?:As)?|(?:go-)?envconfig\.(?:Must)?Process|cleanenv\.ReadEnv)\(\)"
 )
+_GO_TYPES: dict[str, Parsed] = {"int": "int", "float": "float", "bool": "bool", "time.Duration": "duration"}
 # A Zod type that fails on `undefined`, and what lets it pass after all.
 _ZOD_TYPE = lazy_pattern(r"\.(?:string|enum|nativeEnum|number|url|email|literal|stringbool)\(\)")
 _ZOD_LENIENT = lazy_pattern(r"\.(?:optional|nullish|default|prefault|catch|or|coerce\.string)\(\)")
@@ -108,6 +110,8 @@ def _struct(frame: Frame, struct: Thing, nested: str, prefix: str, by_field_name
             continue
         got.reads[0].aliases += [*names[1:], *(option for option in options if option.isupper())]
         got.reads[0].number = kind.startswith(("int", "uint"))
+        got.reads[0].skips_empty = True
+        frame.parse(got, None if "file" in settings else _GO_TYPES.get(re.sub(r"^u|\d+$", "", kind)))
         default = tags.get("envDefault") or tags.get("env-default") or tags.get("default") or settings.get("default")
         if default:
             fall_back(got.reads, Constant(default, at))

@@ -18,8 +18,11 @@ from gate.readers.env_reads.values import (
     truth,
 )
 from gate.readers.python.syntax import locate
+from policies.model.env_read import Parsed
 
 _VERSION_OF_BASE = {"pydantic_settings.BaseSettings": 2, "pydantic.BaseSettings": 1, "pydantic.v1.BaseSettings": 1}
+_SCALARS: dict[str, Parsed] = {"int": "int", "float": "float", "bool": "bool"}
+_OWN_PARSING = {"enable_decoding", "env_parse_none_str", "parse_env_var", "json_loads"}
 # With any of these, a field may get its value from somewhere else.
 _OTHER_SOURCES = {
     *("secrets_dir", "toml_file", "yaml_file", "json_file", "alias_generator", "cli_parse_args", "fields"),
@@ -39,14 +42,19 @@ def read_settings(frame: Frame, made: Class) -> None:
             frame.load((text_of(name) or "").rpartition("/")[2] or _env_file_written_in(lineage))
     only_env = not (_OTHER_SOURCES & {*config, *(name for found in lineage for name in found.names.maps[0])})
     with frame.under(None, made.scope):
-        settings = _Settings(frame, version, config, only_env and not any(map(_fills_fields_in, lineage)))
+        settings = _Settings(
+            frame, version, config, only_env and not any(map(_fills_fields_in, lineage)), _validated(lineage)
+        )
         for owner, field in _fields(made):
             settings.read_field(owner, field, text_of(config.get("env_prefix")) or "", [])
     made.scope.mark_required()
 
 
 class _Settings:
-    def __init__(self, frame: Frame, version: int, config: dict[str, Thing], only_env: bool) -> None:
+    def __init__(
+        self, frame: Frame, version: int, config: dict[str, Thing], only_env: bool, validated: set[str]
+    ) -> None:
+        self.validated = validated  # the fields that have validators of their own
         self.frame, self.version, self.config, self.only_env = frame, version, config, only_env
         self.any_case = truth(config.get("case_sensitive")) is not True
         self.known_prefix = text_of(config["env_prefix"]) is not None if "env_prefix" in config else True
@@ -84,10 +92,21 @@ class _Settings:
         if got := self.frame.read(Constant(names[0], at), at):
             read = got.reads[0]
             read.any_case, read.aliases, read.number = self.any_case, [*names[1:], *wholes], annotation == "int"
+            read.skips_empty = "env_ignore_empty" in self.config
+            read.cleaned = name in self.validated or "str_strip_whitespace" in self.config or "Annotated" in annotation
+            self.frame.parse(got, self._parsed(annotation, read.cleaned))
             if has_default:
                 fall_back(got.reads, default)
             elif self.only_env and not (delimiter and annotation.lower().startswith(("dict", "mapping"))):
                 self.frame.demand(got.reads)
+
+    def _parsed(self, annotation: str, is_validated: bool) -> Parsed | None:
+        """A collection is decoded from JSON before any validator sees it."""
+        if not self.only_env or _OWN_PARSING & self.config.keys():
+            return None
+        if re.fullmatch(r"(?i)(?:typing\.)?(?:list|set|frozenset|tuple|dict)(?:\[[\w, .]*\])?", annotation):
+            return "json"
+        return None if is_validated or "*" in self.validated else _SCALARS.get(annotation)
 
     def _aliases(self, options: Call) -> list[str | None]:
         for key in ("env",) if self.version == 1 else ("validation_alias", "alias"):
@@ -128,6 +147,12 @@ def _annotated(owner: Class) -> Iterator[tuple[str, ast.AnnAssign]]:
             name = field.target.id
             if not name.startswith(("_", "model_config")) and "ClassVar" not in ast.unparse(field.annotation):
                 yield name, field
+
+
+def _validated(lineage: list[Class]) -> set[str]:
+    methods = (method for found in lineage for method in found.node.body)
+    decorators = " ".join(ast.unparse(one) for method in methods for one in getattr(method, "decorator_list", ()))
+    return set(re.findall(r"'([\w*]+)'", decorators)) | ({"*"} if "(*" in decorators else set())
 
 
 def _fills_fields_in(found: Class) -> bool:

@@ -101,7 +101,9 @@ class Starts:
         needs = program.needs(command.env.values) if matters else ()
         unmet = tuple(need for need in needs if not need.read.found_in(env.values))
         unread = tuple(found for found in sorted(near) if not self._is_mentioned(site, program, found))
-        return Start(command, env, program.reads, unmet, unread)
+        unusable = tuple(program.unusable(command.env.values))
+        expands = any("$" in value.text for value in command.env.values.values()) and program.expands
+        return Start(command, env, program.reads, unmet, unread, unusable=unusable, expands=expands)
 
     def _of_arguments(self, site: Site, script: Script) -> Start | None:
         """A migration that is handed `"$DATABASE_URL"`, which the shell leaves empty when it is not set."""

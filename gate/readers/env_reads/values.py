@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
-from policies.model.env_read import EnvRead
+from policies.model.env_read import EnvRead, Parsed
 from policies.model.source import Location, Value
 
 
@@ -15,14 +15,24 @@ class Read:
 
     def __init__(self, at: Location, name: str) -> None:
         self.at, self.name = at, name
-        self.required = self.falls_back = self.any_case = self.number = False
+        self.required = self.falls_back = self.any_case = self.number = self.cleaned = False
+        self.skips_empty = False  # an empty value counts as none
+        self.parsed: set[Parsed] = set()  # on any path
         self.default: Value | None = None
         self.aliases: list[str] = []
 
     def finished(self) -> EnvRead:
         aliases = tuple(dict.fromkeys(alias for alias in self.aliases if alias != self.name))
         return EnvRead(
-            self.at, self.name, self.required, self.default, self.falls_back, aliases, self.any_case, self.number
+            self.at,
+            self.name,
+            self.required,
+            self.default,
+            self.falls_back,
+            aliases,
+            self.any_case,
+            self.number,
+            self.cleaned,
         )
 
 
@@ -104,6 +114,7 @@ class Scope:
     def __init__(self) -> None:
         self.reads: list[Read] = []  # those that it surely makes
         self.demands: list[tuple[Read, bool]] = []  # those that it fails without, and whether it surely does
+        self.parses: list[tuple[Read, Parsed]] = []  # those whose text it surely parses, and fails if it cannot
         self.calls: list[Thing] = []  # those that it surely makes
         self.handlers: list[Thing] = []  # the functions that it hands to a server
         self.branches: list[tuple[Comparison, Scope]] = []  # what else it does when a comparison holds

@@ -26,7 +26,8 @@ from gate.readers.env_reads.values import (
 from policies.patterns import lazy_pattern
 
 _CATCHES = lazy_pattern(
-    r"(?:Base)?Exception|(?:Key|Lookup|Value|Type|Runtime|Validation|Env\w*|OS)Error|.*(?:Config|Undefined|Setting).*"
+    r"(?:Base)?Exception|(?:Key|Lookup|Value|Type|Runtime|Validation|Env\w*|OS|\w*Decode|Argument)Error"
+    r"|.*(?:Config|Undefined|Setting).*"
 )
 
 
@@ -39,7 +40,7 @@ class Walker(Calls):
 
     def enter(self, function: Function, call: Call | None = None) -> Scope:
         """Runs a function's body: with a call's arguments, or else with any."""
-        walker = Walker(self.code, self.code.source(function.path), function.names.new_child(), Scope())
+        walker = type(self)(self.code, self.code.source(function.path), function.names.new_child(), Scope())
         walker.depth = self.depth + bool(call)
         node, spec = function.node, function.node.args
         positional = [*spec.posonlyargs, *spec.args]
@@ -231,7 +232,7 @@ class Walker(Calls):
         missing = frozenset(read for read, surely in tried.demands if surely)
         self.scope.result = self.scope.result or tried.result
         if not only_fails(handler):
-            tried.calls, tried.demands, tried.branches = [], [], []
+            tried.calls, tried.demands, tried.branches, tried.parses = [], [], [], []
         self.merge(tried)
         with self.under(missing):
             self.block(handler)

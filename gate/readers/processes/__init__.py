@@ -11,7 +11,7 @@ from policies.model.image import Dockerfile, Launch
 from policies.model.image_name import ImageName
 from policies.model.process import Deployed, Process
 from policies.model.repository import Model
-from policies.model.shell import Place, Script
+from policies.model.shell import Command, Place, Script
 from policies.model.source import UNKNOWN, Env, Value
 
 # Public images that are given `args` alone, and the program that those go to.
@@ -59,16 +59,17 @@ def run_image(
     place: Place,
     entrypoint: Sequence[Value] = (),
     args: Sequence[Value] = (),
+    tried: Command | None = None,
 ) -> Script:
     """What starts in the image when `entrypoint` and `args` take the place of its own, by Docker's rules."""
     stage = dockerfile.final
     if entrypoint:
-        return read_command(reading, [*entrypoint, *args], env, place)
+        return read_command(reading, [*entrypoint, *args], env, place, tried)
     launch = stage.entrypoint if stage.entrypoint and _words(stage.entrypoint) else None if args else stage.cmd
     if launch and launch.script:
-        return read_script(reading, launch.script, env, place)
+        return read_script(reading, launch.script, env, place, tried=tried)
     words = [*_words(stage.entrypoint), *(args or _words(stage.cmd))]
-    return read_command(reading, words, env, place) if words else Script()
+    return read_command(reading, words, env, place, tried) if words else Script()
 
 
 def _image_alone(reading: Reading, dockerfile: Dockerfile, links: Links) -> Process:
@@ -93,7 +94,8 @@ def _container(reading: Reading, deployed: Deployed, link: Link, sources: Source
             command = [Value(program, container["args"].at)]
         script = read_command(reading, [*command, *args], env, place) if command else Script()
     own = not (command or args) or bool(dockerfile and _repeats_image(dockerfile, command, args))
-    return Process(deployed, dockerfile, link.service, link.inferred, own, env, frozenset(variables.secret), script)
+    secret, unexpanded = frozenset(variables.secret), variables.unexpanded()
+    return Process(deployed, dockerfile, link.service, link.inferred, own, env, secret, script, unexpanded)
 
 
 def _repeats_image(dockerfile: Dockerfile, command: Sequence[Value], args: Sequence[Value]) -> bool:

@@ -91,7 +91,7 @@ class Likeness:
         if len(self._dockerfiles) == 1:
             dockerfile, rivals = self._dockerfiles[0], self._names
             is_main = _own_name(dockerfile.path) in ("", "app") or _home(dockerfile) in self._homes_of(repository)
-        elif len(homes := self._homes_of(repository)) == 1 and len(here := self._by_home.get(min(homes), ())) == 1:
+        elif len(homes := self._homes_of(repository)) == 1 and len(here := self._by_home.get(min(homes), [])) == 1:
             dockerfile, rivals, is_main = here[0], self._names_at[min(homes)], True
         else:
             return None

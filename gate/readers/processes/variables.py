@@ -7,14 +7,18 @@ from functools import cached_property
 
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.node import Node
-from policies.model.process import Deployed
+from policies.model.process import Deployed, Unexpanded
 from policies.model.source import UNKNOWN, Location, Value
+from policies.model.supplied import SECRET_MAKERS, Supplied, made_by
 from policies.patterns import lazy_pattern
 
 # Annotations and labels that ask a webhook to add variables, or to wrap the command in something that does.
 _INJECTOR = lazy_pattern(r"vault|inject|doppler|infisical|1password|akeyless|berglas|secrets?-init|podpreset")
 _MESH = lazy_pattern(r"istio\.io/|linkerd\.io/|kuma\.io/")
 _REFERENCE = lazy_pattern(r"\$\$|\$\(([^)]*)\)")
+_VARIABLE = lazy_pattern(r"[A-Z][A-Z\d_]*")
+_IN_ANY_SYNTAX = lazy_pattern(r"(?<![$\\])\$(?:\{(\w+)\}|\((\w+)\)|([A-Z]\w+))")
+_OF_A_SERVICE = lazy_pattern(r"\w+_SERVICE_(?:HOST|PORT\w*)|\w+_PORT(?:_\d+_\w+)?")
 
 
 class _Unlocated(Value):
@@ -28,7 +32,7 @@ class _Unlocated(Value):
         return place.at if isinstance(place, Node) else place
 
 
-def _value(text: str, node: Node) -> Value:
+def unlocated(text: str, node: Node) -> Value:
     return _Unlocated._make((text, node, False))
 
 
@@ -51,12 +55,17 @@ class Sources:
         if len(found) == 1:
             node = found[0].node
             decode = _from_base64 if kind == "Secret" else str
-            entries = {key: _value(decode(entry.text), entry) for key, entry in node["data"].items()}
+            entries = {key: unlocated(decode(entry.text), entry) for key, entry in node["data"].items()}
             # One with no keys is filled in by something else.
-            return entries | {key: _value(entry.text, entry) for key, entry in node["stringData"].items()} or None
+            return entries | {key: unlocated(entry.text, entry) for key, entry in node["stringData"].items()} or None
+        made = [(one, supplied) for one, supplied in self._made.get(name.text, ()) if kind == "Secret" and not found]
+        if len(made := [pair for pair in made if not namespace or self._namespace(pair[0]) in ("", namespace)]) == 1:
+            maker, supplied = made[0]
+            if supplied.keys:
+                return {key: unlocated(UNKNOWN, maker.node["metadata"]["name"]) for key in sorted(supplied.keys)}
         spec = self._environment.spec
         keys = (spec.existing or {}).get(f"{kind}/{name.text}") if spec else None
-        return {key: _value(UNKNOWN, name) for key in keys} if keys else None
+        return {key: unlocated(UNKNOWN, name) for key in keys} if keys else None
 
     def service_links(self, workload: KubeObject) -> Mapping[str, KubeObject]:
         pod = workload.pod_spec
@@ -68,6 +77,15 @@ class Sources:
 
     def _namespace(self, found: KubeObject) -> str:
         return found.namespace or self._environment.namespace
+
+    @cached_property
+    def _made(self) -> dict[str, list[tuple[KubeObject, Supplied]]]:
+        """The Secrets that operators make, as from an ExternalSecret or a SealedSecret."""
+        made: dict[str, list[tuple[KubeObject, Supplied]]] = {}
+        for maker in (one for one in self._environment.objects if one.kind in SECRET_MAKERS):
+            for supplied in (one for one in made_by(maker) if one.kind == "Secret"):
+                made.setdefault(supplied.name, []).append((maker, supplied))
+        return made
 
     @cached_property
     def _services(self) -> dict[str, dict[str, KubeObject]]:
@@ -86,6 +104,9 @@ class Variables:
         self._workload, self._sources = deployed.workload, sources
         self.values: dict[str, Value] = {}
         self.secret: set[str] = set()
+        self._listed = {entry["name"].text for entry in deployed.container["env"]}
+        self._left: list[Unexpanded] = []
+        self._inline: dict[str, Node] = {}  # the values that `env` spells out
         self.open = _asks_for_injection(deployed.workload) or any(
             name in sources.amended for name in (deployed.workload.name, UNKNOWN)
         )
@@ -94,18 +115,39 @@ class Variables:
         for entry in deployed.container["env"]:
             self._add(entry)
 
-    def expand(self, node: Node) -> Value:
+    def expand(self, node: Node, holder: str = "") -> Value:
         """`$(VAR)` is replaced by an earlier variable, and stays as it is when there is none."""
+        written = unlocated(node.text, node)
 
         def replace(reference: re.Match[str]) -> str:
-            if reference[1] is None:
+            name = reference[1]
+            if name is None:
                 return "$"
-            if reference[1] in self.values:
-                return self.values[reference[1]].text
-            may_be_set = self.open or "_SERVICE_" in reference[1] or "_PORT" in reference[1]
-            return UNKNOWN if may_be_set and re.fullmatch(r"[A-Z][A-Z\d_]*", reference[1]) else reference[0]
+            if name in self.values:
+                return self.values[name].text
+            if name in self._listed and name != holder:
+                self._left.append(Unexpanded(name, reference[0], holder, written, "later", not self.open))
+            elif not _VARIABLE.fullmatch(name):
+                return reference[0]
+            elif _OF_A_SERVICE.fullmatch(name) or self.open:
+                return UNKNOWN
+            else:
+                self._left.append(Unexpanded(name, reference[0], holder, written, "unset"))
+            return UNKNOWN if self.open else reference[0]
 
-        return _value(_REFERENCE.sub(replace, node.text), node)
+        return unlocated(_REFERENCE.sub(replace, node.text), node)
+
+    def unexpanded(self) -> tuple[Unexpanded, ...]:
+        """Those that `expand` has met, and references to the container's own variables that it never looks at."""
+        left = list(self._left)
+        dollars = {name: value for name, value in self.values.items() if "$" in value.text}
+        for holder, value in dollars.items():
+            is_fetched = holder not in self._inline
+            for found in _IN_ANY_SYNTAX.finditer(value.text if is_fetched else self._inline[holder].text):
+                name = found[1] or found[2] or found[3]
+                if name != holder and name in self.values and name not in dollars and (is_fetched or not found[2]):
+                    left.append(Unexpanded(name, found[0], holder, value, "fetched" if is_fetched else "syntax"))
+        return tuple(left)
 
     def _add_all(self, source: Node) -> None:
         kind, reference = ("Secret", "secretRef") if source["secretRef"] else ("ConfigMap", "configMapRef")
@@ -121,7 +163,8 @@ class Variables:
         if not source:
             written = entry["value"] or entry["name"]
             holds_secret = any(used in self.secret for used in _REFERENCE.findall(entry["value"].text))
-            self._set(name, _value(self.expand(entry["value"]).text, written), holds_secret)
+            self._set(name, unlocated(self.expand(entry["value"], name).text, written), holds_secret)
+            self._inline[name] = entry["value"]
             return
         kind, reference = (
             ("Secret", source["secretKeyRef"]) if source["secretKeyRef"] else ("ConfigMap", source["configMapKeyRef"])
@@ -131,7 +174,7 @@ class Variables:
         # A missing key that is not optional stops the pod from starting at all, which is another fault.
         if value or entries is None or reference["optional"].value is not True:
             known = value and value.known
-            self._set(name, value if value and known else _value(UNKNOWN, entry["name"]), kind == "Secret")
+            self._set(name, value if value and known else unlocated(UNKNOWN, entry["name"]), kind == "Secret")
 
     def _set(self, name: str, value: Value, secret: bool) -> None:
         self.values[name] = value

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from assertions.shapes import misfit
+from policies.model.env_read import Start
 from policies.model.pipeline import Job, Step
 from policies.model.process import Process
 from policies.model.rehearsal import is_rehearsal, is_throwaway
@@ -74,7 +76,25 @@ def settings_of(model: Model, names: Collection[str], jobs: Collection[Job]) -> 
                 found += [
                     Setting(n, env.values[n], environment_of(job), None, job, step) for n in names if n in env.values
                 ]
-    return (setting for setting in found if setting.value.known and not _TO_BE_FILLED.search(setting.value.text))
+    return (setting for setting in found if is_final_text(setting.value))
+
+
+def is_final_text(value: Value) -> bool:
+    return value.known and not _TO_BE_FILLED.search(value.text)
+
+
+def breaks_shape(spec: Spec, name: str, value: Value, process: Process | None) -> bool:
+    """Whether `env/value-shape` reports it."""
+    shapes = shapes_for(spec, name, process.deployed.environment.name if process and process.deployed else "")
+    return is_final_text(value) and bool(shapes) and all(misfit(variable.shape, value.text) for variable in shapes)
+
+
+def starts_by_process(model: Model) -> dict[int, list[Start]]:
+    """What each container starts of the repository's code, by the identity of its process."""
+    starts: dict[int, list[Start]] = {}
+    for start in model.starts:
+        starts.setdefault(id(start.process), []).append(start)
+    return starts
 
 
 def shapes_for(spec: Spec, name: str, environment: str) -> list[Variable]:

@@ -5,12 +5,14 @@ from functools import cached_property
 
 from policies.model.likeness import Likeness, Names, is_plain, likeness
 from policies.model.submission import Submission
+from policies.model.supplied import Supplied
 from policies.model.topology import Topology, grouped, may_share_namespace
 from policies.rule import Finding, Prediction, Severity
 from policies.rules.wiring._outside import Outside, is_filled_in
 from policies.rules.wiring._references import Reference, references
-from policies.rules.wiring._supply import Supplied, Supply
+from policies.rules.wiring._supply import CLUSTER_WIDE, Supply
 
+_CONFUSED = (("ConfigMap", "Secret"), ("Deployment", "StatefulSet", "Rollout"), ("Role", "ClusterRole"))
 _MADE_ELSEWHERE = frozenset(("external", "shared", "legacy", "platform", "global", "irsa", "existing", "managed"))
 
 
@@ -21,21 +23,22 @@ class NearMisses:
 
     def of(self, user: Submission, reference: Reference, namespace: str) -> Iterator[Finding]:
         kind, name = reference.kind, reference.name.text
-        meant = self._misplaced(reference, namespace) or self._misnamed(user, reference, namespace)
+        meant = self._misplaced(reference, namespace) or self._of_another_kind(reference, namespace)
+        meant = meant or self._misnamed(user, reference, namespace)
         if meant and not self._may_be_made(user, kind, name, namespace):
             found, fix, severity = meant
             yield Finding(
                 f"{user.subject} needs {kind}/{name}, which is not deployed with it, so {reference.effect}",
                 fix,
                 user.subject,
-                (reference.name.at, *found.sides(f"the {kind} that is deployed")),
+                (reference.name.at, *found.sides(f"the {found.kind} that is deployed")),
                 severity if reference.is_fatal else "warning",
                 about=Prediction((user.subject,), name=f"{kind}/{name}"),
             )
 
     def _misplaced(self, reference: Reference, namespace: str) -> tuple[Supplied, str, Severity] | None:
         at, found = self._supply.elsewhere(reference.kind, reference.name.text) or ("", None)
-        if not found or is_filled_in(self._topology, at):
+        if not found or is_filled_in(self._topology, at, namespace):
             return None
         # Each namespace may have its own copy of what is in use in one of them.
         is_used = self._is_used(reference, found, at)
@@ -43,6 +46,13 @@ class NearMisses:
             return None
         fix = f"It is made in the namespace `{at}`, and is needed in `{namespace}`."
         return found, fix, "warning" if is_used else "error"
+
+    def _of_another_kind(self, reference: Reference, namespace: str) -> tuple[Supplied, str, Severity] | None:
+        for kind in next((kinds for kinds in _CONFUSED if reference.kind in kinds), ()):
+            found = self._supply.find(kind, namespace, reference.name.text, None)
+            if found and found.node is not None and not self._is_used(reference, found, namespace):
+                return found, f"What has that name is a {kind}.", "error"
+        return None
 
     def _misnamed(self, user: Submission, wanted: Reference, namespace: str) -> tuple[Supplied, str, Severity] | None:
         if wanted.kind not in self._names:
@@ -64,7 +74,7 @@ class NearMisses:
             return "error" if near == Likeness.SAME and (has_keys or not keys or one.keys is None) else None
         if near == Likeness.SAME or has_keys:
             return "error"
-        if _MADE_ELSEWHERE.intersection(name.split("-")):
+        if wanted.kind in (*CLUSTER_WIDE, "Gateway") or _MADE_ELSEWHERE.intersection(name.split("-")):
             return None
         is_namesake = likeness(user.name, one.name) >= Likeness.ALIKE
         if near == Likeness.ALIKE:

@@ -1,9 +1,8 @@
 """The objects that will be there once an environment is deployed, and whether that list is complete."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from policies.apiserver.unknowns import is_unknown
 from policies.model.kubectl.applied import made_by_commands
@@ -11,28 +10,16 @@ from policies.model.kubectl.calls import Call
 from policies.model.kubernetes import KubeObject
 from policies.model.likeness import is_within
 from policies.model.node import Node
-from policies.model.source import Location
 from policies.model.submission import Destination
+from policies.model.supplied import SECRET_MAKERS, Supplied, made_by
 
 CLUSTER_WIDE = ("Namespace", "ClusterRole", "StorageClass", "PriorityClass", "RuntimeClass", "IngressClass")
 _ALWAYS_THERE = {
     "ServiceAccount": ("default",),
     "ConfigMap": ("kube-root-ca.crt",),
+    "ClusterRole": ("cluster-admin", "admin", "edit", "view"),
     "PriorityClass": ("system-cluster-critical", "system-node-critical"),
 }
-
-
-class Supplied(NamedTuple):
-    kind: str
-    name: str
-    keys: Collection[str] | None = None  # None if they are not all known
-    node: Node | None = None  # what makes or lists it
-    command: Location | None = None  # or the command that creates it
-    is_by_hand: bool = False  # that command is in no pipeline, so production's may have other keys
-
-    def sides(self, label: str) -> tuple[Location, ...]:
-        at = self.node.at if self.node is not None else self.command
-        return (at.labelled(label),) if at else ()
 
 
 class Supply:
@@ -43,15 +30,15 @@ class Supply:
         self._vague = {one.kind for one in commanded if is_unknown(one.name)}
         self._operated: set[str] = set()
         for submission in destination.submissions:
-            for one in _made_by(submission.source):
+            for one in made_by(submission.source):
                 namespace = "" if _is_replicated(submission.source) else submission.namespace
                 self._add(namespace, one._replace(keys=None) if submission.is_fragment else one)
                 if is_unknown(one.name, destination.replaced):
                     self._vague.add(one.kind)
-            if submission.schema != "builtin" and submission.kind not in _SECRET_MAKERS and submission.name:
+            if submission.schema != "builtin" and submission.kind not in SECRET_MAKERS and submission.name:
                 self._operated.add(submission.name)
         for found in destination.environment.beside:
-            for one in _made_by(found):
+            for one in made_by(found):
                 self._add(found.namespace, one)
         for one in commanded:
             self._add("", one)
@@ -128,7 +115,7 @@ def commanded(calls: list[Call]) -> Iterator[Supplied]:
     is_patched = any(call.invocation and call.invocation.name in ("patch", "edit") for call in calls)
     for kind, name, call in made_by_commands(calls):
         line, keys = call.invocation, None
-        if line and not (line.open or is_patched or line.option("from-env-file")):
+        if line and not (line.args[1:] or is_patched or line.option("from-env-file")):
             given = [one.text.partition("=") for flag in ("from-literal", "from-file") for one in line.values(flag)]
             is_spelt = all(equals and not is_unknown(key) for key, equals, _ in given)
             keys = {key for key, _, _ in given} if is_spelt and not line.name.endswith("registry") else None
@@ -141,79 +128,14 @@ def applied_beside(destination: Destination, strays: list[Destination]) -> Itera
     for other in (one for one in strays if spec and one is not destination):
         environment = other.environment
         if environment.spec is spec or (not environment.spec and environment.sources and environment.sources.heredocs):
-            yield from (one._replace(keys=None) for each in other.submissions for one in _made_by(each.source))
+            yield from (one._replace(keys=None) for each in other.submissions for one in made_by(each.source))
 
 
 def _is_replicated(found: KubeObject) -> bool:
     """Whether a controller copies it to other namespaces."""
-    if found.kind not in ("ConfigMap", *_SECRET_MAKERS, "Secret"):
+    if found.kind not in ("ConfigMap", *SECRET_MAKERS, "Secret"):
         return False
     spec = found.node["spec"]
     holders = (found.node["metadata"], spec["secretTemplate"], spec["template"]["metadata"])
     marks = (key for holder in holders for key, _ in holder["annotations"].items())
     return found.kind.startswith("Cluster") or any(re.search("reflect|replicat|kubed|sync$", key) for key in marks)
-
-
-def _made_by(found: KubeObject) -> Iterator[Supplied]:
-    node, name = found.node, found.node["metadata"]["name"]
-    if found.api_version == "v1" and found.kind in ("ConfigMap", "Secret"):
-        # One with no keys, or a token, is filled in by something else.
-        is_token = node["type"].text == "kubernetes.io/service-account-token"
-        keys = _keys(node["data"], node["stringData"], node["binaryData"])
-        yield Supplied(found.kind, found.name, None if is_token else keys or None, name)
-        return
-    yield Supplied(found.kind, found.name, None, name)
-    if found.kind in _SECRET_MAKERS and found.group:
-        yield from _SECRET_MAKERS[found.kind](found.node["spec"], name)
-    for claim in node["spec"]["volumeClaimTemplates"] if found.kind == "StatefulSet" else ():
-        yield Supplied("PersistentVolumeClaim", f"{claim['metadata']['name'].text}-{found.name}-0", None, name)
-
-
-def _external_secret(spec: Node, name: Node) -> Iterator[Supplied]:
-    target, template = spec["target"], spec["target"]["template"]
-    fetched = {entry["secretKey"].text for entry in spec["data"]}
-    # A template's data takes the place of what was fetched, unless it is merged with it.
-    is_replaced = bool(template["data"].value) and template["mergePolicy"].text != "Merge"
-    is_open = template["templateFrom"] or (spec["dataFrom"] and not is_replaced)
-    is_whole = not is_open and target["creationPolicy"].text not in ("Merge", "None")
-    keys = _keys(template["data"]) | (set() if is_replaced else fetched)
-    yield Supplied("Secret", (target["name"] or name).text, keys if is_whole and keys else None, target["name"] or name)
-
-
-def _sealed_secret(spec: Node, name: Node) -> Iterator[Supplied]:
-    yield Supplied("Secret", name.text, _keys(spec["encryptedData"], spec["template"]["data"]) or None, name)
-
-
-def _certificate(spec: Node, name: Node) -> Iterator[Supplied]:
-    has_more = spec["keystores"] or spec["additionalOutputFormats"]
-    yield Supplied("Secret", spec["secretName"].text, None if has_more else _TLS_KEYS, spec["secretName"] or name)
-
-
-def _named_secrets(spec: Node, name: Node) -> Iterator[Supplied]:
-    """For operators whose keys come from a vault."""
-    named = (
-        *(spec[key]["name"] for key in ("destination", "managedSecret", "target")),
-        spec["managedSecretReference"]["secretName"],
-        spec["externalSecretName"],
-        spec["writeConnectionSecretToRef"]["name"],
-        *(entry["secretName"] for entry in spec["secretObjects"]),
-        *(entry["name"] for entry in spec["secretTemplates"]),
-    )
-    yield from (Supplied("Secret", one.text, None, one) for one in (*named, name) if one.text)
-
-
-def _keys(*mappings: Node) -> set[str]:
-    return {key for mapping in mappings for key, _ in mapping.items()}
-
-
-_TLS_KEYS = ("tls.crt", "tls.key", "ca.crt")
-_FROM_A_VAULT = (
-    *("ClusterExternalSecret", "SecretProviderClass", "VaultStaticSecret", "VaultDynamicSecret", "VaultPKISecret"),
-    *("OnePasswordItem", "DopplerSecret", "InfisicalSecret", "SopsSecret"),
-)
-_SECRET_MAKERS = {
-    "ExternalSecret": _external_secret,
-    "SealedSecret": _sealed_secret,
-    "Certificate": _certificate,
-    **dict.fromkeys(_FROM_A_VAULT, _named_secrets),
-}

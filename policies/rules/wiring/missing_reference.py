@@ -7,11 +7,12 @@ from policies.apiserver.unknowns import is_unknown
 from policies.model.node import Node
 from policies.model.repository import Model
 from policies.model.submission import Submission
+from policies.model.supplied import Supplied
 from policies.model.topology import Topology
 from policies.rule import Example, Finding, Gap, Prediction, Rule, example_pod, gap_at
 from policies.rules.wiring._outside import Outside
 from policies.rules.wiring._references import Reference, references
-from policies.rules.wiring._supply import CLUSTER_WIDE, Supplied, Supply, applied_beside, commanded
+from policies.rules.wiring._supply import CLUSTER_WIDE, Supply, applied_beside, commanded
 from policies.wording import some_of
 
 if TYPE_CHECKING:

@@ -117,7 +117,7 @@ class Job(NamedTuple):
     artifacts: tuple[Value, ...] = ()  # GitLab: the paths that it keeps
     receives: tuple[str, ...] | None = None  # GitLab: the jobs whose artifacts it is handed; None if not all are known
     has_cache: bool = False  # GitLab's, which may bring files from other jobs
-    is_partial: bool = False  # only the steps that concern one project of the repository are here
+    is_partial: bool = False  # some of its steps are another project's, or may come from an include out of sight
 
     @property
     def outlives_needs(self) -> bool:

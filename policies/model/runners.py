@@ -8,15 +8,17 @@ from policies.model.pipeline import Job
 
 # Programs that a project's own dependencies bring, with their package.
 OF_PYTHON = {
-    **{name: name for name in ("alembic", "flask", "pytest", "aerich", "poetry", "uv", "pipenv", "pdm", "hatch")},
-    "django-admin": "django", "uvx": "uv",
+    **{name: name for name in ("alembic", "django", "flask", "pytest", "poetry", "uv", "pipenv", "pdm", "hatch")},
+    "django-admin": "django",
+    "uvx": "uv",
 }
-OF_NODE = frozenset(("prisma", "knex", "sequelize", "typeorm", "drizzle-kit", "node-pg-migrate"))
-_ON_NO_RUNNER = frozenset(
-    ["pnpm", "bun", "argocd", "flux", "helmfile", "skaffold", "flyctl", "doctl", "eksctl", "sops", "goose", "migrate", "dbmate", "atlas", "flyway", "liquibase", "tofu", "terragrunt", "kubeseal"]
-).union(OF_PYTHON, OF_NODE)
-_ON_RUNNERS = frozenset(["kubectl", "helm", "kustomize", "docker", "aws", "gcloud", "az", "terraform"])
-_NOT_ON_UBUNTU_24 = ("terraform", "heroku", "vercel", "netlify")
+OF_NODE = ("prisma", "knex", "sequelize", "typeorm", "drizzle-kit", "node-pg-migrate")
+_ON_NO_RUNNER = {
+    *(*OF_PYTHON, *OF_NODE, "pnpm", "bun", "goose", "migrate", "dbmate", "atlas", "flyway", "liquibase"),
+    *("argocd", "flux", "helmfile", "skaffold", "flyctl", "doctl", "eksctl", "sops", "kubeseal", "tofu", "terragrunt"),
+}
+_ON_RUNNERS = ("kubectl", "helm", "kustomize", "docker", "aws", "gcloud", "az", "terraform")
+_NOT_ON_UBUNTU_24 = ("terraform", "heroku")
 
 
 class ToolImage(NamedTuple):
@@ -28,7 +30,7 @@ class ToolImage(NamedTuple):
 
 _KUBECTL = ToolImage("kubectl", "", "kubectl")
 _IMAGES = {
-    "docker": ToolImage("docker", "bash make python python3 pip npm envsubst jq"),
+    "docker": ToolImage("docker", "bash make python python3 pip npm envsubst"),
     **dict.fromkeys(("bitnami/kubectl", "bitnamilegacy/kubectl", "alpine/kubectl"), _KUBECTL),
     **dict.fromkeys(("registry.k8s.io/kubectl", "rancher/kubectl"), _KUBECTL._replace(has_shell=False)),
     "alpine/helm": ToolImage("helm", "", "helm"),

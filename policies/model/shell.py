@@ -46,6 +46,12 @@ class Place(NamedTuple):
             if is_inside(absolute, mount.rstrip("/")):
                 yield (source + absolute[len(mount.rstrip("/")) :]).strip("/")
 
+    def standing(self, source: str) -> list[str]:
+        """The absolute paths at which a file of the repository may stand, the latest first."""
+        over = ((mount, above) for mount, above in reversed(self.mounts) if is_inside(source, above))
+        paths = (posixpath.join(mount, source[len(above) :].lstrip("/")).rstrip("/") for mount, above in over)
+        return list(dict.fromkeys(paths))
+
     def find(self, path: str, files: FileIndex) -> str | None:
         """The repository's file or folder that `path` names."""
         return next((found for found in self.candidates(path) if files.is_file(found) or files.is_folder(found)), None)
@@ -72,6 +78,7 @@ class Command(NamedTuple):
     conditional: bool = False  # it may not be reached
     mask: Mask | None = None  # worked out for the commands that migrate or deploy
     reads: Value | None = None  # the file that `<` gives it, unless it has a `stdin` or is `piped_from` another
+    has_fallback: bool = False  # it stands before a `||`
 
     @property
     def program(self) -> str:

@@ -75,7 +75,7 @@ def _own_jobs(reading: Reading, pipeline: Pipeline) -> Pipeline:
                 for s, own in zip(job.steps, served, strict=True)
             )
             jobs.append(job._replace(steps=tuple(compress(job.steps, is_kept)), is_partial=True))
-    whole = {job.id for job in jobs if not job.is_partial}
+    whole = {job.id for job in jobs if any(job is original for original in pipeline.jobs)}
     return pipeline._replace(
         jobs=tuple(jobs),
         blanks=tuple(blank for blank in pipeline.blanks if blank.arrivals[-1].job.id in whole),

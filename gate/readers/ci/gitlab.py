@@ -48,7 +48,7 @@ class _Reader:
         self._jobs = {name: config.entry(name) for name in names if name not in (*_KEYWORDS, *_OLD_DEFAULTS)}
         hands_on = any(job["artifacts"]["reports"]["dotenv"] for job in self._jobs.values())
         self._is_open = reading.spec.ci_variables is None or hands_on or is_child or not config.complete
-        self._is_whole = config.complete and not is_child  # nothing out of sight adds jobs, rules or variables
+        self._is_whole = config.only_adds_scans and not is_child  # nothing out of sight adds rules or variables
         self._filters = Filters(config, self._jobs)
         self._lost: dict[str, dict[str, Value]] = {}  # by job: the marks of the variables that never reach it
 
@@ -104,6 +104,7 @@ class _Reader:
                     path.as_value() for path in self.config.flattened(self._setting(node, "artifacts")["paths"])
                 ),
                 has_cache=bool(self._setting(node, "cache")),
+                is_partial=not self.config.only_adds_scans or "script" not in node,
                 receives=self._receives(node, earlier),
             )
             entries = self.config.flattened(node["parallel"]["matrix"])

@@ -12,6 +12,7 @@ from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Text
 
 _MAX_NESTING = 11  # GitLab's own limit on `extends`
+_SCANS = r"^Security/|SAST|Secret-Detection|-Scanning|Code-Quality"
 
 
 class Configuration:
@@ -19,6 +20,7 @@ class Configuration:
         self._reading, self.folder = reading, folder  # the one that GitLab takes for the repository
         self.files: list[str] = []
         self.complete = True  # false when a part of it lies elsewhere
+        self.only_adds_scans = True  # what lies elsewhere has jobs of its own, and changes no other
         self.root = merged([layer for path in paths for layer in self._layers(path)])
         self._entries: dict[str, Node] = {}
 
@@ -62,6 +64,7 @@ class Configuration:
             path = join(self.folder, named.text.lstrip("/"))
             if not path or not named.text or "$" in path or "://" in named.text:
                 self.complete = False
+                self.only_adds_scans &= bool(re.search(_SCANS, item["template"].text))
                 self._reading.skip(item.at, "what this includes is not in the repository, and is not read")
             elif "*" in path:
                 pattern = re.escape(path).replace(r"\*\*", ".*").replace(r"\*", "[^/]*")
@@ -69,7 +72,7 @@ class Configuration:
             elif index.is_file(path):
                 yield path
             elif not item["rules"]:
-                self.complete = False
+                self.complete = self.only_adds_scans = False
                 self._refuse(f"the included file `{named.text}` does not exist", "Correct the path.", named)
 
     def _layers(self, path: str) -> Iterator[Node]:
@@ -78,13 +81,13 @@ class Configuration:
         self.files.append(path)
         text = self._reading.source(path)
         if text and "$[[" in text.value:
-            self.complete = False  # inputs may stand in the names of jobs and templates
+            self.complete = self.only_adds_scans = False  # inputs may stand in the names of jobs and templates
         if root := text and load_pipeline_file(self._reading, text, GITLAB_CI):
             for included in list(self.local_files(root["include"])):
                 yield from self._layers(included)
             yield root
         else:
-            self.complete = False
+            self.complete = self.only_adds_scans = False
 
     def _refuse(self, message: str, fix: str, node: Node) -> None:
         self._reading.refuse("workflow", f"GitLab refuses this file: {message}", fix, node.at)

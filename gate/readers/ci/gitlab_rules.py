@@ -57,6 +57,7 @@ class Filters:
             if self._starts(push) and self._holds_job(name, push):
                 tried.setdefault(push.occasion, []).append((self._holds_job(need.text, push) is False, depends_on))
         always = [one for one, outcomes in tried.items() if all(is_absent for is_absent, _ in outcomes)]
+        always = [one for one in always if self._holds_job(need.text, self._push(one)) is False]
         at = next((one.key_at for one in filters if one), self._config.root[need.text].key_at)
         # A job with no condition of its own is in the pipelines of side branches by accident.
         chosen = [one for one in always if self._texts[name] and one.event == "push" and "/other" not in one.ref]
@@ -72,7 +73,7 @@ class Filters:
         free = [one for one in named if re.fullmatch(r"CI_COMMIT_(MESSAGE|TITLE)|(?!CI_|GITLAB_)\w+", one)]
         free = [one for one in free if not any(one in self._variables(job) for job in (name, needed))]
         values = [[None, *(value for text in texts for value in literals_in(text, one)), "other"] for one in free]
-        owners = (*self._workflow, *self._clauses(self._jobs[name]))
+        owners = (*self._workflow, *self._clauses(self._jobs[name]), *self._clauses(self._jobs[needed]))
         files = ["\0", *(_example_of(pattern) for owner in owners for pattern in self._patterns(owner))]
         has_changes = any(self._patterns(clause) for clause in self._clauses(self._jobs[needed]))
         own = [one for one in free if one in " ".join(self._texts[needed])]

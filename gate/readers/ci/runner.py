@@ -26,8 +26,9 @@ _EXPORTS = {
 
 # Programs that set no output of a step by themselves.
 _PLAIN = (
-    r"echo|printf|cat|tee|date|git|cut|tr|sed|awk|grep|head|tail|sort|wc|jq|yq|basename|dirname|sha\d+sum|base64|ls|pwd"
-    r"|mkdir|cp|mv|rm|sleep|curl|docker|kubectl|helm|kustomize|aws|gcloud|az|gh|pip3?"
+    r"(echo|printf|cat|tee|date|git|cut|tr|sed|awk|grep|head|tail|sort|wc|jq|yq|basename|dirname|sha\d+sum|base64|ls"
+    r"|pwd|mkdir|cp|mv|rm|sleep|curl|docker|kubectl|helm|kustomize|aws|gcloud|az|gh|pip3?"
+    r"|poetry version|python3? -c|node -[pe])( |$)"
 )
 
 
@@ -68,14 +69,14 @@ class Runner:
     def shows_all_outputs(self, script: Script, source: str) -> bool:
         """Whether nothing but the script's own redirects can set an output."""
         followed = {call for command in script.commands for call in command.via}
-        programs = (command for command in script.commands if command.at not in followed)
+        lines = (" ".join((one.program, *one.args)) for one in script.commands if one.at not in followed)
         is_written = any(file == _FILES["GITHUB_OUTPUT"] for file, _ in script.written)
         return (
             bool(script.commands)
             and (self.open or not script.env.open)
             and (is_written or "GITHUB_OUTPUT" not in source)
             and not any(UNKNOWN in file or "GITHUB_OUTPUT" in value.text for file, value in script.written)
-            and all(re.fullmatch(_PLAIN, one.program) and "set-output" not in "".join(one.args) for one in programs)
+            and all(re.match(_PLAIN, line) and not re.search("set-output|GITHUB_OUTPUT", line) for line in lines)
         )
 
     def may_have_set(self, name: str) -> bool:

@@ -13,6 +13,7 @@ _PLAIN_ACTIONS = (
     r"actions/(setup-(python|node|go|java)|upload-artifact)|docker/(login|metadata|build-push|setup-\w+)-action"
     r"|aws-actions/(configure-aws-credentials|amazon-ecr-login)|azure/(login|setup-(helm|kubectl)|\w+-set-context)"
     r"|google-github-actions/(auth|get-gke-credentials)|astral-sh/setup-uv|snok/install-poetry|pnpm/action-setup"
+    r"|hashicorp/setup-terraform|digitalocean/action-doctl|google-github-actions/setup-gcloud"
 )
 # Programs that install nothing and fetch nothing, unless their output is redirected.
 PLAIN_PROGRAMS = (
@@ -48,8 +49,9 @@ class Act(NamedTuple):
     def must_succeed(self) -> bool:
         """Whether it surely runs here, and its failure fails the job."""
         command = self.command
-        is_elsewhere = command and (command.conditional or command.mask or not command.place.mounts)
-        return not is_elsewhere and not self.step.tolerated
+        if command and (command.conditional or command.mask or not command.place.mounts):
+            return False
+        return not self.step.tolerated and not (command and (command.has_fallback or "--version" in command.args[:1]))
 
 
 def acts_of(job: Job) -> Iterator[Act]:

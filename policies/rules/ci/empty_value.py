@@ -86,10 +86,11 @@ def _harm(model: Model, blank: Blank, arrival: Arrival) -> Severity | None:
     is_vital, is_fatal = _weigh(model, blank, arrival)
     if is_fatal or (is_vital and not is_optional):
         return "error" if not (command and command.conditional) else None if is_optional else "warning"
-    if is_optional or not step:
+    if is_optional or not step or _may_vanish(blank, arrival):
         return None
     if arrival.kind == "variable":
         is_own = step.at.line <= blank.at.line and step.at.path == blank.at.path and blank.name[0] != "$"
+        is_own &= not re.search(rf"\$\{{?{re.escape(arrival.name)}\b", step.reads)  # then its uses are judged
         return "warning" if is_own and step_ships(job, step, model.spec) else None
     is_printed = command and command.program in _ONLY_PRINT and not _fills_file(arrival)
     return None if is_printed or (not command and not step_ships(job, step, model.spec)) else "warning"
@@ -121,9 +122,13 @@ def _weigh(model: Model, blank: Blank, arrival: Arrival) -> tuple[bool, bool]:
     if arrival.kind == "stdin":
         return True, is_whole and "--password-stdin" in command.args
     is_value = is_whole and bool(re.fullmatch(_NEED_A_VALUE, name))
-    # A word of its own may stand for further flags, and then vanishes without harm.
-    may_vanish = is_whole and not is_value and bool(re.search(r"(?i)arg|flag|opt|extra|param", blank.name))
-    return not may_vanish, is_cut or (is_value and blank.cause != "unpassed-input")
+    return not _may_vanish(blank, arrival), is_cut or (is_value and blank.cause != "unpassed-input")
+
+
+def _may_vanish(blank: Blank, arrival: Arrival) -> bool:
+    """A word of its own may stand for further flags."""
+    is_whole = arrival.kind == "word" and not arrival.before + arrival.after
+    return is_whole and bool(re.search(r"(?i)(?<!t)arg|flag|opt|extra|param", blank.name))
 
 
 def _fills_file(arrival: Arrival) -> bool:

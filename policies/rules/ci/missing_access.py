@@ -1,10 +1,11 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from policies.model.pipeline import Job, Step
 from policies.model.repository import Model
 from policies.model.roles import role_of
 from policies.model.source import Location
+from policies.model.symbols import plain, spelled
 from policies.rule import Example, Finding, Rule
 from policies.rules.ci._jobs import JOB
 from policies.rules.ci._setup import PLAIN_PROGRAMS, Act, acts_of, is_followed
@@ -19,26 +20,32 @@ _OIDC = {
     "azure/login": ("client-id", "creds auth-type"),
 }
 _OWN_TOKEN = r"(?i)secrets\.GITHUB_TOKEN|github\.token"
-_REGISTRIES = r"ghcr\.io|quay\.io|docker\.io|gcr\.io|\.pkg\.dev|\.dkr\.ecr\.|\.azurecr\.io|registry\.gitlab\.com"
-_REGISTRY_LOGIN = r"login|configure-docker|config\.json|\.docker|DOCKER_CONFIG|credential-helper"
+_REGISTRIES = (
+    r"ghcr\.io|quay\.io|docker\.io|gcr\.io|\.pkg\.dev|\.dkr\.ecr\.|\.azurecr\.io|gitlab\.com|{registry/project}"
+)
+_REGISTRY_LOGIN = r"login|configure-docker|config\.json|\.docker|DOCKER_(AUTH_)?CONFIG|credential-helper"
 _CLUSTER_LOGIN = r"(?i)kube_?config|\.kube|get-\w*-?credentials|set-context|kubectl config|--server|--token|oc login"
-_NO_LOGIN = rf"({PLAIN_PROGRAMS}|git|pip3?|npm|poetry|uv|aws (sts|ecr)|actions/\S+)( |$)"
+_NO_LOGIN = rf"({PLAIN_PROGRAMS}|git|apk|pip3?|npm|poetry|uv|aws (sts|ecr)|actions/\S+)( |$)"
 
 
 def check(model: Model) -> Iterator[Finding]:
+    pushed: dict[int, dict[Location, str]] = {}
+    for push in model.deliveries.pushes:
+        pushed.setdefault(id(push.job), {})[push.at] = " ".join(image.text for image in push.images)
     for job in model.jobs():
-        if job.platform == "github" and job.runner:
+        if job.runner and (job.platform == "github" or job.container):
             acts = list(acts_of(job))
-            yield from _permissions(job, acts)
-            yield from _logins(model, job, acts)
+            yield from _permissions(job, acts, pushed.get(id(job), {}))
+            yield from _registry_login(model, job, acts, pushed.get(id(job), {}))
+            yield from _cluster_login(model, job, acts) if job.platform == "github" else ()
 
 
-def _permissions(job: Job, acts: list[Act]) -> Iterator[Finding]:
+def _permissions(job: Job, acts: list[Act], pushed: Mapping[Location, str]) -> Iterator[Finding]:
     if not (granted := job.permissions):
         return
     told = set()
     for index, act in enumerate(acts):
-        scope = _scope_needed(act, acts[:index])
+        scope = _scope_needed(act, acts, index, pushed.get(act.at, "") if pushed else "")
         if scope and scope not in told and granted.lacks(scope) and act.must_succeed:
             told.add(scope)
             what = {"id-token": "this login", "packages": "this push to ghcr.io", "contents": "this `git push`"}[scope]
@@ -50,16 +57,17 @@ def _permissions(job: Job, acts: list[Act]) -> Iterator[Finding]:
             )
 
 
-def _scope_needed(act: Act, earlier: list[Act]) -> str:
+def _scope_needed(act: Act, acts: list[Act], index: int, images: str) -> str:
     step = act.step
     if not act.command and step.action in _OIDC:
         asks, others = _OIDC[step.action]
         has_other = step.inputs.keys() & {*others.split(), "use-existing-credentials"} or _has_keys(step)
         return "id-token" if asks in step.inputs and not has_other else ""
-    if "ghcr.io/" in (_pushed(act) or ""):
-        logins = [one.step for one in earlier if "login" in one.line and "ghcr.io" in one.line]
+    if "ghcr.io/" in images:
+        logins = [one.step for one in acts[:index] if "login" in one.line and "ghcr.io" in one.line]
         return "packages" if logins and _uses_own_token(logins[-1]) else ""
     if re.match(r"git push( -\S+)*( origin\b.*)?$", act.line) and "dry-run" not in act.line:
+        earlier = acts[:index]
         checkouts = [one.step for one in earlier if one.step.action == "actions/checkout"]
         has_other = any(
             re.search(r"token=|ssh|persist-cred|git (remote|clone|config .*(url|cred|http))|gh auth", one.line)
@@ -77,36 +85,35 @@ def _uses_own_token(login: Step) -> bool:
     return bool(re.search(_OWN_TOKEN, login.reads)) and "secrets." not in re.sub(_OWN_TOKEN, "", login.reads)
 
 
-def _pushed(act: Act) -> str | None:
-    """The names under which it pushes an image; None if it pushes none."""
-    if not act.command:
-        inputs = act.step.inputs
-        pushes = act.step.action == "docker/build-push-action" and "push" in inputs and inputs["push"].text != "false"
-        return inputs["tags"].text if pushes and "tags" in inputs else None
-    if re.match(r"docker (image )?push ", act.line):
-        return act.command.args[-1]
-    is_build = act.command.program == "docker" and "--push" in act.command.args
-    return " ".join(tag.text for tag in act.command.options("-t", "--tag")) if is_build else None
-
-
-def _logins(model: Model, job: Job, acts: list[Act]) -> Iterator[Finding]:
-    """A login lasts for one job. Where no job has any, the registry or the cluster may need none."""
-    has_registry = has_cluster = False
+def _until_login(acts: list[Act], login: str) -> Iterator[Act]:
+    """Those that surely run with no login."""
     for act in acts:
-        text = f"{act.line} {' '.join(act.step.env.values)}"
-        has_registry |= bool(re.search(_REGISTRY_LOGIN, text))
-        has_cluster |= bool(re.search(_CLUSTER_LOGIN, text))
-        if not has_registry and act.must_succeed and (names := _pushed(act)) and "localhost" not in names:
-            elsewhere = _done_elsewhere(model, job, "docker login|login-action|ecr-login", names.partition("/")[0])
-            if elsewhere or re.search(_REGISTRIES, names):
-                yield _no_login(job, act, "the registry, so this push is refused", elsewhere)
-                has_registry = True
-        command = act.command
-        if not has_cluster and command and command.program in ("kubectl", "helm") and act.must_succeed:
-            if role_of(command, model.spec) and (elsewhere := _done_elsewhere(model, job, _CLUSTER_LOGIN, "")):
-                yield _no_login(job, act, f"a cluster, so `{command.program}` has none to talk to", elsewhere)
-                has_cluster = True
+        if re.search(login, " ".join((act.line, *(act.command or act.step).env.values))):
+            return
+        if act.must_succeed:
+            yield act
         if not (act.is_plain_action or re.match(_NO_LOGIN, act.line) or is_followed(act)):
+            return
+
+
+def _registry_login(model: Model, job: Job, acts: list[Act], pushed: Mapping[Location, str]) -> Iterator[Finding]:
+    """A registry that is not a public one, and to which no job logs in, may ask for no login."""
+    for act in _until_login(acts, _REGISTRY_LOGIN) if pushed else ():
+        if (images := pushed.get(act.at)) and re.match("docker[ /]", act.line) and "localhost" not in images:
+            host = plain(images).partition("/")[0]
+            elsewhere = _done_elsewhere(model, job, "docker login|login-action|ecr-login", host)
+            if elsewhere or re.search(_REGISTRIES, spelled(images)):
+                finding = _no_login(job, act, "the registry, so this push is refused", elsewhere)
+                # GitLab's DOCKER_AUTH_CONFIG may be among the project's variables.
+                yield finding if elsewhere or job.platform == "github" else finding._replace(severity="warning")
+                return
+
+
+def _cluster_login(model: Model, job: Job, acts: list[Act]) -> Iterator[Finding]:
+    for act in _until_login(acts, _CLUSTER_LOGIN):
+        if act.command and act.command.program in ("kubectl", "helm") and role_of(act.command, model.spec):
+            if elsewhere := _done_elsewhere(model, job, _CLUSTER_LOGIN, ""):
+                yield _no_login(job, act, f"a cluster, so `{act.command.program}` has none to talk to", elsewhere)
             return
 
 
@@ -127,7 +134,7 @@ _LOGIN = JOB + "      - uses: aws-actions/configure-aws-credentials@v4\n        
 RULE = Rule(
     "ci/missing-access",
     "error",
-    "A GitHub job pushes or deploys without the login or the permission that it takes",
+    "A job pushes or deploys without the login or the permission that it takes",
     "An OIDC login needs `id-token: write`, which is never granted by default. Once `permissions` is written, what it "
     "leaves out is denied, such as `packages: write` for ghcr.io and `contents: write` for `git push`. A login to a "
     "registry or a cluster lasts for one job. Self-hosted runners may be logged in already, and are not judged.",

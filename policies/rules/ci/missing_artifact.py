@@ -51,7 +51,10 @@ def _download(pipeline: Pipeline, job: Job, step: Step) -> Iterator[Finding]:
         other, name = fitting[0]
         message = f"`{job.id}` downloads `{wanted.text}` without waiting for `{other.id}`, which uploads it"
         places = (wanted.at, name.at.labelled("uploaded here"))
-        yield Finding(message, f"Add `{other.id}` to the job's `needs`.", f"job {job.id}", places)
+        # After other jobs it is a race, which the upload may win each time.
+        is_lost = not job.needs or any(one.id == job.id for one in pipeline.before(other))
+        fix = f"Add `{other.id}` to the job's `needs`."
+        yield Finding(message, fix, f"job {job.id}", places, "error" if is_lost else "warning")
         return
     near = nearest(wanted.text, (name.text for _, name in uploads), 0 if len(uploads) == 1 else 0.6)
     yield Finding(

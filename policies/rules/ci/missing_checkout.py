@@ -20,7 +20,10 @@ _IMPLIED = {
 }
 _READERS = r"python[\d.]*|node|(ba)?sh|cat|sed|kustomize|chmod"
 _FILE_FLAGS = ("-f", "--filename", "--file", "-k", "--kustomize", "-r", "--requirement", "--values")
-_FETCH_NOTHING = rf"({PLAIN_PROGRAMS}|pip3?|pipx|apt-get|apk|aws e[ck][rs]|python3? -m pip|npm (install|i) -g)( |$)"
+_FETCH_NOTHING = (
+    rf"({PLAIN_PROGRAMS}|pip3?|pipx|apt-get|apk|aws e[ck][rs]|az (login|aks|acr)|gcloud (auth|container)|doctl"
+    r"|python3? -m pip|npm (install|i) -g)( |$)"
+)
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -54,8 +57,10 @@ def _first_use(files: FileIndex, job: Job) -> Iterator[Finding]:
 
 def _file_used(files: FileIndex, act: Act) -> str | None:
     step, command = act.step, act.command
-    if step.via or (step.uses and step.uses.text.startswith("./")):
-        return "this action" if step.via else None
+    if step.via:
+        return "action.yml"
+    if not command and step.action == "actions/setup-node" and "cache" in step.inputs:
+        return step.script.place.find("package.json", files)
     if not command:  # with no `context`, the action builds from git by itself
         context = step.inputs.get("context") if step.action == "docker/build-push-action" else None
         found = step.script.place.find(context.text, files) if context else None
@@ -71,6 +76,7 @@ def _named(command: Command) -> list[str]:
     if re.fullmatch(_READERS, command.program) or command.args[:1] in (("upgrade",), ("install",)):
         # `k8s/*.yaml` needs its folder; a bare word may be a release's or a package's name.
         named += (re.sub(r"/[^/]*\*.*", "", word) for word in operands if re.search(r"[./]", word))
+    named += (f"{word}/Chart.yaml" for word in operands[2:] if command.program == "helm")
     return [*named, *(word.text for word in command.words[:1] if "/" in word.text)]
 
 
@@ -80,8 +86,8 @@ RULE = Rule(
     "ci/missing-checkout",
     "error",
     "A job uses the repository's files, and has not checked them out",
-    "Each GitHub job starts in an empty folder, and so does a GitLab job with `GIT_STRATEGY: none`. Nothing is reported "
-    "on a self-hosted GitHub runner, or after a step that may have fetched files.",
+    "Each GitHub job starts in an empty folder, and so does a GitLab job with `GIT_STRATEGY: none`. Nothing is "
+    "reported on a self-hosted GitHub runner, or after a step that may have fetched files.",
     Example(
         ".github/workflows/deploy.yml",
         JOB + _APPLY,

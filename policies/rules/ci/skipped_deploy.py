@@ -8,6 +8,8 @@ from policies.model.shipping import job_deploys
 from policies.rule import Example, Finding, Rule
 
 _TOLERATE = "Start its `if` with `!cancelled() && !failure()`, which lets it run after a job that was skipped."
+_OF_SCHEMA = r"(?i)migrat|schema|alembic|prisma|[._]db\b"
+_MISTAKEN_REF = r"github\.ref *== *'(?!refs/)([^']+)'|github\.ref_name *== *'refs/"
 _OUTPUT = r"needs\.[\w-]+\.outputs\.[\w-]+"
 
 
@@ -25,9 +27,7 @@ def check(model: Model) -> Iterator[Finding]:
 def _never_starts(pipeline: Pipeline, job: Job) -> Finding | None:
     if not job.condition or not pipeline.occasions or pipeline.may_run(job):
         return None
-    if not (
-        wrong := re.search(r"github\.ref *== *'(?!refs/)([^']+)'|github\.ref_name *== *'refs/", job.condition.text)
-    ):
+    if not (wrong := re.search(_MISTAKEN_REF, job.condition.text)):
         return None  # a job may be switched off on purpose, by taking its trigger away
     return Finding(
         f"`{job.id}` never runs: `github.ref` starts with `refs/`, and `github.ref_name` does not",
@@ -71,18 +71,11 @@ def _after_skipped(model: Model, pipeline: Pipeline, job: Job) -> Finding | None
 
 def _is_left_out_alone(model: Model, job: Job, other: Job) -> bool:
     """Whether `other` runs for changes of its own, and the deploy also has others to ship."""
-    asked = _asked(other)
-    if not asked or (_asked(job) and _asked(job) <= asked):
-        return False
+    own, theirs = (one.condition.text if one.condition else "" for one in (job, other))
     migrates = any(role_of(command, model.spec) == "migrate" for command in other.commands)
-    is_only_migration = (
-        migrates and not job_deploys(other, model.spec) and bool(re.search("migrat|schema|db", str(asked)))
-    )
-    return is_only_migration or (asked < _asked(job) and "&&" not in job.condition.text if job.condition else False)
-
-
-def _asked(job: Job) -> set[str]:
-    return set(re.findall(_OUTPUT, job.condition.text)) if job.condition else set()
+    if migrates and not job_deploys(other, model.spec) and re.search(_OF_SCHEMA, theirs):
+        return not re.search(_OF_SCHEMA, own)
+    return set() < set(re.findall(_OUTPUT, theirs)) < set(re.findall(_OUTPUT, own)) and "&&" not in own
 
 
 _JOBS = """\

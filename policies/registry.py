@@ -72,6 +72,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "wiring/split-namespace": lambda model: any(not one.environment.namespace for one in model.destinations),
     "wiring/stray-endpoints": lambda model: any(one.services and one.pods[1:] for one in model.topologies),
     "wiring/traffic-blocked": _standing("NetworkPolicy"),
+    "wiring/container-command": lambda model: model.startups,
     "wiring/container-script": lambda model: model.faults,
     "wiring/unwritable-path": lambda model: model.writes,
     "image/": lambda model: model.dockerfiles,

@@ -16,8 +16,10 @@ from gate.readers.python import read_python
 from gate.readers.reading import Reading
 from gate.readers.secrets import read_secrets
 from gate.readers.shell.files import read_script_files
+from gate.readers.startups import read_startups
 from gate.readers.versions import read_versions
 from gate.readers.waivers import read_waivers
+from gate.readers.writes import read_writes
 from gate.render.environments import read_environments
 from policies.model.repository import Model
 
@@ -30,12 +32,14 @@ _READERS = (
     read_live,
     read_hardening,
     read_processes,
+    read_startups,
     read_topologies,
     read_deliveries,
     read_packages,
     read_python,
     read_migrations,
     read_env_reads,
+    read_writes,
     read_versions,
     read_secrets,
     read_waivers,

@@ -44,11 +44,12 @@ class Manifest(NamedTuple):
 
     files: tuple[Value, ...] = ()  # paths from its own folder: the lists that it includes, or its readme
     from_git: Value | None = None  # a package that is fetched with git
-    packages: frozenset[str] = frozenset()  # all that a package.json lists
+    packages: frozenset[str] = frozenset()  # all that a package.json or a go.mod lists
     for_development: Mapping[str, Location] = {}  # those of them that a production install leaves out
     hooks: tuple[Value, ...] = ()  # the scripts that run after an install
     backend: str = ""  # the module that builds a Python project; empty for one that is not a package
     has_workspaces: bool = False
+    modules: tuple[str, ...] = ()  # where Poetry looks for the source of a project that lists none
 
 
 def mark(number: int) -> str:
@@ -62,6 +63,13 @@ class Launch(NamedTuple):
     at: Location
     words: tuple[Value, ...] = ()
     script: Text | None = None
+    shell: tuple[str, ...] = ("/bin/sh", "-c")  # the `SHELL` in force, which reads `script`
+
+    @property
+    def argv(self) -> tuple[Value, ...]:
+        if not self.script:
+            return self.words
+        return (*(Value(word, self.at) for word in self.shell), Value(self.script.value, self.script.at))
 
 
 class Copy(NamedTuple):
@@ -138,6 +146,9 @@ class Stage(NamedTuple):
     arguments: Mapping[str, Location] = {}  # each `ARG` that it sees at its end
     env_written: Mapping[str, str] = {}  # each `ENV` value before expansion
     workdirs: tuple[Workdir, ...] = ()  # its own
+    volumes: tuple[str, ...] = ()  # what `VOLUME` names
+    healthcheck: Launch | None = None
+    exposed: tuple[Value, ...] = ()  # the words of its `EXPOSE` lines
 
 
 class Dockerfile(NamedTuple):

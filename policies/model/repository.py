@@ -11,7 +11,7 @@ from policies.model.image import Build, Dockerfile
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.packages import PackageSet
 from policies.model.pipeline import Job, Pipeline
-from policies.model.process import Process
+from policies.model.process import Process, Startup
 from policies.model.secret import SecretLiteral
 from policies.model.serving import Serving
 from policies.model.shell import Command, Script
@@ -19,6 +19,7 @@ from policies.model.source import Location, Value
 from policies.model.spec import Spec, Waiver
 from policies.model.submission import Destination
 from policies.model.version import VersionMention
+from policies.model.write import Write
 
 if TYPE_CHECKING:
     from policies.model.database.change import Change
@@ -107,6 +108,9 @@ class Model(NamedTuple):
     migration_changes: Sequence["Change"] = ()  # in `gate check`: what is new in each history
     lost_builds: Sequence[Build] = ()  # those whose Dockerfile is not in the repository
     topologies: Sequence["Topology"] = ()  # each destination again, with the links between its objects
+    unread: Sequence[str] = ()  # files that may hold manifests, and that could not be read
+    writes: Sequence[Write] = ()  # of the containers that something could stop
+    startups: Sequence[Startup] = ()
 
     def seen(self, kind: type[_Observation]) -> list[_Observation]:
         return [one for one in self.observed if isinstance(one, kind)]

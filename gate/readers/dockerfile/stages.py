@@ -99,17 +99,26 @@ class _Builder:
             case "SHELL":
                 self._shell = tuple(word.text for word in instruction.args)
             case "CMD":
-                self._stage, self._has_own_cmd = stage._replace(cmd=_launch(instruction)), True
+                self._stage, self._has_own_cmd = stage._replace(cmd=_launch(instruction, self._shell)), True
             case "ENTRYPOINT":
                 cmd = stage.cmd if self._has_own_cmd else None
-                self._stage = stage._replace(entrypoint=_launch(instruction), cmd=cmd)
+                self._stage = stage._replace(entrypoint=_launch(instruction, self._shell), cmd=cmd)
+            case "HEALTHCHECK":
+                rest = instruction.rest
+                check = instruction._replace(args=instruction.args[1:], rest=rest.part(len("CMD"), len(rest.value)))
+                self._stage = stage._replace(healthcheck=_launch(check, self._shell))
             case "COPY" | "ADD":
                 self._copy(instruction)
             case "RUN":
                 self._run(instruction)
             case "ONBUILD" if instruction.trigger:
                 self._triggers.append(instruction.trigger)
-            case "LABEL" | "EXPOSE" | "VOLUME" | "STOPSIGNAL":
+            case "VOLUME":
+                named = (self._absolute(scope.expand(word).text) for word in instruction.args)
+                self._stage = stage._replace(volumes=(*stage.volumes, *named))
+            case "EXPOSE":
+                self._stage = stage._replace(exposed=(*stage.exposed, *map(scope.expand, instruction.args)))
+            case "LABEL" | "STOPSIGNAL":
                 for word in instruction.args:
                     scope.expand(word)  # only to refuse an unclosed quote
 
@@ -211,7 +220,8 @@ def _mask_of(read: "partial[Script]", command: Command) -> Mask | None:
     return next((one.mask for one in again if (one.at, one.via) == (command.at, command.via)), None)
 
 
-def _launch(instruction: Instruction) -> Launch:
+def _launch(instruction: Instruction, shell: tuple[str, ...]) -> Launch:
     if instruction.is_json or not instruction.args:
         return Launch(instruction.at, instruction.args)
-    return Launch(instruction.at, script=instruction.rest)
+    launch = Launch(instruction.at, script=instruction.rest)
+    return launch if shell == ("sh",) else launch._replace(shell=shell)

@@ -113,6 +113,4 @@ def _before_options(words: Sequence[Value]) -> Iterator[str]:
 
 
 def _words(launch: Launch | None) -> tuple[Value, ...]:
-    if launch and launch.script:
-        return (Value("/bin/sh", launch.at), Value("-c", launch.at), Value(launch.script.value, launch.script.at))
-    return launch.words if launch else ()
+    return launch.argv if launch else ()

@@ -62,7 +62,11 @@ class Confinement:
         """The entry that takes a default capability away."""
         context = self.container["securityContext"]
         added, dropped = (
-            [one for one in context["capabilities"][key] if one.text.upper().removeprefix("CAP_") in (capability, "ALL")]
+            [
+                one
+                for one in context["capabilities"][key]
+                if one.text.upper().removeprefix("CAP_") in (capability, "ALL")
+            ]
             for key in ("add", "drop")
         )
         return dropped[0] if dropped and not added and context["privileged"].value is not True else None

@@ -1,6 +1,25 @@
 """Faults within a Dockerfile."""
 
 RULES = (
+    "missing-source",
+    "unknown-stage",
+    "never-made",
+    "empty-argument",
+    "missing-program",
+    "needs-root",
+    "unknown-account",
+    "not-copied",
+    "omitted-tool",
+    "refused-command",
+    "baked-secret",
     "user-install-unreachable",
     "install-left-behind",
+    "command-form",
+    "command-not-found",
+    "unrunnable-script",
+    "missing-code",
+    "foreign-packages",
+    "binary-linkage",
+    "missing-library",
+    "missing-system-data",
 )

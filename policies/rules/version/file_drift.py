@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from policies.model.files import parents
 from policies.model.repository import Model
-from policies.model.source import Location, Value
+from policies.model.source import Value
 from policies.model.version import DATABASES, WITNESSES, VersionMention, best_supported
 from policies.rule import Example, Finding, Rule
 from policies.rules.version._drift import Pins, allowed, by_cause, judged, served, sides, told
@@ -12,11 +12,8 @@ from policies.rules.version.unsupported import violations
 def check(model: Model) -> Iterator[Finding]:
     pins = Pins(model)
     reported = {mention for choice, _ in violations(model, pins) for mention in choice}
-    free = [mention for mention in model.versions if mention not in reported]
-    for finding, stage in _broken_images(free, pins):
-        reported.add(stage)
-        yield finding
-    free = [mention for mention in free if mention not in reported and not pins.of(mention)]
+    # `image/foreign-packages` judges a stage whose packages are copied to the final one.
+    free = [one for one in model.versions if one not in reported and not pins.of(one) and not one.packages_from]
     leads = _leads(free)
     faults: list[tuple[list[VersionMention], Value]] = []
     for choice in judged(one for one in free if one.use in WITNESSES and one.folder is not None):
@@ -47,24 +44,6 @@ def _leads(mentions: list[VersionMention]) -> dict[tuple[str, str | None], list[
     return {key: lead for key, found in projects.items() if (lead := best_supported(found))[0].use != "ci"}
 
 
-def _broken_images(mentions: list[VersionMention], pins: Pins) -> Iterator[tuple[Finding, VersionMention]]:
-    """Python looks for packages in a folder that is named for its minor version."""
-    pythons = [one for one in mentions if one.tool == "python" and one.is_exact]
-    finals = {one.dockerfile: one for one in pythons if one.dockerfile and one.use == "deployed"}
-    for stage in pythons:
-        final = finals.get(stage.dockerfile)
-        if not (stage.packages_from and final and final.line != stage.line):
-            continue
-        if pins.admit(final, stage.line) and pins.admit(final, final.line):
-            copy = Location(stage.dockerfile, stage.packages_from, label="copied here")
-            message = (
-                f"packages are installed for Python {stage.line} and copied into a stage with Python {final.line}, "
-                "which will not find them"
-            )
-            fix, subject = "Use the same Python in both stages.", final.plain_subject
-            yield Finding(message, fix, subject, (*final.sides, *stage.sides, copy)), stage
-
-
 def _clients_apart(mentions: list[VersionMention]) -> Iterator[Finding]:
     """Two jobs that deploy to one environment, with versions of kubectl that no cluster suits."""
     newest: dict[str, VersionMention] = {}
@@ -83,11 +62,10 @@ def _clients_apart(mentions: list[VersionMention]) -> Iterator[Finding]:
 
 RULE = Rule(
     "version/file-drift",
-    "error",
+    "warning",
     "Two files of one project name different versions",
     "Where gate.yaml pins no version, a project's CI jobs, Compose files and version files are held against what it "
-    "deploys, and a difference is a warning. Python packages that are copied between stages with different minor "
-    "versions cannot be imported, which is an error. Projects in different folders are not compared.",
+    "deploys. Projects in different folders are not compared.",
     Example(".python-version", "3.12\n", "3.11\n", {"Dockerfile": "FROM python:3.11-slim\n"}),
     check,
 )

@@ -44,9 +44,7 @@ def test_packages_that_are_copied_to_another_python():
         FROM python:3.13-slim
         COPY --from=build /opt/venv /opt/venv
     """
-    expected = [("file-drift", "error", "Dockerfile:3", "Dockerfile:1", "Dockerfile:4")]
-    assert reported({"Dockerfile": dockerfile}) == expected
-    assert reported({"Dockerfile": dockerfile, "gate.yaml": 'versions: {python: ">=3.11"}'}) == expected
+    assert reported({"Dockerfile": dockerfile}) == []  # image/foreign-packages reports it
     pinned = reported({"Dockerfile": dockerfile, "gate.yaml": 'versions: {python: "3.11"}'})
     assert pinned == [("pin-drift", "error", "Dockerfile:3", "gate.yaml:1")]
 
@@ -73,11 +71,3 @@ def test_folder_of_requirements_marks_a_project():
         "mail/Dockerfile": "FROM python:3.13\n",
     }
     assert reported(files | workflow(set_up("python", '"3.11"'), "cd api && pytest")) == []
-
-
-def test_project_folder_that_brings_its_virtual_environment():
-    stages = "FROM python:3.13 AS build\nWORKDIR /app\nRUN uv sync\nFROM python:3.12\nCOPY --from=build /app /app\n"
-    on_path = "ENV PATH=/app/.venv/bin:$PATH\n"
-    assert reported({"Dockerfile": stages + on_path})[0][:2] == ("file-drift", "error")
-    for rest in ("", on_path + "RUN uv sync\n"):
-        assert "error" not in [found[1] for found in reported({"Dockerfile": stages + rest})]

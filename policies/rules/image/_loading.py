@@ -1,0 +1,21 @@
+"""What the rules on loading compiled code share."""
+
+from collections.abc import Iterable
+
+from policies.model.loading.runtime import Runtime
+from policies.model.source import Location
+from policies.rule import Finding
+
+
+def finding(message: str, fix: str, final: Runtime, sides: Iterable[Location | None], is_sure: bool = True) -> Finding:
+    """The final stage's `FROM` comes first."""
+    places: dict[tuple[str, int], Location] = {}
+    for at in filter(None, (final.at, *sides)):
+        places.setdefault((at.path, at.line), at)
+    return Finding(
+        message if is_sure else message.replace(" will ", " will probably "),
+        fix,
+        f"image {final.at.path}",
+        tuple(places.values()),
+        "error" if is_sure else "warning",
+    )

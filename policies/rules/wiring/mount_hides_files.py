@@ -1,0 +1,157 @@
+import posixpath
+from collections.abc import Iterator
+
+from policies.model.contents.tree import UNSEEN, Entry
+from policies.model.contents.view import image_files
+from policies.model.files import is_inside
+from policies.model.pod.confinement import Confinement, Mounted, confinements, is_surely_its_image
+from policies.model.pod.image_user import public_name
+from policies.model.pod.needed import Needed, needed_files
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN, Location
+from policies.rule import Example, Finding, Rule
+
+_OF_KEYS = ("configMap", "secret")
+_FILE, _FOLDER = Entry("present", "file"), Entry("present", "folder")
+_IN_NGINX = {
+    **dict.fromkeys(("/etc/nginx/nginx.conf", "/etc/nginx/conf.d/default.conf"), _FILE),
+    **dict.fromkeys(("/etc/nginx", "/etc/nginx/conf.d", "/usr/share/nginx/html"), _FOLDER),
+    "/usr/share/nginx/html/index.html": _FILE,
+}
+_FILLERS = ("cp", "rsync", "tar", "unzip", "git", "curl", "wget", "pip", "npm", "uv", "aws", "gsutil")
+
+
+def check(model: Model) -> Iterator[Finding]:
+    for one in confinements(model):
+        if not one.container["volumeMounts"] or any(UNKNOWN in mount.path for mount in one.mounts):
+            continue
+        yield from filter(None, (_misfit(model, one, mount) for mount in one.mounts))
+        told: set[str] = set()
+        for needed in _needed(model, one):
+            mount = one.mount_over(needed.path)
+            if mount and mount.path not in told and (is_sure := _lacks(one, mount, needed.path)) is not None:
+                told.add(mount.path)
+                yield _finding(
+                    one,
+                    f"the volume at `{mount.path}` hides `{needed.path}`, which {one.name} needs",
+                    "Mount it at a folder of its own, or mount one file of it with `subPath`.",
+                    (mount.at, needed.at and needed.at.labelled("put there"), needed.by.labelled("needed here")),
+                    is_sure and is_surely_its_image(model, one.process),
+                )
+
+
+def _needed(model: Model, one: Confinement) -> Iterator[Needed]:
+    process, dockerfile = one.process, one.process.dockerfile
+    if dockerfile:
+        yield from needed_files(model, process, dockerfile)
+    if _is_nginx(one) and not any(
+        "-c" in command.args for command in process.script.commands if command.program == "nginx"
+    ):
+        if not process.script.commands or process.script.commands[-1].program == "nginx":
+            yield Needed("/etc/nginx/nginx.conf", None, one.container["image"].at)
+            copies = (
+                step
+                for step in (dockerfile.final.steps if dockerfile else ())
+                if getattr(step, "destination", "").rstrip("/") == "/usr/share/nginx/html"
+            )
+            yield from (
+                Needed("/usr/share/nginx/html/index.html", step.at, one.container["image"].at) for step in copies
+            )
+
+
+def _lacks(one: Confinement, mount: Mounted, path: str) -> bool | None:
+    """Whether the volume surely lacks the file, or only probably. None if it may well have it."""
+    name = posixpath.relpath(path, mount.path)
+    if mount.kind in _OF_KEYS:
+        keys = None if mount.is_part else _keys(one, mount)
+        if keys is None:
+            return (
+                None
+                if mount.is_part or ("/" not in name and mount.kind == "configMap" and not path.endswith(".py"))
+                else "/" in name
+            )
+        return None if any(is_inside(key, name) or name == "." for key in keys) and name != "." else True
+    others = (
+        other for key in ("initContainers", "containers") for other in one.pod[key] if other.path != one.container.path
+    )
+    shared = (
+        each for other in others for each in one.mounts_of(other) if each.node["name"].text == mount.node["name"].text
+    )
+    commands = one.process.script.commands[:-1]
+    if any(not each.is_read_only for each in shared) or any(
+        command.program in _FILLERS and command.args[:1] not in (("start",), ("run",)) for command in commands
+    ):
+        return None
+    return {"emptyDir": True, "ephemeral": False, "claim": False, "persistentVolumeClaim": False}.get(mount.kind)
+
+
+def _keys(one: Confinement, mount: Mounted) -> list[str] | None:
+    """The files of a ConfigMap's or a Secret's volume, if they are known."""
+    source = mount.volume[mount.kind]
+    if source["items"]:
+        return [item["path"].text for item in source["items"]]
+    assert one.process.deployed
+    kind, name = ("ConfigMap", source["name"]) if mount.kind == "configMap" else ("Secret", source["secretName"])
+    if not (found := one.topology.named(kind, name.text, one.process.deployed.workload.namespace)):
+        return None
+    return [key for part in ("data", "binaryData", "stringData") for key, _ in found.source.node[part].items()]
+
+
+def _misfit(model: Model, one: Confinement, mount: Mounted) -> Finding | None:
+    """The runtime mounts no folder over a file, and no file over a folder."""
+    over = (other for other in one.mounts if other is not mount and is_inside(mount.path, other.path))
+    if mount.kind not in (*_OF_KEYS, "emptyDir") or any(over):
+        return None
+    dockerfile, part = one.process.dockerfile, mount.node["subPath"].text
+    entry = image_files(dockerfile, model.files).at_end().find(mount.path) if dockerfile else UNSEEN
+    if entry.state == "unknown" and _is_nginx(one):
+        entry = _IN_NGINX.get(mount.path, entry)
+    if entry.is_present and entry.kind == "file" and not mount.is_part:
+        what, fix = "a whole volume over the file", f"Add `subPath: {posixpath.basename(mount.path)}`."
+    elif entry.is_present and entry.kind == "folder" and mount.kind in _OF_KEYS and part in (_keys(one, mount) or ()):
+        what, fix = "one file over the folder", f"Write `mountPath: {posixpath.join(mount.path, part)}`."
+    else:
+        return None
+    sides = (mount.at, entry.at and entry.at.labelled(f"the {entry.kind}"))
+    return _finding(
+        one, f"{one.name} mounts {what} `{mount.path}`", fix, sides, is_surely_its_image(model, one.process)
+    )
+
+
+def _is_nginx(one: Confinement) -> bool:
+    image = one.process.dockerfile.final.base if one.process.dockerfile else one.container["image"]
+    return public_name(image.text) in ("nginx", "nginxinc/nginx-unprivileged")
+
+
+def _finding(one: Confinement, cause: str, fix: str, sides: tuple[Location | None, ...], is_sure: bool) -> Finding:
+    places = {at[:2]: at for at in reversed(sides) if at}
+    message = f"{cause}, so it will {'' if is_sure else 'probably '}fail"
+    return Finding(
+        message, fix, one.process.subject, tuple(reversed(places.values())), "error" if is_sure else "warning"
+    )
+
+
+_POD = """\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  containers: [{name: web, image: web:1, volumeMounts: [{name: scratch, mountPath: %s}]}]
+  volumes: [{name: scratch, emptyDir: {}}]
+"""
+
+RULE = Rule(
+    "wiring/mount-hides-files",
+    "error",
+    "A volume lies over the application, its packages or its entrypoint",
+    "Unlike a Docker volume, a pod's volume is not filled from the image: it hides all that the folder held. Nothing "
+    "is reported when another container may fill the volume, or when a ConfigMap has the file; a claim is a warning. "
+    "A volume over a single file needs `subPath`, and with `subPath` the `mountPath` has to name the file.",
+    Example(
+        "k8s/web.yaml",
+        _POD % "/app",
+        _POD % "/app/cache",
+        {"Dockerfile": 'FROM python:3.12-slim\nCOPY job.py /app/\nCMD ["python", "/app/job.py"]\n', "job.py": ""},
+    ),
+    check,
+)

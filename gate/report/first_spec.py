@@ -21,7 +21,8 @@ from policies.model.version import suggested_pins
 _FOR_DEVELOPMENT = r"(?<![a-z])(?:dev|devcontainer|development|local|tests?|debug)(?![a-z])"
 
 
-def first_spec(model: Model, environments: Sequence[Sources]) -> str:
+def first_spec(model: Model, environments: Sequence[Sources], faulty: Collection[str] = ()) -> str:
+    """`faulty` are the files that have errors once the environments are taken to be deployed."""
     writer = _Writer(model)
     sections = (
         _section(
@@ -33,7 +34,7 @@ def first_spec(model: Model, environments: Sequence[Sources]) -> str:
         _section(
             "environments",
             "What is deployed together. Add `context:` to catch a command aimed at another cluster.",
-            writer.environments(environments),
+            writer.environments([one for one in environments if one.is_real or not writer.draws_on(one, faulty)]),
             "production: {namespace: shop, manifests: [k8s]}",
         ),
         _section("packages", "What code must not import.", (), "forbid: [aiohttp]"),
@@ -135,6 +136,12 @@ class _Writer:
                 values = ", ".join(self._path(file.text) for file in chart.values)
                 release = f", release: {_quoted(chart.release)}" if chart.release else ""
                 yield f"  helm: {{chart: {self._path(chart.chart.text)}{release}, values: [{values}]}}"
+
+    def draws_on(self, sources: Sources, paths: Collection[str]) -> bool:
+        rendered = (one.files or () for one in self._model.environments if one.name == sources.name)
+        own = {*sources.files, *(path for files in rendered for path in files)}
+        folders = (*sources.overlays, *(chart.chart.text for chart in sources.charts))
+        return any(path in own or any(is_inside(path, folder) for folder in folders) for path in paths)
 
     def _folded(self, files: Sequence[str]) -> Sequence[str]:
         """Their folder, if they are all of it."""

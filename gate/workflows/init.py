@@ -13,10 +13,12 @@ from gate.workflows.projects import spec_path
 from gate.workflows.request import Request, configure, locate
 from policies.model.spec import Spec
 
+_ABOUT_PINS = ("env", "version")
+
 
 def init(write: bool) -> tuple[str, Report]:
     """The project is the folder where the user stands."""
-    request = Request(select=("env", "version"))
+    request = Request(select=(*_ABOUT_PINS, "admission", "policy", "secret", "syntax", "wiring"))
     target = locate(request)
     path = spec_path(target.files, target.folder) or posixpath.join(target.folder, "gate.yaml")
     if write and os.path.lexists(os.path.join(target.root, path)):
@@ -29,8 +31,13 @@ def init(write: bool) -> tuple[str, Report]:
     def checked(spec: str) -> Report:
         return check_files(request, target._replace(files=target.files.overlaid({path: spec.encode()})))
 
+    # A folder that nothing is seen to deploy may hold alternatives or left-overs, as errors in it would suggest.
+    latest = checked(text)
+    faulty = {at.path for found in latest.findings if found.severity == "error" for at in found.locations} - {path}
+    if (fewer := first_spec(model, reading.environments, faulty) if faulty else text) != text:
+        text, latest = fewer, checked(fewer)
+    report = latest._replace(findings=[one for one in latest.findings if one.rule.startswith(_ABOUT_PINS)])
     # Each line is a guess. One that the repository contradicts must not block it until someone confirms the line.
-    report = latest = checked(text)
     while disputed := _disputed(latest, path):
         text = without_lines(text, disputed)
         # Other lines may name the same variable, and take the blame next.
@@ -47,5 +54,7 @@ def init(write: bool) -> tuple[str, Report]:
 
 
 def _disputed(report: Report, path: str) -> set[int]:
-    errors = (found for found in report.findings if found.severity == "error")
+    errors = (
+        one for one in report.findings if one.severity == "error" and one.rule.startswith((*_ABOUT_PINS, "secret"))
+    )
     return {at.line for found in errors for at in found.locations if at.path == path}

@@ -33,6 +33,10 @@ class Links:
         return services[0] if len(services) == 1 else None
 
     def _find(self, repository: str) -> Link:
+        link = self._nearest(repository)
+        return Link(None, link.service) if link.dockerfile and _is_other_stage(link.dockerfile, repository) else link
+
+    def _nearest(self, repository: str) -> Link:
         services = self._model.spec.services.values()
         named = [s for s in services if s.image and ImageName.parse(s.image.text).repository == repository]
         # Services that share an image differ in their command, so the image does not say which one this is.
@@ -61,6 +65,14 @@ class Links:
             for dockerfile in self._model.dockerfiles
             if self._model.files.purpose(dockerfile.path) == "deployed" and not is_for_development(dockerfile.path)
         ]
+
+
+def _is_other_stage(dockerfile: Dockerfile, repository: str) -> bool:
+    """The model holds one image for each Dockerfile, and what is true of that is not true of another `--target`."""
+    name = ImageName(repository).basename
+    builds = (one for one in dockerfile.builds if any(ImageName(image).basename == name for image in one.images))
+    targets = {build.target or dockerfile.stages[-1].name for build in builds if not is_for_development(build.target)}
+    return bool(targets) and dockerfile.final.name not in targets
 
 
 def _only(dockerfiles: Sequence[Dockerfile]) -> Dockerfile | None:

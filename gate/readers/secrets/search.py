@@ -20,6 +20,7 @@ from gate.readers.yaml.load import YamlError, load_documents
 from policies.model.credentials import credentials_in, logins_in
 from policies.model.files import join
 from policies.model.kubernetes import Environment
+from policies.model.rehearsal import is_throwaway
 from policies.model.repository import Model
 from policies.model.secret import Form, Kind, Looks, Reach, SecretLiteral
 from policies.model.source import Location, Text
@@ -111,7 +112,17 @@ class _Search:
                 path = candidate.at.path
                 is_local = path not in self._searched or self._reach(path, "code") == "nowhere"
                 is_named = environment.spec and not is_development(environment.name)
-                yield candidate._replace(reach="nowhere") if is_local and not is_named else candidate
+                if is_local and not is_named:
+                    yield candidate._replace(reach="nowhere")
+                elif candidate.reach == "deployed" and self._is_default(path):
+                    yield candidate._replace(reach="unknown")
+                else:
+                    yield candidate
+
+    def _is_default(self, path: str) -> bool:
+        """A chart's own values, where no install is known to take them as they are."""
+        chart = posixpath.join(posixpath.dirname(path), "Chart.yaml")
+        return path.endswith("values.yaml") and path not in self._delivered and self._model.files.is_file(chart)
 
     def _as_written(self, candidate: Candidate) -> Candidate:
         """A rendered value stands in a values file, or else nowhere: a chart may generate it anew at each install."""
@@ -148,8 +159,11 @@ class _Search:
         paths: set[str | None] = {source for found in model.dockerfiles for _, source in found.final.place.mounts}
         for helm in (environment.helm for environment in model.spec.environments.values() if environment.helm):
             paths.update((join(helm.chart.text, "values.yaml"), *(values.text for values in helm.values)))
-        for command in (command for job in model.jobs() for command in job.commands if command.program == "helm"):
-            if {"install", "upgrade"}.intersection(command.args):
+        real = (job for job in model.jobs() if not is_throwaway(job))
+        for command in (command for job in real for command in job.commands if command.program == "helm"):
+            given = (command.place.find(one.text, files) for one in command.options("-f", "--values"))
+            # A file of values that the repository lacks may override any of the others.
+            if {"install", "upgrade"}.intersection(command.args) and all(one and files.is_file(one) for one in given):
                 named = [path for arg in command.args if (path := command.place.find(arg.rpartition("=")[2], files))]
                 paths.update(named, (join(path, "values.yaml") for path in named))
         for job in (job for job in model.jobs() if is_delivery(job, model.spec)):

@@ -26,6 +26,7 @@ class Harm(NamedTuple):
 def check(model: Model) -> Iterator[Finding]:
     objects = (each for environment in model.environments for each in environment.objects)
     namespaces = Manifests(model, [each for each in objects if each.kind == "Namespace" and each.api_version == "v1"])
+    told = set()
     for use in uses(model):
         line = use.line
         if not line.parsed or line.dry_run != "none" or use.call.aim.throwaway or any(bans(model.spec, use)):
@@ -33,6 +34,10 @@ def check(model: Model) -> Iterator[Finding]:
         for harm in _harms(use, namespaces):
             named = _named_target(model, use, harm)
             if named or not (harm.in_file or _looks_meant(use, harm)):
+                # A script that is only run by hand gets one warning.
+                if not named and use.call.run.kind == "script" and harm.at.path in told:
+                    continue
+                told.add(harm.at.path)
                 unsure = harm.bounded or harm.in_file or (harm.namespace and not harm.namespace.known)
                 yield Finding(
                     f"`{use.subject}` {harm.does}" + (f", in the environment `{named[0]}`" if named else ""),

@@ -30,9 +30,9 @@ def _severity(secret: SecretLiteral) -> Severity | None:
     if secret.declared and (secret.form == "setting" or secret.name.isupper()):
         return "error"
     if secret.looks == "random":
-        # Many a key in code is meant to be public: for maps, analytics, or a desktop client's sign-in.
+        # Many a key in code is meant to be public: for maps, analytics, or a desktop client's sign-in. So is a salt.
         is_doubtful = secret.form == "constant" and secret.kind == "token" and not secret.name.isupper()
-        return "warning" if is_doubtful else "error"
+        return "warning" if is_doubtful or secret.name.lower().endswith("salt") else "error"
     if secret.form == "constant":
         return "warning" if secret.name.isupper() and secret.kind == "key" and "SECRET" in secret.name else None
     return "warning" if secret.looks != "local" and secret.kind != "token" else None

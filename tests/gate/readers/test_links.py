@@ -10,6 +10,7 @@ APP = 'FROM debian\nCMD ["run"]\n'
 ROOT = {"Dockerfile": APP}
 TWO = {"orders/Dockerfile": APP, "billing/Dockerfile": APP}
 STAGES = {"Dockerfile": 'FROM debian AS api\nCMD ["api"]\nFROM debian AS worker\nCMD ["work"]\n'}
+BOTH = workflow("docker build --target api -t x/api .", "docker build -t x/worker .")
 
 
 def pods(**images):
@@ -41,6 +42,8 @@ def links(files):
         (STAGES, {"a": "r.io/x/shop"}, "Dockerfile?"),
         (ROOT | workflow("docker build -t r.io/x/tool ."), {"a": "r.io/x/shop"}, "-"),
         (ROOT | workflow("docker build -t r.io/x/shop ."), {"a": "IMAGE_PLACEHOLDER"}, "Dockerfile"),
+        (STAGES | BOTH, {"api": "x/api", "worker": "x/worker"}, "- Dockerfile"),
+        (STAGES | BOTH | {"go.mod": "module x/api\n"}, {"api": "x/api"}, "-"),
         (TWO, {"a": "r.io/x/orders"}, "orders/Dockerfile?"),
         (TWO, {"orders": "r.io/x/orders"}, "orders/Dockerfile"),
         (TWO, {"a": "x/orders", "b": "x/billing"}, "orders/Dockerfile billing/Dockerfile"),

@@ -48,7 +48,7 @@ def test_odd_names_stay_text(tmp_path, monkeypatch):
 
 def test_a_pin_that_separate_services_disagree_on_is_left_as_a_comment(shop):
     job = "on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n"
-    job += "      - {uses: actions/setup-python@v5, with: {python-version: '3.9'}}\n      - run: pytest\n"
+    job += "      - {uses: actions/setup-python@v5, with: {python-version: '3.9'}}\n      - run: pip install pytest && pytest\n"
     write_files(shop, {"other/Dockerfile": "FROM example.com/base\n", ".github/workflows/test.yml": job})
     assert (run(["init"]), run(["check"])) == (0, 0)
     assert '# python: "3.12"' in (shop / "gate.yaml").read_text()
@@ -76,3 +76,11 @@ def test_the_defaults_of_a_chart_that_nothing_installs_are_no_environment(tmp_pa
     monkeypatch.chdir(write_files(tmp_path, chart | code))
     assert (run(["init"]), run(["check", "--select", "env"])) == (0, 0)
     assert "\n# environments:" in (tmp_path / "gate.yaml").read_text()
+
+
+def test_a_folder_of_alternatives_is_no_environment(tmp_path, monkeypatch):
+    pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, image: %s}]}\n"
+    files = {"choices/small.yaml": pod % "x/a", "choices/large.yaml": pod % "x/b", "k8s/a.yaml": pod % "x/a"}
+    monkeypatch.chdir(write_files(tmp_path, files))
+    assert (run(["check"]), run(["init"]), run(["check"])) == (0, 0, 0)
+    assert list(spec_in(decode((tmp_path / "gate.yaml").read_bytes(), "gate.yaml")).environments) == ["k8s"]

@@ -3,10 +3,16 @@
 import pytest
 
 from tests.policies.rules.secret.support import RANDOM, pod, reported
+from tests.support import workflow
 
 FLASK = 'class Staging(Config):\n    SECRET_KEY = "dev-secret"\n    TESTING = %s\n'
 HOLE = {"tools.py": 'TOOL = {"cookie_secret": "<SECRET_TOKEN>"}\n'}
 BASE = {"settings/base.py": f'SECRET_KEY = "{RANDOM}"\n'}
+CHART = {
+    "chart/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+    "chart/values.yaml": "sessionSecret: change-me\n",
+    "chart/templates/pod.yaml": pod("SESSION_SECRET", "{{ .Values.sessionSecret }}"),
+}
 SCRIPT = '"python -c \\n  get(\\n    token=token\\n  )"'
 
 
@@ -37,6 +43,9 @@ def default(name, value):
         ({"server/testutils/token.js": "jwt.sign(payload, 'secret')\n"}, ""),
         ({"scripts/seed_admin_user.py": 'SECRET_KEY = "change-me"\n'}, ""),
         ({"scripts/rotate.py": 'SECRET_KEY = "change-me"\n'}, "warning"),
+        (CHART | workflow("helm upgrade a chart"), "error"),
+        (CHART | workflow("helm upgrade a chart -f from-a-secret.yaml"), "warning"),
+        ({"app.py": f'DEFAULT_SALT = "{RANDOM}"\n'}, "warning"),
         ({"deploy/values.yaml": "fromSecrets:\n  REDIS_AUTH_TOKEN: auth_token\n"}, ""),
     ],
 )

@@ -33,6 +33,10 @@ def _compiles(model: Model) -> bool:
     return any(command.program in ("go", "cargo") for one in model.dockerfiles for command in one.commands)
 
 
+def _is_on_loopback(model: Model) -> bool:
+    return any(listener.loopback for one in model.servings for listener in one.listeners)
+
+
 def _has_hooks(model: Model) -> bool:
     held = (one for destination in model.destinations for one in destination.cluster.objects)
     return any(one.kind in (*_WEBHOOKS, "MutatingAdmissionPolicy") for one in held)
@@ -56,7 +60,13 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "policy/registry": lambda model: model.spec.registries is not None,
     "policy/stale-snapshot": lambda model: any(one.cluster.drift for one in model.destinations),
     "policy/waiver-": lambda model: model.waivers,
-    "wiring/": lambda model: model.destinations,
+    "wiring/": lambda model: model.destinations or _is_on_loopback(model),
+    "wiring/loopback-bind": _is_on_loopback,
+    "wiring/policy-port": _standing("NetworkPolicy"),
+    "wiring/port-clash": lambda model: any(pods.containers[1:] for one in model.topologies for pods in one.pods),
+    "wiring/probe-path": lambda model: model.servings,
+    "wiring/probe-refused": lambda model: model.servings,
+    "wiring/target-port": _standing("Service"),
     "wiring/idle-override": lambda model: model.overlays,
     "wiring/unread-value": lambda model: model.unread_values,
     "wiring/autoscaler": _standing("HorizontalPodAutoscaler", "ScaledObject"),

@@ -23,6 +23,7 @@ from policies.wording import describe_crash
 
 if TYPE_CHECKING:
     from gate.readers.clusters.snapshots import Snapshot
+    from gate.readers.env_reads.codebase import Codebase
     from gate.readers.live.session import Visit
     from policies.model.overrides import BuiltOverlay, UnreadValue
 
@@ -54,6 +55,7 @@ class Reading:
         self.environments: list[Sources] = []  # all that there are
         self.overlays: dict[str, BuiltOverlay] = {}  # by folder
         self.unread_values: list[UnreadValue] = []
+        self.codebase: Codebase | None = None  # the code's trees, for the readers after `env_reads`
         self.faults: list[Fault] = []
         self.skipped: list[Gap] = []
         self.unverified: list[Gap] = []

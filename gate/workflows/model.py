@@ -15,6 +15,7 @@ from gate.readers.processes import read_processes
 from gate.readers.python import read_python
 from gate.readers.reading import Reading
 from gate.readers.secrets import read_secrets
+from gate.readers.serving import read_servings
 from gate.readers.shell.files import read_script_files
 from gate.readers.startups import read_startups
 from gate.readers.versions import read_versions
@@ -39,6 +40,7 @@ _READERS = (
     read_python,
     read_migrations,
     read_env_reads,
+    read_servings,
     read_writes,
     read_versions,
     read_secrets,

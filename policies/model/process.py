@@ -1,12 +1,12 @@
 """What a container runs, and the variables that it receives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from policies.model.image import Dockerfile
+from policies.model.image import Dockerfile, Launch
 from policies.model.kubernetes import Environment, KubeObject
 from policies.model.node import Node
-from policies.model.shell import Script
+from policies.model.shell import Command, Mask, Script
 from policies.model.source import Env, Location, Value
 from policies.model.spec import ServiceSpec
 
@@ -45,6 +45,15 @@ class Process(NamedTuple):
     secret_names: frozenset[str] = frozenset()  # the variables whose values come from a Secret
     script: Script = Script()
     unexpanded: tuple[Unexpanded, ...] = ()
+    command: tuple[Value, ...] = ()  # the container's own, after `$(VAR)`
+    args: tuple[Value, ...] = ()
+
+    @property
+    def user(self) -> Node | Value | None:
+        """The pod's `runAsUser`, or else the image's `USER`."""
+        owners = (self.deployed.container, self.deployed.workload.pod_spec) if self.deployed else ()
+        given = (user for owner in owners if owner and (user := owner["securityContext"]["runAsUser"]))
+        return next(given, self.dockerfile.final.user if self.dockerfile else None)
 
     @property
     def at(self) -> Location:
@@ -58,3 +67,17 @@ class Process(NamedTuple):
     @property
     def subject(self) -> str:
         return self.deployed.workload.subject if self.deployed else f"image {self.at.path}"
+
+
+class Startup(NamedTuple):
+    """Something that the runtime executes in a container."""
+
+    process: Process
+    argv: tuple[Value, ...]
+    script: Script
+    hook: str = ""  # the probe or the lifecycle hook; empty for the container's command
+    arguments: tuple[Value, ...] = ()  # the end of `argv` that comes from `CMD` or `args`
+    shell_form: Launch | None = None
+    is_whole: bool = True  # no entrypoint out of sight comes before `argv`
+    is_direct: bool = True  # nor one that hands it to a shell
+    mask_of: Callable[[Command], Mask | None] = lambda command: None  # why it would go on if this command failed

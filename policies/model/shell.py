@@ -79,6 +79,7 @@ class Command(NamedTuple):
     mask: Mask | None = None  # worked out for the commands that migrate or deploy
     reads: Value | None = None  # the file that `<` gives it, unless it has a `stdin` or is `piped_from` another
     has_fallback: bool = False  # it stands before a `||`
+    is_awaited: bool = False  # it is the condition of a loop that is sure to be reached
 
     @property
     def program(self) -> str:

@@ -7,6 +7,7 @@ from gate.readers.processes.links import Link, Links
 from gate.readers.processes.variables import Sources, Variables
 from gate.readers.reading import Reading
 from gate.readers.shell import read_command, read_script
+from policies.model.base_image import base_image
 from policies.model.image import Dockerfile, Launch
 from policies.model.image_name import ImageName
 from policies.model.process import Deployed, Process
@@ -69,6 +70,8 @@ def run_image(
     if launch and launch.script:
         return read_script(reading, launch.script, env, place, tried=tried)
     words = [*_words(stage.entrypoint), *(args or _words(stage.cmd))]
+    if words and not stage.entrypoint and (base := base_image(stage.base.text)) and not base.runs_command:
+        words[:0] = (Value(word, stage.base.at) for word in base.entrypoint)
     return read_command(reading, words, env, place, tried) if words else Script()
 
 
@@ -95,7 +98,8 @@ def _container(reading: Reading, deployed: Deployed, link: Link, sources: Source
         script = read_command(reading, [*command, *args], env, place) if command else Script()
     own = not (command or args) or bool(dockerfile and _repeats_image(dockerfile, command, args))
     secret, unexpanded = frozenset(variables.secret), variables.unexpanded()
-    return Process(deployed, dockerfile, link.service, link.inferred, own, env, secret, script, unexpanded)
+    process = Process(deployed, dockerfile, link.service, link.inferred, own, env, secret, script, unexpanded)
+    return process._replace(command=tuple(command), args=tuple(args))
 
 
 def _repeats_image(dockerfile: Dockerfile, command: Sequence[Value], args: Sequence[Value]) -> bool:

@@ -62,6 +62,7 @@ def run_words(
     command = Command(*call, context.stdin, context.piped_from, context.writes, context.via, context.conditional)
     command = command._replace(reads=context.reads) if context.reads else command
     command = command._replace(has_fallback=True) if context.tested and context.tested.kind == "or" else command
+    command = command._replace(is_awaited=True) if context.awaited_in == context.via else command
     end = _run_program(interpreter, command, state, context)
     interpreter.last = command
     if end and name == "exec" and len(words) > 1:

@@ -120,7 +120,8 @@ class _Loop:
         entered: State | None
         finished: State | None
         if isinstance(node, sh.While):
-            if not (tested := interpreter.test(node.condition, node.at, state, context)):
+            asked = context._replace(awaited_in=None if self._context.conditional else context.via)
+            if not (tested := interpreter.test(node.condition, node.at, state, asked)):
                 return None, None
             goes_on = None if tested.status is None else bool(tested.status) == node.until
             entered = None if goes_on is False else tested

@@ -115,6 +115,7 @@ class Context(NamedTuple):
     capturing: bool = False
     silent: bool = False  # a first pass over a loop, which records nothing
     reads: Value | None = None
+    awaited_in: tuple[Location, ...] | None = None  # the `via` of a loop that is sure to ask its condition
 
 
 def any_words(at: Location) -> tuple[Value, ...]:

@@ -134,6 +134,15 @@ class Filled(NamedTuple):
         return before._replace(at=before.at or self.at) if self.spares(path) else UNSEEN
 
 
+class Mounted(NamedTuple):
+    """A pod's volume, whose files are not known."""
+
+    folder: str
+
+    def apply(self, path: str, before: Entry, hops: int) -> Entry:
+        return UNSEEN if below(path, self.folder) is not None else Filled(self.folder).apply(path, before, hops)
+
+
 class Restored(NamedTuple):
     """A mount is taken away, and what it covered is there again."""
 

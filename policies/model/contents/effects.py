@@ -175,7 +175,8 @@ def _system_packages(session: Session, tree: Tree) -> Iterator[Change]:
     if verb in ("install", "add", "groupinstall", "build-dep") or UNKNOWN in verb:
         is_file = any(UNKNOWN in name or name.endswith((".deb", ".apk", ".rpm")) for name in (verb, *packages))
         is_known = session.command.program in ("apt", "apt-get", "apk") and verb != "build-dep"
-        yield Filled("/") if is_file else Installed(packages if is_known else (*packages, "?"), session.command.at)
+        listed, is_apt = packages if is_known else (*packages, "?"), session.command.program.startswith("apt")
+        yield Filled("/") if is_file else Installed(listed, session.command.at, is_apt)
     elif verb in ("purge", "remove") and not session.command.conditional:
         for name in {"curl", "wget"}.intersection(packages):
             yield from (Removed(f"{folder}/{name}", session.command.at) for folder in BIN_FOLDERS)

@@ -13,7 +13,6 @@ from policies.model.contents.session import Session
 from policies.model.contents.state import Contents, Piece, is_venv
 from policies.model.contents.view import image_files
 from policies.model.image import Dockerfile
-from policies.model.node import Node
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.shell import Command
@@ -35,8 +34,7 @@ class Failure(NamedTuple):
         """The line that picks the user."""
         if self.command.user:
             return self.command.at
-        override, user = _run_as_user(self.process), self.dockerfile.final.user
-        return override.at if override else user.at if user else None
+        return user.at if (user := self.process.user) else None
 
 
 def failures(model: Model) -> Iterator[Failure]:
@@ -54,13 +52,6 @@ def failures(model: Model) -> Iterator[Failure]:
     yield from found.values()
 
 
-def _run_as_user(process: Process) -> Node | None:
-    if not process.deployed:
-        return None
-    owners = (process.deployed.container, process.deployed.workload.pod_spec)
-    return next((user for owner in owners if owner and (user := owner["securityContext"]["runAsUser"])), None)
-
-
 class _Start:
     """One container's commands, played against what its image holds."""
 
@@ -70,7 +61,7 @@ class _Start:
         self._model, self._catalogue, self._process, self._dockerfile = model, catalogue, process, dockerfile
         self._contents = stages[dockerfile.final.number].copy()
         self._elsewhere = [piece for contents in reversed(stages) for piece in reversed(contents.pieces)]
-        user = _run_as_user(process) or dockerfile.final.user
+        user = process.user
         self._user = user.text if user else "" if self._contents.base else UNKNOWN
 
     def failure(self) -> Failure | None:

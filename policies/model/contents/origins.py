@@ -75,6 +75,7 @@ class Installed(NamedTuple):
 
     packages: tuple[str, ...]
     at: Location
+    is_apt: bool
 
     def apply(self, path: str, before: Entry, hops: int) -> Entry:
         if before.is_present:
@@ -88,6 +89,8 @@ class Installed(NamedTuple):
         if any(package == name or re.fullmatch(GIVEN_BY.get(name, "-"), package) for package in self.packages):
             return _PROGRAM._replace(at=self.at)
         may_come = rf".*{re.escape(name.partition('.')[0])}.*|{MAY_COME_WITH.get(name, '-')}"
+        if name == "python" and self.is_apt:  # Debian's `python3` comes with no `python`
+            may_come = r"python(?!3).*"
         if any(re.fullmatch(may_come, package) for package in self.packages):
             return UNSEEN
         if before.is_absent and is_plain and (name in WATCHED or name in GIVEN_BY):

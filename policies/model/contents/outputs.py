@@ -42,7 +42,7 @@ def made_by(session: Session, tree: Tree, program: str, words: Sequence[str]) ->
         case "corepack", _:
             return [Filled("/usr", lambda path: not re.search(r"/(yarn|pnp)\w*$", path))]
         case "prisma", _:
-            return [Filled(here, lambda path: not re.search(r"/(node_modules|generated|prisma)(/|$)", path))]
+            return [Filled(here, lambda path: not re.search(r"/(node_modules|generated)(/|$)", path))]
         case "pip" | "uv" | "poetry" | "pipenv" | "pipx" | "venv" | "virtualenv", _:
             if {"wheel", "download", "export", "build", "compile", "init", "new"}.intersection(verbs):
                 return [Filled("/", _is_not_built)]

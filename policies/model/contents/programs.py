@@ -16,6 +16,8 @@ PYTHON_PROGRAMS = {
     "ddtrace-run": "ddtrace",
     "newrelic-admin": "newrelic",
 }
+SERVERS = ("gunicorn", "uvicorn", "hypercorn", "daphne", "granian", "waitress-serve")
+SHELLS = ("sh", "bash", "ash", "dash")
 _NODE_NAMESAKES = "nodemon ts-node ts-node-dev tsx pm2 next vite serve prisma knex typeorm cross-env react-scripts"
 NODE_PROGRAMS = {
     **{name: name for name in _NODE_NAMESAKES.split()},

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from policies.model.contents.replay import perform, replay
 from policies.model.contents.session import Session
-from policies.model.contents.tree import Tree
+from policies.model.contents.tree import Change, Tree
 from policies.model.files import FileIndex
 from policies.model.image import Copy, Dockerfile, Execution, Stage
 from policies.model.shell import Command
@@ -23,10 +23,11 @@ class ImageFiles:
         """A command of a `RUN` also sees that line's mounts, and what its earlier commands did."""
         return self._moments[id(step)]
 
-    def running(self, commands: Sequence[Command], user: str) -> Iterator[Session]:
+    def running(self, commands: Sequence[Command], user: str, mounts: Sequence[Change] = ()) -> Iterator[Session]:
         """Each command of a container, with `session.tree` as the earlier ones have left it."""
         final = self.dockerfile.final
         contents = self.stages[final.number].copy()
+        contents.tree = contents.tree.after(mounts)
         for command in commands:
             yield (session := Session(contents, self._files, command, final.accounts, user))
             if command is not commands[-1]:

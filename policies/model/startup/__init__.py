@@ -1,0 +1,1 @@
+"""Whether a container's command, probes and hooks start."""

@@ -1,0 +1,83 @@
+"""What an image's Python has installed, as far as a start depends on it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from policies.model.building.packaging import call_of
+from policies.model.shell import Command
+from policies.model.source import UNKNOWN, Location
+from policies.model.startup.defect import Attempt, Defect
+from policies.model.supply import Supplies, Supply
+
+_FETCHES = {"uvx", "uv tool run", "pipx run", "pdm run", "hatch run", "conda run", "micromamba run"}
+_IS_PACKAGE = rb"build-system|tool\.(poetry|uv\.(workspace|sources))|package = true"
+
+
+class SitePackages:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt, self._contents = attempt, attempt.session.contents
+
+    def lack(self, program: str, package: str, at: Location) -> Iterator[Defect]:
+        attempt, supply = self._attempt, self._supply
+        if not supply or supply.unread or package in supply.names or supply.provider(program) or self._is_unseen:
+            return
+        is_named = any(package in piece.install.names for piece in self._contents.pieces)
+        is_fetched = _FETCHES.intersection(attempt.session.command.wrappers) or self._is_added_by_uv
+        is_copied = any(path.endswith("/" + program) for path in self._contents.unseen)
+        if is_named or is_fetched or is_copied or attempt.session.program(program)[1].is_present:
+            return
+        declared = (one for found in attempt.model.packages if found.kind == "project" for one in found.declared)
+        folders = {posixpath.dirname(one.at.path) for one in supply.declared}
+        left_out = (one.at for one in declared if one.name == package and posixpath.dirname(one.at.path) in folders)
+        listing = (supply.declared or supply.locked or supply.sets)[-1].at.labelled("not in this list")
+        places = (at, listing, *(one.labelled("the image does not install this") for one in left_out), supply.doubt)
+        yield Defect("no-package", program, places, package, is_sure=not supply.doubt)
+
+    def may_hold(self, module: str) -> bool:
+        supply, roots, top = self._supply, self._attempt.model.code.roots, module.partition(".")[0]
+        if self._is_unseen or (supply and (supply.unread or supply.provider(module))):
+            return True
+        if not roots.holders(top):  # a slip, or another's package that the table does not know
+            is_like_own = roots.holders(module.rpartition(".")[2]) or module.endswith(("wsgi", "asgi"))
+            is_renamed = self._has_project and any(found.name for found in self._attempt.model.packages)
+            return (not is_like_own and (not supply or bool(supply.doubt))) or (is_renamed and "." not in module)
+        is_there = any(roots.file(root, module) or not roots.file(root, top) for root in roots.holders(top))
+        return is_there and self._has_project
+
+    @cached_property
+    def _is_unseen(self) -> bool:
+        return self._contents.opaque or any(re.search("site-packages|venv", path) for path in self._contents.unseen)
+
+    @cached_property
+    def _is_added_by_uv(self) -> bool:
+        """The options of `uv run` are not kept."""
+        command = self._attempt.session.command
+        found = self._attempt.model.files.checked_out(command.at.path) if "uv run" in command.wrappers else None
+        return bool(found and b"--with" in found.data)
+
+    @cached_property
+    def _has_project(self) -> bool:
+        """Whether any of the repository's own code is installed, so that it is found from any folder."""
+        built = (command for stage in self._attempt.dockerfile.used for command in stage.commands)
+        is_included = bool(self._supply and any(found.includes for found in self._supply.sets))
+        return is_included or any(map(self._installs_project, (*built, *self._attempt.startup.script.commands)))
+
+    def _installs_project(self, command: Command) -> bool:
+        call, files = call_of(command), self._attempt.model.files
+        if (call.tool in ("uv", "poetry", "pdm") and call.verb in ("sync", "install")) or "uv run" in command.wrappers:
+            settings = files.checked_out(command.place.find("pyproject.toml", files) or "")
+            is_left_out = call.given.has("--no-root", "--no-install-project", "--no-self")
+            return not is_left_out and (not settings or bool(re.search(_IS_PACKAGE, settings.data)))
+        named = (*call.operands, *call.given.values("-e", "--editable"))
+        is_local = any(re.match(rf"[.{UNKNOWN}]|.*(/|\.whl|\*)", word) for word in named)
+        return (call.tool == "pip" and is_local) or call.verb == "setup.py" or call.tool == "pipenv"
+
+    @cached_property
+    def _supply(self) -> Supply | None:
+        """Of every stage, and of every project that one of them holds."""
+        model, dockerfile = self._attempt.model, self._attempt.dockerfile
+        image = next((one for one in model.packages if one.dockerfile == dockerfile.path), None)
+        holds = tuple({source for stage in dockerfile.used for _, source in stage.place.mounts})
+        return image and Supplies(model).in_image(image._replace(holds=holds), posixpath.join(dockerfile.context, "_"))

@@ -1,0 +1,169 @@
+"""Plays each start against its image, and keeps the first thing that stops it."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+from policies.model.base_image import base_accounts, base_image
+from policies.model.build_context import Context
+from policies.model.contents.changes import Mounted
+from policies.model.contents.failures import failures
+from policies.model.contents.view import image_files
+from policies.model.files import FileIndex, parents
+from policies.model.image import COMPOSE, PIPELINE, Copy, Dockerfile, Stage
+from policies.model.process import Startup
+from policies.model.repository import Model
+from policies.model.shell import Command, Place
+from policies.model.source import UNKNOWN, Env, Location, Value
+from policies.model.startup.defect import Attempt, Defect
+from policies.model.startup.executables import first_program, program_defects
+from policies.model.startup.form import form_defects
+
+_ABSENT = ("no-executable", "no-file", "no-module", "not-built")
+_BUILDS = r"(go|npm|yarn|pnpm|cargo|nest|vite|docker) .*\b(build|cp)\b|(tsc|mvnw?|gradlew?|goreleaser|make|bazel)\b"
+_FOR_DEVELOPMENT = r"(?i)(?:^|[/._-])(?:dev|development|devcontainer|debug|local|test)(?:$|[/._-])"
+_NOWHERE = Location("")
+
+
+def defects(model: Model) -> list[tuple[Startup, Defect]]:
+    """One for each cause, however many containers meet it. Worked out once for all the rules."""
+    known = _known(model.files)
+    if id(model.startups) not in known:
+        found: dict[object, tuple[Startup, Defect]] = {}
+        for startup in model.startups:
+            if defect := _first(model, startup):
+                cause = defect.kind, defect.name, next(filter(None, defect.places))[:2]
+                if cause not in found or defect.is_sure > found[cause][1].is_sure:
+                    found[cause] = startup, defect
+        known[id(model.startups)] = list(found.values())
+    return known[id(model.startups)]
+
+
+@lru_cache(maxsize=1)
+def _known(files: FileIndex) -> dict[int, list[tuple[Startup, Defect]]]:
+    return {}
+
+
+def _first(model: Model, startup: Startup) -> Defect | None:
+    process = startup.process
+    found = list(form_defects(model, startup))
+    dockerfile = process.dockerfile or (_public(process.deployed.container["image"].text) if process.deployed else None)
+    if dockerfile and not any(one.is_sure for one in found):
+        found += _in_image(model, startup, dockerfile)
+    if not (defect := max(found, key=lambda one: one.is_sure, default=None)):
+        return None
+    if not process.deployed and dockerfile and _is_overridden(model, dockerfile, defect):
+        return None
+    places = [place for place in defect.places if place and place.path]
+    # A loose link matters only where the container's own words meet the image.
+    is_loose = process.inferred and not (process.own_command and not startup.hook) and defect.kind != "one-word"
+    is_minor = startup.hook in ("preStop", "HEALTHCHECK") or any(place.doubtful for place in places)
+    return defect._replace(places=tuple(places), is_sure=defect.is_sure and not is_loose and not is_minor)
+
+
+def _in_image(model: Model, startup: Startup, dockerfile: Dockerfile) -> Iterator[Defect]:
+    for command, defect in _played(model, startup, dockerfile):
+        if dockerfile.path and any(failure.process is startup.process for failure in failures(model)):
+            return  # the rules on installed packages tell this better
+        if defect.kind in _ABSENT and _may_be_supplied(model, startup, dockerfile, defect):
+            continue
+        mask = startup.mask_of(command) if command.words[0] not in startup.argv else None
+        if not mask or mask.kind == "no-errexit":
+            is_built_here = any(build.rank == PIPELINE for build in dockerfile.builds)
+            is_sure = defect.is_sure and not mask and (defect.kind != "not-built" or is_built_here)
+            yield defect._replace(places=(*defect.places, command.at, *command.callers), is_sure=is_sure)
+            if is_sure:
+                return
+
+
+def _played(model: Model, startup: Startup, dockerfile: Dockerfile) -> Iterator[tuple[Command, Defect]]:
+    process, final = startup.process, dockerfile.final
+    user = process.user.text if process.user else "" if base_image(final.base.text) else UNKNOWN
+    mounts = process.deployed.container["volumeMounts"] if process.deployed else ()
+    mounted = [Mounted(mount["mountPath"].text) for mount in mounts]
+    image = image_files(dockerfile, model.files)
+    commands = startup.script.commands
+    if startup.argv and not commands:
+        alone = Command(startup.argv, process.env, startup.script.place)
+        for session in image.running([alone], user, mounted):
+            yield from ((alone, one) for one in first_program(Attempt(model, startup, dockerfile, session)))
+    for session in image.running(commands, user, mounted):
+        command, attempt = session.command, Attempt(model, startup, dockerfile, session)
+        if re.search(r"^(ba|a)?sh (-\w*[li]|--login)", " ".join((command.program, *command.args[:2]))):
+            yield from ((command, one) for one in first_program(attempt))
+            return  # its profile may change anything
+        if not command.conditional or command.is_awaited:
+            yield from ((command, one) for one in program_defects(attempt))
+            yield from ((command, one) for one in _of_its_language(attempt))
+
+
+def _of_its_language(attempt: Attempt) -> Iterator[Defect]:
+    if not attempt.dockerfile.path:
+        return
+    if any(one.dockerfile == attempt.dockerfile.path for one in attempt.model.packages):
+        from policies.model.startup.python import PythonStart
+
+        yield from PythonStart(attempt).defects()
+    if attempt.model.files.named("package.json") or attempt.session.command.program in ("node", "java"):
+        from policies.model.startup.node import node_defects
+
+        yield from node_defects(attempt)
+
+
+def _may_be_supplied(model: Model, startup: Startup, dockerfile: Dockerfile, defect: Defect) -> bool:
+    """By a volume, by a step before `docker build`, or by another context than the one that was guessed."""
+    stages = dockerfile.lineage(dockerfile.final)
+    copies = [step for stage in stages for step in stage.steps if isinstance(step, Copy)]
+    if not copies and not startup.process.deployed:
+        return True
+    is_source = defect.kind == "no-module" or defect.name.endswith((".py", ".sh", ".ini", ".json"))
+    builds_itself = any(_builds(command) for command in dockerfile.commands)
+    if not (is_source or builds_itself or defect.is_ignored or defect.instead):
+        outside = (command for run in model.runs() if run.kind in ("job", "script") for command in run.commands)
+        if any(_builds(command) for command in outside if command.program != "docker" or "cp" in command.args):
+            return True
+    if defect.kind == "not-built" and builds_itself:
+        return True
+    if any(build.context is not None for build in dockerfile.builds) or not dockerfile.path:
+        return False
+    others = (
+        dockerfile._replace(context=folder) for folder in parents(dockerfile.path) if folder != dockerfile.context
+    )
+    return any(
+        all(found.name != defect.name for _, found in _played(model, startup, other))
+        for other in others
+        if all(
+            _has_sources(model, other, copy) for stage in other.used for copy in stage.steps if isinstance(copy, Copy)
+        )
+    )
+
+
+def _has_sources(model: Model, dockerfile: Dockerfile, copy: Copy) -> bool:
+    context = Context(model.files, dockerfile.context)
+    return copy.stage is not None or bool(copy.image) or any(map(context.matching, copy.sources))
+
+
+def _builds(command: Command) -> bool:
+    return bool(re.match(_BUILDS, " ".join((command.program, *command.args))))
+
+
+def _is_overridden(model: Model, dockerfile: Dockerfile, defect: Defect) -> bool:
+    """An image that only Compose is seen to run may be given its code, or another command, there."""
+    if defect.kind in _ABSENT and re.search(_FOR_DEVELOPMENT, f"{dockerfile.path}/{dockerfile.final.name}"):
+        return True
+    if not dockerfile.builds or any(build.rank != COMPOSE for build in dockerfile.builds):
+        return False
+    texts = filter(None, (model.files.checked_out(build.at.path) for build in dockerfile.builds))
+    return defect.kind in (*_ABSENT, "mode") and any(
+        re.search(rb"""(?m)^\s*(- ["']?(\.|\$)\S*:/|type: bind|command:|entrypoint:)""", text.data) for text in texts
+    )
+
+
+@cache
+def _public(reference: str) -> Dockerfile | None:
+    """A base image that is run as it is."""
+    if not (known := base_image(reference)) or known.system.has("tini") is not False:
+        return None
+    base = Value(reference, _NOWHERE)
+    stage = Stage("", _NOWHERE, base, Env(), Place(None, ()), accounts=base_accounts(reference))
+    return Dockerfile("", "", (stage,), stage)

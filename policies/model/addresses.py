@@ -74,7 +74,10 @@ def service_at(topology: Topology, address: Address, client: Pods) -> Submission
 
 def _in_variable(name: str, value: Value, others: Mapping[str, Value]) -> Iterator[Address]:
     if "://" in value.text:
-        yield from (Address(*url, name, value) for url in _urls(value.text))
+        has_port = name.rpartition("_")[0] + "_PORT" in others  # the program may put the two together
+        yield from (
+            Address(host, port, "" if has_port else scheme, name, value) for host, port, scheme in _urls(value.text)
+        )
     elif suffix := _NAMES_A_HOST.search(name):
         beside = others.get(name[: suffix.start()] + "PORT")
         for found in filter(None, map(_BARE.fullmatch, value.text.split(",")[:10])):

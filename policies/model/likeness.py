@@ -8,15 +8,15 @@ from typing import Generic, TypeVar
 
 _Named = TypeVar("_Named")
 
-# Words that say what kind of object it is, words that any application's name may have, and the names of stages.
+# Words that can only say what kind of object it is. `gateway` or `account` say so only in the name of that kind.
 _KINDS = {
-    *("svc", "service", "services", "srv", "config", "configmap", "configs", "cm", "conf", "cfg", "map", "secret"),
-    *("secrets", "sa", "serviceaccount", "account", "pvc", "pv", "claim", "volume", "deployment", "deploy", "sts"),
-    *("statefulset", "pod", "pods", "role", "clusterrole", "gateway", "gw", "hpa", "pdb"),
+    *("svc", "service", "services", "srv", "configmap", "cm", "conf", "cfg", "secret", "secrets", "sa", "pvc", "pv"),
+    *("serviceaccount", "deployment", "sts", "statefulset", "pod", "pods", "clusterrole", "hpa", "pdb"),
 }
+# Words that any application's name may have.
 _COMMON = {
     *("api", "app", "application", "web", "server", "backend", "http", "my", "main", "env", "settings", "storage"),
-    *("configuration", "credentials", "creds", "headless", "hl", "release", "name"),
+    *("configuration", "credentials", "creds", "headless", "hl", "release", "name", "deploy"),
     *("prod", "production", "staging", "stage", "dev", "development"),
 }
 _SYNONYMS = {"postgresql": "postgres", "mongodb": "mongo", "database": "db"}
@@ -30,8 +30,8 @@ class Likeness(IntEnum):
     SAME = 3  # `orders` and `orders-svc`, or `odrers`
 
 
-def likeness(one: str, other: str) -> Likeness:
-    (words, stem), (other_words, other_stem) = _parts(one), _parts(other)
+def likeness(one: str, other: str, kind: str = "") -> Likeness:
+    (words, stem), (other_words, other_stem) = _parts(one, kind), _parts(other, kind)
     if (words and "".join(words) == "".join(other_words)) or _is_slip(one, other) or _has_slip(words, other_words):
         return Likeness.SAME
     if stem == other_stem and (stem or {*words} <= {*other_words} or {*other_words} <= {*words}):
@@ -52,23 +52,26 @@ def is_within(part: str, name: str) -> bool:
 class Names(Generic[_Named]):
     """Among very many names, only those with the same stem are compared, so that the work stays linear."""
 
-    def __init__(self, named: Iterable[tuple[str, _Named]]) -> None:
-        self._all = list(named)
+    def __init__(self, named: Iterable[tuple[str, _Named]], kind: str = "") -> None:
+        self._all, self._kind = list(named), kind
         self._by_stem: dict[frozenset[str], list[tuple[str, _Named]]] = {}
         for name, one in self._all if len(self._all) > _MOST_TO_COMPARE else ():
-            self._by_stem.setdefault(_parts(name)[1], []).append((name, one))
+            self._by_stem.setdefault(_parts(name, kind)[1], []).append((name, one))
 
     def near(self, name: str) -> Iterator[tuple[Likeness, _Named]]:
         """The closest first; the last may have no likeness at all."""
-        pool = self._by_stem.get(_parts(name)[1], [])[:_MOST_TO_COMPARE] if self._by_stem else self._all
-        return iter(sorted(((likeness(name, other), one) for other, one in pool), key=lambda pair: -pair[0]))
+        pool = self._by_stem.get(_parts(name, self._kind)[1], [])[:_MOST_TO_COMPARE] if self._by_stem else self._all
+        return iter(
+            sorted(((likeness(name, other, self._kind), one) for other, one in pool), key=lambda pair: -pair[0])
+        )
 
 
 @lru_cache(maxsize=4096)
-def _parts(name: str) -> tuple[tuple[str, ...], frozenset[str]]:
+def _parts(name: str, kind: str = "") -> tuple[tuple[str, ...], frozenset[str]]:
     """Its words without those for a kind, and the ones among them that tell it from other applications."""
     written = re.findall(r"[a-z0-9]+", name.lower())
-    words = tuple(_SYNONYMS.get(word, word) for word in written if word not in _KINDS)
+    idle = _KINDS.union(word.lower() for word in re.findall("[A-Z][a-z]+", kind))
+    words = tuple(_SYNONYMS.get(word, word) for word in written if word not in idle)
     return words, frozenset(words) - _COMMON
 
 
@@ -84,9 +87,9 @@ def _is_slip(one: str, other: str) -> bool:
         return short == long
     at = next((index for index, letter in enumerate(short) if letter != long[index]), len(short))
     word = re.split(r"[^a-z]", long[:at])[-1] + re.split(r"[^a-z]", long[at:])[0]
-    if len(word) < 5 or not long[at].isalpha():
+    if len(word) < 5 or word == "https" or not long[at].isalpha():
         return False
     if len(short) < len(long):
         return short[at:] == long[at + 1 :]
     is_swapped = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
-    return is_swapped or (short[at].isalpha() and short[at + 1 :] == long[at + 1 :])
+    return is_swapped or (len(word) > 5 and short[at : at + 2].isalpha() and short[at + 1 :] == long[at + 1 :] != "")

@@ -16,6 +16,7 @@ _Item = TypeVar("_Item")
 GATEWAY_API = "gateway.networking.k8s.io"
 GATEWAY_ROUTES = ("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")
 _REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "Rollout")
+_EVERY_POD = ("", "")
 _ENDING = ("Never", "OnFailure")
 
 
@@ -96,14 +97,14 @@ class Topology:
 
     def named(self, kind: str, name: str, namespace: str, group: str = "") -> Submission | None:
         """Of two with one name, the later stands."""
-        found = [one for one in self.all_named(kind, name, group) if may_share_namespace(one.namespace, namespace)]
-        found = [one for one in found if one.namespace == namespace] or found
+        found = self._by_place.get((group, kind, name, namespace)) or (
+            self._by_place.get((group, kind, name, "")) if namespace else self.all_named(kind, name, group)
+        )
         return found[-1] if found else None
 
     def rivals(self, one: Submission) -> list[Submission]:
         """Others of its name: a folder may hold several versions, of which one is applied."""
-        namesakes = self.all_named(one.kind, one.name, one.group)
-        return [other for other in namesakes if other is not one and other.namespace == one.namespace]
+        return [other for other in self._by_place[one.group, one.kind, one.name, one.namespace] if other is not one]
 
     @property
     def services(self) -> Sequence[Submission]:
@@ -120,13 +121,10 @@ class Topology:
 
     def picked(self, selector: Mapping[str, Any], namespace: str) -> list[Pods]:
         """For a selector with `matchLabels` and `matchExpressions`. The namespace "" stands for any."""
-        lists = [self.labelled(key, value) for key, value in (selector.get("matchLabels") or {}).items()]
-        candidates = min(lists, key=len) if lists else self.pods
-        in_reach = (pods for pods in candidates if may_share_namespace(pods.namespace, namespace))
-        return [pods for pods in in_reach if selects(selector, pods.labels)]
-
-    def labelled(self, key: str, value: str) -> Sequence[Pods]:
-        return self._by_label.get((key, value), ())
+        labels = list((selector.get("matchLabels") or {}).items()) or [_EVERY_POD]
+        places = (namespace, "") if namespace else (None,)
+        shortest = (min((self._by_label.get((at, label), []) for label in labels), key=len) for at in places)
+        return [pods for candidates in shortest for pods in candidates if selects(selector, pods.labels)]
 
     def pods_of(self, service: Submission) -> list[Pods]:
         """None for a Service without a selector, whose endpoints something else writes."""
@@ -194,8 +192,14 @@ class Topology:
         return grouped(((one.group, one.kind, one.name), one) for one in self._whole)
 
     @cached_property
-    def _by_label(self) -> dict[tuple[str, str], list[Pods]]:
-        return grouped((label, pods) for pods in self.pods for label in pods.labels.items())
+    def _by_place(self) -> dict[tuple[str, str, str, str], list[Submission]]:
+        return grouped(((one.group, one.kind, one.name, one.namespace), one) for one in self._whole)
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str | None, tuple[str, str]], list[Pods]]:
+        """Under its namespace, and under None for all of them."""
+        labelled = ((label, pods) for pods in self.pods for label in (*pods.labels.items(), _EVERY_POD))
+        return grouped(((at, label), pods) for label, pods in labelled for at in (pods.namespace, None))
 
     @cached_property
     def _by_workload(self) -> dict[int, list[Process]]:

@@ -39,7 +39,8 @@ def read_topologies(reading: Reading, model: Model) -> Model:
         return model
     from policies.model.topology import topologies
 
-    return model._replace(topologies=topologies(model.destinations, model.processes))
+    unread = [*(path for gap in reading.skipped for path in gap.unread), *(one.at.path for one in reading.faults)]
+    return model._replace(topologies=topologies(model.destinations, model.processes), unread=unread)
 
 
 def _destination(

@@ -56,7 +56,8 @@ class NearMisses:
 
     def _misnamed(self, user: Submission, wanted: Reference, namespace: str) -> tuple[Supplied, str, Severity] | None:
         if wanted.kind not in self._names:
-            self._names[wanted.kind] = Names((one.name, (at, one)) for at, one in self._supply.made(wanted.kind))
+            made = self._supply.made(wanted.kind)
+            self._names[wanted.kind] = Names(((one.name, (at, one)) for at, one in made), wanted.kind)
         rated = [
             (one, f"Did you mean `{one.name}`? If it is made elsewhere, list it under `existing`.", severity)
             for near, (at, one) in self._names[wanted.kind].near(wanted.name.text)
@@ -76,7 +77,7 @@ class NearMisses:
             return "error"
         if wanted.kind in (*CLUSTER_WIDE, "Gateway") or _MADE_ELSEWHERE.intersection(name.split("-")):
             return None
-        is_namesake = likeness(user.name, one.name) >= Likeness.ALIKE
+        is_namesake = likeness(user.name, one.name, one.kind) >= Likeness.ALIKE
         if near == Likeness.ALIKE:
             return "warning" if wanted.kind == "Secret" and not is_namesake else "error"
         if is_namesake:
@@ -87,7 +88,7 @@ class NearMisses:
         return (
             self._outside.has(self._topology, user, kind, name, namespace)
             or self._outside.is_operated(self._topology, name)
-            or self._outside.is_provisioned(name)
+            or self._outside.is_provisioned(name, kind)
             or (kind in ("Secret", "ConfigMap") and (name in self._issued or self._supply.may_be_made_by_job(name)))
         )
 

@@ -5,20 +5,26 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from policies.apiserver.unknowns import holds_unknown
+from policies.model.files import FileIndex
 from policies.model.kubectl.calls import Call, cluster_calls
+from policies.model.kubernetes import KubeObject
 from policies.model.likeness import is_within
 from policies.model.repository import Model
 from policies.model.submission import Submission
 from policies.model.topology import Topology, grouped, may_share_namespace
+from policies.patterns import lazy_pattern
 
 # Custom resources that refer to pods and Services, and make none.
 _PASSIVE = (
     *("networking.k8s.io", "monitoring.coreos.com", "keda.sh", "autoscaling.k8s.io", "istio.io", "cert-manager.io"),
     *("external-secrets.io", "bitnami.com", "traefik.io", "containo.us", "gke.io", "cloud.google.com", "cilium.io"),
-    *("route.openshift.io", "secrets-store.csi.x-k8s.io"),
+    *("route.openshift.io", "secrets-store.csi.x-k8s.io", "k8s.aws", "konghq.com", "linkerd.io"),
+    *("argoproj.io", "kustomize.toolkit.fluxcd.io", "source.toolkit.fluxcd.io", "image.toolkit.fluxcd.io"),
 )
-_ACTIVE = ("Gateway", "Prometheus", "Alertmanager", "ThanosRuler")
-_CODE, _PROSE = (".tf", ".tfvars", ".bicep"), (".md",)
+_ACTIVE = ("Prometheus", "Alertmanager", "ThanosRuler", "EventBus", "EventSource", "ArgoCD")
+_CREATES = lazy_pattern(r"\b(create|expose) (\w+)[ /]((?:\\\n|.){0,300})")
+_SHORT = {"cm": "configmap", "sa": "serviceaccount", "svc": "service", "deploy": "deployment"}
+_TEMPLATE = lazy_pattern(r"\.ya?ml\.\w+$")
 _MOST_FILES = 300
 
 
@@ -48,15 +54,14 @@ class Outside:
         """Whether it is named after a custom resource, or after a release of a chart that is not in the repository."""
         if id(topology) not in self._operators:
             environment = topology.destination.environment
-            custom = (one for one in (*environment.objects, *environment.beside) if "." in one.group)
             builtin = {one.group for one in topology.destination.submissions if one.schema == "builtin"}
-            active = (one for one in custom if one.kind in _ACTIVE or not one.group.endswith((*_PASSIVE, *builtin)))
-            self._operators[id(topology)] = {one.name for one in active if not one.pod_spec} | self._releases
+            custom = (one for one in (*environment.objects, *environment.beside) if one.group not in builtin)
+            self._operators[id(topology)] = {one.name for one in custom if _may_make_objects(one)} | self._releases
         return any(is_within(own, name) for own in self._operators[id(topology)])
 
-    def is_provisioned(self, name: str) -> bool:
-        """Whether Terraform names it, or a command or a README creates it."""
-        return name in self._provisioned
+    def is_provisioned(self, name: str, *kinds: str) -> bool:
+        """Whether Terraform or a manifest that cannot be read names it, or a command or a README creates it."""
+        return any(not made or kind.lower() in made for made in self._provisioned.get(name, ()) for kind in kinds)
 
     @cached_property
     def relabels(self) -> bool:
@@ -77,11 +82,13 @@ class Outside:
         own, theirs = topology.destination.environment, other.destination.environment
         if other is topology or (own.spec and theirs.spec and own.spec is not theirs.spec):
             return False
-        if (own.files or frozenset()).isdisjoint(theirs.files or ()):
-            return not other.all_named(user.kind, user.name, user.group)
+        files, their_files = own.files or frozenset(), theirs.files or frozenset()
+        is_absent = not other.all_named(user.kind, user.name, user.group)
+        if own.sources and not (own.sources.charts or own.sources.overlays):
+            return is_absent or files <= their_files
         # One chart may be installed twice in a namespace, each time with other parts turned on.
         is_same_deploy = own.name == theirs.name and own.namespace == theirs.namespace
-        return is_same_deploy and not other.all_named(user.kind, user.name, user.group)
+        return is_absent and (is_same_deploy or files.isdisjoint(their_files))
 
     @cached_property
     def _objects(self) -> dict[tuple[str, str], list[tuple[Topology, Submission]]]:
@@ -98,30 +105,43 @@ class Outside:
 
     @cached_property
     def _releases(self) -> set[str]:
-        names = set()
-        for call in (call for call in self.calls if {"install", "upgrade"} & {*call.command.args}):
-            words = [word.text for word in call.files] if not call.invocation else []
-            is_own = any(self._model.files.is_folder(path) for word in words for path in _places(call, word))
-            names.update(() if is_own else words[:1])
-        return names
+        installs = (
+            call for call in self.calls if not call.invocation and {"install", "upgrade"} & {*call.command.args}
+        )
+        files = self._model.files
+        foreign = (one for one in installs if not any(_is_folder(one, word.text, files) for word in one.files[1:]))
+        return {call.files[0].text for call in foreign if call.files}
 
     @cached_property
-    def _provisioned(self) -> set[str]:
+    def _provisioned(self) -> dict[str, list[str]]:
+        """By name, text that tells which kinds it may be; empty for any."""
+        paths, named = self._model.files.paths, list[tuple[str, str]]()
         commands = (command.args for run in self._model.runs() for command in run.commands)
-        texts = [" ".join(args) for args in commands if {"create", "expose"} & {*args[:3]}]
-        files = self._model.files
-        for path in [path for path in files.paths if path.endswith((*_CODE, *_PROSE))][:_MOST_FILES]:
-            text = held.data.decode(errors="replace") if (held := files.checked_out(path)) else ""
-            if path.endswith(_PROSE):
-                texts += re.findall(r"(?:ctl|oc) [^\n]{0,80}?create ((?:\\\n|.){0,300})", text)
-            elif "kubernetes" in text or "helm_release" in text:
-                texts += re.findall(r'"([\w.-]+)"', text)
-        return {word for text in texts for word in re.findall(r"[\w.-]+", text)}
+        prose = map(self._text, [path for path in paths if path.endswith(".md")][:_MOST_FILES])
+        for text in (*(" ".join(args) for args in commands if "create" in args or "expose" in args), *prose):
+            for verb, kind, rest in _CREATES.findall(text):
+                words = re.findall(r"--name[= ](\S+)", rest) or re.findall(r"[\w.-]+", rest)[:2]
+                named += ((word, "service" if verb == "expose" else _SHORT.get(kind, kind)) for word in words)
+        for text in map(self._text, [path for path in paths if path.endswith(".tf")][:_MOST_FILES]):
+            kinds = " ".join(re.findall(r'resource "(?:kubernetes|kubectl|helm)_(\w+)', text)).replace("_", "")
+            is_open = "release" in kinds or "manifest" in kinds
+            named += ((word, "" if is_open else kinds) for word in re.findall(r'"([\w.-]+)"', text) if kinds)
+        for text in map(self._text, [*self._model.unread, *filter(_TEMPLATE.search, paths)][:_MOST_FILES]):
+            kinds = " ".join(re.findall(r"(?m)^kind: *(\w+)", text)).lower()
+            named += ((word, kinds) for word in re.findall(r"\b(?:name|app): *[\"']?([\w.-]+)", text) if kinds)
+        return grouped(named)
+
+    def _text(self, path: str) -> str:
+        held = self._model.files.checked_out(path)
+        return held.data.decode(errors="replace") if held else ""
 
 
 def is_filled_in(topology: Topology, *values: object) -> bool:
-    """Whether the deploy fills in any part of these."""
-    return any(holds_unknown(value, topology.destination.replaced) for value in values)
+    """Whether the deploy fills in any part of these. A chart is rendered for `default` if nothing says otherwise."""
+    environment = topology.destination.environment
+    is_unplaced = bool(environment.sources and environment.sources.charts) and not environment.namespace
+    is_assumed = is_unplaced and "default" in values
+    return is_assumed or any(holds_unknown(value, topology.destination.replaced) for value in values)
 
 
 def is_closed(topology: Topology) -> bool:
@@ -130,5 +150,11 @@ def is_closed(topology: Topology) -> bool:
     return bool(spec and spec.existing is not None)
 
 
-def _places(call: Call, word: str) -> Iterator[str]:
-    return (path for path in call.command.place.candidates(word) if "/" in word or word == "." or path)
+def _may_make_objects(one: KubeObject) -> bool:
+    spec = one.node["spec"]
+    installs_a_chart = any(source["chart"] for source in (spec["source"], *spec["sources"]))
+    return one.kind in _ACTIVE or installs_a_chart or ("." in one.group and not one.group.endswith(_PASSIVE))
+
+
+def _is_folder(call: Call, word: str, files: FileIndex) -> bool:
+    return any(map(files.is_folder, call.command.place.candidates(word)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from policies.model.likeness import Likeness, Names, is_plain, is_within, likeness
@@ -12,10 +13,12 @@ from policies.model.topology import Pods, Topology, may_share_namespace, texts_o
 from policies.rules.wiring._outside import Outside, is_filled_in
 
 _NAMING = ("app", "name", "app.kubernetes.io/name", "k8s-app", "run", "service", "application", "io.kompose.service")
+_WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "Rollout", "ReplicaSet", "ReplicationController")
 _RELEASE = ("app.kubernetes.io/instance", "release")
 # Values that a pod takes on while it runs, or that a switch moves between two sets of pods.
 _ROLES = frozenset(("master", "primary", "leader", "replica", "slave", "standby", "active", "true", "false"))
 _SLOTS = frozenset(("blue", "green", "canary", "preview"))
+_MOST_CANDIDATES = 20
 
 
 class Miss(NamedTuple):
@@ -57,19 +60,21 @@ class Selections:
         topology, outside = self._topology, self._outside
         environment = topology.destination.environment
         existing = (environment.spec and environment.spec.existing) or ()
-        workloads = ("Deployment", "StatefulSet", "DaemonSet", "Pod", "Rollout", "ReplicaSet")
-        listed = [name for kind, _, name in (one.partition("/") for one in existing) if kind in workloads]
+        listed = [name for kind, _, name in (one.partition("/") for one in existing) if kind in (*_WORKLOADS, "Pod")]
         return (
             is_filled_in(topology, dict(wanted), namespace)
             or self._has_unknown_labels
             or any(_is_of_a_tool(key) and key not in self._keys for key in wanted)
-            or any(outside.is_operated(topology, value) or outside.is_provisioned(value) for value in _names(wanted))
+            or any(outside.is_operated(topology, value) for value in _names(wanted))
+            or any(outside.is_provisioned(value, *_WORKLOADS) for value in _names(wanted))
             or any(is_within(value, name) or is_within(name, value) for name in listed for value in wanted.values())
             or outside.has_labelled(topology, user, wanted, namespace)
         )
 
     def is_of_another_release(self, wanted: Mapping[str, str]) -> bool:
-        return any(key in wanted and not self._topology.labelled(key, wanted[key]) for key in _RELEASE)
+        return any(
+            key in wanted and not self._topology.picked({"matchLabels": {key: wanted[key]}}, "") for key in _RELEASE
+        )
 
     def misses(self, user: Submission, wanted: Mapping[str, str], namespace: str) -> list[Miss]:
         """The nearest first."""
@@ -77,7 +82,7 @@ class Selections:
             return [Miss(elsewhere[0], Likeness.SAME, ())]
         found = []
         for name in (*_names(wanted), user.name):
-            for near, pods in self._by_name.near(name):
+            for near, pods in islice(self._by_name.near(name), _MOST_CANDIDATES):
                 if may_share_namespace(pods.namespace, namespace):
                     differing = tuple(key for key, value in wanted.items() if pods.labels.get(key) != value)
                     found.append(Miss(pods, _weighed(near, name, wanted, pods), differing))

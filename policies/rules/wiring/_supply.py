@@ -48,7 +48,9 @@ class Supply:
     def find(self, kind: str, namespace: str, name: str, listing: Node | None) -> Supplied | None:
         """This environment's own stands before the cluster's. `listing` is gate.yaml's `existing`."""
         own = [one for at, one in self._own.get((kind, name), ()) if not namespace or at in ("", namespace)]
-        if own:
+        # What a command creates may be for another stage than the one that gate.yaml or the cluster speaks for.
+        is_listed = name in (self._present(kind, namespace) or ()) or (listing and f"{kind}/{name}" in listing)
+        if own and not (is_listed and all(one.command for one in own)):
             is_known = all(one.keys is not None for one in own)
             return own[0]._replace(keys={key for one in own for key in one.keys or ()} if is_known else None)
         if name in (present := self._present(kind, namespace) or {}):

@@ -27,8 +27,8 @@ def check(model: Model) -> Iterator[Finding]:
                     scaler.subject,
                     (named["name"].at, first.source.node["spec"]["scaleTargetRef"]["name"].at.labelled("the other")),
                 )
-            elif not _may_get_requests(topology, outside, target):
-                yield from list(_unmeasured(topology, scaler, target))[:1]
+            elif finding := next(_unmeasured(topology, scaler, target), None):
+                yield from () if _may_get_requests(topology, outside, target) else (finding,)
 
 
 def _unmeasured(topology: Topology, scaler: Submission, target: Submission) -> Iterator[Finding]:

@@ -22,7 +22,10 @@ def check(model: Model) -> Iterator[Finding]:
             if selections.may_be_met(user, wanted, namespace) or selections.is_of_another_release(wanted):
                 continue
             misses = [one for one in selections.misses(user, wanted, namespace) if one.likeness >= Likeness.ALIKE]
-            if any(selections.is_switched(wanted, one) or is_filled_in(topology, one.pods.labels) for one in misses):
+            if any(
+                selections.is_switched(wanted, one) or is_filled_in(topology, one.pods.labels, one.pods.namespace)
+                for one in misses
+            ):
                 continue
             message = f"{user.subject} selects {spelt(wanted)}, which no pod has, so {effect}"
             # A policy may well admit clients that are deployed apart, or that have a label of their own for it.

@@ -62,7 +62,9 @@ def _idle(topology: Topology, outside: Outside, monitor: Submission, alike: list
     )
     namesakes = (one for one in topology.services[:300] if likeness(one.name, monitor.name) >= Likeness.ALIKE)
     meant = next(iter((*alike, *behind, *namesakes)), None)
-    if not meant or is_filled_in(topology, _labels(meant), meant.namespace, monitor.source.node["spec"].value):
+    if not meant or is_filled_in(
+        topology, _labels(meant), meant.namespace, monitor.namespace, monitor.source.node["spec"].value
+    ):
         return
     if any(outside.is_operated(topology, name) for name in wanted.values()) or any(
         wanted.items() <= _labels(one).items() for _, one in outside.beside(topology, monitor, "Service")

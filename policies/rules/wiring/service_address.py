@@ -39,12 +39,12 @@ class _Calls:
 
     def _wrong_port(self, client: Pods, address: Address, service: Submission) -> Iterator[Finding]:
         spec, offered = service.source.node["spec"], ports_of(service, "port")
-        port = address.port or _USUAL_PORTS.get(address.scheme)
+        port = address.port or (None if address.is_in_file else _USUAL_PORTS.get(address.scheme))
         # The name of a headless Service leads straight to its pods.
         if not port or not offered or port in offered or spec["clusterIP"].text == "None" or spec["externalName"]:
             return
         is_own = service in self._topology.services_of(client.workload)  # which it need not call
-        if is_filled_in(self._topology, offered) or self._topology.rivals(service) or (is_own and not address.port):
+        if is_filled_in(self._topology, offered) or self._topology.rivals(service) or is_own:
             return
         behind = next((one["port"].text for one in spec["ports"] if one["targetPort"].text == port), None)
         yield Finding(
@@ -53,7 +53,7 @@ class _Calls:
             f"That is the pods' port. Use the Service's own, `{behind}`." if behind else f"Use {listed(offered)}.",
             client.workload.subject,
             ((address.port_written or address).at, spec["ports"].key_at.labelled("the Service's ports")),
-            "error" if address.port and not address.is_in_file and not is_own else "warning",
+            "error" if address.port and not address.is_in_file else "warning",
         )
 
     def _wrong_name(self, client: Pods, address: Address, name: str, namespace: str) -> Iterator[Finding]:
@@ -68,7 +68,7 @@ class _Calls:
         if name in topology.destination.cluster.existing.get((namespace, "Service"), ()) or (
             outside.has(topology, client.workload, "Service", name, namespace)
             or outside.is_operated(topology, name)
-            or outside.is_provisioned(name)
+            or outside.is_provisioned(name, "Service")
         ):
             return
         meant, severity = min(rated, key=lambda pair: pair[1] != "error")
@@ -92,14 +92,13 @@ class _Calls:
                 continue
             if not may_share_namespace(service.namespace, namespace):
                 # A namespace that the environment never mentions is another team's.
-                if service.name == name and namespace in self._namespaces:
+                is_known = not is_filled_in(self._topology, namespace, service.namespace)
+                if service.name == name and namespace in self._namespaces and is_known:
                     yield service, "error" if is_idle or "." not in address.host else "warning"
-            elif near == Likeness.SAME or (near == Likeness.ALIKE and is_idle and address.port):
+            elif near == Likeness.SAME:
                 yield service, "error"
-            elif is_idle and address.port and "." not in address.host:
-                is_akin = near == Likeness.PART and not is_plain(name) and not is_plain(service.name)
-                if is_akin or address.port in _STORES:
-                    yield service, "warning"
+            elif is_idle and (severity := _rated(near, name, address, service)):
+                yield service, severity
 
     def _own_pod(self, client: Pods, address: Address) -> Iterator[Finding]:
         """Left over from a developer's machine. A sidecar, which may be injected, would make it right."""
@@ -133,6 +132,18 @@ class _Calls:
     @cached_property
     def _has_unknown_names(self) -> bool:
         return is_filled_in(self._topology, [[one.name, one.namespace] for one in self._topology.services])
+
+
+def _rated(near: Likeness, name: str, address: Address, service: Submission) -> Severity | None:
+    """For a Service that nothing calls, and that has the address's port if it gives one."""
+    is_store = not set(_STORES).isdisjoint(ports_of(service, "port"))
+    if near == Likeness.ALIKE:
+        return "error" if address.port or is_store else "warning"
+    if is_store:
+        is_akin = near == Likeness.PART and not is_plain(name)
+        return "warning" if is_akin or (address.port and "." not in address.host) else None
+    is_akin = near == Likeness.PART and not is_plain(service.name)
+    return "warning" if is_akin and address.port not in ("", "80") else None
 
 
 def _setting(address: Address) -> str:

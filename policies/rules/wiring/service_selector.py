@@ -35,10 +35,10 @@ def _explained(topology: Topology, outside: Outside, idle: list[Submission]) -> 
             if miss.likeness >= Likeness.ALIKE
         ):
             continue
-        is_alone = is_closed(topology) and service.namespace in inhabited
-        is_alone = is_alone and not selections.is_of_another_release(wanted)
+        is_foreign = selections.is_of_another_release(wanted)
+        is_alone = is_closed(topology) and service.namespace in inhabited and not is_foreign
         message = f"{service.subject} selects {spelt(wanted)}, which no pod has, so every connection to it will fail"
-        rated = [(miss, severity) for miss in misses if (severity := _severity(topology, service, miss))]
+        rated = [(miss, severity) for miss in misses if (severity := _severity(topology, service, miss, is_foreign))]
         if rated:
             miss, severity = min(rated, key=lambda pair: pair[1] != "error")
             fix, sides = miss.fix(service.namespace), miss.sides(selector)
@@ -48,7 +48,7 @@ def _explained(topology: Topology, outside: Outside, idle: list[Submission]) -> 
             yield Finding(message, fix + "`existing`.", service.subject, (selector.key_at,))
 
 
-def _severity(topology: Topology, service: Submission, miss: "Miss") -> Severity | None:
+def _severity(topology: Topology, service: Submission, miss: "Miss", is_foreign: bool) -> Severity | None:
     """Pods that no Service leads to, and that have its port, are most likely the ones."""
     pods = miss.pods
     is_unserved = not topology.services_of(pods.workload)
@@ -57,7 +57,8 @@ def _severity(topology: Topology, service: Submission, miss: "Miss") -> Severity
     if pods.runs_to_completion or (pods.ports and not has_port and not (is_namesake and is_unserved)):
         return None
     if miss.likeness == Likeness.SAME:
-        return "error" if is_unserved or is_namesake or len(miss.differing) == 1 else "warning"
+        is_plain = is_unserved or is_namesake or miss.is_misnamed(service_selector(service))
+        return "error" if is_plain else None if is_foreign else "warning"
     if not is_unserved:
         return None
     if miss.likeness == Likeness.ALIKE or (miss.likeness == Likeness.PART and has_port):

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from policies.model.image_name import ImageName
+from policies.model.likeness import Likeness, likeness
 from policies.model.repository import Model
 from policies.model.submission import Submission
 from policies.model.topology import Pods, Topology, target_ports
@@ -15,19 +16,22 @@ def check(model: Model) -> Iterator[Finding]:
         for service in topology.services:
             picked = topology.pods_of(service)
             # A headless Service is often meant to find the members of a cluster, whatever they run.
-            if len(picked) > 1 and service.source.node["spec"]["clusterIP"].text != "None":
+            if picked[1:] and service.source.node["spec"]["clusterIP"].text != "None" and not topology.rivals(service):
                 yield from _strays(model, topology, service, picked)
 
 
 def _strays(model: Model, topology: Topology, service: Submission, picked: list[Pods]) -> Iterator[Finding]:
     ports = target_ports(service)
-    serving = [pods for pods in picked if pods.ports & ports and not pods.runs_to_completion]
+    lasting = [pods for pods in picked if not pods.runs_to_completion]
+    serving = [pods for pods in lasting if pods.ports & ports]
+    serving = serving or [pods for pods in lasting if likeness(pods.workload.name, service.name) >= Likeness.ALIKE]
     # A pod that lacks a named port is no endpoint.
     if not serving or not any(port.isdigit() for port in ports):
         return
     meant = next((pods for pods in serving if pods.workload.name == service.name), serving[0])
     for pods in picked:
-        if pods is not meant and (severity := _severity(model, topology, pods, meant, ports)):
+        is_another = pods is not meant and not topology.rivals(pods.workload)
+        if is_another and (severity := _severity(model, topology, pods, meant, ports)):
             when = "while they run, " if pods.runs_to_completion else ""
             yield Finding(
                 f"{service.subject} is for {meant.workload.subject}, and also selects the pods of "

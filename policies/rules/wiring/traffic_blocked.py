@@ -26,13 +26,13 @@ def check(model: Model) -> Iterator[Finding]:
         policies = topology.of_kind("NetworkPolicy", "networking.k8s.io")
         if not policies or is_filled_in(topology, [one.source.node.value for one in policies]):
             continue
-        # Policies add up, so those that are deployed apart may allow what these do not.
-        apart = [one for _, one in outside.beside(topology, policies[0], "NetworkPolicy")]
-        own, more = _governing(topology, policies), _governing(topology, apart)
-        governing = {key: [*found, *more.get(key, ())] for key, found in own.items()}
-        for client in topology.pods:
-            if not client.template["spec"]["hostNetwork"].value:
-                yield from _of_client(topology, client, governing)
+        own = _governing(topology, policies)
+        clients = [pods for pods in topology.pods if not pods.template["spec"]["hostNetwork"].value]
+        if clients := [pods for pods in clients if any(_of_client(topology, pods, own))]:
+            # Policies add up, so those that are deployed apart may allow what these do not.
+            more = _governing(topology, [one for _, one in outside.beside(topology, policies[0], "NetworkPolicy")])
+            governing = {key: [*found, *more.get(key, ())] for key, found in own.items()}
+            yield from (finding for pods in clients for finding in _of_client(topology, pods, governing))
 
 
 def _governing(topology: Topology, policies: Sequence[Submission]) -> dict[tuple[int, str], list[Submission]]:
@@ -54,7 +54,7 @@ def _of_client(topology: Topology, client: Pods, by: dict[tuple[int, str], list[
     called = [one for one in addresses(topology, client) if not one.is_loopback and not one.is_in_file]
     rules = [(policy, rule) for policy in leaving for rule in policy.source.node["spec"]["egress"]]
     # A pod that may reach nothing, or only addresses, may be meant to do without names.
-    needs_names = called or any(not peer["ipBlock"] for _, rule in rules for peer in [*rule["to"]] or [rule])
+    needs_names = called or _has_unknown_address(topology, client) or any(_leads_to_names(rule) for _, rule in rules)
     if leaving and needs_names and not any(_allows_dns(policy, rule) for policy, rule in rules):
         policy = rules[0][0] if rules else leaving[0]
         yield Finding(
@@ -66,11 +66,23 @@ def _of_client(topology: Topology, client: Pods, by: dict[tuple[int, str], list[
     for address in called:
         service = service_at(topology, address, client)
         servers = [one for one in topology.pods_of(service) if one is not client] if service else []
-        if servers and leaving and not any(_admits(leaving, "egress", one) for one in servers):
+        if servers and rules and not any(_admits(leaving, "egress", one) for one in servers):
             yield from _dropped(topology, client, address, leaving, "egress")
         entering = [by.get((id(one), "ingress"), []) for one in servers]
         if servers and all(one and not _admits(one, "ingress", client) for one in entering):
             yield from _dropped(topology, client, address, entering[0], "ingress")
+
+
+def _has_unknown_address(topology: Topology, client: Pods) -> bool:
+    variables = (pair for process in topology.processes_of(client.workload) for pair in process.env.values.items())
+    return any(name.endswith(("_URL", "_URI", "_DSN", "_HOST")) and not value.known for name, value in variables)
+
+
+def _leads_to_names(rule: Node) -> bool:
+    """To pods or to the internet. The API server's address is given to every pod."""
+    is_for_api_server = any(port["port"].text == "6443" for port in rule["ports"])
+    ranges = [peer["ipBlock"]["cidr"].text for peer in rule["to"]]
+    return not is_for_api_server and any(cidr in ("", "0.0.0.0/0") for cidr in ranges or [""])
 
 
 def _dropped(topology: Topology, client: Pods, to: Address, policies: list[Submission], way: str) -> Iterator[Finding]:

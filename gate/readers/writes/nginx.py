@@ -26,7 +26,9 @@ def of_nginx(model: Model, process: Process, is_unprivileged: bool) -> Iterator[
     edits = " ".join(
         said
         for one in (*(dockerfile.commands if dockerfile else ()), *commands)
-        if re.search(r"nginx\.conf|pid /", said := " ".join(word.text for word in (*one.words, *one.writes)))
+        if re.search(
+            r"nginx\.conf|/etc/nginx/?(\*|$)|pid /", said := " ".join(word.text for word in (*one.words, *one.writes))
+        )
         and one.program not in ("chown", "chmod", "chgrp", "touch")
     )
     text = _configuration(model, process, _UNPRIVILEGED if is_unprivileged else "http {")

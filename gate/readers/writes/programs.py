@@ -9,7 +9,7 @@ from gate.readers.processes import run_image
 from gate.readers.serving.launch import Launch
 from gate.readers.shell import read_command
 from policies.model.arguments import Arguments
-from policies.model.pod.image_user import public_name
+from policies.model.pod.image_user import base_name, is_nginx
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.shell import Mask
@@ -41,13 +41,12 @@ _MOST_FILES = 300
 
 def of_public_image(model: Model, process: Process) -> Iterator[Write]:
     container = process.deployed.container if process.deployed else None
-    stage = process.dockerfile.final if process.dockerfile else None
-    name = public_name(stage.base.text if stage else container["image"].text if container else "")
-    if name in ("nginx", "nginxinc/nginx-unprivileged"):
+    name = base_name(process)
+    if is_nginx(process):
         from gate.readers.writes.nginx import of_nginx
 
         yield from of_nginx(model, process, is_unprivileged=name != "nginx")
-    elif name in _OF_IMAGES and container and not (stage or container["command"] or container["args"]):
+    elif name in _OF_IMAGES and container and not (process.dockerfile or container["command"] or container["args"]):
         what, folder = _OF_IMAGES[name]
         is_configured = any(re.search("^/etc|conf", one["mountPath"].text) for one in container["volumeMounts"])
         yield Write(process, None, (folder,), container["image"].at, f"`{name}` {what}", is_sure=not is_configured)

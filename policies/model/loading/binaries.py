@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
+from policies.model.contents.tree import Entry
 from policies.model.contents.view import image_files
-from policies.model.files import is_inside, join, parents
+from policies.model.files import parents
 from policies.model.image import Dockerfile
-from policies.model.loading.runtime import Runtime
+from policies.model.loading.runtime import Runtime, text_in
 from policies.model.repository import Model
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Location
@@ -21,7 +22,7 @@ _USES_NET = (
 )
 SQLITE = r"github\.com/mattn/go-sqlite3|gorm\.io/driver/sqlite"
 _IMPORT = r'(?m)^[ \t]*(?:import[ \t]+)?(?:[\w.]+[ \t]+)?"(%s)"'
-_OF_THE_SYSTEM = r"/(usr/)?s?bin/|\.(sh|py|js)$"
+_OF_THE_SYSTEM = r"^/(usr/)?s?bin/|\.(sh|py|js)$"
 _MOST_FILES = 400
 
 
@@ -83,28 +84,22 @@ class Binary:
         if main is None:
             return {}
         folders, sources = [posixpath.dirname(main) if main.endswith(".go") else main], dict[str, str]()
-        above = (
-            one for one in (folders[0], *parents(folders[0])) if self._files.is_file(posixpath.join(one, "go.mod"))
-        )
-        root = next(above, "")
-        module = "".join(re.findall(r"(?m)^module +(\S+)", self._text(posixpath.join(root, "go.mod"))))
+        lists = {one: self._text(posixpath.join(one, "go.mod")) for one in (folders[0], *parents(folders[0]))}
+        root = next((folder for folder, text in lists.items() if text), "")
+        module = "".join(re.findall(r"(?m)^module +(\S+)", lists.get(root, "")))
         for folder in folders:
-            for path in self._files.under(folder):
-                if (
-                    posixpath.dirname(path) == folder
-                    and re.search(r"(?<!_test)\.go$", path)
-                    and len(sources) < _MOST_FILES
-                ):
-                    if not re.search(r"(?m)^//go:build (?!linux$|unix$|!windows$)", text := self._text(path)):
-                        sources[path] = re.sub(r"(?m)^[ \t]*//.*", "", text)
-                        own = (
-                            name
-                            for name in re.findall(_IMPORT % r"[\w./~-]+", text)
-                            if module and is_inside(name, module)
-                        )
-                        found = (join(root, posixpath.relpath(name, module)) for name in own)
-                        folders += {one for one in found if one is not None and one not in folders}
+            for path, text in self._package(folder) if len(sources) < _MOST_FILES else ():
+                sources[path] = text
+                own = re.findall(_IMPORT % f'{re.escape(module)}/[^"]+', text)
+                folders += sorted({posixpath.join(root, name[len(module) + 1 :]) for name in own} - set(folders))
         return sources
+
+    def _package(self, folder: str) -> Iterator[tuple[str, str]]:
+        """The files that every build takes, without their comments."""
+        for path in self._files.under(folder):
+            is_source = posixpath.dirname(path) == folder and re.search(r"(?<!_test)(?<!_windows)\.go$", path)
+            if is_source and not re.search(r"(?m)^//go:build (?!linux$|unix$|!windows$)", text := self._text(path)):
+                yield path, re.sub(r"(?m)^[ \t]*//.*", "", text)
 
     def _setting(self, name: str) -> str:
         if given := self.build.env.values.get(name):
@@ -116,8 +111,7 @@ class Binary:
         return self.build.place.find(path, self._files)
 
     def _text(self, path: str | None) -> str:
-        found = self._files.checked_out(path) if path and self._files.is_file(path) else None
-        return found.data.decode(errors="replace").replace("\r\n", "\n") if found else ""
+        return text_in(self._files, path)
 
 
 def binaries(model: Model) -> Iterator[Binary]:
@@ -141,31 +135,29 @@ def _compiles(command: Command) -> bool:
 
 def _origin_of(model: Model, dockerfile: Dockerfile, start: Command) -> tuple[Runtime, Command] | None:
     """By the program's name, back through the `COPY` that brings it."""
-    final = Runtime(dockerfile, dockerfile.final)
-    for copy in (copy for copy in reversed(final.copies) if copy.stage is not None):
-        assert copy.stage is not None
-        origin = Runtime(dockerfile, dockerfile.stages[copy.stage])
-        tree = image_files(dockerfile, model.files).at_end(origin.stage)
-        for source in copy.sources:
+    final, image = Runtime(dockerfile, dockerfile.final), image_files(dockerfile, model.files)
+    for copy in reversed(final.copies):
+        for source in copy.sources if copy.stage is not None else ():
+            origin = Runtime(dockerfile, dockerfile.stages[copy.stage or 0])
+            tree, inside = image.at_end(origin.stage), posixpath.join(source, start.program)
             is_it = posixpath.basename(copy.landing(source, is_folder=False)) == start.program
-            inside = posixpath.join(source, start.program)
-            path = inside if tree.find(inside).is_present else source if is_it else ""
-            entry = tree.find(path)
-            builds = [one for one in origin.commands if _compiles(one)]
-            if made := [one for one in builds if entry.is_present and one.at == entry.at]:
-                return (origin, made[-1]) if not made[-1].conditional else None
-            builds = [
-                one
-                for one in builds
-                if not one.options("-o") or posixpath.basename(one.options("-o")[0].text) == posixpath.basename(path)
-            ]
-            if path and builds and not (entry.source or entry.is_absent or re.match(_OF_THE_SYSTEM, path)):
-                is_one = (
-                    len({(one.args, str(one.env.values.get("CGO_ENABLED"))) for one in builds}) == 1
-                    or builds[-1].program == "cargo"
-                )
-                return (origin, builds[-1]) if is_one and not builds[-1].conditional else None
+            if path := inside if tree.find(inside).is_present else source * is_it:
+                build = _maker(origin, path, tree.find(path))
+                return (origin, build) if build and not build.conditional else None
     return _built_in_place(final, start)
+
+
+def _maker(origin: Runtime, path: str, entry: Entry) -> Command | None:
+    """Where a build's output is not followed, it is that build's if no other could have made it."""
+    builds = list(filter(_compiles, origin.commands))
+    if entry.is_present and (made := [one for one in builds if one.at == entry.at]):
+        return made[-1]
+    if entry.source or entry.is_absent or re.search(_OF_THE_SYSTEM, path):
+        return None
+    name = posixpath.basename(path)
+    builds = [one for one in builds if all(posixpath.basename(to.text) == name for to in one.options("-o"))]
+    is_cargos = any(one.program == "cargo" for one in builds)
+    return builds[-1] if len(builds) == 1 or is_cargos else None
 
 
 def _built_in_place(final: Runtime, start: Command) -> tuple[Runtime, Command] | None:

@@ -14,15 +14,16 @@ def _by_module(table: str) -> dict[str, str]:
 # Those that fall back on pure Python, such as MarkupSafe, PyYAML, SQLAlchemy and aiohttp, are not here.
 COMPILED = _by_module(
     "fastapi pydantic pydantic-core=pydantic pydantic-settings=pydantic_settings sqlmodel openai anthropic "
-    "psycopg2-binary=psycopg2 psycopg2 psycopg-binary=psycopg asyncpg mysqlclient=MySQLdb numpy pandas scipy "
+    "psycopg2-binary=psycopg2 psycopg2 psycopg-binary=psycopg psycopg asyncpg mysqlclient=MySQLdb numpy pandas scipy "
     "scikit-learn=sklearn polars pyarrow pillow=PIL lxml grpcio=grpc orjson ujson msgspec gevent uvloop psutil "
     "confluent-kafka=confluent_kafka tiktoken torch matplotlib duckdb cryptography bcrypt"
 )
 # Their wheels serve every later Python too.
 STABLE_ABI = ("cryptography", "bcrypt", "psutil", "polars")
 _COMPILED_SINCE = {"fastapi": "0.100", "pydantic": "2", "sqlmodel": "0.0.14"}
-# Packages that have a wheel for each platform, whether or not they need it, and those that depend on one.
-PLATFORM_WHEELS = (*COMPILED, "markupsafe", "jinja2", "flask", "pyyaml", "aiohttp", "greenlet")
+ON_PYDANTIC = ("fastapi", "sqlmodel", "openai", "anthropic", "pydantic-settings")
+# These work without their compiled parts, or a dependency's, but pip still picks a wheel for one platform.
+WITH_SPEEDUPS = ("markupsafe", "jinja2", "flask", "pyyaml", "aiohttp", "greenlet")
 
 
 class Addon(NamedTuple):
@@ -85,7 +86,9 @@ LIBRARIES = {
 
 def is_compiled(name: str, declared: dict[str, Requirement]) -> bool:
     """Pydantic 1 falls back on pure Python, and so does all that is built on it."""
-    if name in ("fastapi", "sqlmodel", "openai", "anthropic") and not is_compiled("pydantic", declared):
+    if name == "psycopg":
+        return bool({"binary", "c"}.intersection(declared[name].extras))
+    if name in ON_PYDANTIC and not is_compiled("pydantic", declared):
         return False
     allowed, since = declared[name].allowed if name in declared else None, _COMPILED_SINCE.get(name)
     later = parse_versions(f">={since}") if since else None

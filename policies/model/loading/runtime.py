@@ -5,6 +5,7 @@ from functools import cached_property
 
 from policies.model.arguments import Arguments
 from policies.model.base_image import base_image, system_of
+from policies.model.files import FileIndex
 from policies.model.image import Copy, Dockerfile, Stage
 from policies.model.image_name import ImageName
 from policies.model.shell import Command
@@ -28,13 +29,15 @@ _RELEASES = (
         "",
     ),  # or later
 )
+_LIBRARY_FOLDER = r"(/usr)?/lib\w*(/(?!python|node_).*)?|.*\.so\b.*"
+_ADDS_LIBRARIES = r"^(ln|cp|dpkg) .*(\.so\b|/lib64|\.deb)|^make .*install"
 _MANAGERS = ("apt", "apt-get", "apk", "dnf", "microdnf", "yum")
 _MANAGERS_VALUED = "-o -t --virtual -X --repository"
 
 
 class Runtime:
     def __init__(self, dockerfile: Dockerfile, stage: Stage) -> None:
-        self.stage, self._lineage = stage, dockerfile.lineage(stage)
+        self.stage, self._dockerfile, self._lineage = stage, dockerfile, dockerfile.lineage(stage)
         self.base, self.system = base_image(stage.base.text), system_of(stage.base.text)
         self.commands = [command for one in self._lineage for command in one.commands]
         self.copies = [step for one in self._lineage for step in one.steps if isinstance(step, Copy)]
@@ -54,33 +57,38 @@ class Runtime:
         return not self.base or self.base.has("git") is not False
 
     @cached_property
-    def python(self) -> tuple[str, str]:
-        """The folder of its `python3` and its minor version, each empty where it is not known."""
-        image = ImageName.parse(self.stage.base.text)
-        if self.base and "python" in self.base.programs and self.system.family not in ("distroless", "wolfi"):
-            return "/usr/local/bin", "".join(re.findall(r"^(?:.*python)?(3\.\d+)(?:[-.]|$)", image.tag))
-        if self.base and ("python" in self.base.programs or self.has_package(r"py(thon)?3(-.*)?")):
-            return "/usr/bin", "" if self.has_package(r"python3\.?\d.*") else self._release[1]
-        return "", ""
+    def python_folder(self) -> str:
+        """Where its `python3` is; empty if it has none, or that is not known."""
+        is_given = self.base and "python" in self.base.programs
+        if is_given and self.system.family not in ("distroless", "wolfi"):
+            return "/usr/local/bin"
+        return "/usr/bin" if is_given or (self.base and self.has_package(r"py(thon)?3([-.].*)?")) else ""
 
     @property
-    def node(self) -> str:
+    def python_version(self) -> str:
+        if self.python_folder == "/usr/local/bin":
+            return "".join(re.findall(r"^(?:.*python)?(3\.\d+)(?:[-.]|$)", ImageName.parse(self.stage.base.text).tag))
+        return self._release[1] if self.python_folder and not self.has_package(r"python3\.?\d.*") else ""
+
+    @property
+    def node_version(self) -> str:
         """Its major version, if the image's name tells it."""
         return "".join(re.findall(r"(?:\bnode:|/nodejs)(\d\d)\b", self.stage.base.text))
+
+    def has_other_libc(self, other: "Runtime") -> bool:
+        return {self.system.libc, other.system.libc} == {"glibc", "musl"}
 
     def has_package(self, pattern: str) -> bool:
         return any(re.fullmatch(pattern, name) for name in self.packages)
 
     def may_have_library(self, pattern: str) -> bool:
         """From a system package that matches, or from a line that is not followed."""
-        brought = (f"{' '.join(copy.sources)} {copy.destination}" for copy in self.copies if _is_from_image(copy))
-        brings = r"(^| )(/|/usr/?|/usr/local/?|(/usr(/local)?)?/lib\w*(/(?!python|node_)\S*)?)( |$)|\.so\b"
-        said = (" ".join((command.program, *command.args)) for command in self.commands)
         return (
             self.has_package(rf"{pattern}|.*{UNKNOWN}.*|.*\.(deb|apk|rpm)")
             or "LD_LIBRARY_PATH" in self.stage.env.values
-            or any(re.search(brings, text) for text in brought)
-            or any(re.search(r"^(ln|cp|dpkg) .*(\.so\b|/lib64|\.deb)|^make .*install|runDeps|scanelf", t) for t in said)
+            or any(map(_may_bring_libraries, self.copies))
+            or any(re.search(_ADDS_LIBRARIES, said(command)) for command in self.commands)
+            or any(command.program in ("ldd", "lddtree", "scanelf") for command in self._dockerfile.commands)
         )
 
     @cached_property
@@ -119,5 +127,18 @@ class Runtime:
         return next(((glibc, python) for pattern, glibc, python in _RELEASES if re.search(pattern, name)), ("", ""))
 
 
-def _is_from_image(copy: Copy) -> bool:
-    return copy.stage is not None or bool(copy.image) or ".so" in "".join(copy.sources)
+def said(command: Command, with_env: bool = False) -> str:
+    settings = (f"{name}={value.text}" for name, value in command.env.values.items() if with_env)
+    return " ".join((command.program, *command.args, *settings))
+
+
+def text_in(files: FileIndex, path: str | None) -> str:
+    """Empty for what is no file of the repository."""
+    found = files.checked_out(path) if path and files.is_file(path) else None
+    return found.data.decode("utf-8-sig", "replace").replace("\r\n", "\n") if found else ""
+
+
+def _may_bring_libraries(copy: Copy) -> bool:
+    is_whole_tree = any(re.fullmatch(r"/(usr|.*(root|fs|deps|libs?))?", source) for source in copy.sources)
+    names_them = any(re.fullmatch(_LIBRARY_FOLDER, path) for path in (*copy.sources, copy.destination))
+    return names_them or (is_whole_tree and copy.destination in ("/", "/usr", "/usr/"))

@@ -6,16 +6,16 @@ from typing import NamedTuple
 from policies.model.base_image import base_image
 from policies.model.image_name import ImageName
 from policies.model.pod.confinement import Confinement
+from policies.model.process import Process
 from policies.model.source import Location
 
 # Public images beyond the base images. Most of these start as root and then change to a user of their own.
+_OF_ROOT = (
+    "redis postgres mysql mariadb mongo rabbitmq httpd caddy traefik wordpress tomcat bash docker openjdk maven "
+    "amazoncorretto valkey/valkey postgis/postgis pgvector/pgvector amazon/aws-cli alpine/git alpine/k8s migrate/migrate"
+)
 _USERS = {
-    **dict.fromkeys(
-        "redis postgres mysql mariadb mongo rabbitmq httpd caddy traefik wordpress tomcat bash docker openjdk maven "
-        "amazoncorretto valkey/valkey postgis/postgis pgvector/pgvector amazon/aws-cli alpine/git alpine/k8s "
-        "migrate/migrate".split(),
-        "",
-    ),
+    **dict.fromkeys(_OF_ROOT.split(), ""),
     **dict.fromkeys(("prom/prometheus", "prom/alertmanager", "prom/node-exporter"), "nobody"),
     "haproxy": "haproxy",
     "curlimages/curl": "curl_user",
@@ -34,6 +34,20 @@ class ImageUser(NamedTuple):
 def public_name(reference: str) -> str:
     """`nginx` for Docker Hub's image, and for its mirrors."""
     return re.sub(r"^.*/library/|^mirror\.gcr\.io/", "", ImageName.parse(reference).repository)
+
+
+def base_name(process: Process) -> str:
+    """Of the image that the container runs, or that its Dockerfile starts from."""
+    image = (
+        process.dockerfile.final.base
+        if process.dockerfile
+        else process.deployed and process.deployed.container["image"]
+    )
+    return public_name(image.text) if image else ""
+
+
+def is_nginx(process: Process) -> bool:
+    return base_name(process) in ("nginx", "nginxinc/nginx-unprivileged")
 
 
 def image_user(confinement: Confinement) -> ImageUser | None:

@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 from policies.model.contents.paths import top
 from policies.model.contents.view import image_files
-from policies.model.image import Dockerfile
+from policies.model.files import is_inside
+from policies.model.image import Copy, Dockerfile
+from policies.model.pod.confinement import Confinement
+from policies.model.pod.image_user import is_nginx
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.source import Location
 
 _INTERPRETERS = r"python[\d.]*|node|bun|(ba|a|da)?sh|java|ruby|tsx"
 _SCRIPT = r"[^-].*\.(py|[cm]?[jt]s|sh|jar|rb)"
+_SITE = "/usr/share/nginx/html"
 _MOST_MODULES = 500
 
 
@@ -22,7 +26,22 @@ class Needed(NamedTuple):
     by: Location
 
 
-def needed_files(model: Model, process: Process, dockerfile: Dockerfile) -> Iterator[Needed]:
+def needed_files(model: Model, pod: Confinement) -> Iterator[Needed]:
+    process, dockerfile, commands = pod.process, pod.process.dockerfile, pod.process.script.commands
+    if dockerfile:
+        yield from _of_commands(model, process, dockerfile)
+    starts_nginx = (
+        commands[-1].program == "nginx" and "-c" not in commands[-1].args if commands else not pod.container["args"]
+    )
+    if is_nginx(process) and starts_nginx:
+        at = pod.container["image"].at
+        yield Needed("/etc/nginx/nginx.conf", None, at)
+        for step in dockerfile.final.steps if dockerfile else ():
+            if isinstance(step, Copy) and step.destination.rstrip("/") == _SITE:
+                yield Needed(f"{_SITE}/index.html", step.at, at)
+
+
+def _of_commands(model: Model, process: Process, dockerfile: Dockerfile) -> Iterator[Needed]:
     """Its programs and scripts, then the modules that it imports, then its packages."""
     image, commands = image_files(dockerfile, model.files), process.script.commands
     for session in image.running([one for one in commands if not one.conditional], ""):
@@ -32,7 +51,11 @@ def needed_files(model: Model, process: Process, dockerfile: Dockerfile) -> Iter
         paths += [session.absolute("package.json")] if command.program in ("npm", "yarn", "pnpm") else []
         written = command.words[0].text
         for path in (session.absolute(written) if "/" in written else session.program(written)[0], *paths):
-            if path and not (entry := image.at_end().find(path)).is_absent:
+            if (
+                path
+                and not (entry := image.at_end().find(path)).is_absent
+                and (entry.at or _is_built(dockerfile, path))
+            ):
                 yield Needed(path, entry.at, command.at)
     pieces = [
         one for one in image.stages[dockerfile.final.number].present if one.role == "library" and one.install.lists
@@ -51,6 +74,15 @@ def needed_files(model: Model, process: Process, dockerfile: Dockerfile) -> Iter
                 yield Needed(places[0], image.at_end().find(places[0]).at, entrance.command.at)
         if len({top(one.path) for one in pieces}) == 1:
             yield Needed(top(pieces[0].path), pieces[0].moved or pieces[0].install.command.at, entrance.command.at)
+
+
+def _is_built(dockerfile: Dockerfile, path: str) -> bool:
+    """Whether it lies where the build works. Elsewhere, a file that is not followed is one that a volume brings."""
+    folders = (
+        dockerfile.final.place.cwd,
+        *(step.destination for step in dockerfile.final.steps if isinstance(step, Copy)),
+    )
+    return any(folder and folder != "/" and is_inside(path, folder.rstrip("/")) for folder in folders)
 
 
 def _imported(model: Model, paths: list[str]) -> list[str]:

@@ -97,7 +97,7 @@ class _Judge:
             spellings = (path, "/var" + path, posixpath.dirname(path), path + "/client_temp")
             may_write = any(one.at or one.mode_at for one in map(self._find, spellings))
         else:
-            may_write = entry.permits(account, 2) is not False
+            may_write = self._by_id(entry).permits(account, 2) is not False
         own = self._dockerfile.final.user if self._dockerfile else None
         command = self._write.command
         at = command.at if command and command.user else self._given.at if self._given else own.at if own else None
@@ -105,6 +105,14 @@ class _Judge:
             why="user", at=at, user=account.name, folder=folder, owned_at=entry.mode_at or entry.at
         )
         return None if may_write else found
+
+    def _by_id(self, entry: Entry) -> Entry:
+        """`runAsUser` gives a number, and `chown` mostly a name. A system account's id is under 1000."""
+        uid = self._account.name
+        if not (self._dockerfile and uid.isdecimal()):
+            return entry
+        owner = self._dockerfile.final.accounts.find(entry.owner).uid or ("999" if int(uid) >= 1000 else UNKNOWN)
+        return entry._replace(owner=owner) if owner.isdecimal() else entry
 
     def _absolute(self, path: str) -> str | None:
         """Where only the last name is unknown, the folder stands for it."""

@@ -37,7 +37,7 @@ def _lack(model: Model, dockerfile: Dockerfile, dependencies: Dependencies, name
         if re.fullmatch(library.given_by, package)
     ]
     # With no headers anywhere it is the build that fails.
-    if library.is_built and not had and not any(one.is_full and one.python[0] for one in runtimes):
+    if library.is_built and not had and not any(one.is_full and one.python_folder for one in runtimes):
         return
     loaded = dependencies.loading(library.module)
     if loaded or library.is_built:

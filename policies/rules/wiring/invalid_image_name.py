@@ -52,7 +52,7 @@ RULE = Rule(
     "error",
     "An image name that the API server takes and the kubelet cannot use",
     "The API server does not parse `image`. Capitals in the name, an empty tag, a `/` or `+` in the tag, a scheme or "
-    "a short digest leave the Pod in InvalidImageName. Placeholders, and text that the deploy replaces, are left alone.",
+    "a short digest leave the Pod in InvalidImageName. Placeholders are left alone.",
     Example("k8s/web.yaml", example_pod("image: ghcr.io/Acme/web:1"), example_pod("image: ghcr.io/acme/web:1")),
     check,
 )

@@ -1,12 +1,13 @@
 import posixpath
+import re
 from collections.abc import Iterator
 
 from policies.model.contents.tree import UNSEEN, Entry
 from policies.model.contents.view import image_files
 from policies.model.files import is_inside
 from policies.model.pod.confinement import Confinement, Mounted, confinements, is_surely_its_image
-from policies.model.pod.image_user import public_name
-from policies.model.pod.needed import Needed, needed_files
+from policies.model.pod.image_user import is_nginx
+from policies.model.pod.needed import needed_files
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN, Location
 from policies.rule import Example, Finding, Rule
@@ -18,71 +19,49 @@ _IN_NGINX = {
     **dict.fromkeys(("/etc/nginx", "/etc/nginx/conf.d", "/usr/share/nginx/html"), _FOLDER),
     "/usr/share/nginx/html/index.html": _FILE,
 }
-_FILLERS = ("cp", "rsync", "tar", "unzip", "git", "curl", "wget", "pip", "npm", "uv", "aws", "gsutil")
+_FILLS = r"(cp|rsync|tar|unzip|git|curl|wget|aws|gsutil|pip\d?|uv|npm|yarn|pnpm) (?!.*start)"
+# A claim is empty at first, but something may have filled it since.
+_STARTS_EMPTY = {"emptyDir": True, "ephemeral": False, "claim": False, "persistentVolumeClaim": False}
 
 
 def check(model: Model) -> Iterator[Finding]:
     for one in confinements(model):
         if not one.container["volumeMounts"] or any(UNKNOWN in mount.path for mount in one.mounts):
             continue
-        yield from filter(None, (_misfit(model, one, mount) for mount in one.mounts))
-        told: set[str] = set()
-        for needed in _needed(model, one):
+        found = {mount.path: misfit for mount in one.mounts if (misfit := _misfit(model, one, mount))}
+        for needed in needed_files(model, one):
             mount = one.mount_over(needed.path)
-            if mount and mount.path not in told and (is_sure := _lacks(one, mount, needed.path)) is not None:
-                told.add(mount.path)
-                yield _finding(
+            if mount and mount.path not in found and (is_sure := _lacks(one, mount, needed.path)) is not None:
+                found[mount.path] = _finding(
                     one,
                     f"the volume at `{mount.path}` hides `{needed.path}`, which {one.name} needs",
                     "Mount it at a folder of its own, or mount one file of it with `subPath`.",
                     (mount.at, needed.at and needed.at.labelled("put there"), needed.by.labelled("needed here")),
                     is_sure and is_surely_its_image(model, one.process),
                 )
-
-
-def _needed(model: Model, one: Confinement) -> Iterator[Needed]:
-    process, dockerfile = one.process, one.process.dockerfile
-    if dockerfile:
-        yield from needed_files(model, process, dockerfile)
-    if _is_nginx(one) and not any(
-        "-c" in command.args for command in process.script.commands if command.program == "nginx"
-    ):
-        if not process.script.commands or process.script.commands[-1].program == "nginx":
-            yield Needed("/etc/nginx/nginx.conf", None, one.container["image"].at)
-            copies = (
-                step
-                for step in (dockerfile.final.steps if dockerfile else ())
-                if getattr(step, "destination", "").rstrip("/") == "/usr/share/nginx/html"
-            )
-            yield from (
-                Needed("/usr/share/nginx/html/index.html", step.at, one.container["image"].at) for step in copies
-            )
+        yield from found.values()
 
 
 def _lacks(one: Confinement, mount: Mounted, path: str) -> bool | None:
     """Whether the volume surely lacks the file, or only probably. None if it may well have it."""
     name = posixpath.relpath(path, mount.path)
-    if mount.kind in _OF_KEYS:
-        keys = None if mount.is_part else _keys(one, mount)
-        if keys is None:
-            return (
-                None
-                if mount.is_part or ("/" not in name and mount.kind == "configMap" and not path.endswith(".py"))
-                else "/" in name
-            )
-        return None if any(is_inside(key, name) or name == "." for key in keys) and name != "." else True
-    others = (
-        other for key in ("initContainers", "containers") for other in one.pod[key] if other.path != one.container.path
-    )
-    shared = (
-        each for other in others for each in one.mounts_of(other) if each.node["name"].text == mount.node["name"].text
-    )
-    commands = one.process.script.commands[:-1]
-    if any(not each.is_read_only for each in shared) or any(
-        command.program in _FILLERS and command.args[:1] not in (("start",), ("run",)) for command in commands
-    ):
+    if mount.kind not in _OF_KEYS:
+        return None if _may_be_filled(one, mount) else _STARTS_EMPTY.get(mount.kind)
+    if mount.is_part:
         return None
-    return {"emptyDir": True, "ephemeral": False, "claim": False, "persistentVolumeClaim": False}.get(mount.kind)
+    if (keys := _keys(one, mount)) is None:  # it is made elsewhere, and can hold only plain files
+        return True if "/" in name or mount.kind == "secret" else None
+    return None if any(is_inside(key, name) for key in keys) else True
+
+
+def _may_be_filled(one: Confinement, mount: Mounted) -> bool:
+    """By another container of the pod, or by this one's earlier commands."""
+    others = (other for key in ("initContainers", "containers") for other in one.pod[key])
+    shared = (each for other in others if other.path != one.container.path for each in one.mounts_of(other))
+    earlier = (f"{command.program} {command.args[:1]}" for command in one.process.script.commands[:-1])
+    return any(each.node["name"].text == mount.node["name"].text and not each.is_read_only for each in shared) or any(
+        re.match(_FILLS, text) for text in earlier
+    )
 
 
 def _keys(one: Confinement, mount: Mounted) -> list[str] | None:
@@ -104,7 +83,7 @@ def _misfit(model: Model, one: Confinement, mount: Mounted) -> Finding | None:
         return None
     dockerfile, part = one.process.dockerfile, mount.node["subPath"].text
     entry = image_files(dockerfile, model.files).at_end().find(mount.path) if dockerfile else UNSEEN
-    if entry.state == "unknown" and _is_nginx(one):
+    if entry.state == "unknown" and is_nginx(one.process):
         entry = _IN_NGINX.get(mount.path, entry)
     if entry.is_present and entry.kind == "file" and not mount.is_part:
         what, fix = "a whole volume over the file", f"Add `subPath: {posixpath.basename(mount.path)}`."
@@ -116,11 +95,6 @@ def _misfit(model: Model, one: Confinement, mount: Mounted) -> Finding | None:
     return _finding(
         one, f"{one.name} mounts {what} `{mount.path}`", fix, sides, is_surely_its_image(model, one.process)
     )
-
-
-def _is_nginx(one: Confinement) -> bool:
-    image = one.process.dockerfile.final.base if one.process.dockerfile else one.container["image"]
-    return public_name(image.text) in ("nginx", "nginxinc/nginx-unprivileged")
 
 
 def _finding(one: Confinement, cause: str, fix: str, sides: tuple[Location | None, ...], is_sure: bool) -> Finding:

@@ -48,7 +48,9 @@ def _need(one: Confinement) -> tuple[str, tuple[str, ...], Location] | None:
             return f"`{switcher}`", _SWITCH, command.at
     image = dockerfile.final.base if dockerfile else one.container["image"]
     name = public_name(image.text)
-    is_stock = commands[-1].program == name == "nginx" if commands else not one.container["args"] or name != "nginx"
+    # Any other program is run as it is, with no change of user.
+    words = [commands[-1].program] if commands else [word.text for word in one.container["args"]]
+    is_stock = words[:1] == ["nginx"] or not (commands or (words and not words[0].startswith("-")))
     return (f"the image `{name}`", _OF_IMAGES[name], image.at) if name in _OF_IMAGES and is_stock else None
 
 

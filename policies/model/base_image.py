@@ -162,13 +162,12 @@ def _variant(tag: str, usual: System) -> System:
 
 
 def _uv(tag: str) -> BaseImage | None:
-    if UNKNOWN in tag.partition("python")[0]:
+    # A tag that names no system holds the two programs alone.
+    if UNKNOWN in tag.partition("python")[0] or not re.search(f"python|alpine|debian|{_DEBIAN_RELEASES}", tag):
         return None
     below = _PYTHON if "python" in tag else _PLAIN
-    has_system = re.search(f"python|alpine|debian|{_DEBIAN_RELEASES}", tag)
-    system = _variant(tag, systems.BUILDPACK) if has_system else System()
     env = {**below.env, "UV_TOOL_BIN_DIR": "/usr/local/bin"}
-    return BaseImage(env, (*below.programs, "uv", "uvx"), system=system)
+    return BaseImage(env, (*below.programs, "uv", "uvx"), system=_variant(tag, systems.BUILDPACK))
 
 
 def _distroless(kind: str, tag: str) -> BaseImage | None:

@@ -7,8 +7,8 @@ from functools import cache, partial
 
 from gate.readers.dockerfile.grammar import check_instructions
 from gate.readers.dockerfile.ignore import read_ignore
-from gate.readers.dockerfile.projects import read_manifest, unbundled_servers
 from gate.readers.dockerfile.parser import Parsed, Refused, frontend, parse
+from gate.readers.dockerfile.projects import read_manifest, unbundled_servers
 from gate.readers.dockerfile.stages import read_stages
 from gate.readers.reading import Reading
 from policies.model.build_context import Context

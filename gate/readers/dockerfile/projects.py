@@ -40,6 +40,8 @@ def read_manifest(reading: Reading, path: str) -> Manifest:
         if path.endswith("package.json"):
             lock = posixpath.join(posixpath.dirname(path), "package-lock.json")
             return _node_project(text, reading.peek(lock) if reading.index.is_file(lock) else None)
+        if path.endswith("go.mod"):
+            return Manifest(packages=frozenset(re.findall(r"(?m)^(?:require)?\s+(\S+) v\d\S*$", text.value)))
         return _python_project(text) if path.endswith(".toml") else _requirements(text)
     except (ValueError, AttributeError, TypeError):
         return Manifest()
@@ -59,12 +61,16 @@ def _node_project(text: Text, lock: Text | None) -> Manifest:
         for name in project.get("devDependencies", {})
         if name not in kept and locked.get(f"node_modules/{name}", {"dev": True}).get("dev")
     }
+    needed = (*project.get("dependencies", {}), *project.get("devDependencies", {}))
     scripts = project.get("scripts", {})
     hooks = (_located(text, f'"{name}"')._replace(text=scripts[name]) for name in _HOOKS if scripts.get(name))
     return Manifest(
         packages=frozenset((*kept, *project.get("devDependencies", {}))),
         for_development=development,
         hooks=tuple(hooks),
+        unlocked=tuple(
+            _located(text, name, 'ependencies"') for name in needed if locked and f"node_modules/{name}" not in locked
+        ),
         has_workspaces="workspaces" in project,
     )
 
@@ -77,10 +83,13 @@ def _python_project(text: Text) -> Manifest:
     readme = document.get("project", {}).get("readme") or poetry.get("readme") or []
     named = [readme] if isinstance(readme, str) else [readme.get("file")] if isinstance(readme, dict) else readme
     is_package = poetry.get("package-mode", True) and uv.get("package", True)
+    module = re.sub(r"[-_.]+", "_", document.get("project", {}).get("name") or poetry.get("name", "")).lower()
+    is_found_by_name = module and is_package and "packages" not in poetry
     return Manifest(
         tuple(_located(text, name, "readme") for name in named if name),
         backend=document.get("build-system", {}).get("build-backend", "") if is_package else "",
         has_workspaces="workspace" in uv,
+        modules=(module, f"src/{module}", f"{module}.py", f"src/{module}.py") if is_found_by_name else (),
     )
 
 

@@ -27,9 +27,10 @@ def _declared(instruction: Instruction) -> list[Value]:
     return [word._replace(text=word.text.partition("=")[0]) for word in words]
 
 
-def _assigns(script: str, name: str) -> bool:
-    """`NAME=$NAME command` only hands it on."""
-    return bool(re.search(rf"""(?<![\w.-])(?:{name}:?=(?!"?\$\{{?{name}\b)|for {name} )""", script))
+def _is_handled(script: str, name: str) -> bool:
+    """Whether the script sets it, or asks whether it is empty. `NAME=$NAME command` only hands it on."""
+    use = rf'"?\$\{{?{name}\b'
+    return bool(re.search(rf"(?<![\w.-])(?:{name}:?=(?!{use})|for {name} |(?:\[|test) [^]&;]*{use})", script))
 
 
 class _Marker:
@@ -74,7 +75,7 @@ class _Marker:
 
         def replace(use: re.Match[str]) -> str:
             name = use[1] or use[2]
-            if not name or (is_run and _assigns(script, name)):
+            if not name or (is_run and _is_handled(script, name)):
                 return use[0]
             if name not in marks and (unbound := self._unbound(name, instruction)):
                 marks[name] = mark(len(self.found))

@@ -10,6 +10,7 @@ RULES = (
     "unknown-account",
     "not-copied",
     "omitted-tool",
+    "stale-lock",
     "refused-command",
     "baked-secret",
     "user-install-unreachable",

@@ -1,0 +1,1 @@
+"""What happens while an image is built."""

@@ -1,0 +1,152 @@
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from policies.model.base_image import system_of
+from policies.model.base_system import MANAGERS, WATCHED
+from policies.model.building.acts import Act, built_stages
+from policies.model.building.packaging import call_of, manifest_at, requirement_lists
+from policies.model.contents.programs import PYTHON_PROGRAMS
+from policies.model.contents.view import image_files
+from policies.model.image import Dockerfile, Execution, Stage
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN, Location, Value
+from policies.rule import Example, Finding, Rule
+from policies.rules.image._building import failing, fails, first_failures
+
+_FIXES = {
+    **dict.fromkeys(("poetry", "pipenv", "pipx", "pdm", "hatch", "uv", "uvx"), "Install it first: `pip install {}`."),
+    **dict.fromkeys(("useradd", "groupadd"), "Use BusyBox's `adduser -D` and `addgroup`, or add the package `shadow`."),
+    **dict.fromkeys(("adduser", "addgroup"), "Use `useradd` and `groupadd`."),
+    "pnpm": "Run `corepack enable` first.",
+    "sudo": "Leave it out, and run the step before `USER`.",
+}
+# These have no wheel for Linux, so pip compiles them.
+_COMPILED = {
+    "psycopg2": "psycopg2-binary",
+    "psycopg-c": "psycopg[binary]",
+    "mysqlclient": "pymysql",
+    "uwsgi": "pyuwsgi",
+}
+_PASS_THROUGH = {"env", "exec", "time", "timeout", "nice", "nohup"}
+
+
+def check(model: Model) -> Iterator[Finding]:
+    shell_less = [
+        found for one in model.dockerfiles for stage in built_stages(one) if (found := _no_shell(model, one, stage))
+    ]
+    yield from shell_less
+    stopped = {one.subject for one in shell_less}
+    yield from (one for one in first_failures(model, partial(_judge, model)) if one.subject not in stopped)
+
+
+def _base(stage: Stage) -> Location:
+    return stage.base.at.labelled("the base image")
+
+
+def _no_shell(model: Model, dockerfile: Dockerfile, stage: Stage) -> Finding | None:
+    for run in (step for step in stage.steps if isinstance(step, Execution) and step.shell and not step.mounts):
+        tree, shell = image_files(dockerfile, model.files).before(run), "/bin/sh" if run.shell == "sh" else run.shell
+        entry = tree.find(shell) if "/" in shell else tree.which(shell, ("/bin", "/usr/bin", "/usr/local/bin"))[1]
+        if entry.is_absent:
+            is_bare = shell == "/bin/sh"
+            fix = "Do this in an earlier stage, and copy the result." if is_bare else "Install it above `SHELL`."
+            cause = f"`RUN` needs `{shell}`, which `{stage.base.shown}` does not have"
+            return failing(dockerfile, cause, fix, run.at, _base(stage))
+    return None
+
+
+def _judge(model: Model, act: Act) -> Finding | None:
+    command, session = act.command, act.session
+    wrappers = [one.split()[0] for one in command.wrappers if one not in _PASS_THROUGH]
+    name = wrappers[0] if wrappers else command.words[0].text
+    is_bare = system_of(act.stage.base.text).is_bare and not name.startswith(".")
+    # A script of package.json also finds the programs in node_modules.
+    in_package = command.at.path.endswith("package.json") and name not in ("bash", "git", "curl", "make")
+    if (name.rpartition("/")[2] in (*WATCHED, *PYTHON_PROGRAMS) or is_bare) and not in_package:
+        if session.program(name)[1].is_absent:
+            return _absent(act, name)
+        if found := _off_path(act, name):
+            return found
+    for program, package, fix in _needed(model, act):
+        if session.program(program)[1].is_absent:
+            cause = f"`{command.program}` needs `{program}` for {package.text}, and the stage does not have it"
+            return fails(act, cause, fix, package.at.labelled("this calls for it"), _base(act.stage))
+    return None
+
+
+def _absent(act: Act, name: str) -> Finding | None:
+    system = system_of(act.stage.base.text)
+    install = {"apk": "apk add --no-cache"}.get(system.manager, f"{system.manager} install -y")
+    if not system.manager:
+        fix = "Do this in an earlier stage, and copy the result."
+    elif name in MANAGERS:
+        fix = f"Use `{install}`, with that system's names for the packages, or change the base image."
+    else:
+        in_python = "Install it first, or put its folder on `PATH`." if name in PYTHON_PROGRAMS else ""
+        fix = _FIXES.get(name, in_python or f"Install it first with `{install}`, or use a base image that has it.")
+    cause = f"`{name}` is not in `{act.stage.base.shown}`, and no earlier step puts it on `PATH`"
+    return _off_path(act, name) or fails(act, cause, fix.format(name), _base(act.stage))
+
+
+def _off_path(act: Act, name: str) -> Finding | None:
+    """Their installers put these in a home folder, and mend a profile that `RUN` does not read."""
+    session, base, script = act.session, act.session.contents.base, act.run.script
+    pieces = [one for one in session.contents.pieces if one.role == "programs" and name in one.install.names]
+    if name not in ("poetry", "uv") or len(pieces) != 1 or not base or base.has(name):
+        return None
+    folder, installer = pieces[0].path, pieces[0].install.command
+    if folder in session.path or UNKNOWN in folder + session.setting("PATH") or installer not in act.earlier:
+        return None
+    may_be_moved = any(one.program in ("ln", "cp", "mv", "install") for one in act.earlier)
+    may_be_loaded = act.run.shell != "sh" or (script and re.search(r"(^|\s)(\.|source) |sh -", script.value))
+    if may_be_moved or may_be_loaded or any(copy.origin for copy in act.copies):
+        return None
+    cause, fix = f"`{name}` is in `{folder}`, which is not on `PATH`", f'Add `ENV PATH="{folder}:$PATH"` above this.'
+    return fails(act, cause, fix, installer.at.labelled("installed here"))
+
+
+def _needed(model: Model, act: Act) -> Iterator[tuple[str, Value, str]]:
+    """The programs that a tool runs in turn, each with what calls for it and a fix."""
+    call, cgo = call_of(act.command), act.command.env.values.get("CGO_ENABLED")
+    if call[:2] == ("go", "build") and cgo and cgo.text == "1" and not act.session.setting("CC"):
+        yield "gcc", cgo._replace(text="cgo"), "Install a C compiler first, or set `CGO_ENABLED=0`."
+    if call[:2] not in (("pip", "install"), ("pip", "wheel")):
+        return
+    lists = [] if call.given.has("-c", "--constraint") else requirement_lists(act)
+    named = (word for word in act.command.words if re.match(r"(\S+ ?@ ?)?git\+", word.text))
+    for found in filter(None, (*(manifest_at(act, path).from_git for path in lists), *named)):
+        yield "git", found._replace(text="a package from a repository"), "Install `git` first."
+    sources = {entry.source for entry in map(act.session.tree.find, lists) if not entry.is_edited}
+    listed = [Value(one.name, one.at) for found in model.packages for one in found.declared if one.at.path in sources]
+    listed += (word._replace(text=re.split(r"[=<>~]", word.text)[0]) for word in act.command.words)
+    for package in listed:
+        if package.text in _COMPILED and not _may_have_wheels(act):
+            fix = f"Install a compiler and the library's headers first, or use `{_COMPILED[package.text]}`."
+            yield "gcc", package._replace(text=f"`{package.text}`, which has no wheel"), fix
+
+
+def _may_have_wheels(act: Act) -> bool:
+    """From another index, another stage or an earlier step."""
+    return (
+        call_of(act.command).given.has("-f", "--find-links", "--no-index", "-i", "--index-url", "--extra-index-url")
+        or bool(act.session.setting("PIP_FIND_LINKS", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"))
+        or any(re.search("whl|wheels|psycopg|uwsgi|mysql", word) for one in act.earlier for word in one.args)
+        or any(copy.stage is not None for copy in act.copies)
+        or any(mount.stage is not None for mount in act.run.mounts)
+    )
+
+
+_DOCKERFILE = "FROM python:3.12-%s\nRUN apt-get update && apt-get install -y curl\n"
+
+RULE = Rule(
+    "image/missing-program",
+    "error",
+    "A `RUN` needs a shell or a program that its stage does not have",
+    "Such as `apt-get`, `bash` or `useradd` on Alpine, `curl` or `git` on a slim image, any `RUN` on distroless or "
+    "`scratch`, Poetry or uv that was never installed or is off `PATH`, and the compiler that pip needs for "
+    "`psycopg2`. Only the well-known base images and programs are judged. A command that the script guards, or whose "
+    "failure it expects, passes.",
+    Example("Dockerfile", _DOCKERFILE % "alpine", _DOCKERFILE % "slim"),
+    check,
+)

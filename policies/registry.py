@@ -14,6 +14,10 @@ GROUPS = (
     *("env", "version", "secret", "db"),
 )
 OF_NEW_REVISIONS = frozenset(f"migration/{name}" for name in OF_CHANGES)
+_OF_ROLLOUTS = (
+    *("ci/deploy-before-push", "ci/image-not-pushed", "ci/nothing-rolls-out", "ci/missing-target"),
+    *("ci/rollout-not-awaited", "ci/unfilled-placeholder"),
+)
 _WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
@@ -92,6 +96,12 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "ci/filtered-need": lambda model: any(pipeline.absences for pipeline in model.pipelines),
     "ci/skipped-deploy": lambda model: any(job.condition for job in model.jobs()),
     "ci/cancelled-deploy": lambda model: any(job.cancelled_by for job in model.jobs()),
+    "ci/deploy-before-migration": lambda model: model.deliveries.migrations and model.deliveries.rollouts,
+    **dict.fromkeys(_OF_ROLLOUTS, lambda model: model.deliveries.rollouts),
+    "ci/unpushable-image": lambda model: model.deliveries.pushes or model.deliveries.builds,
+    "ci/wait-condition": lambda model: any(wait.condition for wait in model.deliveries.waits),
+    "ci/failed-edit": lambda model: any(rollout.slips for rollout in model.deliveries.rollouts),
+    "ci/job-reapplied": lambda model: any(w.kind == "Job" for one in model.deliveries.rollouts for w in one.workloads),
     "ci/missing-": lambda model: model.pipelines,
     "kubectl/missing-object": lambda model: model.absences,
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),

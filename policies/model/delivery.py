@@ -16,6 +16,7 @@ class Moment(NamedTuple):
 
     pipeline: Pipeline
     job: Job
+    earlier: frozenset[str]  # the jobs that have ended when this one starts
     step: Step
     order: int = 0  # within its job
     command: Command | None = None

@@ -53,6 +53,8 @@ class Images:
             self._local |= {_whole(word.text): source for word in operands[1:]}
         elif verb == "push":
             self._push(when, command, operands)
+        elif verb and "push" in command.args[:4]:  # after the engine's own flags
+            self.push_unknown(when)
         elif verb == "pull" and operands:
             self._local[_whole(operands[-1].text)] = None
         elif verb in ("load", "import", "commit") or UNKNOWN in verb:
@@ -114,7 +116,7 @@ class Images:
             texts = own if own and not self.may_hold_more else [f"{name.text}:{UNKNOWN}"]
         else:
             texts = [_whole(name.text)]
-        held = [dockerfile for image, dockerfile in self._local.items() if may_equal(image, texts[0])]
+        held = [dockerfile for image, dockerfile in self._local.items() if _may_be(image, texts[0])]
         dockerfile = self._local.get(texts[0]) or next(filter(None, held), None)
         is_absent = not held and not self.may_hold_more
         self.pushes.append(Push(when, [name._replace(text=text) for text in texts], dockerfile, is_absent))
@@ -133,6 +135,10 @@ class Images:
             self.pushes.append(Push(when, [Value(image, service["image"].at)], dockerfile))
         if not services or any(service["build"]["tags"] for service in services):
             self.push_unknown(when)
+
+
+def _may_be(one: str, other: str) -> bool:
+    return may_equal(*(":".join(ImageName.parse(image)[:2]) for image in (one, other)))
 
 
 def _whole(image: str) -> str:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 
 from gate.readers.ci import read_symbolically
 from gate.readers.deliveries import rollouts
@@ -80,9 +81,10 @@ class _Walk:
     def follow(self, pipeline: Pipeline, own: Job | None) -> None:
         """`own` is the job as the model has it; None if it is another project's."""
         job, order = self._job, 0
+        moment = partial(Moment, pipeline, own or job, frozenset(one.id for one in pipeline.before(job)))
         calls = {id(call.command): call for call in calls_of(Run("job", job.commands, job))}
         if not job.steps:  # it calls a pipeline that is not here
-            when = Moment(pipeline, own or job, Step(job.id, job.at, Env()))
+            when = moment(Step(job.id, job.at, Env()))
             self.images.push_unknown(when)
             self.waits.append(Mention(when, _ANYTHING))
         if job.platform == "gitlab" and self._takes_artifacts(pipeline):
@@ -90,10 +92,10 @@ class _Walk:
         for step in job.steps:
             self._workspace.unexported = {name for name, _ in step.script.assignments}
             if step.uses:
-                self._use(Moment(pipeline, own or job, step, order := order + 1))
+                self._use(moment(step, order := order + 1))
             probes = {id(poll.probe) for poll in step.script.polls}
             for command in step.script.commands:
-                when = Moment(pipeline, own or job, step, order := order + 1, command)
+                when = moment(step, order := order + 1, command)
                 self._run(when, command, calls.get(id(command)))
                 if id(command) in probes:
                     self.waits.append(Mention(when, _ANYTHING))
@@ -102,7 +104,9 @@ class _Walk:
 
     def _takes_artifacts(self, pipeline: Pipeline) -> bool:
         """GitLab hands a job the files of earlier ones, which may be edited manifests."""
-        programs = ({command.program for command in job.commands} for job in pipeline.before(self._job))
+        programs = (
+            {command.program for command in job.commands} for job in pipeline.before(self._job) if job.artifacts
+        )
         return any(
             used & {"sed", "envsubst", "yq", "kustomize"} and not used & {"kubectl", "helm"} for used in programs
         )

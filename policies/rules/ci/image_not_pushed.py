@@ -1,0 +1,101 @@
+from collections.abc import Iterator, Sequence
+
+from policies.model.delivery import Deliveries, Push, Rollout, Shipped
+from policies.model.repository import Model
+from policies.model.source import UNKNOWN, Value
+from policies.model.symbols import may_equal, spelled
+from policies.rule import Example, Finding, Rule
+from policies.rules.ci import _deliveries as shared
+from policies.rules.ci._deliveries import is_new_each_run, may_be_image, parts, precedes
+from policies.wording import some_of
+
+Named = Sequence[tuple[Push, Value]]
+
+
+def check(model: Model) -> Iterator[Finding]:
+    deliveries = model.deliveries
+    pushed = [(push, image) for push in deliveries.pushes for image in push.images]
+    for rollout in (one for one in deliveries.rollouts if not shared.has_failed_edit(one)):
+        # A push out of sight counts only in its own pipeline.
+        near = [pair for pair in pushed if pair[1].text != UNKNOWN or pair[0].when.pipeline is rollout.when.pipeline]
+        for one in {one.image: one for one in shared.final_images(deliveries, rollout)}.values():
+            if not shared.placeholder_of(one.image) and not any(may_be_image(own.text, one.image) for _, own in near):
+                finding = _other_tag(deliveries, rollout, one, near) or _never_pushed(deliveries, rollout, one)
+                if finding:
+                    yield finding if len(near) == len(pushed) else finding._replace(severity="warning")
+
+
+def _other_tag(deliveries: Deliveries, rollout: Rollout, one: Shipped, pushed: Named) -> Finding | None:
+    is_new, (repository, _) = is_new_each_run(one.image), parts(one.image)
+    pushed = [pair for pair in pushed if is_new or precedes(pair[0].when, rollout.when)]
+    own = [
+        (push, image)
+        for push, image in pushed
+        if shared.is_same_repository(image.text, one.image)
+        or (one.dockerfile and push.dockerfile is one.dockerfile and may_equal(parts(image.text)[0], repository))
+    ]
+    # Under another name, a mirror may still serve it.
+    namesakes = [pair for pair in pushed if is_new and _may_be_meant(*pair, one)]
+    if not own and not namesakes:
+        return None
+    shipped = {other.image for each in deliveries.rollouts for other in shared.final_images(deliveries, each)}
+    is_shipped = any(
+        may_be_image(image.text, other)
+        for _, image in own
+        for other in shipped
+        if UNKNOWN in parts(other)[1] and shared.is_same_repository(image.text, other)
+    )
+    is_migration = any(migration.workload is one.workload for migration in deliveries.migrations)
+    is_renamed = not own and all(
+        parts(image.text)[0].partition("/")[0] == repository.partition("/")[0] for _, image in namesakes
+    )
+    names = some_of(f"`{spelled(image.text)}`" for _, image in own or namesakes)
+    outcome = "its pods cannot pull their image" if is_new else "what was just built never runs"
+    return Finding(
+        f"the job deploys `{spelled(one.image)}`, but what is pushed is {names}, so {outcome}",
+        "Deploy the very name and tag that is pushed, from one variable.",
+        f"job {rollout.job.id}",
+        (*shared.places_of(rollout, one), (own or namesakes)[0][0].at.labelled("what is pushed")),
+        "error" if is_renamed or (own and (is_new or is_migration or not is_shipped)) else "warning",
+    )
+
+
+def _may_be_meant(push: Push, image: Value, one: Shipped) -> bool:
+    ours, theirs = (parts(text)[0].rpartition("/")[2] for text in (image.text, one.image))
+    return ours == theirs or bool(one.dockerfile and push.dockerfile is one.dockerfile)
+
+
+def _never_pushed(deliveries: Deliveries, rollout: Rollout, one: Shipped) -> Finding | None:
+    is_new = is_new_each_run(one.image)
+    for build in (build for build in deliveries.builds if precedes(build.when, rollout.when)):
+        is_built = any(
+            image.text == one.image or (is_new and _may_be_meant(build, image, one)) for image in build.images
+        )
+        # A cluster on the runner's own machine, or one that is handed an archive, needs no registry.
+        is_carried = any({"save", "import"} & {*command.args} for command in build.job.commands)
+        is_remote = build.job.runner or "." in one.image.partition("/")[0].partition(":")[0]
+        if is_built and is_remote and not is_carried and one.image != UNKNOWN:
+            return Finding(
+                f"the job deploys `{spelled(one.image)}`, which is built and never pushed, so no pod can pull it",
+                "Push it before the deploy: `docker push`, `--push`, or `push: true`.",
+                f"job {rollout.job.id}",
+                (*build.when.places, rollout.at.labelled("deploys it")),
+            )
+    return None
+
+
+_PUSH = "docker build --push -t example.com/web:$GITHUB_SHA ."
+_EDIT, _APPLY = 'sed -i "s/web:1.0/web:$GITHUB_SHA/" k8s/web.yaml', "kubectl apply -f k8s"
+
+RULE = Rule(
+    "ci/image-not-pushed",
+    "error",
+    "The image that is deployed is not one that is pushed",
+    "The tag is followed through `sed`, `envsubst`, `yq`, `kustomize edit`, `--set` and `set image`. A commit's "
+    "id equals itself in every spelling, and differs from its short form and from any fixed tag. A tag that cannot be "
+    "known, or that any pipeline may push, is not reported. It is a warning when another deploy takes the new image.",
+    Example(
+        ".github/workflows/deploy.yml", shared.script(_PUSH, _APPLY), shared.script(_PUSH, _EDIT, _APPLY), shared.WEB
+    ),
+    check,
+)

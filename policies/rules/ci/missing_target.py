@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from policies.model.delivery import Rollout
+from policies.model.repository import Model
+from policies.model.symbols import spelled
+from policies.rule import Example, Finding, Rule
+from policies.rules.ci._deliveries import WEB, called, may_be_named, script
+from policies.rules.ci._targets import Miss, misses
+from policies.wording import listed
+
+
+def check(model: Model) -> Iterator[Finding]:
+    yield from map(_missed, misses(model))
+    for rollout in model.deliveries.rollouts:
+        yield from _containers(rollout) if rollout.verb == "set-image" else ()
+
+
+def _missed(miss: Miss) -> Finding:
+    target, meant = miss.target, miss.meant
+    assert meant.source
+    if target.subject == meant.subject:
+        where = f"`{target.namespace}`" if target.namespace else "the context's own namespace"
+        cause = f"looks for {target.subject} in {where}, but it is deployed to `{meant.namespace}`"
+        fix = f"Give it `-n {meant.namespace}`."
+    else:
+        cause, fix = f"names {target.subject}, which nothing in the repository makes", f"Did you mean {meant.subject}?"
+    at = meant.source.node["metadata"]["name"].at
+    return Finding(
+        spelled(f"{called(miss.when)} {cause}, so it {'fails' if miss.is_sure else 'may fail'} with NotFound"),
+        spelled(fix),
+        target.subject,
+        (*miss.when.places, at.labelled("what is deployed")),
+        "error" if miss.is_sure and not at.doubtful else "warning",
+    )
+
+
+def _containers(rollout: Rollout) -> Iterator[Finding]:
+    for one in rollout.images:
+        names = [container["name"] for container in one.workload.source.containers()] if one.workload.source else []
+        if names and one.container != "*" and not any(may_be_named(name.text, one.container) for name in names):
+            yield Finding(
+                spelled(f"{one.workload.subject} has no container `{one.container}`, so `kubectl set image` fails"),
+                f"Name the container, before the `=`: {listed(name.text for name in names)}.",
+                one.workload.subject,
+                (one.written.at, *rollout.when.places[1:], names[-1].at.labelled("its container")),
+                "warning" if names[-1].at.doubtful else "error",
+            )
+
+
+_APPLY, _WAIT = "kubectl apply -f k8s", "kubectl rollout status deployment/"
+
+RULE = Rule(
+    "ci/missing-target",
+    "error",
+    "A wait, a restart or `set image` names a workload or a container that is not there",
+    "The name, the kind and the namespace are held against what the job has deployed, as Helm or Kustomize renders "
+    "it. A name that the repository lacks is taken to be made elsewhere if each deployed workload is named too, if "
+    "it is in another namespace, or if `existing` lists it.",
+    Example(".github/workflows/deploy.yml", script(_APPLY, _WAIT + "web-app"), script(_APPLY, _WAIT + "web"), WEB),
+    check,
+)

@@ -31,6 +31,7 @@ _HOLE = lazy_pattern(rf"[{UNKNOWN}$<{{%A-Z]|__")  # what a pipeline fills in; a 
 _FOR_DEVELOPMENT = lazy_pattern(r"(?:^|[/._-])(?:dev|development|devcontainer|debug|local|tests?|ci)(?:$|[/._-])")
 _SAYS_NOTHING = ("", "src", "docker", "prod", "production", "build", "deploy", "package")
 _KIND_OF_THING = lazy_pattern(r"[._-](?:service|svc|api|app|server|srv|image|deployment)$")
+_FEW = 8  # Dockerfiles. In a larger collection, several things are called `frontend`.
 _PROJECT_NAMES = {
     "package.json": r'"name"\s*:\s*"(?:@[^/"]+/)?([^"]+)"',
     "pyproject.toml": r"""(?m)^name\s*=\s*["']([^"']+)""",
@@ -98,9 +99,15 @@ class Likeness:
         is_hole = bool(_HOLE.search(ImageName(repository).basename))
         if not is_hole and any("/" in image for image in dockerfile.images):
             return None  # it is pushed under another name
+        if re.fullmatch(r"(\w+)/\1", repository):
+            return None  # a product's own image, as `tensorflow/tensorflow` is
         if rivals == {_name(repository)}:
             stage = dockerfile.final
-            return Guess(dockerfile, is_main and bool(stage.cmd or stage.entrypoint))
+            # On Docker Hub, a project's own image looks just like a vendor's.
+            is_own = (
+                is_hole or _name(repository) in self._namesakes or not re.fullmatch(r"[a-z\d_-]+/[^/]+", repository)
+            )
+            return Guess(dockerfile, is_main and is_own and bool(stage.cmd or stage.entrypoint))
         # The others are only ever helpers in its pods.
         workloads = {use.workload for use in self._uses.get(repository, ())}
         if len(rivals) <= 4 and rivals & self._namesakes == {_name(repository)}:
@@ -114,7 +121,7 @@ class Likeness:
         workloads = {_folded(use.workload) for use in self._uses.get(repository, ())}
         homes = {_home(one) for one in self._by_name[name]} - {""}
         return (
-            name in workloads
+            (name in workloads and len(self._dockerfiles) <= _FEW)
             or len(self._patterns.get(_pattern(repository, name), ())) > 1
             or bool(homes and homes & self._homes_of(repository))
         )

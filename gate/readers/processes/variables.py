@@ -139,7 +139,8 @@ class Variables:
 
     def unexpanded(self) -> tuple[Unexpanded, ...]:
         """Those that `expand` has met, and references to the container's own variables that it never looks at."""
-        left = list(self._left)
+        # An entry with an optional key that is missing sets nothing, on purpose.
+        left = [one for one in self._left if one.why != "later" or one.name in self.values]
         dollars = {name: value for name, value in self.values.items() if "$" in value.text}
         for holder, value in dollars.items():
             is_fetched = holder not in self._inline

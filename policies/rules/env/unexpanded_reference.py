@@ -54,12 +54,13 @@ def _unset(process: Process, left: Unexpanded, starts: Sequence[Start]) -> Findi
         why = "Kubernetes does not know the value that the image gives it"
         fix = "Write the whole value, or extend it in a shell."
         return None if name.endswith("_PATH") else _finding(process, left, why, fix, False)
+    if name.startswith(("AWS_", "AZURE_")) and gaps.is_ambient(name, process):
+        return None  # the webhook of a workload identity adds it
     if near := near_miss(name, given.keys() - {left.holder}):
         other = gaps.given_at(process, near, given[near].at)
         return _finding(process, left, f"it has `{near}` and no `{name}`", f"Write `$({near})`.", True, other)
-    is_script = bool(re.search(r"\s", left.value.text.strip()))
-    if is_script or (gaps.is_ambient(name, process) and name.startswith(("AWS_", "AZURE_"))):
-        return None
+    if re.search(r"\s", left.value.text.strip()):
+        return None  # in a script it may be a command
     sure = bool(process.dockerfile) and not process.inferred and (not left.holder or bool(_reads(left, starts)))
     return _finding(process, left, f"its `env` has no `{name}`", f"Add `{name}` to its `env`, above this use.", sure)
 

@@ -31,6 +31,9 @@ def links(files):
     ("files", "images", "expected"),
     [
         (ROOT, {"a": "r.io/x/shop:1"}, "Dockerfile"),
+        (ROOT, {"shop-api": "me/shop"}, "Dockerfile"),
+        (ROOT, {"backup": "vendor/curl-ssl"}, "Dockerfile?"),
+        (ROOT, {"a": "tensorflow/tensorflow"}, "-"),
         (ROOT, {"a": "${IMAGE}"}, "Dockerfile"),
         (ROOT, {"a": "r.io/x/shop:1", "b": "axllent/mailpit redis:7"}, "Dockerfile - -"),
         (ROOT, {"shop": "r.io/x/shipper r.io/x/shop"}, "- Dockerfile"),
@@ -60,7 +63,7 @@ def test_by_names(files, images, expected):
 
 
 @pytest.mark.parametrize(
-    ("images", "expected"), [({"a": "x/pay"}, "billing/Dockerfile"), ({"a": "x/p", "b": "x/q"}, "- -")]
+    ("images", "expected"), [({"pay": "x/pay"}, "billing/Dockerfile"), ({"a": "x/p", "b": "x/q"}, "- -")]
 )
 def test_by_the_folder_that_holds_both(images, expected):
     assert links(TWO | {"billing/k8s/all.yaml": pods(**images)}) == expected

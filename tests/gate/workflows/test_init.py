@@ -48,7 +48,8 @@ def test_odd_names_stay_text(tmp_path, monkeypatch):
 
 def test_a_pin_that_separate_services_disagree_on_is_left_as_a_comment(shop):
     job = "on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n"
-    job += "      - {uses: actions/setup-python@v5, with: {python-version: '3.9'}}\n      - run: pip install pytest && pytest\n"
+    job += "      - {uses: actions/setup-python@v5, with: {python-version: '3.9'}}\n"
+    job += "      - run: pip install pytest && pytest\n"
     write_files(shop, {"other/Dockerfile": "FROM example.com/base\n", ".github/workflows/test.yml": job})
     assert (run(["init"]), run(["check"])) == (0, 0)
     assert '# python: "3.12"' in (shop / "gate.yaml").read_text()

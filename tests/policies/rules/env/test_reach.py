@@ -123,7 +123,7 @@ def test_overlay_that_takes_a_variable_away_is_shown(needs):
         "prod/kustomization.yaml": "resources: [../k8s]\npatches:\n- target: {kind: Pod}\n"
         "  patch: '- {op: remove, path: /spec/containers/0/env}'",
     }
-    (finding,) = checked(files).findings
+    (finding,) = checked(files, select=("env",)).findings
     assert finding.locations[-1].path == "prod/kustomization.yaml"
 
 

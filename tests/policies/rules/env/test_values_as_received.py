@@ -151,3 +151,9 @@ def test_values_that_go_parses(kind, bad, good):
 def test_secrets_that_an_operator_makes(kind, spec, expected):
     maker = kube(kind, "app", f"spec: {spec}").replace("v1", "example.com/v1", 1)
     assert verdicts(deployed(URL | {"k8s/secret.yaml": maker}, container=FROM_SECRET)) == expected
+
+
+def test_a_reference_to_an_optional_key_that_is_missing():
+    source = "- {name: EXTRA, valueFrom: {configMapKeyRef: {name: app, key: extra, optional: true}}}"
+    files = deployed(URL | config(other="x"), env={"MQ_URL": "amqp://mq/$(EXTRA)"}, container="  " + source)
+    assert verdicts(files) == ""

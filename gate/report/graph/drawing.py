@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 
 from gate.report.graph.picture import Box, Kind, Picture
+from policies.model.addresses import addresses, service_at
 from policies.model.delivery import Moment
 from policies.model.env_read import EnvRead, may_be_database_url
 from policies.model.image import Dockerfile
 from policies.model.image_name import ImageName
 from policies.model.process import Process
 from policies.model.repository import Model
+from policies.model.source import Value
 from policies.model.submission import Submission
+from policies.model.symbols import plain
 from policies.model.topology import Topology, service_selector
 from policies.wording import some_of
 
@@ -49,6 +52,11 @@ class _Drawing:
             for source in topology.env_sources(pods.workload):
                 box = self._named(group, "source", source.source, f"{source.kind}/{source.name.text}")
                 link(box, workload, "env", [source.name, *filter(None, [source.key])])
+            for address in addresses(topology, pods):
+                if called := service_at(topology, address, pods):
+                    places = (address.written, address.port_written)
+                    written = (one.at if isinstance(one, Value) else one for one in places if one is not None)
+                    link(workload, self._object(group, "service", called), address.setting or "calls", written)
         for service in topology.services:
             box, spec = self._object(group, "service", service), service.source.node["spec"]
             ports_shown = some_of(
@@ -123,7 +131,7 @@ class _Drawing:
                     self.picture.link(boxes[pipeline.path, first], boxes[pipeline.path, name], "then")
 
     def _images(self, references: Iterable[str]) -> list[Box]:
-        names = dict.fromkeys(ImageName.parse(text).repository for text in references if text)
+        names = dict.fromkeys(ImageName.parse(plain(text)).repository for text in references if text)
         return [self.picture.box(("image", name), "image", name) for name in names]
 
     def _job(self, when: Moment) -> Box:

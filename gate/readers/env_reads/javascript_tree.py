@@ -135,6 +135,8 @@ class _JavaScript(Lowering):
                 return self._typeof(node) or self.binary(node)
             case "unary_expression" if field_text(node, "operator") == "!":
                 return ast.UnaryOp(ast.Not(), self.field(node, "argument"))
+            case "unary_expression" if field_text(node, "operator") == "+":
+                return ast.Call(ast.Name("Number"), [self.field(node, "argument")], [])
             case "ternary_expression":
                 return ast.IfExp(*(self.field(node, name) for name in ("condition", "consequence", "alternative")))
             case "array":

@@ -24,7 +24,7 @@ _SERVERS = (
 _RUNS_ENV_PY = {"upgrade", "downgrade", "stamp", "current", "check", "--autogenerate"}
 _NEEDS_NO_SETTINGS = {"help", "version", "startapp", "startproject", "makemessages", "compilemessages", "shell"}
 _FLASK_FILES = ("wsgi", "app")
-_FASTAPI_FILES = ("main", "app", "api", "app.main", "app.app", "app.api")
+_FASTAPI_FILES = ("main", "app.py", "api.py", "app.main", "app.app", "app.api")
 
 
 def launch_python(site: Site, program: str, args: Sequence[str]) -> Launched | None:

@@ -1,7 +1,7 @@
 """Works out the texts and numbers from which addresses and paths are put together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gate.readers.env_reads.values import Call, Constant, Items, Table, Thing, entry, text_of
 from policies.model.source import UNKNOWN, Location
@@ -10,7 +10,7 @@ _TO_NUMBER = ("int", "parseInt", "Number", "Number.parseInt")
 _TO_TEXT = ("str", "String", "string", "strconv.Itoa", "strconv.FormatInt", "fmt.Sprint")
 _GO_NUMBERS = ("strconv.Atoi", "strconv.ParseInt", "strconv.ParseUint", "int64", "uint16")
 _UNCHANGED = ("<asserted>", "Object.freeze", "list", "tuple", "strings.TrimSpace")
-_ON_TEXT = {
+_ON_TEXT: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(("strip", "trim"), str.strip),
     **dict.fromkeys(("lower", "toLowerCase"), str.lower),
     **dict.fromkeys(("upper", "toUpperCase"), str.upper),

@@ -46,7 +46,10 @@ def of_public_image(process: Process) -> Serving | None:
         return None
     port, *others = _PORTS[name]
     listener = Listener(port, unlocated(str(port), container["image"]), name.rpartition("/")[2])
-    return Serving(process, [listener], False, others)
+    # In a chart that nothing is seen to install, the image may only stand in for its user's.
+    environment = process.deployed.environment
+    is_stand_in = bool(environment.sources and environment.sources.charts and not environment.is_deployed)
+    return Serving(process, [listener._replace(is_presumed=is_stand_in)], False, others)
 
 
 def of_nginx(reading: Reading, process: Process) -> list[Listener] | None:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.env_files import variables_in
 from gate.readers.env_reads.launches import Site
-from policies.model.base_image import base_image
 from policies.model.env_read import Entry
 from policies.model.files import is_inside
 from policies.model.process import Process
@@ -23,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Launch:
+    has_unseen_settings = False  # variables that the gate cannot see may well hold an address
+
     def __init__(
         self, code: Codebase, model: Model, process: Process, command: Command, env: Env, entries: Sequence[Entry]
     ) -> None:
@@ -65,16 +66,17 @@ class Launch:
         return re.sub(r"[$%][({]?(\w+)[)}]?", lambda one: values[one[1]].text if one[1] in values else UNKNOWN, text)
 
     def file(self, path: str) -> str | None:
-        """The repository's file that stands at this path, unless a volume lies over it."""
-        return None if self._is_mounted(path) else self._site.file(path)
+        """The repository's file that stands at this path, unless a volume or a command replaces it."""
+        return None if self._is_replaced(path) else self._site.file(path)
 
     def may_have(self, name: str) -> bool:
         """Whether a file of this name may be in the working folder, although `file` does not find it."""
         dockerfile = self.process.dockerfile
-        if not dockerfile or self._is_mounted(name):
+        if not dockerfile or self._is_replaced(name):
             return True
         # A file that was copied from another stage is not followed.
         is_followed = any(found for entry in self.entries for found in self._copies_of(entry.path))
+        is_followed &= not self.given("--chdir")
         return not is_followed and any(is_inside(path, dockerfile.context) for path in self.model.files.named(name))
 
     def has_settings(self, names: Iterable[str]) -> bool:
@@ -102,20 +104,15 @@ class Launch:
 
         return Run(self.code, self.env, self.words)
 
-    @property
-    def has_unseen_settings(self) -> bool:
-        """Its image, or a ConfigMap that it takes, is made elsewhere. A Secret seldom holds a server's address."""
-        if not self.process.dockerfile or not base_image(self.process.dockerfile.final.base.text):
-            return True
-        if not (deployed := self.process.deployed) or not self.process.env.open:
-            return False
-        wanted = {source["configMapRef"]["name"].text for source in deployed.container["envFrom"]} - {""}
-        return bool(wanted and wanted - {one.name for one in deployed.environment.objects if one.kind == "ConfigMap"})
-
     def _copies_of(self, path: str) -> Iterable[str]:
         return (mount for mount, source in self.command.place.mounts if is_inside(path, source))
 
-    def _is_mounted(self, path: str) -> bool:
+    def _is_replaced(self, path: str) -> bool:
+        built = self.process.dockerfile.commands if self.process.dockerfile else ()
+        for command in (*built, *self.process.script.commands):
+            edited = command.words if command.program in ("sed", "cp", "mv", "ln", "tee") else ()
+            if any(word.text.endswith(posixpath.basename(path)) for word in (*command.writes, *edited)):
+                return True
         mounts = self.process.deployed.container["volumeMounts"] if self.process.deployed else ()
         absolute = self.command.place.absolute(path) or "/" + path
         return any(is_inside(absolute, mount["mountPath"].text.rstrip("/")) for mount in mounts)

@@ -60,6 +60,10 @@ _MAY_LISTEN = lazy_pattern(
     r"|\.run\(.*\bport\b|Prometheus(?:Exporter|MetricReader)\(|NewManager\(|Microservice\(|startStandaloneServer\("
     r"|\bPopen\(|\bos\.(?:system|exec\w+)\(|\b(?:spawn|execFile)\(|\bexec\.Command|\bsyscall\.Exec"
 )
+_STARTS_UNKNOWN_SERVER = lazy_pattern(
+    r"(?!\.|asyncio|subprocess|uvicorn|net/http|.*(?:grpc|cron|otel|[Ss]chedul|profiler))"
+    r".*\.(?:[Rr]un|launch|Serve|Start|Spin)"
+)
 _STARTS_THE_APPLICATION = lazy_pattern(r"\.run\(|\bserve\(")
 
 
@@ -125,6 +129,9 @@ def _of_javascript(run: Run, event: Event) -> tuple[Opener, dict[str, Thing]]:
 def may_open_more(run: Run, files: Iterable[str], understood: Iterable[Event], is_served: bool) -> bool:
     """`is_served` says that the command is a server, so that the code's own way to start one is not taken."""
     lines = {(event.call.at.path, line) for event in understood for line in event.lines}
+    starts = (event for event in run.events if _STARTS_UNKNOWN_SERVER.fullmatch(event.name))
+    if any((event.call.at.path, event.call.at.line) not in lines for event in starts):
+        return True
     for path in files:
         text, number, counted = run.text(path), 1, 0
         for found in _MAY_LISTEN.finditer(text):

@@ -21,9 +21,10 @@ from gate.readers.serving.frameworks import FASTAPI, GO_MUX, PASSIVE, Framework,
 from gate.readers.serving.run import Event, Run
 from policies.model.serving import Application, Route
 from policies.model.source import UNKNOWN, Location
+from policies.model.topology import grouped
 from policies.patterns import lazy_pattern
 
-_PATH_IN_QUOTES = lazy_pattern(r"""["'`](?:[A-Z]+ )?\^?(/[\w./-]+)\$?["'`]|kube-probe""")
+_PATH_IN_QUOTES = lazy_pattern(r"""(?<!["'])["'`](?:[A-Z]+ )?\^?(/[\w./-]+)\$?["'`]|kube-probe""")
 _PASSES_ON = lazy_pattern(r"\b(?:next|Next|ServeHTTP|404|NOT_FOUND|NotFound|notFound)")
 _MOST_NESTED = 12
 
@@ -69,10 +70,13 @@ class _Routers:
         self.is_open = self.has_own_middleware = False
         self.redirect: Location | None = None
         self.hosts: Call | None = None  # the call that lists the only hosts that it takes
-        self._handed = {id(router.calls[0]): [] for event in run.events for router in _routers_in(event.arguments)}
-        for event in run.events:
-            for router in _routers_in(event.arguments) if not _is_on_router(event) else ():
-                self._handed[id(router.calls[0])].append(event)
+        # By the `id` of the call that made a router: the calls on it, and those that it is handed to.
+        self._methods = grouped(
+            (id(one.owner.calls[-1]), one) for one in run.events if isinstance(one.owner, Outside) and one.owner.calls
+        )
+        others = (event for event in run.events if not _is_on_router(event))
+        self._handed = grouped((id(one.calls[0]), event) for event in others for one in _routers_in(event.arguments))
+        self._is_lax = any("strict_slashes" in event.name for event in run.events)
 
     def read_default_mux(self, at: Location) -> None:
         self._add("/debug/", at, GO_MUX)
@@ -88,7 +92,7 @@ class _Routers:
         if len(router.calls) == 1:
             prefix += (_prefix_in(maker) or "") if has_own_prefix else ""
             self._made(router, prefix, framework, depth)
-        for event in self._run.events_on(router):
+        for event in self._methods.get(id(maker), ()):
             self._method(event, prefix, framework, depth)
 
     def _made(self, router: Outside, prefix: str, framework: Framework, depth: int) -> None:
@@ -129,6 +133,8 @@ class _Routers:
         elif frameworks.OPEN_METHODS.fullmatch(method):
             is_proxy_fix = isinstance(first, Outside) and PASSIVE.match(first.name)
             self.is_open |= not is_proxy_fix
+        elif (text_of(first) or "").startswith("/"):
+            self._add(prefix.rstrip("/") + _text(first).rstrip("/") + "/*", call.at, framework)
         if result and method.isidentifier():
             self.read(result, prefix, depth + 1)  # a group, or the router again in a chain of calls
 
@@ -150,7 +156,7 @@ class _Routers:
         takes_get = event.word.lower() in frameworks.TAKE_GET and any(
             (one or "GET").upper() == "GET" for one in methods
         )
-        if "strict_slashes" in call.keywords or any("strict_slashes" in one.name for one in self._run.events):
+        if "strict_slashes" in call.keywords or self._is_lax:
             framework = framework._replace(drops_slash=True)
         for path in items_of(entry(given, "url") if isinstance(given, Table) else given):
             method, _, path_only = _text(path).rpartition(" ")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.source import Source
-from gate.readers.env_reads.values import Call, Constant, Function, Got, Imported, Outside, Read, Thing, items_of
+from gate.readers.env_reads.values import Call, Constant, Function, Got, Imported, Read, Thing, items_of
 from gate.readers.serving.tracer import Tracer
 from policies.model.env_read import Entry
 from policies.model.source import UNKNOWN, Env, Location, Value
@@ -57,6 +57,9 @@ class Run(Codebase):
             called = (self.named(entry.path, name) for name in entry.calls)
             if function := next((found for found in called if isinstance(found, Function)), None):
                 self.source(entry.path).names["<made>"] = self.call(function)
+
+    def line(self, path: str, number: int) -> str:
+        return self._lines(path)[number - 1]
 
     def named(self, path: str, name: str) -> Thing:
         return self.follow(Imported(path, (name,)))
@@ -113,6 +116,9 @@ class Run(Codebase):
         """The label names the variable, so that its line is looked for only when there is a finding."""
         self.asked.update(name.upper() for name in (read.name, *read.aliases))
         value = read.finished().found_in(self.env.values)
+        own = (source.sets[read.name].text for source in self.sources.values() if read.name in source.sets)
+        if any(not value or text != value.text for text in own):
+            return None
         if value is None:
             return None if self.env.open else Constant(None, read.at)
         name = next(name for name, one in self.env.values.items() if one is value)
@@ -134,16 +140,6 @@ class Run(Codebase):
         variable = self.env.values.get(thing.at.label)
         self.points_at_container |= bool(variable)
         return variable._replace(text=str(thing.value)) if variable else Value(str(thing.value), thing.at)
-
-    def events_on(self, thing: Thing) -> list[Event]:
-        return [event for event in self.events if is_same(event.owner, thing)]
-
-
-def is_same(one: Thing, other: Thing) -> bool:
-    """An object of a library is known by the call that made it."""
-    if isinstance(one, Outside) and isinstance(other, Outside) and one.calls and other.calls:
-        return one.calls[-1] is other.calls[-1]
-    return False
 
 
 def _typed(found: Constant | None) -> Thing:

@@ -1,10 +1,12 @@
 """The walker of `env_reads`, with real values: it takes the branch that a container's variables choose."""
 
 import ast
+import re
 from collections.abc import Sequence
+from copy import copy
 
 from gate.readers.env_reads.frame import PERHAPS
-from gate.readers.env_reads.values import Call, Class, Constant, Function, Items, Outside, Table, Thing, truth
+from gate.readers.env_reads.values import Call, Class, Constant, Function, Items, Outside, Table, Thing, entry, truth
 from gate.readers.serving.tracing_calls import TracingCalls
 
 _ROUTE_KEYWORDS = ("path", "rule", "methods", "strict_slashes")
@@ -26,6 +28,8 @@ class Tracer(TracingCalls):
         if "**" in call.keywords:
             names = (one.arg for one in (*function.node.args.args, *function.node.args.kwonlyargs))
             call = call._replace(keywords={**dict.fromkeys(names), **call.keywords})
+        if not function.path.endswith((".py", ".go")):
+            function, call = _as_in_javascript(function, call)
         with self.run.inside(function, self.is_sure) as may_enter:
             return self.enter(function, call).result if may_enter else None
 
@@ -44,11 +48,16 @@ class Tracer(TracingCalls):
     def _if(self, node: ast.If) -> None:
         if isinstance(test := truth(self.value(node.test)), bool):
             return self._take(test, node)
+        before = set(self.names) if self.names is self.source.names else None
         for body in (node.body, node.orelse):
             with self.under(PERHAPS):
                 self.block(body)
             self.may_have_left |= self.is_over
             self.is_over = False
+        # A setting that only a branch gives may keep its default, or what `import *` gave it.
+        for name in () if before is None else self.names.keys() - before:
+            if isinstance(found := self.names[name], Constant | Items):
+                self.names[name] = Items((*found.items, None)) if isinstance(found, Items) else None
         return None
 
     def _take(self, test: bool, node: ast.If) -> None:
@@ -108,3 +117,15 @@ class Tracer(TracingCalls):
             return Items((*old.items, *(item for item in new.items if not any(item is one for one in old.items))))
         is_first = old is None or (isinstance(old, Constant) and old.value is None)
         return new if is_first and isinstance(new, Outside | Table | Class | Function) else None
+
+
+def _as_in_javascript(function: Function, call: Call) -> tuple[Function, Call]:
+    """A parameter such as `{port, host}` takes an object apart, and `undefined` asks for the default."""
+    parameters = function.node.args.args[bool(function.owner) :]
+    parts: dict[str, Thing] = {}
+    for parameter, given in zip(parameters, (*call.args, *[None] * len(parameters)), strict=False):
+        for name in re.findall(r"\w+", parameter.arg) if not parameter.arg.isidentifier() else ():
+            parts[name] = entry(given, name) if not set(parameter.arg) & set(":=") else None
+    (function := copy(function)).names = function.names.new_child(parts)
+    is_undefined = call.args and isinstance(call.args[-1], Constant) and call.args[-1].value is None
+    return function, call._replace(args=call.args[:-1]) if is_undefined else call

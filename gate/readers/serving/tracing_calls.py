@@ -30,7 +30,7 @@ from gate.readers.env_reads.values import (
 )
 from gate.readers.env_reads.walker import Walker
 from gate.readers.serving.folding import folded_function, folded_method, formatted, joined
-from policies.model.source import UNKNOWN
+from policies.model.source import UNKNOWN, Location
 from policies.patterns import lazy_pattern
 
 if TYPE_CHECKING:
@@ -38,9 +38,7 @@ if TYPE_CHECKING:
 
 _GIVE_A_ROUTER = ("Route", "Group", "register")  # to the function that they are handed
 _CALL_BACK = ("then", "finally", "on", "once", "ready", "after", "connect", "Go", "Thread", "FastAPI", "forEach")
-_FILLS_ITS_ARGUMENT = lazy_pattern(
-    r"Unmarshal\w*|Decode|Parse\w*|(?:Must)?Process|Read\w*|Load\w*|\w*VarP?|assign|merge"
-)
+_FILLS_ITS_ARGUMENT = lazy_pattern(r"Unmarshal\w*|Decode|Parse\w*|(?:Must)?Process|Read\w*|Load\w*|assign|merge")
 
 
 class TracingCalls(Walker):
@@ -76,7 +74,7 @@ class TracingCalls(Walker):
         return self.run.settled(thing) if isinstance(thing, Got) else thing
 
     def _spread(self, node: ast.Dict) -> Thing:
-        entries = {}
+        entries: dict[str, tuple[Thing, Location]] = {}
         for key, value in zip(node.keys, node.values, strict=True):
             if not isinstance(part := self.value(ast.Dict([key], [value]) if key else value), Table):
                 return None
@@ -115,7 +113,10 @@ class TracingCalls(Walker):
             super().bind(target, value)
 
     def forget(self, name: str) -> None:
-        for names in self.names.maps:
+        package = self.run.go.shares_names_with(self.source.path) if self.source.path.endswith(".go") else ()
+        declared = re.compile(rf"(?m)^(?:var |\t){re.escape(name)}\b[\w \t]*= ") if package else None
+        others = (self.run.source(path).names for path in package if declared and declared.search(self.run.text(path)))
+        for names in (*self.names.maps, *others):
             if isinstance(names.get(name), Constant | Table):
                 names[name] = None
 
@@ -139,6 +140,9 @@ class TracingCalls(Walker):
             callee = self.value(node.func)
         keywords = {keyword.arg or "**": self.value(keyword.value) for keyword in node.keywords}
         call = Call(self.at(node), tuple(map(self._argument, node.args)), keywords)
+        for written, thing in zip(node.args, call.args, strict=True):
+            if (thing is None or isinstance(thing, Constant)) and self._is_by_address(written):
+                self.bind(written, None)
         if isinstance(callee, Imported):
             callee = self.run.named(callee.path, "default")
         if isinstance(callee, Function):
@@ -165,6 +169,12 @@ class TracingCalls(Walker):
             self.run_callback(argument, *([made] if word in _GIVE_A_ROUTER else ()))
         return made
 
+    def _is_by_address(self, node: ast.expr) -> bool:
+        """Go's `&name`, which the callee may set."""
+        if not self.source.path.endswith(".go") or not isinstance(node, ast.Name | ast.Attribute):
+            return False
+        return self.run.line(self.source.path, node.lineno)[: node.col_offset].endswith("&")
+
     def _argument(self, node: ast.expr) -> Thing:
         """A module of JavaScript stands for what it exports."""
         thing = self.value(node)
@@ -181,7 +191,7 @@ class TracingCalls(Walker):
                 self.bind(node.args[0], flag)
             return flag
         if name == "express().get" and len(call.args) == 1:  # a setting
-            kept = (one.call for one in self.run.events_on(callee) if one.word == "set")
+            kept = (one.call for one in reversed(self.run.events) if one.name == "express().set")
             return next((one.get(1, "") for one in kept if text_of(one.get(0, "")) == text_of(call.args[0])), None)
         if name in ("os.getenv", "os.environ.get") and call.has(1, "default"):
             got = self.read(call.get(0, "key"), call.at)
@@ -190,7 +200,7 @@ class TracingCalls(Walker):
         with self.under(None, scope := Scope()):
             made = libraries.call_library(self, callee, call, node)
         if _FILLS_ITS_ARGUMENT.fullmatch(name.rpartition(".")[2]):
-            self._fill(node, call, scope.reads)
+            self._fill(call, scope.reads)
         if isinstance(made, Got):
             found = self.run.settled(made, is_typed=not name.startswith("os."))
             return (
@@ -204,15 +214,13 @@ class TracingCalls(Walker):
             return Table({one.name: (self.run.settled(Got((one,), "other"), True), one.at) for one in scope.reads})
         return made
 
-    def _fill(self, node: ast.Call, call: Call, reads: Sequence[Read]) -> None:
+    def _fill(self, call: Call, reads: Sequence[Read]) -> None:
         """A library fills a struct from the environment, or an object from what cannot be known."""
-        for written, thing in zip(node.args, call.args, strict=True):
+        for thing in call.args:
             if isinstance(thing, Class):
                 self.fill_fields(thing, reads)
             elif isinstance(thing, Table):
                 cast("dict[str, object]", thing.entries).clear()
-            elif last_word(node).endswith(("Var", "VarP")) and written is node.args[0]:
-                self.bind(written, None)
 
     def _flag(self, name: Thing, default: Thing) -> Thing:
         words = self.run.words
@@ -222,7 +230,13 @@ class TracingCalls(Walker):
                 given = word._replace(text=attached) if equals or not following else following
                 self.run.points_at_container = True
                 return Constant(given.text, given.at)
-        return default if text_of(name) and not any(word.text.startswith(UNKNOWN) for word in words) else None
+        # Several libraries also take a flag from the variable of its name.
+        variable = (text_of(name) or "").upper().replace("-", "_")
+        self.run.asked.add(variable)
+        is_set = any(f"_{one}".endswith("_" + variable) for one in self.run.env.values)
+        is_own = isinstance(default, Constant) and default.at.label
+        is_known = variable and (is_own or not is_set) and not any(word.text.startswith(UNKNOWN) for word in words)
+        return default if is_known else None
 
     def _instance(self, kind: Class, call: Call) -> Thing:
         made = Class(kind.path, kind.node, [kind], ChainMap())

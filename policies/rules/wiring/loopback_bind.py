@@ -51,7 +51,8 @@ def _of_image(model: Model, serving: Serving) -> Iterator[Finding]:
     if not dockerfile or model.files.purpose(dockerfile.path) != "deployed":
         return
     exposed = {one.text.partition("/")[0]: one.at for one in dockerfile.final.exposed}
-    is_unlinked = any(one.deployed and not one.dockerfile for one in model.processes)
+    known = {id(one.process) for one in model.servings}
+    is_unlinked = any(one.deployed and not one.dockerfile and id(one) not in known for one in model.processes)
     for listener in (one for one in listeners if one.is_sure):
         at = exposed.get(str(listener.port)) or (None if listener.port else next(iter(exposed.values()), None))
         rivals = [one for one in listeners if not one.loopback and (not at or one.port in (None, listener.port))]

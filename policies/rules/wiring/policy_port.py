@@ -34,24 +34,33 @@ def _openings(topology: Topology) -> Iterator[tuple[Pods, Opening]]:
 def _of_pod(pod: PodPorts, openings: Sequence[Opening]) -> Iterator[Finding]:
     for policy, rule in openings:
         for written in (one["port"] for one in rule["ports"] if one["protocol"].text in ("", "TCP")):
-            meant = (one for one in pod.targets if written.text in (one.entry["port"].text, one.entry["name"].text))
-            target = next(meant, None) if written.text and written.text not in pod.pods.ports else None
-            if (
-                not target
-                or not target.port
-                or any(str(one.port) == written.text for one in (*pod.targets, *pod.listeners))
-            ):
+            target = _meant(pod, written, policy, rule)
+            if not target or any(_covers(other, rule) and _allows(other, target, pod) for _, other in openings):
                 continue
-            if not any(_covers(other, rule) and _allows(other, target, pod) for _, other in openings):
+            is_own = written.text in (target.entry["port"].text, target.entry["name"].text)
+            if is_own or not any(_allows(other, one, pod) for _, other in openings for one in pod.targets):
                 yield finding(
-                    f"{policy.subject} allows port {written.text}, which is that of {target.service.subject}, "
-                    f"but a policy sees the pod's port, {target.port}, so the traffic to "
-                    f"{pod.pods.workload.subject} will be dropped",
+                    f"{policy.subject} allows port {written.text}, but a policy sees the pod's own port, which for "
+                    f"{target.service.subject} is {target.port}, so its traffic will be dropped",
                     f"Allow port {target.port}.",
                     policy.subject,
                     (written.at, target.written.at.labelled("where the Service sends it")),
                     "warning",
                 )
+
+
+def _meant(pod: PodPorts, written: Node, policy: Submission, rule: Node) -> Target | None:
+    """For a port that the pod lacks: the Service's port that it is, or any, if the policy is for these pods alone."""
+    real = {*pod.pods.ports, *(str(one.port) for one in pod.targets), *(str(one.port) for one in pod.listeners)}
+    targets = [one for one in pod.targets if one.port] if written.text and written.text not in real else []
+    if found := next(
+        (one for one in targets if written.text in (one.entry["port"].text, one.entry["name"].text)), None
+    ):
+        return found
+    if not targets or rule.path[-2] != "ingress" or type(written.value) is not int or not pod.deadness(written.value):
+        return None
+    picked = pod.topology.picked(selector_of(policy.source.node["spec"]["podSelector"]), policy.namespace)
+    return targets[0] if len(picked) == 1 else None
 
 
 def _covers(other: Node, rule: Node) -> bool:
@@ -66,7 +75,7 @@ def _allows(rule: Node, target: Target, pod: PodPorts) -> bool:
     names = {one["name"].text for one in pod.declared if one["containerPort"].value == target.port}
     for one in rule["ports"]:
         first, last = one["port"].value, one["endPort"].value or one["port"].value
-        in_range = type(first) is type(last) is int and first <= target.port <= last
+        in_range = type(first) is type(last) is int and target.port in range(first, last + 1)
         if first is None or in_range or one["port"].text in names:
             return True
     return not rule["ports"].value

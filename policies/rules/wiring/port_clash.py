@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
+from policies.model.node import Node
 from policies.model.pod_ports import PodPorts, container_of
 from policies.model.repository import Model
+from policies.model.source import Value
 from policies.model.topology import grouped
 from policies.rule import Example, Finding, Rule, example_deployment
 from policies.rules.wiring._ports import APPLICATION, all_pods, finding
@@ -13,7 +15,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _of_pod(pod: PodPorts) -> Iterator[Finding]:
     """A process that is not known is taken at its `containerPort`."""
-    claims = []
+    claims: list[tuple[int | None, tuple[Node, Node | Value, bool]]] = []
     for serving in pod.servings:
         container = container_of(serving.process)
         for one in (one for one in serving.listeners if one.port and one.is_sure and not one.loopback):

@@ -48,10 +48,9 @@ def _turned_away(probe: Probe, application: Application) -> Refusal | None:
     is_known = re.fullmatch(r"[a-z\d.-]*", host)
     if hosts is not None and application.hosts_at and is_known and not any(_admits(one, host) for one in hosts):
         sent = f"`{host}`" if host else "the pod's address"
-        allowed = next((one.text.lstrip("*.") for one in hosts if one.text), "localhost")
         return (
             f"with {sent} as `Host`, which its application answers with 400",
-            f"Give the probes `httpHeaders: [{{name: Host, value: {allowed}}}]`, or allow the pod's address.",
+            "Add `httpHeaders: [{name: Host, value: ...}]` with a host it takes, or allow the pod's address.",
             [at, application.hosts_at.labelled("the hosts that it takes")],
         )
     # The kubelet follows a redirect to the same host, and takes one to another host for a success.

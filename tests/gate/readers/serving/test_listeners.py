@@ -39,6 +39,8 @@ START = "#!/bin/sh\nset -e\nalembic upgrade head\n"
         ("gunicorn -c g.py main:app", {"g.py": "import os\nbind = '%s:%s' % ('::1', 85)"}, "", "? +"),
         ("gunicorn -c /etc/g.py main:app", {}, "", "? +"),
         ("gunicorn main:app", {CONF: "bind = ':83'"}, f"volumeMounts: [{{name: c, mountPath: /app/{CONF}}}]", "? +"),
+        ("gunicorn main:app", {CONF: "if local():\n    bind = 'localhost:83'"}, "", "? +"),
+        ("cp /c gunicorn.conf.py && gunicorn main:app", {}, "", "? +"),
         ("hypercorn main:app", {}, "", "lo:8000"),
         ("daphne -b 0.0.0.0 -p 81 main:app", {}, "", "81"),
         ("granian --interface asgi main:app", {}, env(GRANIAN_PORT=81), "lo:81"),
@@ -98,6 +100,7 @@ METRICS = "from prometheus_client import start_http_server\n"
         ),
         (UVICORN, FASTAPI + METRICS + "def later():\n    start_http_server(9090)", "", "8000 +"),
         ("python main.py", "import grpc\ns = grpc.server()\ns.add_insecure_port('localhost:' + '51')", "", "lo:51"),
+        ("python main.py", METRICS + "import gradio\nstart_http_server(91)\ngradio.Blocks().launch()", "", "91 +"),
         ("python main.py", "import gradio\ngradio.Interface().launch()", "", "+"),
     ],
 )
@@ -125,6 +128,13 @@ NORMALIZE = (
         (EXPRESS + NORMALIZE + "require('http').createServer(app).listen(n(process.env.PORT || '81'));", "", "81"),
         (EXPRESS + "const p = 81;\napp.listen(p);\nexpress().listen(p + 1);", "", "81 ? +"),
         (EXPRESS + "let p = 81;\nfunction f() { p = 82; }\nf();\napp.listen(p);", "", "? +"),
+        (
+            EXPRESS + "const p = 1;\nfunction go({ p }) { app.listen(p); }\ngo({ p: +process.env.PORT || 81 });",
+            "",
+            "81",
+        ),
+        (EXPRESS + "function go(p = 81) { app.listen(p); }\ngo(process.env.PORT);", "", "81"),
+        (EXPRESS + "process.env.PORT = '82';\napp.listen(process.env.PORT);", env(PORT=81), "? +"),
         (FASTIFY + "await app.listen({ port: 3000 });", "", "lo:3000"),
         (FASTIFY + "await app.listen({ port: 3000, host: '0.0.0.0' });", "", "3000"),
         (FASTIFY + "await app.listen({ port: 3000, ...more() });", "", "? +"),
@@ -143,6 +153,7 @@ def test_javascript(code, container, expected):
 
 GETENV = 'func get(k, d string) string {\nif v := os.Getenv(k); v != "" {\nreturn v\n}\nreturn d\n}'
 STRUCT = "type S struct { srv *http.Server }\nfunc (s *S) Start() error {\nreturn s.srv.ListenAndServe()\n}"
+OTHER_FILE = 'package main\nvar a = ":81"\nfunc of() string { return a }'
 TAGS = 'type C struct {\nPort string `env:"PORT" envDefault:"81"`\n}'
 
 
@@ -167,6 +178,9 @@ TAGS = 'type C struct {\nPort string `env:"PORT" envDefault:"81"`\n}'
             "",
             "? +",
         ),
+        (go('a := ":81"\nset(&a)\nhttp.ListenAndServe(a, nil)'), "", "? +"),
+        (go('a = ":82"\nhttp.ListenAndServe(of(), nil)') | {"v.go": OTHER_FILE}, "", "? +"),
+        (go('var p int\nflag.IntVar(&p, "port", 81, "")\nnet.Listen("tcp", fmt.Sprintf(":%d", p))'), "", "81"),
         (go("gin.Default().Run()", "", "github.com/gin-gonic/gin"), "", "8080"),
         (go("gin.Default().Run()", "", "github.com/gin-gonic/gin"), env(PORT=81), "81"),
         (go('e := echo.New()\ne.Logger.Fatal(e.Start(":81"))', "", "github.com/labstack/echo/v4"), "", "81"),

@@ -13,6 +13,12 @@ FACTORY = (
     "import flask\ndef create_app():\n    app = flask.Flask('a')\n    from ops import bp\n    %s\n    return app\n"
 )
 OPS_JS = 'const r = require("express").Router();\nr.route("/ready").get(h);\nmodule.exports = r;'
+FASTIFY = """
+const app = require("fastify")();
+app.register(async (inner) => { inner.get("/a", h); }, { prefix: "/v1" });
+app.route({ method: "GET", url: "/b", handler: h });
+app.listen({ port: 80 });
+"""
 WRAPPER = (
     "func logged(next http.Handler) http.Handler {\nreturn http.HandlerFunc(func(w W, r R) { next.ServeHTTP(w, r) })\n}"
 )
@@ -54,6 +60,7 @@ def site(urls, settings="", **files):
         (fastapi("@app.get('/{rest:path}')\ndef rest(): ..."), "/any/thing", ""),
         (fastapi("@app.get('/{code}')\ndef short(): ..."), "/any", "/any/thing"),
         (fastapi("@app.post('/ready')\ndef ready(): ..."), "/healthz", "/ready"),
+        (fastapi("app.frontend('/ui', directory='dist')"), "/ui /ui/x", "/x"),
         (fastapi("app.add_api_route('/ready', h)"), "/ready", "/live"),
         (fastapi("import plugin\nplugin.install(app)"), "/any", ""),
         (fastapi("from fastapi.middleware.cors import CORSMiddleware as C\napp.add_middleware(C)"), "", "/live"),
@@ -82,6 +89,7 @@ def site(urls, settings="", **files):
         (express("app.use((q, r) => r.status(404).end());\napp.use((e, q, r, n) => r.end());"), "/healthz", "/ready"),
         (express("app.use((q, r) => r.sendFile('index.html'));"), "/any", ""),
         (express("app.use(express.static('public'));"), "/any", ""),
+        (image("node s.js", {"s.js": FASTIFY}), "/v1/a /b", "/a"),
         (express("app.get('*', h);"), "/any/thing /", ""),
         (express("app.get(['/a', '/b/:id'], h).post('/c', h);"), "/a /b/1", "/b /c"),
         (express("require('@godaddy/terminus').createTerminus(s, { healthChecks: { '/up': h } });"), "/up", ""),

@@ -4,7 +4,7 @@ import pytest
 
 from policies.registry import load_rule, run_rule
 from tests.served import EXPRESS, FASTAPI, UVICORN, deployment, django, env, image, service
-from tests.support import findings, model_of, places
+from tests.support import findings, model_of, places, program
 
 RULES = ("loopback-bind", "probe-port", "probe-path", "probe-refused", "target-port", "policy-port", "port-clash")
 APP = image(UVICORN, {"main.py": FASTAPI})
@@ -127,6 +127,8 @@ CASES = [
     ({}, [pod(), to(8000), policy("ingress: [{ports: [{port: 80}, {port: 8000}]}]")], ""),
     ({}, [pod(), to(8000), policy("ingress: [{ports: [{port: 80, endPort: 9000}]}]")], ""),
     ({}, [pod(HTTP % 8000), to("http"), policy("ingress: [{ports: [{port: http}]}]")], ""),
+    (APP, [pod(), to(8000), policy("ingress: [{ports: [{port: 8080}]}]")], "warning policy-port"),
+    (APP, [pod(), to(8000), policy("ingress: [{ports: [{port: 9090}]}, {from: [{podSelector: {}}]}]")], ""),
     (APP, [pod(beside=["name: b, image: 'web:1'"])], "error port-clash"),
     ({}, [pod(HTTP % 80, beside=[f"{PROXY}, ports: [{{containerPort: 80}}]"])], "warning port-clash"),
     (APP, [deployment(pod="initContainers: [{name: b, image: 'web:1'}]")], ""),
@@ -151,3 +153,27 @@ def test_a_path_that_lacks_its_prefix_is_named():
     files = image(UVICORN, {"main.py": FASTAPI.replace("/healthz", "/api/healthz")})
     (one,) = findings("wiring/probe-path", {**files, "k8s/web.yaml": pod(probe(8000))})
     assert (one.fix, places(one)) == ("Did you mean `/api/healthz`?", ["k8s/web.yaml:10", "main.py:3"])
+
+
+CHART = {
+    "gate.yaml": "environments: {production: {helm: {chart: chart, release: web}}}",
+    "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+    "chart/templates/web.yaml": pod("ports: [{name: http, containerPort: {{ .Values.port }} }]", probe("http")),
+}
+OVERLAY = {
+    "base/kustomization.yaml": "resources: [web.yaml]",
+    "base/web.yaml": pod(probe(3000), "envFrom: [{configMapRef: {name: web}}]"),
+}
+GENERATOR = "resources: [../base]\nconfigMapGenerator: [{name: web, literals: [PORT=%d]}]"
+
+
+@pytest.mark.parametrize(("port", "expected"), [(80, "error probe-port"), (3000, "")])
+@pytest.mark.parametrize("tool", ["helm", "kustomize"])
+def test_rendered_environments_of_a_monorepo(tool, port, expected):
+    program(tool)
+    if tool == "helm":
+        deploy = {**CHART, "chart/values.yaml": f"port: {port}"}
+    else:
+        deploy = {**OVERLAY, "production/kustomization.yaml": GENERATOR % port}
+    services = {f"{name}/{path}": text for name, one in (("web", NODE), ("api", APP)) for path, text in one.items()}
+    assert found({**services, **deploy}) == expected

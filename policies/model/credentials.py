@@ -30,7 +30,7 @@ _TOKENS = (
 )
 # The body may be in one string with `\n` escapes, in joined strings, or behind `Proc-Type:` lines.
 _KEY_BODY = r"""(?: BLOCK)?-----(?:\\[rn]|[\s"'+,]|[\w-]+: .*){0,80}+([A-Za-z0-9+/]{40}(?:[A-Za-z0-9+/=]|\\[rn])*)"""
-_LOGIN = r"""://([^\s/:@"'`]{0,100}):([^\s/"'`]{1,200})@([^\s/:?,;"'`)\]@]{1,255})"""
+_LOGIN = r"""://(?!\(\?)([^\s/:@"'`]{0,100}):([^\s/"'`]{1,200})@([^\s/:?,;"'`)\]@]{1,255})"""
 
 
 class Credential(NamedTuple):

@@ -153,6 +153,8 @@ def note_store(frame: Frame, owner: Thing, key: Thing, value: Thing, at: Locatio
 
 def _look_up(frame: Frame, lookup: Lookup, callee: Outside, call: Call) -> Thing:
     maker = callee.calls[0] if callee.calls else Call(call.at)
+    if "environ" in maker.keywords and maker.keywords["environ"] != Outside("os.environ"):
+        return None  # Starlette's `Config` over a mapping of the code's own
     named = next(
         (call.get(0, key) for key in ("key", "var", "env", "name") if call.has(0, key)), Constant(lookup.name, call.at)
     )

@@ -157,3 +157,17 @@ def test_a_reference_to_an_optional_key_that_is_missing():
     source = "- {name: EXTRA, valueFrom: {configMapKeyRef: {name: app, key: extra, optional: true}}}"
     files = deployed(URL | config(other="x"), env={"MQ_URL": "amqp://mq/$(EXTRA)"}, container="  " + source)
     assert verdicts(files) == ""
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('Config().get("SIZE")', "error missing-variable"),
+        ('Config(environ={"SIZE": "1"}).get("SIZE")', ""),
+        ('try:\n    json.loads(os.getenv("SIZE", ""))\nexcept json.JSONDecodeError:\n    pass', ""),
+    ],
+)
+def test_reads_that_need_no_variable(code, expected):
+    assert (
+        verdicts(deployed({"main.py": f"import json, os\nfrom starlette.config import Config\n{code}\n"})) == expected
+    )

@@ -46,6 +46,7 @@ def default(name, value):
         (CHART | workflow("helm upgrade a chart"), "error"),
         (CHART | workflow("helm upgrade a chart -f from-a-secret.yaml"), "warning"),
         ({"app.py": f'DEFAULT_SALT = "{RANDOM}"\n'}, "warning"),
+        ({"app.py": 'URL = r"http[s]?://(?:[a-zA-Z]|[0-9]|[$_@.&+-])+"\n'}, ""),
         ({"deploy/values.yaml": "fromSecrets:\n  REDIS_AUTH_TOKEN: auth_token\n"}, ""),
     ],
 )

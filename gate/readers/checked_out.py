@@ -10,6 +10,8 @@ from policies.model.source import Location
 
 
 def checked_out(files: Files, path: str) -> CheckedOut | None:
+    if path not in files.paths:
+        return None
     try:
         data, attributes = files.read(path), dict(_attributes(files, path))
     except CannotCheck:

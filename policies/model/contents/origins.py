@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from policies.model.base_image import SYSTEM_PATH, BaseImage
 from policies.model.base_system import WATCHED
+from policies.model.build_context import has_wildcard, matching
 from policies.model.contents.changes import Copied, Filled, Origin
 from policies.model.contents.paths import below, canonical
 from policies.model.contents.programs import GIVEN_BY, MAY_COME_WITH, PLAIN_PACKAGE, is_added_program
@@ -27,7 +28,7 @@ _OF_THE_SYSTEM = (
 )
 _OF_SOME_IMAGES = (
     r"/(go|nodejs|busybox|opt/(java|yarn[^/]*)|usr/local/(go|cargo|rustup|bundle)|(var|run)/lock)(/|$)"
-    r"|/root/\.|/home/[^/]+/\.(bash|profile)"
+    r"|/root/\.(?!local|venv)|/home/[^/]+/\.(bash|profile)"
 )
 _IN_LOCAL_BIN = r"(python|pip|pydoc|idle|2to3|easy_install|wheel|node|yarn|corepack|uv).*"
 
@@ -124,7 +125,7 @@ def copied(copy: Copy, dockerfile: Dockerfile, files: FileIndex, stage: Tree | N
     if not copy.sources:  # a heredoc
         yield Filled(canonical(copy.destination))
     for written in copy.sources:
-        source, is_pattern = posixpath.normpath("/" + written.lstrip("/")), bool(set(written) & set("*?["))
+        source, is_pattern = posixpath.normpath("/" + written.lstrip("/")), has_wildcard(written)
         is_fetched = re.match(r"\w+://|git@", written)
         if UNKNOWN in written + copy.destination or is_fetched or re.search(r"\.(tar(\.\w+)?|t[gbx]z2?)$", written):
             yield Filled(canonical(copy.destination))
@@ -154,7 +155,7 @@ def matched(origin: Origin, source: str, copy: Copy, owner: str | None) -> Itera
         may_be_inside = "." not in pattern.lstrip(".")
         return UNSEEN if may_be_inside and not found.is_present else found
 
-    if not copy.destination.endswith("/") or copy.keeps_parents or set(folder) & set("*?["):
+    if not copy.destination.endswith("/") or copy.keeps_parents or has_wildcard(folder):
         yield Filled(destination)
     else:
         yield Copied(find, folder, destination, destination, copy.at, owner, copy.mode)
@@ -165,7 +166,5 @@ def _outside(path: str, hops: int) -> Entry:
 
 
 def _in_context(pattern: str, context: str, files: FileIndex) -> list[str]:
-    start = posixpath.dirname(re.split(r"[*?\[]", pattern)[0])
-    inner = ("/" + path[len(context) :].lstrip("/") for path in files.under(join(context, start[1:]) or ""))
-    tops = dict.fromkeys("/".join(path.split("/")[: pattern.count("/") + 1]) for path in inner)
-    return [] if "**" in pattern else [top for top in tops if below(top, pattern.replace("[^", "[!")) == ""]
+    found = matching(files, context, pattern[1:]) if "**" not in pattern else []
+    return ["/" + path[len(context) :].lstrip("/") for path in found]

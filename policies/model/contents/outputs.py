@@ -24,6 +24,10 @@ _CHECKERS = "eslint prettier jest vitest rimraf husky pytest ruff mypy compileal
 _GO_VALUED = "-o -C -ldflags -gcflags -asmflags -tags -mod -modfile -p -installsuffix -buildmode -pkgdir -pgo"
 # What only a system package, or the repository, brings.
 _NOT_FROM_A_REGISTRY = {*GIVEN_BY, "sh", "bash", "curl", "wget", "git", "sudo", "gosu", "su-exec"} - {"pip", "pip3"}
+_MOVES_OUTPUT = (
+    r"(?i)outDir|distDir|BUILD_PATH|standalone|svelte|remix|react-router|nitro|tanstack|laravel|vike|qwik|--config| -c "
+    r"|(from |require\()\W+\.\.?/|\bdir\b|@(?!vitejs|tailwindcss)[\w-]+/"
+)
 _SOURCES = ("ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs")
 
 
@@ -38,7 +42,9 @@ def made_by(session: Session, tree: Tree, program: str, words: Sequence[str]) ->
         case ("tsc", _) | ("nest", ["build"]):
             return [_compiled(session, tree, words)]
         case "npm" | "yarn" | "pnpm", _:
-            return _node_manager(session, tree, verbs)
+            return [*_node_manager(session, tree, verbs), Filled(session.user_base, lambda path: "/bin/" in path)]
+        case "vite" | "react-scripts" | "next", ["build"]:
+            return _bundled(session, tree)
         case "corepack", _:
             return [Filled("/usr", lambda path: not re.search(r"/(yarn|pnp)\w*$", path))]
         case "prisma", _:
@@ -46,7 +52,8 @@ def made_by(session: Session, tree: Tree, program: str, words: Sequence[str]) ->
         case "pip" | "uv" | "poetry" | "pipenv" | "pipx" | "venv" | "virtualenv", _:
             if {"wheel", "download", "export", "build", "compile", "init", "new"}.intersection(verbs):
                 return [Filled("/", _is_not_built)]
-            return [Filled(here, lambda path: not re.search(r"\.(lock|egg-info)(/|$)", path))]
+            own = [Filled(session.data_home)] * (program != "pip")
+            return [*own, Filled(here, lambda path: not re.search(r"\.(lock|egg-info)(/|$)", path))]
         case "python", [script, "collectstatic" | "compilemessages" | "check"] if script.endswith("manage.py"):
             return [Filled("/", _is_not_built)]
     if program in _BUNDLERS.split():
@@ -109,6 +116,22 @@ def _node_manager(session: Session, tree: Tree, verbs: list[str]) -> list[Change
     if not is_install or package is None or has_hooks or has_members:
         return [Filled("/", _is_not_built)]
     return [Filled(session.absolute("."), lambda path: not re.search(r"/\.(yarn|pnp)|lock[^/]*$|/generated", path))]
+
+
+def _bundled(session: Session, tree: Tree) -> list[Change]:
+    """Each has a folder of its own, unless its settings say otherwise."""
+    program = session.command.program
+    entries = [tree.find(session.absolute(f"{program}.config.{kind}")) for kind in ("js", "ts", "mjs", "mts", "cjs")]
+    entries += (tree.find(session.absolute(name)) for name in (".env", ".env.production"))
+    found = [session.files.checked_out(entry.source) for entry in entries if entry.is_present and not entry.is_edited]
+    said = " ".join((*session.command.args, *session.command.env.values, *(str(one.data) for one in found if one)))
+    is_read = sum(map(bool, found)) == sum(entry.is_present for entry in entries)
+    is_hidden = any(entry.state == "unknown" for entry in entries[:-2])
+    if not is_read or is_hidden or re.search(_MOVES_OUTPUT, said):
+        return [Filled("/", _is_not_built)]
+    unmade = {"vite": "build|out", "react-scripts": "dist|out", "next": r"dist|build|\.next/standalone"}[program]
+    here = re.escape(session.absolute(".").rstrip("/"))
+    return [Filled("/", lambda path: _is_not_built(path) or re.match(rf"{here}/({unmade})(/|$)", path))]
 
 
 def _compiled(session: Session, tree: Tree, words: Sequence[str]) -> Change:

@@ -52,7 +52,8 @@ MAY_COME_WITH = {
     **dict.fromkeys(("gcc", "g++", "make"), r"python3-(pip|dev)|npm|g\+\+|libtool|.*-dev"),
     **dict.fromkeys(("curl", "wget"), "gettext"),
     **dict.fromkeys(("npm", "npx", "corepack", "yarn"), "nodejs.*|npm"),
-    **dict.fromkeys(("adduser", "addgroup", "gpg", "git", "unzip"), ".*"),
+    **dict.fromkeys(("adduser", "addgroup", "gpg", "unzip"), ".*"),
+    "git": "npm",
     "bash": "libtool|(?!musl|python|libffi|openssl|libc|libpq|postgresql).*-dev",
 }
 

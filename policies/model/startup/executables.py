@@ -52,6 +52,8 @@ def first_program(attempt: Attempt) -> Iterator[Defect]:
 def _started(attempt: Attempt, word: Value, is_direct: bool = False) -> Iterator[Defect]:
     session = attempt.session
     own_path = session.command.env.values.get("PATH")
+    if word.text.endswith(".wasm"):  # for another runtime
+        return
     if not re.fullmatch(r"[\w./@+~-]+", word.text) or ("/" not in word.text and own_path and not own_path.known):
         return
     path, entry = session.program(word.text)

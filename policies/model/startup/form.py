@@ -101,7 +101,8 @@ def _unexpanded(model: Model, startup: Startup, command: Command) -> Iterator[De
             continue
         option = word.text.partition("=")[0] if word.text.startswith("--") else before.text
         is_any_text = re.fullmatch(_TAKES_ANY_TEXT, option) and (option != "-p" or command.program == "node")
-        variable = None if is_any_text else re.search(_VARIABLE, word.text)
+        is_springs = command.program == "java" and re.match(r"(-D|--).*\$\{", word.text)  # which expands them itself
+        variable = None if is_any_text or is_springs else re.search(_VARIABLE, word.text)
         if variable and is_known and _is_meant(model, startup, word, variable[1]):
             defined = process.env.values.get(variable[1])
             places = (word.at, defined and defined.at.labelled("set here"))

@@ -1,7 +1,7 @@
 """Plays each start against its image, and keeps the first thing that stops it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from policies.model.base_image import base_accounts, base_image
@@ -11,6 +11,7 @@ from policies.model.contents.failures import failures
 from policies.model.contents.view import image_files
 from policies.model.files import FileIndex, parents
 from policies.model.image import COMPOSE, PIPELINE, Copy, Dockerfile, Stage
+from policies.model.image_name import ImageName
 from policies.model.process import Startup
 from policies.model.repository import Model
 from policies.model.shell import Command, Place
@@ -20,6 +21,7 @@ from policies.model.startup.executables import first_program, program_defects
 from policies.model.startup.form import form_defects
 
 _ABSENT = ("no-executable", "no-file", "no-module", "not-built")
+_OF_PACKAGES = ("no-program", "no-executable", "no-package", "no-module", "closed", "interpreter")
 _BUILDS = r"(go|npm|yarn|pnpm|cargo|nest|vite|docker) .*\b(build|cp)\b|(tsc|mvnw?|gradlew?|goreleaser|make|bazel)\b"
 _FOR_DEVELOPMENT = r"(?i)(?:^|[/._-])(?:dev|development|devcontainer|debug|local|test)(?:$|[/._-])"
 _NOWHERE = Location("")
@@ -30,8 +32,9 @@ def defects(model: Model) -> list[tuple[Startup, Defect]]:
     known = _known(model.files)
     if id(model.startups) not in known:
         found: dict[object, tuple[Startup, Defect]] = {}
+        told = cache(lambda: {id(failure.process.dockerfile) for failure in failures(model)})
         for startup in model.startups:
-            if defect := _first(model, startup):
+            if defect := _first(model, startup, told):
                 cause = defect.kind, defect.name, next(filter(None, defect.places))[:2]
                 if cause not in found or defect.is_sure > found[cause][1].is_sure:
                     found[cause] = startup, defect
@@ -44,27 +47,40 @@ def _known(files: FileIndex) -> dict[int, list[tuple[Startup, Defect]]]:
     return {}
 
 
-def _first(model: Model, startup: Startup) -> Defect | None:
+def _first(model: Model, startup: Startup, told: Callable[[], set[int]]) -> Defect | None:
     process = startup.process
     found = list(form_defects(model, startup))
     dockerfile = process.dockerfile or (_public(process.deployed.container["image"].text) if process.deployed else None)
     if dockerfile and not any(one.is_sure for one in found):
-        found += _in_image(model, startup, dockerfile)
+        met = list(_in_image(model, startup, dockerfile))
+        # The rules on installed packages tell those causes better.
+        found += (one for one in met if one.kind not in _OF_PACKAGES or id(dockerfile) not in told())
     if not (defect := max(found, key=lambda one: one.is_sure, default=None)):
         return None
     if not process.deployed and dockerfile and _is_overridden(model, dockerfile, defect):
         return None
     places = [place for place in defect.places if place and place.path]
     # A loose link matters only where the container's own words meet the image.
-    is_loose = process.inferred and not (process.own_command and not startup.hook) and defect.kind != "one-word"
+    is_loose = (startup.hook or not process.own_command) and defect.kind != "one-word" and _is_loose(model, startup)
     is_minor = startup.hook in ("preStop", "HEALTHCHECK") or any(place.doubtful for place in places)
     return defect._replace(places=tuple(places), is_sure=defect.is_sure and not is_loose and not is_minor)
 
 
+def _is_loose(model: Model, startup: Startup) -> bool:
+    """Whether the container may have another image than the Dockerfile's, such as a tool from Docker Hub."""
+    process, dockerfile = startup.process, startup.process.dockerfile
+    if process.inferred or not dockerfile or not process.deployed:
+        return process.inferred
+    name = ImageName.parse(process.deployed.container["image"].text)
+    is_borne_out = process.service or name.repository in dockerfile.images or process.own_command
+    if is_borne_out or not re.fullmatch(r"[\w-]+/[\w.-]+", name.repository):
+        return False
+    is_run_as_built = any(one.dockerfile is dockerfile and one.own_command for one in model.processes)
+    return not is_run_as_built and name.basename not in process.subject
+
+
 def _in_image(model: Model, startup: Startup, dockerfile: Dockerfile) -> Iterator[Defect]:
     for command, defect in _played(model, startup, dockerfile):
-        if dockerfile.path and any(failure.process is startup.process for failure in failures(model)):
-            return  # the rules on installed packages tell this better
         if defect.kind in _ABSENT and _may_be_supplied(model, startup, dockerfile, defect):
             continue
         mask = startup.mask_of(command) if command.words[0] not in startup.argv else None

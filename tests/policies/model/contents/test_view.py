@@ -63,6 +63,12 @@ def view(text):
             "/a/dist/main.js /a/build/index.js",
             "/a/dist/index.js /a/node_modules/x",
         ),
+        ("FROM node:22\nWORKDIR /a\nCOPY . .\nRUN npx vite build", "", "/a/build", "/a/dist"),
+        ("FROM node:22\nWORKDIR /a\nCOPY . .\nRUN npx vite build --outDir build", "", "", "/a/build"),
+        ("FROM node:22\nWORKDIR /a\nCOPY . .\nRUN npx next build", "", "/a/.next/standalone", "/a/.next/static"),
+        ("FROM golang:1.23\nRUN go build ./cmd/x", "", "", "/go/x"),
+        ("RUN pip install flask", "", "/root/.local", ""),
+        ("RUN pip install --user flask", "", "", "/root/.local"),
         ("FROM example.com/base\nCOPY run.sh /", "/run.sh", "", "/a /usr/bin/curl"),
     ],
 )

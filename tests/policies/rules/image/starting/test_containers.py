@@ -25,6 +25,7 @@ CASES = [
     ("`pgrep`", IMAGE, "livenessProbe: {exec: {command: [sh, -c, '«pgrep¦test» gunicorn']}}"),
     ("as one word", IMAGE, "startupProbe: {exec: {command: [cat«¦,» /tmp/up]}}"),
     ("no program `/bin/sh`", BARE, "command: [«/bin/sh, -c, ¦»/server]"),
+    ("?no program `/bin/sh`", BARE, "image: someone/curl, command: [«/bin/sh, -c, ¦»/server]"),
     ("`/app/server`", BARE, "command: [«/app¦»/server]"),
     ("?`preStop` hook will fail", BARE, "lifecycle: {preStop: {«exec: {command: [sleep, '5']}¦sleep: {seconds: 5}»}}"),
     ("be killed", IMAGE, "lifecycle: {postStart: {exec: {command: [«¦/srv»/run.sh]}}}"),

@@ -64,7 +64,7 @@ ABSENT = [
     (
         "nothing installs",
         f"{UV} | RUN uv sync« --no-dev¦» | ENV PATH=/srv/.venv/bin:$PATH | {SERVE}",
-        {"pyproject.toml": PROJECT},
+        {"pyproject.toml": PROJECT, "requirements.txt": ""},
     ),
     (
         "`devDependencies`",
@@ -126,6 +126,7 @@ def test_the_program_cannot_be_run(case):
     "case",
     [
         ('FROM example.com/base | COPY hello.py . | CMD ["/start.sh"]',),
+        ('FROM scratch | COPY a.wasm / | ENTRYPOINT ["a.wasm"]', {"a.wasm": ""}),
         ('ALPINE | ALL | RUN ./generate | CMD ["./made.sh"]',),
         (f"ALPINE | ALL | RUN find . -name '*.sh' -exec chmod +x {{}} + | {GO}", PLAIN),
         (f"ALPINE | ALL | RUN for f in *.sh; do chmod +x $f; done | {GO}", PLAIN),
@@ -147,7 +148,10 @@ def test_the_program_cannot_be_run(case):
             f"PYTHON | ALL | RUN pip install -r requirements.txt -r more.txt | {SERVE}",
             {"requirements.txt": "", "more.txt": "gunicorn"},
         ),
-        (f"{UV} | RUN uv sync --no-dev | CMD uv run gunicorn app.main:app", {"pyproject.toml": PROJECT}),
+        (
+            f"{UV} | RUN uv sync --no-dev | CMD uv run gunicorn app.main:app",
+            {"pyproject.toml": PROJECT, "requirements.txt": ""},
+        ),
         (f"PYTHON | ALL | {START}", {"run.sh*": '#!/bin/sh\nif [ -n "$DB" ]; then pg_isready; fi\nexec "$@"'}),
         ('NODE | ALL | RUN corepack enable | CMD ["pnpm", "-v"]',),
     ],

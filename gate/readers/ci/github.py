@@ -125,7 +125,13 @@ class _Reader:
     def _jobs(self, workflow: Node, call: _Call) -> tuple[list[Job], dict[str, Result]]:
         """With each one's outputs. A job is read after those that it needs."""
         nodes = dict(workflow["jobs"].items())
-        needs = {name: node["needs"].one_or_many() for name, node in nodes.items()}
+        ids = {name.lower(): name for name in nodes}  # GitHub ignores their case
+        needs = {
+            name: [
+                Node(ids.get(one.text.lower(), one.text), one.document, one.path) for one in node["needs"].one_or_many()
+            ]
+            for name, node in nodes.items()
+        }
         refuse_unknown(self._reading, "GitHub", "job", (need for named in needs.values() for need in named), nodes)
         read: dict[str, list[Job]] = {}
         outputs: dict[str, Result] = {}

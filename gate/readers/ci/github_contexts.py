@@ -26,7 +26,7 @@ def needs_context(blanks: Blanks, needed: Sequence[str], jobs: Node, outputs: Ma
     """Only the jobs that are needed directly are in it."""
 
     def missing(name: str, _: Location) -> Result:
-        others = tuple(key for key, _ in jobs.items())
+        others = (name,) if name in jobs else tuple(jobs.value)
 
         def blank(member: str, at: Location) -> Result:
             return Result(blanks.text_for(Blank("not-needed", f"needs.{name}.{member}", at, name, others=others)))

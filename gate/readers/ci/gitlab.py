@@ -50,6 +50,7 @@ class _Reader:
         self._is_open = reading.spec.ci_variables is None or hands_on or is_child or not config.complete
         self._is_whole = config.only_adds_scans and not is_child  # nothing out of sight adds rules or variables
         self._filters = Filters(config, self._jobs)
+        self._pinning = {name for name, job in self._jobs.items() if not self._setting(job, "interruptible").value}
         self._lost: dict[str, dict[str, Value]] = {}  # by job: the marks of the variables that never reach it
 
     def pipeline(self, path: str) -> Pipeline:
@@ -94,7 +95,7 @@ class _Reader:
                 needs=tuple(needs if "needs" in node else earlier),
                 condition=node["when"].optional(),
                 tolerated=_tolerance(node, rules),
-                runs=self._filters.runs(name) if self._is_whole else {},
+                runs=self._filters.runs(name) if self._is_whole and not self._lost else {},
                 is_manual=all((rule["when"] or node["when"]).text in ("manual", "never") for rule in rules or [node]),
                 locks=(Lock(group.at, bool(re.search(_PER_RUN, group.text))),)
                 if (group := node["resource_group"])
@@ -134,10 +135,10 @@ class _Reader:
         mode = workflow["auto_cancel"]["on_new_commit"].text
         if mode == "none" or any("auto_cancel" in rule for rule in workflow["rules"]):
             return None
-        before = () if mode == "interruptible" else (self._jobs[name] for name in earlier)
-        settings = [self._setting(one, "interruptible") for one in (job, *before)]
-        is_set = all(setting.value is True for setting in settings)
-        return settings[0].key_at if is_set and not any("interruptible" in rule for rule in job["rules"]) else None
+        setting = self._setting(job, "interruptible")
+        if setting.value is not True or any("interruptible" in rule for rule in job["rules"]):
+            return None
+        return setting.key_at if mode == "interruptible" or self._pinning.isdisjoint(earlier) else None
 
     def _refuse_dangling(self, stages: Mapping[str, int], ranks: Mapping[str, int]) -> None:
         reading, jobs = self._reading, self._jobs

@@ -27,6 +27,7 @@ class _Push(NamedTuple):
 class Filters:
     def __init__(self, config: Configuration, jobs: Mapping[str, Node]) -> None:
         self._config, self._jobs = config, jobs
+        self._known: dict[str, Variables] = {}
         self._workflow = list(config.flattened(config.root["workflow"]["rules"]))
         self._texts = {name: self._conditions(job) for name, job in jobs.items()}
         self._shared = [rule["if"].text for rule in self._workflow]
@@ -54,7 +55,7 @@ class Filters:
         texts = (*self._shared, *self._texts[name], *self._texts[need.text])
         tried: dict[Occasion, list[tuple[bool, str]]] = {}
         for push, depends_on in islice(self._pushes(name, need.text, texts), _MAX_TRIED):
-            if self._starts(push) and self._holds_job(name, push):
+            if self._holds_job(name, push) and self._starts(push):
                 tried.setdefault(push.occasion, []).append((self._holds_job(need.text, push) is False, depends_on))
         always = [one for one, outcomes in tried.items() if all(is_absent for is_absent, _ in outcomes)]
         always = [one for one in always if self._holds_job(need.text, self._push(one)) is False]
@@ -99,6 +100,12 @@ class Filters:
         return _Push(occasion, variables)
 
     def _variables(self, name: str) -> Variables:
+        """Those that the file gives a job, or for no name the workflow."""
+        if name not in self._known:
+            self._known[name] = self._read_variables(name)
+        return self._known[name]
+
+    def _read_variables(self, name: str) -> Variables:
         written = (
             pair for owner in (self._config.root, self._jobs.get(name)) if owner for pair in owner["variables"].items()
         )

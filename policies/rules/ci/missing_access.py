@@ -23,21 +23,29 @@ _OWN_TOKEN = r"(?i)secrets\.GITHUB_TOKEN|github\.token"
 _REGISTRIES = (
     r"ghcr\.io|quay\.io|docker\.io|gcr\.io|\.pkg\.dev|\.dkr\.ecr\.|\.azurecr\.io|gitlab\.com|{registry/project}"
 )
-_REGISTRY_LOGIN = r"login|configure-docker|config\.json|\.docker|DOCKER_(AUTH_)?CONFIG|credential-helper"
+_REGISTRY_LOGIN = r"login|docker run|configure-docker|config\.json|\.docker|DOCKER_(AUTH_)?CONFIG|credential-helper"
+_DOCKER_LOGIN = r"docker login|login-action|ecr-login"
 _CLUSTER_LOGIN = r"(?i)kube_?config|\.kube|get-\w*-?credentials|set-context|kubectl config|--server|--token|oc login"
-_NO_LOGIN = rf"({PLAIN_PROGRAMS}|git|apk|pip3?|npm|poetry|uv|aws (sts|ecr)|actions/\S+)( |$)"
+_NO_LOGIN = rf"({PLAIN_PROGRAMS}|git|apk|pip3?|npm|poetry|uv|aws (sts|ecr)|actions/\S+|\S+-installer)( |$)"
 
 
 def check(model: Model) -> Iterator[Finding]:
     pushed: dict[int, dict[Location, str]] = {}
     for push in model.deliveries.pushes:
-        pushed.setdefault(id(push.job), {})[push.at] = " ".join(image.text for image in push.images)
+        command, setting = push.when.command, push.when.step.inputs.get("push")
+        # The others only may push.
+        if {"push", "--push"} & {*command.args} if command else setting and setting.text != "false":
+            pushed.setdefault(id(push.job), {})[push.at] = " ".join(image.text for image in push.images)
+    logins: dict[str, list[Act]] = {}  # by file
+    for job in model.jobs():
+        found = (act for act in acts_of(job) if re.search(f"{_CLUSTER_LOGIN}|{_DOCKER_LOGIN}", act.line))
+        logins.setdefault(job.at.path, []).extend(found)
     for job in model.jobs():
         if job.runner and (job.platform == "github" or job.container):
             acts = list(acts_of(job))
             yield from _permissions(job, acts, pushed.get(id(job), {}))
-            yield from _registry_login(model, job, acts, pushed.get(id(job), {}))
-            yield from _cluster_login(model, job, acts) if job.platform == "github" else ()
+            yield from _registry_login(job, acts, pushed.get(id(job), {}), logins[job.at.path])
+            yield from _cluster_login(model, job, acts, logins[job.at.path]) if job.platform == "github" else ()
 
 
 def _permissions(job: Job, acts: list[Act], pushed: Mapping[Location, str]) -> Iterator[Finding]:
@@ -96,32 +104,29 @@ def _until_login(acts: list[Act], login: str) -> Iterator[Act]:
             return
 
 
-def _registry_login(model: Model, job: Job, acts: list[Act], pushed: Mapping[Location, str]) -> Iterator[Finding]:
+def _registry_login(job: Job, acts: list[Act], pushed: Mapping[Location, str], logins: list[Act]) -> Iterator[Finding]:
     """A registry that is not a public one, and to which no job logs in, may ask for no login."""
     for act in _until_login(acts, _REGISTRY_LOGIN) if pushed else ():
         if (images := pushed.get(act.at)) and re.match("docker[ /]", act.line) and "localhost" not in images:
             host = plain(images).partition("/")[0]
-            elsewhere = _done_elsewhere(model, job, "docker login|login-action|ecr-login", host)
-            if elsewhere or re.search(_REGISTRIES, spelled(images)):
+            elsewhere = next(
+                (one.at for one in logins if re.search(_DOCKER_LOGIN, one.line) and host in one.line), None
+            )
+            # Docker Hub has no host in its names, and a hosted runner has a registry of its own only as a service.
+            is_hosted = job.platform == "github" and not job.services and not re.search("[.:]", host)
+            if elsewhere or is_hosted or re.search(_REGISTRIES, spelled(images)):
                 finding = _no_login(job, act, "the registry, so this push is refused", elsewhere)
                 # GitLab's DOCKER_AUTH_CONFIG may be among the project's variables.
                 yield finding if elsewhere or job.platform == "github" else finding._replace(severity="warning")
                 return
 
 
-def _cluster_login(model: Model, job: Job, acts: list[Act]) -> Iterator[Finding]:
+def _cluster_login(model: Model, job: Job, acts: list[Act], logins: list[Act]) -> Iterator[Finding]:
     for act in _until_login(acts, _CLUSTER_LOGIN):
         if act.command and act.command.program in ("kubectl", "helm") and role_of(act.command, model.spec):
-            if elsewhere := _done_elsewhere(model, job, _CLUSTER_LOGIN, ""):
+            if elsewhere := next((one.at for one in logins if re.search(_CLUSTER_LOGIN, one.line)), None):
                 yield _no_login(job, act, f"a cluster, so `{act.command.program}` has none to talk to", elsewhere)
             return
-
-
-def _done_elsewhere(model: Model, job: Job, login: str, host: str) -> Location | None:
-    others = (other for other in model.jobs() if other.at.path == job.at.path)
-    return next(
-        (one.at for other in others for one in acts_of(other) if re.search(login, one.line) and host in one.line), None
-    )
 
 
 def _no_login(job: Job, act: Act, what: str, elsewhere: Location | None) -> Finding:

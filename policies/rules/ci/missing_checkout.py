@@ -20,9 +20,10 @@ _IMPLIED = {
 }
 _READERS = r"python[\d.]*|node|(ba)?sh|cat|sed|kustomize|chmod"
 _FILE_FLAGS = ("-f", "--filename", "--file", "-k", "--kustomize", "-r", "--requirement", "--values")
+_SETS_UP = r"^[^.].*/(setup-[\w-]+|[\w-]+-(installer|login|setup)|harden-runner)$"
 _FETCH_NOTHING = (
     rf"({PLAIN_PROGRAMS}|pip3?|pipx|apt-get|apk|aws e[ck][rs]|az (login|aks|acr)|gcloud (auth|container)|doctl"
-    r"|python3? -m pip|npm (install|i) -g)( |$)"
+    r"|git (rev-parse|describe|config|log)|python3? -m pip|npm (install|i) -g)( |$)"
 )
 
 
@@ -51,7 +52,7 @@ def _first_use(files: FileIndex, job: Job) -> Iterator[Finding]:
             if not re.match(_FETCH_NOTHING, act.line) or re.match("docker (cp|run)|helm (pull|fetch)", act.line):
                 return
             made += act.line if act.command.writes or act.command.program == "mkdir" else ""
-        elif not act.is_plain_action:
+        elif not act.is_plain_action and not re.search(_SETS_UP, act.step.action):
             return
 
 

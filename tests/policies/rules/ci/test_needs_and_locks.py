@@ -169,6 +169,7 @@ TRUE = {"script": ["true"]}
         (github(a=job("true", env={"A": "env.B ${{ matrix.env.b }}"})), ""),
         (github(a=job("true", environment={"name": "a", "url": "${{ steps.a.outputs.url }}"})), ""),
         (github(a=job("true", needs="b"), b=job("true", needs="a")), "wait for each other"),
+        (github(a=job("true", needs="tests"), Tests=job("true")), ""),
         (calling(ALL, ALL), "deadlock"),
         (calling(ALL, {"concurrency": "inner"}), ""),
         (calling({"permissions": {"contents": "read"}}, OIDC), "asks for `id-token: write`"),

@@ -38,7 +38,7 @@ class Catalog:
         return self._by_name.get((kind, name), [])
 
     def processes_of(self, one: KubeObject) -> list[Process]:
-        return self._processes.get((one.kind, one.name), [])
+        return self._processes.get((one.kind, one.node["metadata"]["name"].text or one.name), [])
 
     def dockerfile_at(self, path: str) -> Dockerfile | None:
         return next((one for one in self.model.dockerfiles if one.path == path), None)

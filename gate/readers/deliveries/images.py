@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gate.readers.deliveries.catalog import Catalog, documents_of
-from gate.readers.dockerfile.builds import PIPELINE, build_of_action, builds_of_commands, context_argument
+from gate.readers.dockerfile.builds import build_of_action, builds_of_commands, context_argument
 from gate.readers.reading import Reading
 from policies.model.arguments import Arguments
 from policies.model.delivery import Moment, Push
-from policies.model.image import Dockerfile
+from policies.model.image import PIPELINE, Dockerfile
 from policies.model.image_name import ImageName
 from policies.model.pipeline import Step
 from policies.model.shell import Command

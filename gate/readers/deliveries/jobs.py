@@ -36,6 +36,7 @@ _RUNS_CODE = (
 )
 _MAY_WAIT = r"wait|verify|rollout|kubectl|k8s"
 _FRESH_CONTEXT = ("update-kubeconfig", "get-credentials")
+_FRESH_CONTEXT_ACTIONS = ("azure/aks-set-context", "google-github-actions/get-gke-credentials")
 
 
 def follow_pipelines(reading: Reading, model: Model, paths: list[str]) -> Deliveries:
@@ -113,7 +114,9 @@ class _Walk:
 
     def _use(self, when: Moment) -> None:
         action = when.step.action
-        if action == "azure/k8s-deploy":
+        if action in _FRESH_CONTEXT_ACTIONS and "namespace" not in when.step.inputs:
+            self._current_namespace = "default"
+        elif action == "azure/k8s-deploy":
             self.rollouts.append(rollouts.of_k8s_deploy(self._catalog, self._workspace, when))
         elif re.search(_DEPLOY_ACTIONS, action):
             self.rollouts.append(rollouts.of_other(self._catalog, when))

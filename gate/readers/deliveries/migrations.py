@@ -34,6 +34,8 @@ def migrations_of(
         if is_migration or re.search(_NAMES_A_MIGRATION, " ".join(command.args)):
             name = line.args[0].text
             yield Migration(when, None, Workload("Job", name, UNKNOWN), None, _is_late(reading, when, name))
+    elif is_migration and line and line.name == "run" and not any(map(line.is_on, ("attach", "stdin", "rm"))):
+        yield Migration(when, None, Workload("Pod", UNKNOWN, UNKNOWN), None, _is_late(reading, when, ""))
     elif is_migration:
         is_carried = command.program in CARRIERS or not command.place.mounts
         # What runs in the deployed containers has to follow the deploy.

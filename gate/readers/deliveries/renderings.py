@@ -25,7 +25,7 @@ def of_overlay(catalog: Catalog, workspace: Workspace, when: Moment, folder: str
     files = environment.files or frozenset()
     top = next((path for path in files if re.fullmatch(r"[Kk]ustomization(\.ya?ml)?", _within(folder, path))), "")
     touched = [path for path in files if workspace.is_touched(path)]
-    first, last = (documents_of(catalog.text(top)) or [None])[0], _document(workspace, top)
+    first, last = next(iter(documents_of(catalog.text(top)) or ()), None), _document(workspace, top)
     workloads = workloads_in(environment.objects, namespace)
     images = list(catalog.images_of(workloads))
     is_known = first is not None and last is not None and touched in ([], [top])
@@ -90,12 +90,14 @@ def of_chart(catalog: Catalog, workspace: Workspace, when: Moment, command: Comm
     if folder is None or not environments:
         return Rollout(when, "helm")
     values = [place.find(name, files) for one in command.options("-f", "--values") for name in one.text.split(",")]
-    exact = next((one for one in environments if _is_rendering_of(one, folder, command, values)), None)
+    alike = [one for one in environments if _is_rendering_of(one, folder, command, values)]
+    released = [one for one in alike if one.sources and any(own.release in command.args for own in one.sources.charts)]
+    exact = next(iter(released or alike), None)
     environment = exact or environments[0]
     own = (one for one in environment.objects if _is_of_chart(one.node, folder, environment))
     # The chart was rendered for its environment's namespace.
     landed = (one._replace(namespace="") if one.namespace in (environment.namespace, "default") else one for one in own)
-    workloads = workloads_in(landed, namespace)
+    workloads = workloads_in(landed if released else (one._replace(name=UNKNOWN) for one in landed), namespace)
     paths = [posixpath.join(folder, "values.yaml"), *filter(None, values)]
     touched = {path for path in (*files.under(folder), *paths) if workspace.is_touched(path)}
     before, after = dict[str, Value](), dict[str, Value]()
@@ -117,7 +119,9 @@ def of_chart(catalog: Catalog, workspace: Workspace, when: Moment, command: Comm
     templates = filter(None, map(catalog.text, files.under(posixpath.join(folder, "templates"))))
     may_differ = not is_known or has_unknown or any(re.search(_NEW_EACH_TIME, text.value) for text in templates)
     slips = [slip for path in touched for piece in workspace.content(path) for slip in piece.slips]
-    is_complete = is_known and bool(workloads) and not any(re.search("(?i)name|enabled", key) for key in others)
+    is_complete = (
+        is_known and bool(released and workloads) and not any(re.search("(?i)name|enabled", key) for key in others)
+    )
     return Rollout(when, "helm", environment, workloads, images, is_complete, may_differ=may_differ, slips=slips)
 
 
@@ -131,9 +135,11 @@ def _operands(command: Command) -> Iterator[str]:
 
 
 def _is_rendering_of(environment: Environment, folder: str, command: Command, values: list[str | None]) -> bool:
-    charts = environment.sources.charts if environment.sources else ()
+    charts, line = environment.sources.charts if environment.sources else (), " ".join(command.args)
     return any(
-        chart.chart.text == folder and chart.release in command.args and [one.text for one in chart.values] == values
+        chart.chart.text == folder
+        and [one.text for one in chart.values] == values
+        and (environment.spec or all(setting in line for _, setting in chart.set if UNKNOWN not in setting))
         for chart in charts
     )
 

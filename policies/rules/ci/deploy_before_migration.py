@@ -44,6 +44,13 @@ def _is_only_deploy(model: Model, rollout: Rollout) -> bool:
     return all(one.job.id == rollout.job.id for one in others)
 
 
+def _ships_code(model: Model, rollout: Rollout) -> bool:
+    """A patch may only set the scene, as may an apply whose images a later command sets."""
+    if rollout.verb == "apply" and rollout.images:
+        return any(one.workload.kind != "Job" for one in final_images(model.deliveries, rollout))
+    return rollout.verb != "patch"
+
+
 def _judge(model: Model, rollout: Rollout, migration: Migration) -> Finding | None:
     deploy, migrate, job = rollout.when, migration.when, rollout.job
     places = (*deploy.places, migrate.at.labelled("migrates"))
@@ -60,7 +67,7 @@ def _judge(model: Model, rollout: Rollout, migration: Migration) -> Finding | No
             return None
         message = f"one event starts this workflow and `{migrate.pipeline.path}`, which migrates the database"
         return found(message, "Make them jobs of one workflow, joined by `needs`.", certainty == "sure", at_job=True)
-    if migration.is_deliberate:
+    if migration.is_deliberate or not _ships_code(model, rollout):
         return None
     if migration.workload and (migrate is deploy or precedes(migrate, deploy)):
         # An init container may be there to wait for the schema.
@@ -68,12 +75,8 @@ def _judge(model: Model, rollout: Rollout, migration: Migration) -> Finding | No
             one.source and one.source.pod_spec and one.source.pod_spec["initContainers"] for one in rollout.workloads
         ):
             return None
-        if rollout.verb == "apply" and all(
-            one.workload.kind == "Job" for one in final_images(model.deliveries, rollout)
-        ):
-            return None
-        message = f"{called(deploy)} does not wait for the Job that migrates the database"
-        fix = "Apply the Job alone, run `kubectl wait --for=condition=complete` on it, and then deploy."
+        message = f"{called(deploy)} does not wait for the {migration.workload.kind} that migrates the database"
+        fix = "Start it by itself, wait for its end with `kubectl wait`, and then deploy."
         return found(message, fix, is_sure=migrate is not deploy)
     if precedes(deploy, migrate) and not migrate.job.is_manual and deploy.pipeline.may_run(job, migrate.job):
         # `needs` on GitHub is a choice; the order of steps and stages is more often an oversight.

@@ -2,10 +2,11 @@ from collections.abc import Iterator
 
 from policies.model.delivery import Deliveries, Rollout, Workload
 from policies.model.repository import Model
-from policies.model.symbols import spelled
+from policies.model.source import UNKNOWN
+from policies.model.symbols import changes_each_run, spelled
 from policies.rule import Example, Finding, Rule
 from policies.rules.ci import _deliveries as shared
-from policies.rules.ci._deliveries import covers, may_be, precedes
+from policies.rules.ci._deliveries import covers, may_be, parts, precedes
 from policies.rules.ci._targets import misses
 from policies.wording import some_of
 
@@ -15,11 +16,11 @@ def check(model: Model) -> Iterator[Finding]:
     left = [(one, own) for one in deliveries.rollouts if not one.waits and (own := _left_alone(deliveries, one))]
     reported = {miss.when.job.at for miss in misses(model)} if left else set()
     for rollout, workloads in reversed(left):
-        if rollout.job.at in reported:
+        if rollout.job.at in reported or rollout.at in reported:
             continue
-        reported.add(rollout.job.at)
+        reported |= {rollout.job.at, rollout.at}
         first, others = workloads[0], [one for one in deliveries.waits if precedes(rollout.when, one.when)]
-        subjects = some_of((one.subject for one in workloads), 3)
+        subjects = some_of((one.subject if one.name != UNKNOWN else "the rollout" for one in workloads), 3)
         wait = f"kubectl rollout status {first.kind.lower()}/{first.name} --timeout=5m"
         yield Finding(
             spelled(
@@ -35,6 +36,9 @@ def check(model: Model) -> Iterator[Finding]:
 def _left_alone(deliveries: Deliveries, rollout: Rollout) -> list[Workload]:
     """Where the job waits at all, one workload stands for all that share its image, and others' images do not count."""
     rolling = [one for one in rollout.workloads if one.kind in shared.ROLLING]
+    command = rollout.when.command
+    if rollout.verb == "helm" and not rollout.workloads and command and any(map(changes_each_run, command.args)):
+        rolling = [Workload("Deployment", UNKNOWN, UNKNOWN)]  # a chart out of sight, which is given the new image
     later = [
         one
         for one in deliveries.waits
@@ -51,8 +55,10 @@ def _left_alone(deliveries: Deliveries, rollout: Rollout) -> list[Workload]:
         return left
     left_ids = set(map(id, left))
     built = [one for one in rollout.images if one.dockerfile or shared.is_new_each_run(one.image)]
-    seen = {one.image for one in built if one.workload.kind in shared.ROLLING and id(one.workload) not in left_ids}
-    unseen = [one.workload for one in built if id(one.workload) in left_ids and one.image not in seen]
+    seen = {
+        parts(one.image)[0] for one in built if one.workload.kind in shared.ROLLING and id(one.workload) not in left_ids
+    }
+    unseen = [one.workload for one in built if id(one.workload) in left_ids and parts(one.image)[0] not in seen]
     return unseen if built or any(one.target.kind != "Job" for one in later) else left
 
 

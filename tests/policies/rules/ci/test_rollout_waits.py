@@ -50,9 +50,10 @@ CASES = {
 HELM = "helm upgrade --install shop chart -n shop"
 RENDERED = {
     "helm": (CHART | steps(HELM), ALONE),
+    "a served chart": (steps("helm upgrade web oci://example.com/web --set tag=$GITHUB_SHA"), ALONE),
     "--atomic": (CHART | steps(HELM + " --atomic"), ""),
     "the release's name": (CHART | steps(HELM, STATUS + "-n shop deploy/shop-web"), ""),
-    "without the release's name": (CHART | steps(HELM, WAIT + " -n shop"), MISSING),
+    "without the release's name": (CHART | {"k8s/web.yaml": ""} | steps(HELM, WAIT + " -n shop"), MISSING),
     "with the prefix": (OVERLAY | steps("kubectl apply -k live", STATUS + "-n shop deploy/live-web"), ""),
     "without the prefix": (OVERLAY | steps("kubectl apply -k live", WAIT + " -n shop"), MISSING),
 }

@@ -49,7 +49,9 @@ def _main(process: Process) -> Startup:
         return startup._replace(argv=(*(Value(word, stage.base.at) for word in base.entrypoint), *arguments))
     # The entrypoints of node, nginx and php run the command through a shell, and put their program before an option.
     is_handed_on = bool(base and base.entrypoint)
-    is_completed = is_handed_on and arguments and re.search(r"^-|\.[cm]?js$", arguments[0].text)
+    said = " ".join(word.text for word in arguments)
+    completed = r"(-.* )?\S+\.[cm]?js\b|-[epv]\b|--version" if base and "node" in base.programs else "-"
+    is_completed = is_handed_on and re.match(completed, said)
     return startup._replace(is_whole=bool(base) and not is_completed, is_direct=not is_handed_on)
 
 

@@ -106,7 +106,7 @@ def context_of(dockerfile: Dockerfile, files: FileIndex) -> Origin:
     def find(absolute: str, hops: int) -> Entry:
         path = join(dockerfile.context, absolute.lstrip("/")) or ""
         is_file, is_folder = files.is_file(path), files.is_folder(path)
-        if dockerfile.ignores(path) and all(map(dockerfile.ignores, files.under(path))):
+        if dockerfile.ignores(path) and all(dockerfile.ignores(inner) for inner in files.under(path)):
             return ABSENT._replace(source=path if is_file or is_folder else "")
         if not is_file:
             unlisted = UNSEEN._replace(source=path) if not is_folder and files.may_exist(path) else ABSENT

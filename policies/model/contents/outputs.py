@@ -143,11 +143,9 @@ def _compiled(session: Session, tree: Tree, words: Sequence[str]) -> Change:
     options = section(settings, "compilerOptions")
     out, root = (options.get(name) for name in ("outDir", "rootDir"))
     is_unusual = given.operands[is_nest:] or given.has("--outDir", "--rootDir", "--outFile") or "outFile" in options
-    if is_nest:
-        build = section(json_at(session, tree, "tsconfig.build.json"), "compilerOptions")
-        is_unusual = (
-            is_unusual or build or re.search("webpack|swc", f"{json_at(session, tree, 'nest-cli.json')}{words}")
-        )
+    if is_nest and not is_unusual:
+        is_bundled = re.search("webpack|swc", f"{json_at(session, tree, 'nest-cli.json')}{words}")
+        is_unusual = bool(is_bundled or section(json_at(session, tree, "tsconfig.build.json"), "compilerOptions"))
     if not settings or is_unusual or "references" in settings or not isinstance(out, str) or "$" in out:
         return Filled("/", _is_not_built)
     output = session.absolute(posixpath.join(folder, out))

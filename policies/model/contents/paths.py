@@ -3,12 +3,14 @@
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from policies.model.source import UNKNOWN
 
 LIBRARY = "lib/python3/site-packages"
 
 
+@lru_cache(maxsize=4096)
 def canonical(path: str) -> str:
     path = re.sub(r"/lib(?:64)?/python[^/]*", "/lib/python3", posixpath.normpath(path))
     path = re.sub(r"/virtualenvs/[^/*]+", "/virtualenvs/project-hash", path)

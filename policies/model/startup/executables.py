@@ -45,6 +45,8 @@ def first_program(attempt: Attempt) -> Iterator[Defect]:
         for defect in _started(attempt, startup.argv[0], is_direct=startup.is_direct):
             is_implied = startup.shell_form and len(startup.argv) - len(startup.arguments) in (0, 3)
             yield defect._replace(kind="no-shell") if is_implied and defect.kind == "no-program" else defect
+    elif startup.argv and startup.argv[0].text.endswith(".sh"):  # an entrypoint out of sight most likely runs it
+        yield from (defect._replace(is_sure=False) for defect in _started(attempt, startup.argv[0]))
     if startup.shell_form and startup.shell_form.script and startup.argv[0].text == "/bin/sh":
         yield from _bashisms(attempt, startup.shell_form.script.value, startup.shell_form.at, is_file=False)
 
@@ -158,7 +160,8 @@ def _read_by_shell(attempt: Attempt, word: Value) -> Iterator[Defect]:
 def _crlf(attempt: Attempt, entry: Entry, started: Location, is_sure: bool) -> Defect:
     found = attempt.model.files.checked_out(entry.source)
     converted = found and found.converted_at and found.converted_at.labelled("git checks it out with CRLF")
-    return Defect("crlf", entry.source, (converted, Location(entry.source), started), is_sure=is_sure)
+    places = (converted, Location(entry.source), started)
+    return Defect("crlf", entry.source, places, source=entry.source, is_sure=is_sure)
 
 
 def _bashisms(attempt: Attempt, text: str, at: Location, is_file: bool, stops: bool = False) -> Iterator[Defect]:
@@ -205,4 +208,4 @@ def _may_be_in_root_group(attempt: Attempt) -> bool:
 
 def _user_at(attempt: Attempt) -> Location | None:
     user = attempt.startup.process.user
-    return user and user.at.labelled(f"runs as {attempt.session.account.name}")
+    return user.at.labelled(f"runs as {attempt.session.account.name}") if user else None

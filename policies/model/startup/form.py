@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from policies.model.contents.programs import NODE_PROGRAMS, PYTHON_PROGRAMS, SERVERS, SHELLS
 from policies.model.contents.replay import as_tool
@@ -30,7 +30,7 @@ def form_defects(model: Model, startup: Startup) -> Iterator[Defect]:
         elif stage and launch is stage.entrypoint:
             yield from _swallowed(model, startup)
         elif len(argv) > 3:
-            yield from _after_entrypoint(startup, "shell-cmd")
+            yield from _after_entrypoint(model, startup, "shell-cmd")
     elif argv and startup.is_whole:
         yield from _first_word(model, startup)
     for command in startup.script.commands:
@@ -39,7 +39,7 @@ def form_defects(model: Model, startup: Startup) -> Iterator[Defect]:
                 _of_shell(startup, command) if command.program in SHELLS else _unexpanded(model, startup, command)
             )
     if startup.arguments and len(argv) > len(startup.arguments) and not startup.shell_form:
-        yield from _after_entrypoint(startup, "appended")
+        yield from _after_entrypoint(model, startup, "appended")
         yield from _not_passed_on(model, startup)
     yield from _detached(startup)
 
@@ -52,6 +52,16 @@ def _is_known(command: Command) -> bool:
 def _names_program(word: str) -> bool:
     name = re.sub(r"^python[\d.]*$", "python", word.rpartition("/")[2])
     return name in (*PYTHON_PROGRAMS, *SHELLS, "python", "node", "npm", "npx", "yarn")
+
+
+def _hands_on(model: Model, startup: Startup, command: Command) -> bool:
+    """An entrypoint in Python or JavaScript, which may run its arguments."""
+    scripts = [word for word in command.words[:3] if re.search(r"\.(py|[cm]?js)$", word.text)]
+    if not scripts or not startup.arguments or scripts[0] in startup.arguments:
+        return False
+    return bool(
+        re.search(rb"os\.(exec|system)|subprocess|child_process", _source(model, command, scripts[0]) or b"os.exec")
+    )
 
 
 def _first_word(model: Model, startup: Startup) -> Iterator[Defect]:
@@ -70,12 +80,11 @@ def _first_word(model: Model, startup: Startup) -> Iterator[Defect]:
 
 def _of_shell(startup: Startup, command: Command) -> Iterator[Defect]:
     """`sh -c` runs one word, and those after it are only its `$0`, `$1` and so on."""
-    flags = [word.text for word in command.words[1:] if re.fullmatch(r"[-+][-\w]*|pipefail|errexit", word.text)]
-    script, *rest = [word for word in command.words[1:] if word.text not in flags] or [None]
-    if not script or not script.known:
+    flags = list(takewhile(lambda word: re.fullmatch(r"[-+][-\w]*|pipefail|errexit", word), command.args))
+    if len(flags) == len(command.args) or not command.words[len(flags) + 1].known:
         return
-    rest = list(command.words[command.words.index(script) + 1 :])
-    if not any(re.fullmatch(r"-\w*[cs]\w*", word.text) for word in command.words[1 : -len(rest) or None]):
+    script, *rest = command.words[len(flags) + 1 :]
+    if not any(re.fullmatch(r"-\w*[cs]\w*", flag) for flag in flags):
         if re.match(r"[\w./-]+\s+\S", script.text):
             yield Defect("one-word", script.text.split()[0], (script.at,))
     elif rest and not re.search(r"\$\{?[\d@*#]|\bfor \w+\s*;|getopts|^\.|\bsource\b", script.text):
@@ -93,7 +102,7 @@ def _unexpanded(model: Model, startup: Startup, command: Command) -> Iterator[De
     is_script = re.search(r"\.sh$|entrypoint|wait|^(find|xargs|su|ssh|watch|expr)$", command.program)
     is_known = _is_known(command) or bool(is_compiled and not is_script)
     is_followed = any(command.at in other.via for other in startup.script.commands)
-    if is_script or (is_followed and not is_known):
+    if is_script or (is_followed and not is_known) or _hands_on(model, startup, command):
         return
     is_sure = startup.is_whole and is_known
     for before, word in pairwise(command.words):
@@ -129,7 +138,9 @@ def _is_meant(model: Model, startup: Startup, word: Value, name: str) -> bool:
         if run.kind in ("job", "script")
     )
     value = process.env.values.get(name)
-    return not is_filled and value is not None and not re.search(rf"\$\{{?{name}\b", value.text)
+    if value is None:  # `${NAME}` is the usual placeholder, and `$NAME` may well come from `envFrom`
+        return not is_filled and bool(process.dockerfile) and process.env.open and f"${name}" in word.text
+    return not is_filled and not re.search(rf"\$\{{?{name}\b", value.text)
 
 
 def _swallowed(model: Model, startup: Startup) -> Iterator[Defect]:
@@ -153,9 +164,11 @@ def _only_prepares(model: Model, command: Command) -> bool:
     return is_brief or role_of(command, model.spec) == "migrate" or (command.program == "sleep" and command.conditional)
 
 
-def _source(model: Model, command: Command) -> bytes:
-    path = command.place.find(command.words[0].text, model.files)
-    named = [path] if path else model.files.named(command.program)[:1]
+def _source(model: Model, command: Command, word: Value | None = None) -> bytes:
+    """Of the repository's file that a word of the command names, by default its first."""
+    written = (word or command.words[0]).text
+    path = command.place.find(written, model.files)
+    named = [path] if path else model.files.named(written.rpartition("/")[2])[:1]
     return b"".join(found.data for found in map(model.files.checked_out, named) if found)
 
 
@@ -172,10 +185,10 @@ def _not_passed_on(model: Model, startup: Startup) -> Iterator[Defect]:
             yield Defect("not-passed-on", commands[0].program, places, is_sure=ends)
 
 
-def _after_entrypoint(startup: Startup, kind: str) -> Iterator[Defect]:
+def _after_entrypoint(model: Model, startup: Startup, kind: str) -> Iterator[Defect]:
     """A whole command that becomes the arguments of the ENTRYPOINT's program."""
     first, command = startup.arguments[0], next(iter(startup.script.commands), None)
-    if not command or first not in command.words[1:] or not _is_known(command):
+    if not command or first not in command.words[1:] or not _is_known(command) or _hands_on(model, startup, command):
         return
     places, program = (first.at, command.at.labelled("they are added to this")), as_tool(command)[0]
     given = command.words[1 : command.words.index(first)]

@@ -13,6 +13,7 @@ from policies.model.supply import Supplies, Supply
 
 _FETCHES = {"uvx", "uv tool run", "pipx run", "pdm run", "hatch run", "conda run", "micromamba run"}
 _IS_PACKAGE = rb"build-system|tool\.(poetry|uv\.(workspace|sources))|package = true"
+_IS_NO_PACKAGE = rb"(?m)^package(-mode)?\s*=\s*false(?![^\0]*tool\.uv\.(workspace|sources))"
 
 
 class SitePackages:
@@ -69,7 +70,8 @@ class SitePackages:
         if (call.tool in ("uv", "poetry", "pdm") and call.verb in ("sync", "install")) or "uv run" in command.wrappers:
             settings = files.checked_out(command.place.find("pyproject.toml", files) or "")
             is_left_out = call.given.has("--no-root", "--no-install-project", "--no-self")
-            return not is_left_out and (not settings or bool(re.search(_IS_PACKAGE, settings.data)))
+            text = settings.data if settings else b"build-system"
+            return not is_left_out and bool(re.search(_IS_PACKAGE, text)) and not re.search(_IS_NO_PACKAGE, text)
         named = (*call.operands, *call.given.values("-e", "--editable"))
         is_local = any(re.match(rf"[.{UNKNOWN}]|.*(/|\.whl|\*)", word) for word in named)
         return (call.tool == "pip" and is_local) or call.verb == "setup.py" or call.tool == "pipenv"

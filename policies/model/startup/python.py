@@ -40,8 +40,8 @@ class PythonStart:
             yield from self._alembic()
         elif program in ("streamlit", "fastapi", "supervisord", "uwsgi") and not self._option("--chdir"):
             pairs = pairwise(("", *self._words))
-            named = (word for before, word in pairs if before in ("", "run", "dev", "-c", "--ini", "--wsgi-file"))
-            yield from (one for name in named if re.search(r"\.(py|ini|conf)$", name) for one in self._file(name))
+            files = (word for before, word in pairs if before in ("", "run", "dev", "-c", "--ini", "--wsgi-file"))
+            yield from (one for name in files if re.search(r"\.(py|ini|conf)$", name) for one in self._file(name))
         elif program in ("celery", "flask"):
             named = self._option("-A", "--app") or self._attempt.session.setting(f"{program.upper()}_APP")
             if (module := named.partition(":")[0]).endswith(".py"):

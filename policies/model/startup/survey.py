@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from posixpath import basename
 
 from policies.model.base_image import base_accounts, base_image
 from policies.model.build_context import Context
@@ -22,7 +24,8 @@ from policies.model.startup.form import form_defects
 
 _ABSENT = ("no-executable", "no-file", "no-module", "not-built")
 _OF_PACKAGES = ("no-program", "no-executable", "no-package", "no-module", "closed", "interpreter")
-_BUILDS = r"(go|npm|yarn|pnpm|cargo|nest|vite|docker) .*\b(build|cp)\b|(tsc|mvnw?|gradlew?|goreleaser|make|bazel)\b"
+_MENDERS = {"mode": ("chmod",), "crlf": ("dos2unix", "sed")}
+_BUILDS = r"(go|npm|yarn|pnpm|cargo|nest|vite) .*\bbuild\b|docker cp |(tsc|mvnw?|gradlew?|goreleaser|make|bazel)\b"
 _FOR_DEVELOPMENT = r"(?i)(?:^|[/._-])(?:dev|development|devcontainer|debug|local|test)(?:$|[/._-])"
 _NOWHERE = Location("")
 
@@ -83,6 +86,8 @@ def _in_image(model: Model, startup: Startup, dockerfile: Dockerfile) -> Iterato
     for command, defect in _played(model, startup, dockerfile):
         if defect.kind in _ABSENT and _may_be_supplied(model, startup, dockerfile, defect):
             continue
+        if defect.kind in _MENDERS and defect.source and _is_mended_first(model, defect):
+            continue
         mask = startup.mask_of(command) if command.words[0] not in startup.argv else None
         if not mask or mask.kind == "no-errexit":
             is_built_here = any(build.rank == PIPELINE for build in dockerfile.builds)
@@ -134,10 +139,9 @@ def _may_be_supplied(model: Model, startup: Startup, dockerfile: Dockerfile, def
         return True
     is_source = defect.kind == "no-module" or defect.name.endswith((".py", ".sh", ".ini", ".json"))
     builds_itself = any(_builds(command) for command in dockerfile.commands)
-    if not (is_source or builds_itself or defect.is_ignored or defect.instead):
-        outside = (command for run in model.runs() if run.kind in ("job", "script") for command in run.commands)
-        if any(_builds(command) for command in outside if command.program != "docker" or "cp" in command.args):
-            return True
+    may_be_built = not (is_source or builds_itself or defect.is_ignored or defect.instead)
+    if may_be_built and any(map(_builds, _outside(model))):
+        return True
     if defect.kind == "not-built" and builds_itself:
         return True
     if any(build.context is not None for build in dockerfile.builds) or not dockerfile.path:
@@ -152,6 +156,22 @@ def _may_be_supplied(model: Model, startup: Startup, dockerfile: Dockerfile, def
             _has_sources(model, other, copy) for stage in other.used for copy in stage.steps if isinstance(copy, Copy)
         )
     )
+
+
+def _is_mended_first(model: Model, defect: Defect) -> bool:
+    """By a job or a Makefile, in the checkout that is then built."""
+    commands = (one for one in _outside(model) if one.program in _MENDERS[defect.kind])
+    names = (defect.source, *parents(defect.source)[:-1])
+    return any(
+        word == UNKNOWN or (word == "." and "-R" in command.args) or fnmatchcase(basename(name), basename(word))
+        for command in commands
+        for word in command.args
+        for name in names
+    )
+
+
+def _outside(model: Model) -> Iterator[Command]:
+    return (command for run in model.runs() if run.kind in ("job", "script") for command in run.commands)
 
 
 def _has_sources(model: Model, dockerfile: Dockerfile, copy: Copy) -> bool:

@@ -26,6 +26,8 @@ CASES = [
     ("as one word", IMAGE, "startupProbe: {exec: {command: [cat«¦,» /tmp/up]}}"),
     ("no program `/bin/sh`", BARE, "command: [«/bin/sh, -c, ¦»/server]"),
     ("?no program `/bin/sh`", BARE, "image: someone/curl, command: [«/bin/sh, -c, ¦»/server]"),
+    ("expands `$PORT`", IMAGE, "envFrom: [secretRef: {name: a}], command: [flask, run, -p, '«$PORT¦$(PORT)»']"),
+    ("replaces the whole of `CMD`", 'NODE | «CMD¦ENTRYPOINT» ["node", "-i"]', "args: [--port, '80']"),
     ("`/app/server`", BARE, "command: [«/app¦»/server]"),
     ("?`preStop` hook will fail", BARE, "lifecycle: {preStop: {«exec: {command: [sleep, '5']}¦sleep: {seconds: 5}»}}"),
     ("be killed", IMAGE, "lifecycle: {postStart: {exec: {command: [«¦/srv»/run.sh]}}}"),

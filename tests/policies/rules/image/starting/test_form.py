@@ -52,6 +52,7 @@ def test_the_form_defeats_the_words(case):
         ('PYTHON | ALL | CMD ["sh", "-c", "python \\"$0\\"", "hello.py"]',),
         ('PYTHON | ALL | CMD ["python", "hello.py", "$DIR"]', {"hello.py": "from os.path import expandvars\n"}),
         ('FROM eclipse-temurin:21 | CMD ["java", "-Dserver.port=${PORT}", "Main"]',),
+        ('PYTHON | ALL | ENTRYPOINT ["python", "a.py"] | CMD ls $HOME', {"a.py": "import subprocess\n"}),
         ('DEBIAN | CMD ["find", ".", "-exec", "ls", "{}", ";"]',),
         ('FROM example.com/base | CMD ["--verbose", "$X"]',),
         ('FROM nginx:1.27 | CMD ["-g", "daemon off;"]',),

@@ -88,6 +88,7 @@ UNRUNNABLE = [
     ("not executable", "ALPINE | ALL | CMD «./¦sh »start.sh", PLAIN),
     ("not executable", f"ALPINE | ALL | «¦RUN chmod -R 755 .» | ALPINE | COPY --from=0 /srv . | {GO}", PLAIN),
     ("not executable", 'ALPINE | ALL | ENTRYPOINT ["./run.sh"] | CMD [«¦"sh", »"./start.sh"]', PLAIN),
+    ("?not executable", f"FROM example.com/base | COPY «¦--chmod=755 »start.sh . | {GO}", PLAIN),
     ("for user `app`", f"DEBIAN | RUN useradd app | ALL | RUN chmod «750¦755» start.sh | USER app | {GO}", PLAIN),
     ("for user `7`", f"ALPINE | COPY «¦--chown=7 ». . | RUN chmod u+x start.sh | USER 7 | {GO}", PLAIN),
     ("may not enter `/root`", 'FROM alpine:3.20 | WORKDIR «/root¦/srv» | ALL | USER 7 | CMD ["./run.sh"]'),
@@ -127,6 +128,7 @@ def test_the_program_cannot_be_run(case):
     [
         ('FROM example.com/base | COPY hello.py . | CMD ["/start.sh"]',),
         ('FROM scratch | COPY a.wasm / | ENTRYPOINT ["a.wasm"]', {"a.wasm": ""}),
+        (f"ALPINE | ALL | {GO}", {**PLAIN, "Makefile": "image:\n\tchmod +x *.sh\n\tdocker build .\n"}),
         ('ALPINE | ALL | RUN ./generate | CMD ["./made.sh"]',),
         (f"ALPINE | ALL | RUN find . -name '*.sh' -exec chmod +x {{}} + | {GO}", PLAIN),
         (f"ALPINE | ALL | RUN for f in *.sh; do chmod +x $f; done | {GO}", PLAIN),

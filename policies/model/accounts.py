@@ -22,6 +22,12 @@ def account_arguments(command: Command) -> Arguments:
     return Arguments(command.args, _VALUED.get(command.program, ""))
 
 
+def makes_only_group(command: Command) -> bool:
+    given = account_arguments(command)
+    is_debians = command.program == "adduser" and given.has("--group") and not given.has("--system")
+    return is_debians or command.program in ("groupadd", "addgroup")
+
+
 def makes_own_group(command: Command) -> bool:
     """Whether a new user gets a group of the same name."""
     given = account_arguments(command)
@@ -67,7 +73,7 @@ class Accounts(NamedTuple):
             edits = program in _EDITORS or {"/etc/passwd", "/etc/group"} & files
             return self._replace(complete=False) if edits else self
         given = account_arguments(command)
-        if program in ("groupadd", "addgroup"):  # with two names it only joins a group
+        if makes_only_group(command):  # with two names it only joins a group
             made = [(name, given.value("-g", "--gid")) for name in given.operands if len(given.operands) == 1]
             return self._replace(groups=(*self.groups, *made))
         if not given.operands or (program == "adduser" and self._lists(given.operands[0])):

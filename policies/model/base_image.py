@@ -92,7 +92,7 @@ _UNVARIED = {
 @cache
 def base_image(reference: str) -> BaseImage | None:
     name = ImageName.parse(reference)
-    if "windows" in name.tag or "nanoserver" in name.tag:
+    if re.search("windows|nanoserver|onbuild", name.tag):
         return None
     if name.repository == "ghcr.io/astral-sh/uv":
         return _uv(name.tag)

@@ -49,6 +49,8 @@ class Manifest(NamedTuple):
     hooks: tuple[Value, ...] = ()  # the scripts that run after an install
     backend: str = ""  # the module that builds a Python project; empty for one that is not a package
     has_workspaces: bool = False
+    name: str = ""  # of a Go module, unless it replaces others
+    scripts: frozenset[str] | None = None
     unlocked: tuple[Value, ...] = ()  # the packages of a package.json that the lock beside it lacks
     modules: tuple[str, ...] = ()  # where Poetry looks for the source of a project that lists none
 

@@ -41,7 +41,9 @@ def read_manifest(reading: Reading, path: str) -> Manifest:
             lock = posixpath.join(posixpath.dirname(path), "package-lock.json")
             return _node_project(text, reading.peek(lock) if reading.index.is_file(lock) else None)
         if path.endswith("go.mod"):
-            return Manifest(packages=frozenset(re.findall(r"(?m)^(?:require)?\s+(\S+) v\d\S*$", text.value)))
+            name = re.search(r"(?m)^module\s+(\S+)", text.value) if "=>" not in text.value else None
+            required = re.findall(r"(?m)^(?:require)?[ \t]+(\S+) v\d", text.value)
+            return Manifest(packages=frozenset(required), name=name[1] if name else "")
         return _python_project(text) if path.endswith(".toml") else _requirements(text)
     except (ValueError, AttributeError, TypeError):
         return Manifest()
@@ -68,6 +70,7 @@ def _node_project(text: Text, lock: Text | None) -> Manifest:
         packages=frozenset((*kept, *project.get("devDependencies", {}))),
         for_development=development,
         hooks=tuple(hooks),
+        scripts=frozenset(scripts),
         unlocked=tuple(
             _located(text, name, 'ependencies"') for name in needed if locked and f"node_modules/{name}" not in locked
         ),

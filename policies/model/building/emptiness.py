@@ -68,7 +68,9 @@ def _of_command(command: Command, mark: str, name: str) -> Harm | None:
     operands = [word for word in args if word != mark and not word.startswith("-")]
     pairs = (*pairwise(args), *(word.partition("=")[::2] for word in args))
     lacks_value = any(value == mark and flag in _TAKES_A_VALUE.split() for flag, value in pairs)
-    if tool in _ACCOUNTS:
+    if tool == "npm":
+        is_fatal = args[0] == "run" and mark in "".join(args[1:2])
+    elif tool in _ACCOUNTS:
         is_fatal = lacks_value or args[-1] == mark
     elif tool in _INSTALLERS:
         is_fatal = lacks_value or any(

@@ -45,7 +45,8 @@ def _may_add(step: Copy | Command, name: str) -> bool:
         )
         return is_whole or UNKNOWN in step.destination or bool(landed & {"/etc", "/etc/passwd", "/etc/group"})
     if step.program in ("apt", "apt-get", "apk", "dnf", "microdnf", "yum"):
-        return any(name.strip("_") in word or word.startswith(UNKNOWN) or "/" in word for word in step.args)
+        own = re.sub(r"(?i)^debian-|^_", "", name)  # packages name their accounts after themselves
+        return any(own in word or word.startswith(UNKNOWN) or "/" in word for word in step.args)
     is_module = step.program.startswith("python") and ("-m" in step.args or "manage.py" in step.args)
     is_unread = re.fullmatch(_MAY_ADD_ANY, step.program) and not is_module and not step.piped_from
     is_edit = Accounts(complete=True).after(step) == Accounts(complete=False)

@@ -10,7 +10,7 @@ from policies.model.building.acts import Act, history_of
 from policies.model.contents.replay import as_tool
 from policies.model.image import Copy, Dockerfile, Manifest
 from policies.model.shell import Command
-from policies.model.source import UNKNOWN
+from policies.model.source import UNKNOWN, Location
 
 _VALUED = (
     "-r --requirement -c --constraint -e --editable -i --index-url --extra-index-url -f --find-links -t --target "
@@ -59,6 +59,12 @@ def says(act: Act, path: str, pattern: bytes) -> bool:
     return bool(found and re.search(pattern, found.data))
 
 
+def has_marker(act: Act, at: Location) -> bool:
+    """Whether a Python requirement may be only for another system, or another version."""
+    found = act.session.files.checked_out(at.path)
+    return not found or bool(re.search(rb"[;{]|= *\[$", b"".join(found.data.splitlines()[at.line - 1 : at.line])))
+
+
 def requirement_lists(act: Act) -> list[str]:
     """The paths in the image of the lists that pip is given, and of those that they include."""
     call = call_of(act.command)
@@ -95,9 +101,7 @@ def last_node_install(dockerfile: Dockerfile, history: Sequence[Copy | Command])
     for step in reversed(history):
         if isinstance(step, Command):
             call = call_of(step)
-            if call.tool in ("npm", "yarn", "pnpm", "bun") and (
-                call.installs_node_project or call.verb in ("focus", "workspaces", "fetch") or call.tool == "bun"
-            ):
+            if call.installs_node_project or call.tool == "bun" or call.verb in ("workspaces", "fetch"):
                 return step
         elif any("node_modules" in source or (step.origin and "." not in source) for source in step.sources):
             origin = dockerfile.stages[step.stage] if step.stage is not None else None

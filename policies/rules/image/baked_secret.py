@@ -26,8 +26,10 @@ def check(model: Model) -> Iterator[Finding]:
         builds = [
             one for one in dockerfile.builds if one.rank == PIPELINE and one.target in ("", dockerfile.final.name)
         ]
-        for name in filter(_is_secret, dockerfile.final.arguments):
+        for name in (name for name in dockerfile.final.arguments if _is_secret(name) or _holds_login(name, builds)):
             yield from _argument(dockerfile, name, builds, [step for step in steps if isinstance(step, Execution)])
+        for copy in (step for step in steps if isinstance(step, Copy) and step.stage is not None):
+            yield from _carried(model, dockerfile, copy, builds)
         written = dict(pair for build in builds for step in steps_until(model, build) for pair in _written(step))
         for copy in copies:
             yield from _copied(model, dockerfile, copy, written)
@@ -35,6 +37,29 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _is_secret(name: str) -> bool:
     return bool(secret_kind(name)) and not re.fullmatch(_PUBLIC, name)
+
+
+def _holds_login(name: str, builds: list[Build]) -> bool:
+    values = [build.arguments[name].text for build in builds if name in build.arguments]
+    is_database = re.fullmatch(r"(DATABASE|DB|POSTGRES|PG|MONGO(DB)?|REDIS)_(URL|URI|DSN)", name)
+    return any(re.search(rf"://[^/]*{UNKNOWN}@", text) or (is_database and text == UNKNOWN) for text in values)
+
+
+def _carried(model: Model, dockerfile: Dockerfile, copy: Copy, builds: list[Build]) -> Iterator[Finding]:
+    """A file to which another stage writes a secret, and that comes along with its folder."""
+    origin = dockerfile.stages[copy.stage or 0]
+    names = [name for name in origin.arguments if _is_secret(name)]
+    for run in (step for step in origin.steps if names and isinstance(step, Execution)):
+        name = next((name for name in names if run.script and re.search(rf"\$\{{?{name}\b", run.script.value)), None)
+        for command, file in (
+            (one, file) for one in run.commands if name and UNKNOWN in "".join(one.args) for file in one.writes
+        ):
+            path = command.place.absolute(file.text) or ""
+            is_kept = image_files(dockerfile, model.files).at_end(origin).find(path).is_present
+            if is_kept and any(is_inside(path, source.rstrip("/")) for source in copy.sources):
+                how = f"`{name}` in `{path}`, which is copied from the stage that wrote it"
+                is_given = any(name in build.arguments for build in builds)
+                yield _finding(dockerfile, how, is_given, copy.at, file.at.labelled("written here"))
 
 
 def _finding(dockerfile: Dockerfile, how: str, is_sure: bool, *places: Location) -> Finding:

@@ -50,7 +50,7 @@ def _empty(dockerfile: Dockerfile, unbound: Unbound, marked: str) -> Finding | N
     harm = max(filter(None, weighed), key=lambda harm: harm.is_fatal, default=None)
     # The base image may set a variable of this name.
     may_be_set = not (base and base.is_exact) and not (harm and harm.is_in_from)
-    if not harm or (may_be_set and name.endswith("VERSION")):
+    if not harm or (may_be_set and re.search("(VERSION|RELEASE|HOME|DIR)$", name)):
         return None
     is_sure = harm.is_fatal and (not may_be_set or bool(base))
     if unbound.why == "not-given" and not is_sure:
@@ -75,13 +75,16 @@ def _weighed(harm: Harm) -> Harm | None:
 def _misspelt(dockerfile: Dockerfile, reported: set[str]) -> Iterator[Finding]:
     declared = {one.text: one for one in dockerfile.arguments}
     for build in dockerfile.builds:
-        for name in sorted(build.arguments.keys() - declared.keys() - reported):
-            others = declared.keys() - build.arguments.keys()
-            near = nearest(name, others, 0.85) or next((one for one in others if _is_part(name, one)), None)
-            if near and near not in reported:
-                message = f"no `ARG` is called `{name}`, so the build drops this value and `{near}` keeps its default"
-                places = (build.arguments[name].at, declared[near].at.labelled("the argument"))
-                yield Finding(message, f"Did you mean `{near}`?", f"image {dockerfile.path}", places, "warning")
+        others = declared.keys() - build.arguments.keys() - reported
+        for written in sorted(build.arguments.keys() - declared.keys() - reported):
+            name = re.split(r"[:\s]", written)[0]  # `NAME: value` is all a name, and the value may be a secret
+            if near := nearest(name, others, 0.85) or next(
+                (one for one in sorted(others) if _is_part(name, one)), None
+            ):
+                cause = f"no `ARG` is called `{name}`" if name == written else f"no `=` follows `{name}`"
+                message = f"{cause}, so the build drops this value and `{near}` keeps its default"
+                places = (build.arguments[written].at, declared[near].at.labelled("the argument"))
+                yield Finding(message, f"Write `{near}=`.", f"image {dockerfile.path}", places, "warning")
 
 
 def _is_part(name: str, other: str) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 from policies.model.base_image import system_of
 from policies.model.base_system import MANAGERS, WATCHED
 from policies.model.building.acts import Act, built_stages
-from policies.model.building.packaging import call_of, manifest_at, requirement_lists
+from policies.model.building.packaging import call_of, has_marker, manifest_at, requirement_lists, says
 from policies.model.contents.programs import PYTHON_PROGRAMS
 from policies.model.contents.view import image_files
 from policies.model.image import Dockerfile, Execution, Stage
@@ -64,14 +64,50 @@ def _judge(model: Model, act: Act) -> Finding | None:
     # A script of package.json also finds the programs in node_modules.
     in_package = command.at.path.endswith("package.json") and name not in ("bash", "git", "curl", "make")
     if (name.rpartition("/")[2] in (*WATCHED, *PYTHON_PROGRAMS) or is_bare) and not in_package:
-        if session.program(name)[1].is_absent:
+        if session.program(name)[1].is_absent or _is_never_asked_for(model, act, name):
             return _absent(act, name)
         if found := _off_path(act, name):
             return found
+    if "/" in name and (found := _unrunnable(act, name)):
+        return found
     for program, package, fix in _needed(model, act):
-        if session.program(program)[1].is_absent:
+        if session.program(program)[1].is_absent or (program == "pg_config" and _lacks_libpq(act)):
             cause = f"`{command.program}` needs `{program}` for {package.text}, and the stage does not have it"
             return fails(act, cause, fix, package.at.labelled("this calls for it"), _base(act.stage))
+    return None
+
+
+def _is_never_asked_for(model: Model, act: Act, name: str) -> bool:
+    """pip may put any program on `PATH`, but no application's package depends on one of these."""
+    if name not in ("poetry", "pipenv") or not _is_never_named(act, name) or act.run.mounts:
+        return False
+    is_listed = any(name in one.name for found in model.packages for one in (*found.declared, *found.locked))
+    return not is_listed and not any(UNKNOWN in "".join(one.install.lists) for one in act.session.contents.pieces)
+
+
+def _is_never_named(act: Act, pattern: str) -> bool:
+    """Whether the stage is a stock image, and all that was added to it is seen and goes by other names."""
+    contents, said = act.session.contents, " ".join(word for one in act.earlier for word in one.args)
+    is_stock = contents.base and contents.base.has("tini") is False and not contents.opaque
+    return (
+        bool(is_stock) and not any(copy.origin for copy in act.copies) and not re.search(f"{pattern}|{UNKNOWN}", said)
+    )
+
+
+def _lacks_libpq(act: Act) -> bool:
+    return system_of(act.stage.base.text).has("git") is False and _is_never_named(act, "libpq-|postg|gdal")
+
+
+def _unrunnable(act: Act, name: str) -> Finding | None:
+    entry = act.session.program(name)[1]
+    if entry.kind != "file" or not entry.source:
+        return None
+    if entry.mode is not None and not entry.mode & 0o111:
+        fix = f"Add `--chmod=755` to its `COPY`, or run `git add --chmod=+x {entry.source}`."
+        return fails(act, f"`{entry.source}` is not executable", fix, Location(entry.source))
+    if not entry.is_edited and says(act, name, rb"\A#!.*bash") and act.session.program("bash")[1].is_absent:
+        cause = f"`{entry.source}` asks for `bash` in its first line, and the stage does not have it"
+        return fails(act, cause, "Install it first.", Location(entry.source), _base(act.stage))
     return None
 
 
@@ -109,7 +145,8 @@ def _off_path(act: Act, name: str) -> Finding | None:
 def _needed(model: Model, act: Act) -> Iterator[tuple[str, Value, str]]:
     """The programs that a tool runs in turn, each with what calls for it and a fix."""
     call, cgo = call_of(act.command), act.command.env.values.get("CGO_ENABLED")
-    if call[:2] == ("go", "build") and cgo and cgo.text == "1" and not act.session.setting("CC"):
+    may_do_without = act.session.setting("CC") or re.search(r"golang:1\.1?\d\b", act.stage.base.text)
+    if call[:2] == ("go", "build") and cgo and cgo.text == "1" and not may_do_without:
         yield "gcc", cgo._replace(text="cgo"), "Install a C compiler first, or set `CGO_ENABLED=0`."
     if call[:2] not in (("pip", "install"), ("pip", "wheel")):
         return
@@ -120,10 +157,11 @@ def _needed(model: Model, act: Act) -> Iterator[tuple[str, Value, str]]:
     sources = {entry.source for entry in map(act.session.tree.find, lists) if not entry.is_edited}
     listed = [Value(one.name, one.at) for found in model.packages for one in found.declared if one.at.path in sources]
     listed += (word._replace(text=re.split(r"[=<>~]", word.text)[0]) for word in act.command.words)
-    for package in listed:
-        if package.text in _COMPILED and not _may_have_wheels(act):
+    for package in (one for one in listed if one.text in _COMPILED):
+        if not _may_have_wheels(act) and not (package.at.path in sources and has_marker(act, package.at)):
             fix = f"Install a compiler and the library's headers first, or use `{_COMPILED[package.text]}`."
-            yield "gcc", package._replace(text=f"`{package.text}`, which has no wheel"), fix
+            for program in ("gcc", "pg_config") if package.text.startswith("psycopg") else ("gcc",):
+                yield program, package._replace(text=f"`{package.text}`, which has no wheel"), fix
 
 
 def _may_have_wheels(act: Act) -> bool:

@@ -76,6 +76,9 @@ class _Check:
             # A wildcard may match nothing, but the folder that it looks in must be there.
             parts = within_context(source.text).split("/")
             inner = "/".join(parts[: next((n for n, part in enumerate(parts) if has_wildcard(part)), None)])
+            if self._build and self._matches_only_elsewhere(source.text):
+                missing.append((source, source.text))
+                continue
             if UNKNOWN in source.text or re.match(r"\w+://|git@", source.text) or not inner:
                 continue
             path = join(self._context.folder, inner) or ""
@@ -87,6 +90,10 @@ class _Check:
                 missing.append((source, inner))
         if missing and (self._build or is_borne_out):
             yield self._missing(missing)
+
+    def _matches_only_elsewhere(self, source: str) -> bool:
+        is_needed = re.fullmatch(r"(\./)?(package\*?\.json|package\*|requirements\*(\.txt)?|go\.\*)", source)
+        return bool(is_needed and "*" in source and not self._context.matching(source) and self._folders_with(source))
 
     def _ignored(self, source: Value, path: str) -> Finding | None:
         context = self._context

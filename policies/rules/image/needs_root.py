@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from policies.model.arguments import Arguments
 from policies.model.building.acts import Act
-from policies.model.building.packaging import call_of
+from policies.model.building.packaging import call_of, says
 from policies.model.contents.paths import top
 from policies.model.contents.tree import Entry
 from policies.model.files import is_inside
@@ -17,6 +17,8 @@ _FOR_ROOT = (
     r"(apt|apt-get|apk|yum|dnf|microdnf) (.* )?(update|upgrade|install|add|del|remove|purge)\b.*|dpkg (-i|--install) .*"
     r"|(useradd|adduser|groupadd|addgroup|usermod|groupmod) (?!--help).*|chpasswd .*"
 )
+_OUTPUTS = {"next": ".next", "nest": "dist", "react-scripts": "build"}
+_EMITS_TO_DIST = rb'(?s)\A(?!.*\n\s*"noEmit").*(?<!// )"outDir": *"(\./)?dist'
 _MOST_FILES = 20  # of each copied folder, to find one that is root's
 
 
@@ -84,6 +86,12 @@ def _written(act: Act) -> Iterator[str]:
         yield from map(posixpath.dirname, paths[-1:])
     elif call.tool in ("go", "curl"):
         yield from (session.absolute(one.text) for one in command.options("-o") if one.text not in ("-", "/dev/null"))
+    elif call.tool == "corepack" and call.verb == "enable" and not call.given.has("--install-directory"):
+        yield "/usr/local/bin"
+    elif call.verb == "build" and call.tool in _OUTPUTS:
+        yield from (path for path in [session.absolute(_OUTPUTS[call.tool])] if session.tree.find(path).is_absent)
+    elif call.tool == "tsc" and not command.args and says(act, "tsconfig.json", _EMITS_TO_DIST):
+        yield from (path for path in [session.absolute("dist")] if session.tree.find(path).is_absent)
     for piece in session.contents.pieces:
         if piece.install.command is command and piece.install.kind != "system" and not piece.moved:
             is_new = session.tree.find(top(piece.path)).is_absent

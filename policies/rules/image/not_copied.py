@@ -5,9 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from policies.model.building.acts import Act
+from policies.model.building.go import go_imports
 from policies.model.building.packaging import Call, call_of, manifest_at, poetry_2_install, requirement_lists
 from policies.model.contents.view import image_files
-from policies.model.files import parents
+from policies.model.files import is_inside, parents
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule
@@ -125,8 +126,14 @@ def _of_go(act: Act, call: Call) -> Iterator[_Need]:
         yield _upward(act, ".", "go.mod", "go.work")
     if call.verb == "build" and re.fullmatch(r"\./[\w/-]+|[\w./-]+\.go", package):
         yield _Need([session.absolute(package)])
-    if call.verb == "build" and package == "." and manifest_at(act, "go.mod").packages:
-        yield _Need([session.absolute(name) for name in ("go.sum", "vendor", "go.work.sum")])
+    if call.verb == "build" and re.fullmatch(r"\.(/[\w/-]*)?", package):
+        module = manifest_at(act, "go.mod")
+        for imported in go_imports(act, module.name, package) if module.name else ():
+            sides = (imported.at.labelled("imported here"),)
+            if imported.text.startswith(module.name + "/"):
+                yield _Need([session.absolute(imported.text[len(module.name) + 1 :])], sides)
+            elif any(is_inside(imported.text, required) for required in module.packages):
+                yield _Need([session.absolute(name) for name in ("go.sum", "vendor", "go.work.sum")], sides)
 
 
 _DOCKERFILE = "FROM node:22-slim\nWORKDIR /app\nCOPY %s ./\nRUN npm ci\nCOPY . .\n"

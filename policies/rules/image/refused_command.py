@@ -1,11 +1,12 @@
 import re
 from collections.abc import Iterator
 
-from policies.model.accounts import account_arguments, makes_own_group
+from assertions.names import nearest
+from policies.model.accounts import account_arguments, makes_only_group, makes_own_group
 from policies.model.arguments import Arguments
 from policies.model.base_image import system_of
 from policies.model.building.acts import Act
-from policies.model.building.packaging import call_of, poetry_2_install, says
+from policies.model.building.packaging import call_of, manifest_at, poetry_2_install, says
 from policies.model.image import Copy
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN
@@ -14,7 +15,16 @@ from policies.rules.image._building import failing, fails, first_failures
 
 # The flags of `adduser` and `addgroup` that only the other family takes.
 _FOREIGN_FLAGS = {"alpine": ("--group", "--disabled-login", "--quiet", "-m", "-r"), "debian": ("-D", "-S", "-G", "-H")}
+# Debian's names that Alpine lacks, each with Alpine's, which Debian lacks.
+_ALPINE_NAMES = {
+    "build-essential": "build-base",
+    "python3-pip": "py3-pip",
+    "libssl-dev": "openssl-dev",
+    "zlib1g-dev": "zlib-dev",
+    "default-libmysqlclient-dev": "mariadb-dev",
+}
 _HAS_DEPENDENCIES = r"curl|git|gcc|g\+\+|build-essential|lib.*-dev|postgresql-client.*|python3.*|nginx|nodejs|ffmpeg"
+_ASKED_FOR_BY_NAME = r"curl|git|jq|build-essential|libpq-dev|postgresql-client|nginx|nodejs|ffmpeg|tini|gosu|netcat.*"
 _MAY_BE_THERE = r"ca-certificates|tzdata|netbase|openssl|bash|tar|gzip|passwd|adduser|lib(?!pq|.*-dev).*|.*[/*].*"
 _MAY_UPDATE = r"(ba)?sh|.*\.sh|make|.*apt.*repository|aptitude|mk-build-deps"
 # The releases whose Python is marked as managed by the system.
@@ -25,7 +35,8 @@ _MANAGED = (
 
 
 def check(model: Model) -> Iterator[Finding]:
-    return first_failures(model, lambda act: _source(act) or _apt(act) or _account(act) or _poetry(act) or _pip(act))
+    judges = (_source, _foreign_package, _apt, _account, _poetry, _pip, _npm)
+    return first_failures(model, lambda act: next(filter(None, (judge(act) for judge in judges)), None))
 
 
 def _is_configured(act: Act, pattern: str) -> bool:
@@ -53,6 +64,35 @@ def _source(act: Act) -> Finding | None:
     return failing(act.dockerfile, cause, "Write `.` in its place.", at, base.at.labelled("the base image"))
 
 
+def _foreign_package(act: Act) -> Finding | None:
+    program, family = act.command.program, system_of(act.stage.base.text).family
+    if (program, family) == ("apk", "alpine"):
+        instead = _ALPINE_NAMES
+    elif program in ("apt", "apt-get") and family in ("debian", "ubuntu"):
+        instead = {theirs: ours for ours, theirs in _ALPINE_NAMES.items()}
+    else:
+        return None
+    verb, *names = Arguments(act.command.args, "-t --virtual -o").operands or [""]
+    name = next((name for name in names if name in instead and verb in ("add", "install")), None)
+    return fails(act, f"`{name}` is not a package of {family.title()}", f"Use `{instead[name]}`.") if name else None
+
+
+def _npm(act: Act) -> Finding | None:
+    call = call_of(act.command)
+    if call[:2] != ("npm", "run") or not call.operands or any(word.startswith("-") for word in act.command.args):
+        return None
+    name, scripts = call.operands[0], manifest_at(act, "package.json").scripts
+    if (
+        scripts is None
+        or name in (*scripts, "env", "start")
+        or UNKNOWN in name
+        or _is_configured(act, "^pkg$|set-script")
+    ):
+        return None
+    near = nearest(name, scripts)
+    return fails(act, f"package.json has no script `{name}`", f"Did you mean `{near}`?" if near else "Add it.")
+
+
 def _apt(act: Act) -> Finding | None:
     command, base = act.command, act.session.contents.base
     given = Arguments(command.args, "-o -t")
@@ -62,6 +102,8 @@ def _apt(act: Act) -> Finding | None:
     installed = {word for one in act.earlier if one.program in ("apt", "apt-get") for word in one.args}
     names = (package.partition("=")[0] for package in given.operands[1:] if package not in installed)
     new = [name for name in names if not base.has(name) and not re.fullmatch(_MAY_BE_THERE, name)]
+    if "install" in installed:  # most packages may have come along with another
+        new = [name for name in new if re.fullmatch(_ASKED_FOR_BY_NAME, name)]
     if not base.has("apt-get") or base.has("tini") is None or not new or UNKNOWN in "".join(new):
         return None
     if not _may_have_lists(act) and not given.has("-U", "--update"):
@@ -107,7 +149,8 @@ def _account(act: Act) -> Finding | None:
 def _taken(act: Act, name: str, given: Arguments) -> Finding | None:
     program, groups = act.command.program, dict(act.accounts.groups)
     users = {one.name: one.uid for one in act.accounts.listed if one.name != "www-data"}  # Alpine has no such user
-    kind, ids, flags = ("group", groups, ("-g", "--gid")) if "group" in program else ("user", users, ("-u", "--uid"))
+    is_group = makes_only_group(act.command)
+    kind, ids, flags = ("group", groups, ("-g", "--gid")) if is_group else ("user", users, ("-u", "--uid"))
     number, side = given.value(*flags), act.stage.base.at.labelled("the base image")
     holder = next((other for other in ids if number.isdecimal() and ids[other] == number and other != name), None)
     if holder:
@@ -172,7 +215,8 @@ RULE = Rule(
     "A `RUN` gives a program what it refuses in that image",
     "apt with no package lists or no `-y`; an account whose name or id is taken, as 1000 is in `node`; "
     "Debian's flags for Alpine's `adduser`, or the reverse; `source` in dash; `--no-dev` or `export` in Poetry 2; "
-    "`uv pip install` with no environment; pip on a system's own Python.",
+    "`uv pip install` with no environment; pip on a system's own Python; a package under another system's name; "
+    "`npm run` of a script that is not there.",
     Example("Dockerfile", _DOCKERFILE % 1000, _DOCKERFILE % 1001),
     check,
 )

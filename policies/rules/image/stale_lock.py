@@ -1,9 +1,8 @@
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from policies.model.building.acts import Act
-from policies.model.building.packaging import call_of, manifest_at
+from policies.model.building.packaging import call_of, has_marker, manifest_at
 from policies.model.repository import Model
 from policies.model.source import Location, Value
 from policies.rule import Example, Finding, Rule
@@ -44,16 +43,9 @@ def _unlocked(model: Model, act: Act, lock: str) -> tuple[Value, ...]:
     project, locks = (act.session.tree.find(act.session.absolute(name)) for name in ("pyproject.toml", lock))
     for found in model.packages if not project.is_edited else ():
         if found.kind == "project" and (locked := {one.name for one in found.locked if one.at.path == locks.source}):
-            # A marker may rule a package out for every Python that the lock is for.
-            text = act.session.files.checked_out(project.source) if project.source else None
-            lines = text.data.splitlines() if text else []
             own = (one for one in found.declared if one.at.path == project.source and not one.dev)
-            return tuple(
-                Value(one.name, one.at)
-                for one in own
-                if one.name not in (*locked, found.name)
-                and not re.search(rb"[;{]", b"".join(lines[one.at.line - 1 : one.at.line]))
-            )
+            lacking = (one for one in own if one.name not in locked and one.name != found.name)
+            return tuple(Value(one.name, one.at) for one in lacking if not has_marker(act, one.at))
     return ()
 
 

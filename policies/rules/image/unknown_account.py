@@ -7,7 +7,6 @@ from policies.model.building.names import lacks
 from policies.model.image import Copy, Dockerfile, Stage
 from policies.model.repository import Model
 from policies.model.shell import Command
-from policies.model.source import Value
 from policies.rule import Example, Finding, Rule
 from policies.rules.image._building import failing, fails, first_failures
 
@@ -69,19 +68,11 @@ def _at_start(model: Model, dockerfile: Dockerfile) -> Finding | None:
 def _owners(dockerfile: Dockerfile) -> Iterator[Finding]:
     """BuildKit does not refuse these."""
     for stage in built_stages(dockerfile):
-        history = (
-            history_of(dockerfile, stage) if any(isinstance(one, Copy) and one.owner for one in stage.steps) else []
-        )
-        for position, copy in enumerate(history):
-            user = Value(copy.owner.partition(":")[0], copy.at) if isinstance(copy, Copy) else None
-            if (
-                isinstance(copy, Copy)
-                and user
-                and (found := _missing(user.text, copy.accounts, stage, history[:position]))
-            ):
-                message = (
-                    f"the stage has {found[0]} yet, so BuildKit gives these files to root, and other builders fail"
-                )
+        history = history_of(dockerfile, stage)
+        owned = ((position, one) for position, one in enumerate(history) if isinstance(one, Copy) and one.owner)
+        for position, copy in owned:
+            if found := _missing(copy.owner.partition(":")[0], copy.accounts, stage, history[:position]):
+                message = f"the stage has {found[0]} yet, so BuildKit gives these files to root"
                 yield Finding(message, found[1], f"image {dockerfile.path}", (copy.at,), "warning")
 
 

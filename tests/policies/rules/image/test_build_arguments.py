@@ -43,6 +43,7 @@ _TOKEN = ci("docker build --build-arg NPM_TOKEN=${{ secrets.NPM_TOKEN }} .")
             f'ARG X=1 | {GO} | {_AGAIN}COPY . . | RUN go build -ldflags "-X main.v=$X" ./cmd/server', "", {}, "warning"
         ),
         Twins(f"{SLIM} | ARG GIT_SHA=0", "`GIT_SHA`", ci("docker build --build-arg GIT[[ => _]]SHA=1 ."), "warning"),
+        Twins(f"{SLIM} | ARG SHA=0", "follows `SHA`,", ci("docker build --build-arg 'SHA[[: =>=]]1' ."), "warning"),
     ],
 )
 def test_empty_argument(twins):
@@ -65,6 +66,16 @@ def test_shows_the_use_and_the_declaration():
             f"{SLIM} | ARG NPM_TOKEN | RUN pip install -i https://$NPM_TOKEN@x a[[ =>  | {SLIM}]]", "history", _TOKEN
         ),
         Twins(f"{NODE} | ARG [[ => VITE_]]API_KEY | ENV K=$[[ => VITE_]]API_KEY", "`API_KEY`", severity="warning"),
+        Twins(
+            f"{NODE} | ARG NPM_TOKEN | RUN echo $NPM_TOKEN >.npmrc[[ =>; rm .npmrc]] | {NODE} | COPY --from=0 /app .",
+            "/app/.npmrc",
+            _TOKEN,
+        ),
+        Twins(
+            f"{SLIM} | ARG INDEX | ENV PIP_INDEX_URL=$INDEX",
+            "`INDEX`",
+            ci("docker build --build-arg INDEX=https://[[ci:${{ secrets.KEY }}@ => ]]example.com ."),
+        ),
         Twins(f"{SLIM} | COPY id_rsa /root/.ssh/[[ =>  | {SLIM}]]", "id_rsa", {".gitignore": "id_rsa"}),
         Twins(f"{NODE} | COPY .npmrc . | RUN rm .npmrc[[ =>  | {NODE}]]", "only hides it", {".gitignore": ".npmrc"}),
         Twins(f"{SLIM} | COPY [[.env => app]] .", "`.env`", {".gitignore": ".env"}, "warning"),
@@ -92,6 +103,7 @@ def test_baked_secret(twins):
         (f'ARG X=1 | {SLIM} | RUN if [ -n "$X" ]; then mkdir $X; fi', {}),
         (f"ARG VERSION=1 | {ALPINE} | RUN . /etc/os-release && mkdir $VERSION", {}),
         ("ARG PYTHON_VERSION=3.12 | FROM python:$PYTHON_VERSION | RUN mkdir $PYTHON_VERSION", {}),
+        (f"{ALPINE} | ENV JAVA_HOME=/a | FROM eclipse-temurin:21 | RUN $JAVA_HOME/bin/java -version", {}),
         (f"{GO} | COPY . . | RUN GOARCH=$TARGETARCH go build ./cmd/server", {}),
         (f"{SLIM} | ARG X | RUN useradd -u $X app", {}),
         (f"{SLIM} | ARG X | RUN useradd -u $X app", ci("docker build $ARGUMENTS .")),

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.policies.rules.image.twins import ALPINE, GO, NODE, SLIM, Twins, ci
@@ -35,6 +37,13 @@ _COPY_API = f"{SLIM} | COPY requirements-api.txt server.py ./"
         ),
         Twins(
             f"{SLIM} | COPY [[../app => server.py]] .", "outside", ci("docker build api") | _API, path="api/Dockerfile"
+        ),
+        Twins(
+            f"{NODE} | COPY package*.json ./",
+            "Build with `web`",
+            {"package.json": None, "package-lock.json": None, "web/package.json": "{}"}
+            | ci("docker build -f web/Dockerfile [[. => web]]"),
+            path="web/Dockerfile",
         ),
         Twins(_COPY_API, "`api/Dockerfile`", ci("docker build [[. => api]]") | _API, path="api/Dockerfile"),
     ],
@@ -84,9 +93,29 @@ def test_never_made(outline):
     Twins(outline, "to copy").check("image/never-made")
 
 
+@pytest.mark.parametrize(
+    ("script", "path", "settings"),
+    [
+        ("tsc -b && vite build", "[[build => dist]]", {}),
+        ("vite build", "build", {"vite.config.js": "export default {[[ => build: {outDir: 'build'}]]}"}),
+        ("react-scripts build", "[[dist => build]]", {}),
+        ("next build", ".next/standalone", {"next.config.js": "module.exports = {[[ => output: 'standalone']]}"}),
+    ],
+)
+def test_a_bundler_makes_its_own_folder(script, path, settings):
+    outline = f"{NODE} | COPY . . | RUN npm ci && npm run build | {ALPINE} | COPY --from=0 /app/{path} /site"
+    package = json.dumps({"scripts": {"build": script}})
+    Twins(outline, "does not make", {"package.json": package, **settings}).check("image/never-made")
+
+
 _POETRY = (
     '[tool.poetry]\nname = "app"\nreadme = "README.md"\n[build-system]\nbuild-backend = "poetry.core.masonry.api"\n'
 )
+_GO_BUILD = "COPY cmd cmd | RUN go build -o /api ./cmd/server"
+_GO_CODE = {
+    "cmd/server/main.go": 'package main\n\nimport (\n\t"fmt"\n\t"shop/db"\n)\n',
+    "db/db.go": 'package db\n\nimport _ "github.com/lib/pq"\n',
+}
 _UV = f"{SLIM} | COPY --from=ghcr.io/astral-sh/uv:0.5 /uv /bin/"
 
 
@@ -118,7 +147,8 @@ _UV = f"{SLIM} | COPY --from=ghcr.io/astral-sh/uv:0.5 /uv /bin/"
         ),
         Twins(f"{GO} | [[ => COPY go.mod go.sum ./ | ]]RUN go mod download | COPY . .", "go.mod"),
         Twins(f"{GO} | COPY . . | RUN go build -o /api ./cmd/[[api => server]]", "/src/cmd/api"),
-        Twins(f"{GO} | COPY go.mod [[ => go.sum]] cmd/server/main.go ./ | RUN go build -o /api .", "go.sum"),
+        Twins(f"{GO} | COPY go.mod [[ => go.sum]] ./ | COPY db db | {_GO_BUILD}", "go.sum", _GO_CODE),
+        Twins(f"{GO} | COPY go.* ./ | [[ => COPY db db | ]]{_GO_BUILD}", "/src/db", _GO_CODE),
         Twins(f"{SLIM} | COPY start.sh . | RUN chmod +x [[/ => ]]start.sh", "`/start.sh`"),
     ],
 )

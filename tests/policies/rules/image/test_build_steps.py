@@ -38,6 +38,11 @@ _CASES = {
         Twins(
             "FROM golang:1.23[[-alpine => ]] | WORKDIR /a | COPY . . | RUN CGO_ENABLED=1 go build ./cmd/server", "cgo"
         ),
+        Twins(f"{SLIM} | RUN {_APT} gcc [[ => libpq-dev]] && pip install psycopg2", "pg_config"),
+        Twins(f"{SLIM} | {_PIP} | RUN poetry --version", "`poetry`", {"requirements.txt": "[[flask => poetry]]\n"}),
+        Twins(f"{ALPINE} | COPY --chmod=[[644 => 755]] start.sh / | RUN /start.sh", "not executable"),
+        Twins(f"{ALPINE} | COPY start.sh / | RUN /start.sh", "`bash`", {"start.sh": "#!/bin/[[bash => sh]]\n"}),
+        Twins(f"{SLIM} | {_PIP}", "gcc", {"requirements.txt": "mysqlclient[[ => ; os_name == 'nt']]\n"}),
         Twins(f"{SLIM} | RUN [[wget -q a; => ]] echo done", "unnoticed", severity="warning"),
     ],
     "needs-root": [
@@ -56,6 +61,8 @@ _CASES = {
         Twins(
             f"{_APP} && python -m venv /e[[ =>  && chown -R app /e]] | USER app | RUN /e/bin/pip install a", "virtual"
         ),
+        Twins(f"{NODE} | COPY . . | RUN npm ci | [[USER node | => ]] RUN npm run build", "`tsc`"),
+        Twins(f"{NODE} | [[USER node | => ]] RUN corepack enable", "/usr/local/bin"),
     ],
     "unknown-account": [
         Twins(f"{_APP} | USER [[appuser => app]]", "Did you mean `app`"),
@@ -84,6 +91,8 @@ _CASES = {
         Twins(f"{SLIM} | COPY . . | RUN pip install poetry [[ => poetry-plugin-export]] && poetry export", "export"),
         Twins(f"{SLIM} | RUN pip install uv && uv pip install [[ => --system]] flask", "uv venv"),
         Twins("FROM alpine:[[3.20 => 3.18]] | RUN apk add py3-pip && pip install flask", "externally-managed"),
+        Twins(f"{ALPINE} | RUN apk add [[build-essential => build-base]]", "`build-base`"),
+        Twins(f"{NODE} | COPY . . | RUN npm ci && npm run [[biuld => build]]", "Did you mean `build`"),
     ],
     "stale-lock": [
         Twins(
@@ -146,11 +155,14 @@ def test_fails(rule, twins):
         f"{_APP} && chmod 777 /app | USER app | RUN touch /app/a && mkdir -p /app /tmp/a",
         f"{_APP} | USER app | RUN --mount=type=cache,target=/cache,uid=1000 touch /cache/a",
         f"{SLIM} | RUN {_APT} redis-server | USER redis",
+        f"{SLIM} | RUN {_APT} tor | USER debian-tor",
         f"{SLIM} | RUN echo 'app:x:1000:1000::/:' >> /etc/passwd | USER app",
         f"{_APP} | FROM scratch | COPY --from=0 /etc/passwd /etc/passwd | USER app",
         f"{NODE} | RUN userdel node && useradd -u 1000 app",
         f"{NODE} | RUN getent passwd 1000 || useradd -u 1000 app",
         f"{NODE} | RUN usermod -l app node && groupadd -o -g 1000 app | USER app",
+        f"{SLIM} | RUN adduser --group app && adduser --ingroup app app | USER app:app",
+        f"{SLIM} | RUN {_APT} gnupg && rm -rf /var/lib/apt/lists/* | RUN apt-get install -y gpgconf",
         f"{SLIM} | RUN apt-get update | RUN apt-get install -y curl",
         f"{SLIM} | RUN apt-get install -y ca-certificates",
         f'{SLIM} | SHELL ["/bin/bash", "-c"] | RUN python -m venv v && source v/bin/activate && pip install flask',

@@ -33,6 +33,10 @@ def _may_have_a_level(model: Model) -> bool:
     )
 
 
+def _has_mounts(model: Model) -> bool:
+    return any(one.deployed and "volumeMounts" in one.deployed.container for one in model.processes)
+
+
 def _compiles(model: Model) -> bool:
     return any(command.program in ("go", "cargo") for one in model.dockerfiles for command in one.commands)
 
@@ -88,6 +92,8 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "wiring/traffic-blocked": _standing("NetworkPolicy"),
     "wiring/container-command": lambda model: model.startups,
     "wiring/container-script": lambda model: model.faults,
+    **dict.fromkeys(("wiring/mount-hides-files", "wiring/unreadable-volume"), _has_mounts),
+    "image/missing-library": lambda model: any(one.dockerfile for one in model.packages),
     "wiring/unwritable-path": lambda model: model.writes,
     "image/": lambda model: model.dockerfiles,
     "image/foreign-packages": lambda model: any(len(one.stages) > 1 for one in model.dockerfiles),

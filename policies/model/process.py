@@ -1,6 +1,7 @@
 """What a container runs, and the variables that it receives."""
 
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from policies.model.image import Dockerfile, Launch
@@ -63,6 +64,11 @@ class Process(NamedTuple):
         assert self.dockerfile
         stage = self.dockerfile.final
         return (stage.cmd or stage.entrypoint or stage).at
+
+    def surely_runs(self, command: Command) -> bool:
+        """Not after a branch that may `exec` another program, as entrypoints do for a user who is not root."""
+        earlier = takewhile(lambda other: other is not command, self.script.commands)
+        return not (command.conditional or any(one.conditional and "exec" in one.wrappers for one in earlier))
 
     @property
     def subject(self) -> str:

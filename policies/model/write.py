@@ -1,10 +1,9 @@
 """A file that a container writes as it starts."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from policies.model.process import Process
-from policies.model.shell import Command, Mask
+from policies.model.shell import Command
 from policies.model.source import Location
 
 
@@ -18,4 +17,4 @@ class Write(NamedTuple):
     if_missing: bool = False  # nothing is written if it exists, as with `mkdir -p`
     is_roots: bool = False  # the base image keeps its folder to root
     is_sure: bool = True
-    mask: Callable[[], Mask | None] = lambda: None  # why the script would go on if this failed
+    is_of_script: bool = False  # the script may go on when it fails

@@ -12,7 +12,7 @@ from policies.model.image import Dockerfile, Launch
 from policies.model.image_name import ImageName
 from policies.model.process import Deployed, Process
 from policies.model.repository import Model
-from policies.model.shell import Command, Place, Script
+from policies.model.shell import Place, Script
 from policies.model.source import UNKNOWN, Env, Value
 
 # Public images that are given `args` alone, and the program that those go to.
@@ -60,19 +60,18 @@ def run_image(
     place: Place,
     entrypoint: Sequence[Value] = (),
     args: Sequence[Value] = (),
-    tried: Command | None = None,
 ) -> Script:
     """What starts in the image when `entrypoint` and `args` take the place of its own, by Docker's rules."""
     stage = dockerfile.final
     if entrypoint:
-        return read_command(reading, [*entrypoint, *args], env, place, tried)
+        return read_command(reading, [*entrypoint, *args], env, place)
     launch = stage.entrypoint if stage.entrypoint and _words(stage.entrypoint) else None if args else stage.cmd
     if launch and launch.script:
-        return read_script(reading, launch.script, env, place, tried=tried)
+        return read_script(reading, launch.script, env, place)
     words = [*_words(stage.entrypoint), *(args or _words(stage.cmd))]
     if words and not stage.entrypoint and (base := base_image(stage.base.text)) and not base.runs_command:
         words[:0] = (Value(word, stage.base.at) for word in base.entrypoint)
-    return read_command(reading, words, env, place, tried) if words else Script()
+    return read_command(reading, words, env, place) if words else Script()
 
 
 def _image_alone(reading: Reading, dockerfile: Dockerfile, links: Links) -> Process:

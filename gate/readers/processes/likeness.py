@@ -107,7 +107,9 @@ class Likeness:
             is_own = (
                 is_hole or _name(repository) in self._namesakes or not re.fullmatch(r"[a-z\d_-]+/[^/]+", repository)
             )
-            return Guess(dockerfile, is_main and is_own and bool(stage.cmd or stage.entrypoint))
+            return Guess(
+                dockerfile, is_main and is_own and bool(stage.cmd or stage.entrypoint or "nginx" in stage.base.text)
+            )
         # The others are only ever helpers in its pods.
         workloads = {use.workload for use in self._uses.get(repository, ())}
         if len(rivals) <= 4 and rivals & self._namesakes == {_name(repository)}:

@@ -102,6 +102,8 @@ def _unwrap_one(name: str, wrapper: _Wrapper, call: Call) -> Call | None:
     env = _inherited(name, flags, call.env)
     if wrapper.loads_env or "--env-file" in flags or (name == "uv run" and "UV_ENV_FILE" in env.values):
         env = env._replace(open=True)
+    for flag in flags.keys() & {"--no-cache", "--cache-dir"} if name == "uv run" else ():  # the same as its variables
+        env = env.plus({"UV_" + flag[2:].upper().replace("-", "_"): Value(flags[flag] or "1", call.words[0].at)})
     while name in ("env", "sudo", "cross-env") and len(words) > 1:
         if setting := re.fullmatch(r"(\w+)=(.*)", words[0].text, re.S):
             env = env.plus({setting[1]: Value(setting[2], words[0].at)})

@@ -11,18 +11,35 @@ def read_writes(reading: Reading, model: Model) -> Model:
     if not confined or not reading.codebase:
         return model
     from gate.readers.serving.launch import Launch
-    from gate.readers.writes.programs import of_command, of_public_image
+    from gate.readers.writes.programs import mentions_writes, of_command, of_public_image
 
     entries = {(id(one.process), one.command.at): one.entries for one in model.entrances}
     envs = {(id(one.process), one.command.at): one.env for one in model.starts}
     writes: list[Write] = []
+    mentioned: dict[object, bool] = {}
+    traced: dict[object, list[Write]] = {}
+
+    def of_code(launch: Launch, write: Write) -> list[Write]:
+        """Containers that start the same code in the same way share one reading."""
+        if (start := tuple(launch.entries)) not in mentioned:
+            mentioned[start] = mentions_writes(launch)
+        if not mentioned[start]:
+            return []
+        from gate.readers.writes.code import written_by_code
+
+        given = tuple((name, value.text) for name, value in launch.env.values.items())
+        if (key := (start, write.at, given, launch.env.open, not write.process.deployed)) not in traced:
+            traced[key] = list(written_by_code(launch, write))
+        return [one._replace(process=write.process, command=write.command) for one in traced[key]]
+
     for process in confined:
         with reading.guard(process.dockerfile.path if process.dockerfile else process.subject):
             writes += of_public_image(model, process)
             for command in process.script.commands:
                 key = id(process), command.at
                 env = envs.get(key, command.env)
-                writes += of_command(Launch(reading.codebase, model, process, command, env, entries.get(key, ())))
+                launch = Launch(reading.codebase, model, process, command, env, entries.get(key, ()))
+                writes += of_command(launch, of_code)
     return model._replace(writes=writes)
 
 

@@ -108,7 +108,7 @@ class _PathRun(Run):
         return next(iter(self._place.standing(path)), "")
 
 
-def of_code(launch: Launch, write: Write) -> Iterator[Write]:
+def written_by_code(launch: Launch, write: Write) -> Iterator[Write]:
     run = _PathRun(launch)
     run.start(launch.entries)
     unseen = " ".join(run.asked - launch.env.values.keys()) if launch.env.open else ""

@@ -2,18 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 
-from gate.readers.processes import run_image
 from gate.readers.serving.launch import Launch
-from gate.readers.shell import read_command
 from policies.model.arguments import Arguments
+from policies.model.base_image import base_image
 from policies.model.pod.image_user import base_name, is_nginx
 from policies.model.process import Process
 from policies.model.repository import Model
-from policies.model.shell import Mask
-from policies.model.source import Value
+from policies.model.source import UNKNOWN, Value
 from policies.model.write import Write
 from policies.patterns import lazy_pattern
 
@@ -24,6 +21,7 @@ _FLAGS = {
     "uwsgi": "--pidfile --logto",
     "hypercorn": "-p --pid --access-logfile --error-logfile",
 }
+_OF_SHELL = ("mkdir", "touch", "tee", "cp", "sed")
 _SETTINGS = ("pidfile", "accesslog", "errorlog")
 # Outside the volumes that these images declare.
 _OF_IMAGES = {
@@ -36,6 +34,7 @@ _MAY_WRITE = lazy_pattern(
     r"FileHandler|filename|[mM]kdir|makedirs|sqlite|write_(?:text|bytes)|FileSync|WriteStream|multer|tempfile"
     r"""|open\([^\n]*["'][wax]b?\+?["']|logger\.add\(|os\.(?:Create|WriteFile|OpenFile)|STATIC_ROOT"""
 )
+_OWN_SCHEDULER = r"(?i)beat_?schedule(r|_filename)|redbeat"
 _MOST_FILES = 300
 
 
@@ -52,18 +51,23 @@ def of_public_image(model: Model, process: Process) -> Iterator[Write]:
         yield Write(process, None, (folder,), container["image"].at, f"`{name}` {what}", is_sure=not is_configured)
 
 
-def of_command(launch: Launch) -> Iterator[Write]:
+def of_command(launch: Launch, of_code: Callable[[Launch, Write], list[Write]]) -> Iterator[Write]:
     command = launch.command
     write = Write(
         launch.process, command, (), command.at, f"`{launch.program}` writes", is_sure=not command.conditional
     )
-    if not command.conditional:
-        yield from _of_shell(launch, write._replace(mask=partial(_mask, launch)))
-    yield from _of_tools(launch, write._replace(is_sure=write.is_sure and not launch.has_unseen_settings))
-    if launch.entries and _mentions_writes(launch):
-        from gate.readers.writes.code import of_code
+    if (command.writes or command.program in _OF_SHELL) and launch.process.surely_runs(command):
+        yield from _of_shell(launch, write._replace(is_of_script=True))
+    yield from _of_tools(launch, write._replace(is_sure=write.is_sure and not _may_be_configured(launch.process)))
+    yield from of_code(launch, write) if launch.entries else ()
 
-        yield from of_code(launch, write)
+
+def _may_be_configured(process: Process) -> bool:
+    """By an image or a ConfigMap that is made elsewhere. A Secret seldom says where files go."""
+    if not process.dockerfile or not base_image(process.dockerfile.final.base.text):
+        return True
+    sources = process.deployed.container["envFrom"] if process.deployed else ()
+    return process.env.open and any("configMapRef" in source for source in sources)
 
 
 def _of_shell(launch: Launch, write: Write) -> Iterator[Write]:
@@ -87,54 +91,48 @@ def _of_shell(launch: Launch, write: Write) -> Iterator[Write]:
 
 
 def _of_tools(launch: Launch, write: Write) -> Iterator[Write]:
-    def setting(*names: str) -> str:
-        return "".join(value.text for value in launch.given(" ".join(names))[:1])
+    def setting(names: str) -> str:
+        return "".join(value.text for value in launch.given(names)[:1])
 
-    program, wrappers = launch.program, launch.command.wrappers
+    def keeping(path: str, what: str, advice: str) -> Write:
+        return write._replace(paths=(path,), what=what, advice=advice)
+
+    program, temporary = launch.program, setting("TMPDIR") or "/tmp"
     if program == "gunicorn":
         more = [Value(word, one.at) for one in launch.given("GUNICORN_CMD_ARGS") for word in one.text.split()]
         launch = launch.with_words([*more, *launch.words])
         yield from _of_gunicorn(launch, write)
-    for file in (one for flag in _FLAGS.get(program, "").split() for one in launch.given(flag)[-1:]):
-        yield from [write._replace(paths=(file.text,), at=file.at)] if file.text[:1] not in ("-", "") else ()
-    cache = setting("XDG_CACHE_HOME") or "~/.cache"
-    if (
-        "uv run" in wrappers
-        and not setting("UV_NO_CACHE")
-        and not _says(launch, r"\bno-cache(?!-dir)|cache-dir ?[=/ ]+[\"/]")
-    ):
+    files = (one for flag in _FLAGS.get(program, "").split() for one in launch.given(flag)[-1:])
+    yield from (write._replace(paths=(one.text,), at=one.at) for one in files if one.text[:1] not in ("-", ""))
+    if "uv run" in launch.command.wrappers and not _has_uv_settings(launch):
+        cache = setting("UV_CACHE_DIR") or (setting("XDG_CACHE_HOME") or "~/.cache") + "/uv"
         advice = "start the program from the virtual environment itself, without `uv run`"
-        yield write._replace(
-            paths=(setting("UV_CACHE_DIR") or cache + "/uv",), what="`uv run` keeps its cache in", advice=advice
-        )
+        yield keeping(temporary if setting("UV_NO_CACHE") else cache, "`uv run` keeps its cache in", advice)
+    if program == "yarn" and not launch.file(".yarnrc.yml") and launch.args[:1] not in (["-v"], ["--version"]):
+        yield keeping(temporary, "Yarn makes a folder for each script in", "start `node` itself")
     if program == "pm2-runtime":
-        folder, advice = setting("PM2_HOME") or "~/.pm2", "point `PM2_HOME` at one"
-        yield write._replace(paths=(folder,), what="PM2 keeps its state in", advice=advice)
-    if program == "celery" and {"beat", "-B", "--beat"} & set(launch.args) and not setting("-S", "--scheduler"):
-        file = setting("-s", "--schedule", "--schedule-filename")
-        is_set_in_code = any(re.search("(?i)beat_?schedule(r|_filename)|redbeat", text) for text in _texts(launch))
+        yield keeping(setting("PM2_HOME") or "~/.pm2", "PM2 keeps its state in", "point `PM2_HOME` at one")
+    if program == "celery" and {"beat", "-B", "--beat"} & set(launch.args) and not setting("-S --scheduler"):
+        file = setting("-s --schedule --schedule-filename")
+        is_set_in_code = any(re.search(_OWN_SCHEDULER, text) for text in (*_texts(launch), *launch.env.values))
         if file or (launch.entries and not is_set_in_code):
-            what, advice = "Celery's beat keeps its schedule in", "point `--schedule` at one"
-            yield write._replace(paths=(file or "celerybeat-schedule",), what=what, advice=advice)
+            yield keeping(file or "celerybeat-schedule", "Celery keeps its schedule in", "point `--schedule` at one")
 
 
 def _of_gunicorn(launch: Launch, write: Write) -> Iterator[Write]:
-    named = launch.given("-c --config")
-    name = named[-1].text.removeprefix("file:") if named else "gunicorn.conf.py"
-    config, folders = launch.file(name), launch.given("--worker-tmp-dir")
-    if {"--check-config", "--print-config", "--version"} & set(launch.args) or not all(
-        one.known or not one.splits for one in launch.words
-    ):
+    words = zip(("", *launch.args), launch.args, strict=False)
+    has_unknown_flags = any(word.startswith(UNKNOWN) and not before.startswith("-") for before, word in words)
+    if has_unknown_flags or {"--check-config", "--print-config", "--version"} & set(launch.args):
         return
-    if config:
+    named, folders = launch.given("-c --config"), launch.given("--worker-tmp-dir")
+    name = named[-1].text.removeprefix("file:") if named else "gunicorn.conf.py"
+    if name.startswith("python:"):
+        name = name.removeprefix("python:").replace(".", "/") + ".py"
+    if config := launch.file(name):
         folders = folders or launch.setting(config, "worker_tmp_dir")
-        files = (one for setting in _SETTINGS for one in launch.setting(config, setting))
-        yield from (
-            write._replace(paths=(one.text,), at=one.at)
-            for one in files
-            if one.text != "-" and not any(map(launch.given, _FLAGS["gunicorn"].split()))
-        )
-    elif not folders and (named or launch.may_have(name)):
+        files = () if launch.given(_FLAGS["gunicorn"]) else (launch.setting(config, setting) for setting in _SETTINGS)
+        yield from (write._replace(paths=(one.text,), at=one.at) for found in files for one in found if one.text != "-")
+    elif not folders and (named or (launch.process.dockerfile and launch.may_have(name))):
         return
     paths = (folders[-1].text,) if folders else temporary_folders(launch)
     what, advice = "gunicorn keeps its workers' heartbeats in", "pass `--worker-tmp-dir /dev/shm`"
@@ -144,16 +142,12 @@ def _of_gunicorn(launch: Launch, write: Write) -> Iterator[Write]:
 def temporary_folders(launch: Launch) -> tuple[str, ...]:
     """Those that Python's `tempfile` tries in turn."""
     given = (value.text for value in launch.given("TMPDIR TEMP TMP"))
-    return (*given, "/tmp", "/var/tmp", ".")
+    return (*given, "/tmp", "/var/tmp", *(["."] if launch.command.place.cwd else ()))
 
 
-def _says(launch: Launch, pattern: str) -> bool:
-    """On the command's own line, or in uv's settings."""
-    at, source = launch.command.at, launch.source(launch.command.at.path)
-    lines = [source.line(number) for number in range(max(at.line - 6, 1), at.line + 1)] if source else []
-    own = [line for line in lines if not re.search(r"\b(RUN|sync|install|add)\b", line.replace("no-sync", ""))]
-    settings = (launch.text(path) for name in ("uv.toml", "pyproject.toml") if (path := launch.file(name)))
-    return any(re.search(pattern, text.replace('", "', " ")) for text in (*own, *settings))
+def _has_uv_settings(launch: Launch) -> bool:
+    texts = (launch.text(path) for name in ("uv.toml", "pyproject.toml") if (path := launch.file(name)))
+    return any(re.search(r"(?m)^(no-cache|cache-dir)\b", text) for text in texts)
 
 
 def _texts(launch: Launch) -> Iterator[str]:
@@ -166,22 +160,5 @@ def _texts(launch: Launch) -> Iterator[str]:
         waiting += more
 
 
-def _mentions_writes(launch: Launch) -> bool:
+def mentions_writes(launch: Launch) -> bool:
     return any(map(_MAY_WRITE.search, _texts(launch)))
-
-
-def _mask(launch: Launch) -> Mask | None:
-    """Reads the container's command once more, with this one failing."""
-    process, command, reading = launch.process, launch.command, launch.code.reading
-    container = process.deployed.container if process.deployed else None
-    entrypoint, args = (
-        [word.as_value() for word in container[key]] if container else [] for key in ("command", "args")
-    )
-    known = len(reading.faults), len(reading.skipped)
-    if dockerfile := process.dockerfile:
-        again = run_image(reading, dockerfile, process.env, dockerfile.final.place, entrypoint, args, command)
-    else:
-        again = read_command(reading, [*entrypoint, *args], process.env, command.place, command)
-    del reading.faults[known[0] :], reading.skipped[known[1] :]
-    masks = (one.mask for one in again.commands if (one.at, one.via) == (command.at, command.via))
-    return next(masks, Mask("no-errexit", command.at))

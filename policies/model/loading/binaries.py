@@ -49,7 +49,7 @@ class Binary:
     def linkage(self) -> tuple[Literal["glibc", "musl", "none", ""], Location | None]:
         """The libc that it loads, and the import that brings that in. Empty if it loads none, or it is not known."""
         flags = " ".join((*self.build.args, *map(self._setting, ("GOFLAGS", "CGO_LDFLAGS", "RUSTFLAGS"))))
-        has_unknown_flags = re.search(rf"(^| |flags=|tags=){UNKNOWN}", re.sub(r"-[oX] \S+", "", flags))
+        has_unknown_flags = re.search(rf"(^| |flags=|tags=){UNKNOWN}", re.sub(r"-([oX]|gcflags)[ =]\S+", "", flags))
         if has_unknown_flags or re.search(r"\bstatic\b|musl", flags) or self._setting("CC") not in ("", "gcc"):
             return "", None
         libc = self.origin.system.libc

@@ -39,7 +39,9 @@ class _Start:
         self._dependencies = Dependencies(model, dockerfile)
         self._built = [command for one in dockerfile.used for command in one.commands]
         self._taken = [copy for copy in self._final.copies if copy.stage is not None or copy.image]
-        commands = process.script.commands or [Command((Value("python", stage.at),), process.env, stage.place)]
+        commands = list(process.script.commands)
+        if process.own_command and not (stage.cmd or any(one.program.startswith("python") for one in commands)):
+            commands.append(Command((Value("python", stage.at),), process.env, stage.place))  # what it will be given
         self._reaches = [Reach(Session(self._contents, model.files, one, stage.accounts, ""), []) for one in commands]
 
     def fault(self, piece: Piece, origin: Runtime) -> Move | None:
@@ -55,7 +57,8 @@ class _Start:
         if (asked := self._asked_of_uv(piece, origin)) and asked.text != move.version:
             found = move._replace(fault="fetched", version=asked.text, sides=(*sides, asked.at.labelled("asked for")))
             return found if move.version and self._starts_from(piece) else None
-        if self._brings(origin.python_folder.removesuffix("bin") + "lib/python3"):
+        parts = ("bin/python3", "lib/python3")
+        if all(self._brings(origin.python_folder.removesuffix("bin") + part) for part in parts):
             return None
         return self._of_another_python(piece, move, " ".join(one.session.setting("PYTHONPATH") for one in reaching))
 
@@ -66,6 +69,12 @@ class _Start:
             return move._replace(fault="interpreter")
         is_pointed_at = "-packages" in search_path or UNKNOWN in search_path or not piece.path.endswith("-packages")
         landed = " ".join(copy.destination + "/" for copy in self._taken)
+        named = re.findall(r"/python(3\.\d+)/", search_path if is_pointed_at else landed)
+        if named and move.version and move.version == final.python_version and move.version not in named:
+            is_found = is_pointed_at and (
+                "/python3." in landed or piece.path.startswith("/usr/") or self._starts_from(piece)
+            )
+            return None if is_found or is_mended else move._replace(fault="misnamed", version=named[0])
         if not is_pointed_at and final.python_folder == "/usr/bin" != origin.python_folder:
             is_lost = piece.path.startswith("/usr/local/lib/") and "dist-packages" not in landed and not is_mended
             return move._replace(fault="not-searched") if is_lost else None

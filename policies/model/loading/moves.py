@@ -19,6 +19,7 @@ _FOR_ANOTHER_PLATFORM = r"--(python-)?(platform|version)\b|--(libc|os|cpu)\b|(?i
 class Move(NamedTuple):
     fault: Literal[
         "folder",  # they are in the folder of another minor version
+        "misnamed",  # a path names another minor version than both stages have
         "not-searched",  # a distribution's Python does not look in `site-packages`
         "interpreter",  # their links and scripts name one that is not there
         "fetched",  # or one that uv downloaded
@@ -82,16 +83,30 @@ def moved_addon(model: Model, dockerfile: Dockerfile) -> Move | None:
             continue
         text, lock = text_in(model.files, path), text_in(model.files, path.replace("package.json", "package-lock.json"))
         listed = re.search(r'"dependencies"\s*:\s*\{[^}]*', text)
-        for found in re.compile(r'"([\w-]+)"\s*:\s*"[\^~=]?(\d{1,4})').finditer(text, *listed.span()) if listed else ():
+        for found in (
+            re.compile(r'"([\w@/-]+)"\s*:\s*"[\^~=]?(\d{1,4})').finditer(text, *listed.span()) if listed else ()
+        ):
             name, addon = found[1], ADDONS.get(found[1])
             # From a lock file that does not record `libc`, npm installs sharp's binaries for both.
             has_both = name == "sharp" and "sharp-linuxmusl" in lock and '"libc"' not in lock
+            has_both = has_both or (name == "@prisma/client" and _generates_for_final(model, dockerfile))
             if addon and int(found[2]) < addon.until and (is_foreign or addon.is_for_one_node) and not has_both:
                 at = Location(path, text.count("\n", 0, found.start()) + 1, label="compiled")
                 sides = (piece.moved, piece.install.command.at.labelled("installed here"), at)
                 move = Move("libc" if is_foreign else "abi", origin, final, sides, origin.node_version, name, "Node")
                 return move._replace(is_sure=not (is_foreign and final.has_package("gcompat|libc6-compat|musl")))
     return None
+
+
+def _generates_for_final(model: Model, dockerfile: Dockerfile) -> bool:
+    """Prisma's engine is picked when its client is generated, by the machine or by the schema."""
+    started = (
+        one for process in model.processes if process.dockerfile is dockerfile for one in process.script.commands
+    )
+    commands = (*Runtime(dockerfile, dockerfile.final).commands, *started)
+    schemas = [text_in(model.files, path) for path in model.files.under(dockerfile.context) if path.endswith(".prisma")]
+    is_told = not schemas or any(re.search("binaryTargets|engineType", text) for text in schemas)
+    return is_told or any("generate" in command.args for command in commands)
 
 
 def _differ(version: str, other: str) -> bool:

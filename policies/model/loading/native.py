@@ -35,9 +35,8 @@ class Addon(NamedTuple):
 
 ADDONS = {
     "bcrypt": Addon(until=6),
-    "sharp": Addon(),
-    "sqlite3": Addon(),
-    "canvas": Addon(),
+    "@prisma/client": Addon(until=7),
+    **dict.fromkeys(("sharp", "sqlite3", "canvas"), Addon()),
     "better-sqlite3": Addon(until=13, is_for_one_node=True),
     **dict.fromkeys(("isolated-vm", "node-rdkafka", "re2", "libxmljs2"), Addon(is_for_one_node=True)),
 }

@@ -116,7 +116,8 @@ class Runtime:
                 kept |= dict.fromkeys(names or [verb], command)
             elif not command.conditional and (verb == "del" or (sweeps and verb in ("purge", "remove"))):
                 for name in (member for named in names for member in groups.get(named, [named])):
-                    if UNKNOWN not in name and kept.pop(name, None):
+                    if UNKNOWN not in name and name in kept:
+                        del kept[name]
                         removed[name] = command
         return kept, removed
 

@@ -14,6 +14,7 @@ from policies.model.repository import Model
 from policies.model.source import UNKNOWN, Location
 from policies.model.topology import Topology
 
+CLAIMS = ("persistentVolumeClaim", "ephemeral", "claim")
 _ALWAYS_READ_ONLY = ("configMap", "secret", "downwardAPI", "projected", "image")
 _NOT_DEPLOYED = r"(?:^|[/._-])(?:dev|development|debug|local|test)(?:$|[/._-])"
 
@@ -82,7 +83,9 @@ class Confinement:
         volumes = {volume["name"].text: volume for volume in self.pod["volumes"]}
         return [
             Mounted(
-                UNKNOWN if self.is_unknown(path := one["mountPath"]) else real_path("/" + path.text.lstrip("/")),
+                UNKNOWN
+                if not (path := one["mountPath"]).text or self.is_unknown(path)
+                else real_path("/" + path.text.lstrip("/")),
                 one,
                 volumes.get(one["name"].text, self.pod["volumes"]["none"]),
             )
@@ -111,13 +114,13 @@ def real_path(path: str) -> str:
     return re.sub(r"^/var/run(?=/|$)", "/run", posixpath.normpath(path))
 
 
-def is_surely_its_image(model: Model, process: Process) -> bool:
+def is_surely_its_image(process: Process) -> bool:
     """False where a guessed link has nothing to bear it out, or where another stage may be the one that is built."""
     if not (dockerfile := process.dockerfile):
         return True
     if re.search(_NOT_DEPLOYED, dockerfile.final.name) and len(dockerfile.stages) > 1:
         return False
-    return not process.inferred or process.own_command or any(one.process is process for one in model.entrances)
+    return not process.inferred
 
 
 def sets_images_later(model: Model) -> bool:

@@ -12,7 +12,7 @@ from policies.model.source import Location
 # Public images beyond the base images. Most of these start as root and then change to a user of their own.
 _OF_ROOT = (
     "redis postgres mysql mariadb mongo rabbitmq httpd caddy traefik wordpress tomcat bash docker openjdk maven "
-    "amazoncorretto valkey/valkey postgis/postgis pgvector/pgvector amazon/aws-cli alpine/git alpine/k8s migrate/migrate"
+    "amazoncorretto valkey/valkey postgis/postgis pgvector/pgvector amazon/aws-cli alpine/git alpine/k8s"
 )
 _USERS = {
     **dict.fromkeys(_OF_ROOT.split(), ""),

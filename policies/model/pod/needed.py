@@ -1,11 +1,12 @@
 """The files of its image that a container needs in order to start."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from policies.model.contents.paths import top
 from policies.model.contents.view import image_files
+from policies.model.env_read import Entrance
 from policies.model.files import is_inside
 from policies.model.image import Copy, Dockerfile
 from policies.model.pod.confinement import Confinement
@@ -26,10 +27,10 @@ class Needed(NamedTuple):
     by: Location
 
 
-def needed_files(model: Model, pod: Confinement) -> Iterator[Needed]:
+def needed_files(model: Model, pod: Confinement, entrances: Sequence[Entrance]) -> Iterator[Needed]:
     process, dockerfile, commands = pod.process, pod.process.dockerfile, pod.process.script.commands
     if dockerfile:
-        yield from _of_commands(model, process, dockerfile)
+        yield from _of_commands(model, process, dockerfile, entrances)
     starts_nginx = (
         commands[-1].program == "nginx" and "-c" not in commands[-1].args if commands else not pod.container["args"]
     )
@@ -41,7 +42,9 @@ def needed_files(model: Model, pod: Confinement) -> Iterator[Needed]:
                 yield Needed(f"{_SITE}/index.html", step.at, at)
 
 
-def _of_commands(model: Model, process: Process, dockerfile: Dockerfile) -> Iterator[Needed]:
+def _of_commands(
+    model: Model, process: Process, dockerfile: Dockerfile, entrances: Sequence[Entrance]
+) -> Iterator[Needed]:
     """Its programs and scripts, then the modules that it imports, then its packages."""
     image, commands = image_files(dockerfile, model.files), process.script.commands
     for session in image.running([one for one in commands if not one.conditional], ""):
@@ -67,7 +70,7 @@ def _of_commands(model: Model, process: Process, dockerfile: Dockerfile) -> Iter
         and any(map(model.files.is_folder, one.install.lists))
         for one in pieces
     )
-    for entrance in (one for one in model.entrances if one.process is process and not one.command.conditional):
+    for entrance in (one for one in entrances if not one.command.conditional):
         for source in () if is_installed else _imported(model, [entry.path for entry in entrance.entries]):
             places = [path for path in entrance.command.place.standing(source) if image.at_end().find(path).is_present]
             if len(places) == 1:

@@ -6,57 +6,59 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from policies.model.accounts import Account, Accounts
+from policies.model.base_image import base_image
 from policies.model.contents.tree import UNSEEN, Entry, Tree
 from policies.model.contents.view import image_files
 from policies.model.files import is_inside
-from policies.model.pod.confinement import Confinement, confinements, is_surely_its_image, real_path
+from policies.model.pod.confinement import CLAIMS, Confinement, Mounted, confinements, is_surely_its_image, real_path
+from policies.model.pod.image_user import base_name
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN, Location
 from policies.model.write import Write
 
 # The runtime's own file systems, and the links to the log that nginx's image has.
 _ALWAYS_WRITABLE = r"/(dev|proc|sys|var/log/nginx)(/|$)"
+_HAND_OVER = ("chown", "chmod", "chgrp", "setfacl")
 
 
 class Refusal(NamedTuple):
     write: Write
     path: str
-    why: Literal["root", "mount", "user"]
+    why: Literal["root", "mount", "claim", "user"]
     at: Location | None  # the line that makes it read-only, or that picks the user
     confinement: Confinement | None
     is_sure: bool
     user: str = ""
-    folder: str = ""  # for a user: the path, or the folder above it, that it may not write to
     owned_at: Location | None = None
 
 
 def refusals(model: Model) -> Iterator[Refusal]:
     pods = {id(one.process): one for one in confinements(model)}
+    startups = {id(one.process): one for one in model.startups if not one.hook}
     for write in model.writes:
         confinement = pods.get(id(write.process))
-        if confinement or not write.process.deployed:
-            judge = _Judge(model, write, confinement)
-            found = list(map(judge.refusal, write.paths))
-            if (first := found[0]) and all(found):
-                mask = write.mask()
-                if not mask or mask.kind not in ("or", "condition"):
-                    yield first._replace(is_sure=first.is_sure and not mask)
+        if write.process.deployed and not confinement:
+            continue
+        found = list(map(_Judge(model, write, confinement).refusal, write.paths))
+        if (first := found[0]) and all(found):
+            mask = startups[id(write.process)].mask_of(write.command) if write.is_of_script and write.command else None
+            if not mask or mask.kind not in ("or", "condition"):
+                yield first._replace(is_sure=first.is_sure and not mask)
 
 
 class _Judge:
     def __init__(self, model: Model, write: Write, confinement: Confinement | None) -> None:
         self._write, self._pod, self._dockerfile = write, confinement, write.process.dockerfile
-        self._is_sure = write.is_sure and bool(confinement) and is_surely_its_image(model, write.process)
-        self._given = confinement.setting("runAsUser") if confinement else None
-        own = self._dockerfile.final.user if self._dockerfile else None
-        user = self._given.text if self._given else own.text if own else ""
+        # An image that is not known may declare a `VOLUME` anywhere.
+        is_known = not write.command or base_image(base_name(write.process)) or self._dockerfile
+        self._is_sure = bool(write.is_sure and confinement and is_known) and is_surely_its_image(write.process)
+        user = write.process.user.text if write.process.user else ""
         self._account: Account = Accounts().find(user)
         self._tree: Tree | None = None
         self._home = UNKNOWN
         if self._dockerfile:
             image, commands = image_files(self._dockerfile, model.files), write.process.script.commands
             self._tree, self._account = image.at_end(), self._dockerfile.final.accounts.find(user)
-            # The script's earlier commands count only where they may have succeeded, as root's do.
             for session in image.running(commands, user) if write.command else ():
                 if session.command is write.command:
                     self._tree, self._account, self._home = session.tree, session.account, session.home
@@ -70,9 +72,8 @@ class _Judge:
         if any(UNKNOWN in one.path or (write.if_missing and is_inside(one.path, path)) for one in mounts):
             return None
         refusal = Refusal(write, path, "root", None, pod, self._is_sure)
-        if mount := pod and pod.mount_over(path):
-            may_hold_it = write.if_missing and mount.kind not in ("configMap", "secret", "emptyDir")
-            return refusal._replace(why="mount", at=mount.at) if mount.is_read_only and not may_hold_it else None
+        if pod and (mount := pod.mount_over(path)):
+            return self._in_volume(refusal._replace(why="mount", at=mount.at), pod, mount)
         # containerd gives a `VOLUME` a folder of its own.
         if self._dockerfile and any(is_inside(path, one) or UNKNOWN in one for one in self._dockerfile.final.volumes):
             return None
@@ -84,27 +85,45 @@ class _Judge:
             return refusal._replace(at=pod.read_only_root.at)
         return self._for_user(refusal)
 
-    def _for_user(self, refusal: Refusal) -> Refusal | None:
-        account, path = self._account, refusal.path
+    def _in_volume(self, refusal: Refusal, pod: Confinement, mount: Mounted) -> Refusal | None:
+        if mount.is_read_only:
+            may_hold_it = self._write.if_missing and mount.kind not in ("configMap", "secret", "emptyDir")
+            return None if may_hold_it else refusal
+        # A new disk belongs to root, though some provisioners open it to everyone.
+        is_handed_over = pod.pod["securityContext"]["fsGroup"] or pod.pod["initContainers"] or self._write.is_roots
         if (
-            account.is_root
-            or UNKNOWN in account.name
-            or (self._pod and self._given and self._pod.is_unknown(self._given))
+            self._is_user
+            and mount.kind in CLAIMS
+            and not is_handed_over
+            and not (self._write.command and self._write.command.user)
         ):
-            return None
-        folder, entry = self._tree.nearest(path) if self._tree else (path, UNSEEN)
-        if self._write.is_roots:
+            return refusal._replace(why="claim", user=self._account.name, is_sure=False)
+        return None
+
+    @property
+    def _is_user(self) -> bool:
+        """It is known not to be root."""
+        return not self._account.is_root and bool(re.fullmatch(r"[a-z\d_][\w.-]*", self._account.name))
+
+    def _for_user(self, refusal: Refusal) -> Refusal | None:
+        write, path = self._write, refusal.path
+        entry = self._tree.nearest(path)[1] if self._tree else UNSEEN
+        if write.is_roots:
             spellings = (path, "/var" + path, posixpath.dirname(path), path + "/client_temp")
             may_write = any(one.at or one.mode_at for one in map(self._find, spellings))
         else:
-            may_write = self._by_id(entry).permits(account, 2) is not False
-        own = self._dockerfile.final.user if self._dockerfile else None
-        command = self._write.command
-        at = command.at if command and command.user else self._given.at if self._given else own.at if own else None
-        found = refusal._replace(
-            why="user", at=at, user=account.name, folder=folder, owned_at=entry.mode_at or entry.at
-        )
-        return None if may_write else found
+            may_write = self._by_id(entry).permits(self._account, 2) is not False
+        if may_write or not self._is_user or self._is_handed_over_unseen(path):
+            return None
+        picks = write.command if write.command and write.command.user else write.process.user
+        at = picks.at if picks else None
+        return refusal._replace(why="user", at=at, user=self._account.name, owned_at=entry.mode_at or entry.at)
+
+    def _is_handed_over_unseen(self, path: str) -> bool:
+        """The build changes the owner of a folder that it is not seen to make, so some tool has made it."""
+        commands = (one for one in self._dockerfile.commands if one.program in _HAND_OVER) if self._dockerfile else ()
+        named = (one.place.absolute(word) for one in commands for word in one.operands[2:])
+        return any(folder and is_inside(path, folder) and self._find(folder).is_absent for folder in named)
 
     def _by_id(self, entry: Entry) -> Entry:
         """`runAsUser` gives a number, and `chown` mostly a name. A system account's id is under 1000."""

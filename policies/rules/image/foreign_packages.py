@@ -15,6 +15,10 @@ _WORDS = {
         "packages are installed for {built} and copied into a stage with {runs}, which will not find them",
         _ALIKE,
     ),
+    "misnamed": (
+        "a path to the packages names {built}, but both stages have {runs}, which will not find them",
+        "Put the images' own version into the path.",
+    ),
     "not-searched": ("the packages are copied to `/usr/local`, where the Python of {final} will not look", _POINT),
     "interpreter": ("the copied packages need `{python}`, which {final} lacks, so the command will not start", _POINT),
     "fetched": (
@@ -46,7 +50,11 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _breaks_pin(model: Model, move: Move) -> bool:
     """Then `version/pin-drift` names the stage that is wrong."""
-    stages = (one for one in model.versions if one.value.at in (move.origin.at, move.final.at) and one.use != "tooling")
+    stages = (
+        one
+        for one in model.versions
+        if one.value.at[:2] in (move.origin.at[:2], move.final.at[:2]) and one.use != "tooling"
+    )
     pins = Pins(model)
     return move.fault in ("folder", "abi") and not all(
         pins.admit(one, one.line) for one in stages if one.use != "unsure"

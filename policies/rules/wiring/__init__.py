@@ -34,4 +34,5 @@ RULES = (
     "unwritable-path",
     "mount-hides-files",
     "needs-privilege",
+    "unreadable-volume",
 )

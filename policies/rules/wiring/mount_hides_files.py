@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from policies.model.contents.tree import UNSEEN, Entry
 from policies.model.contents.view import image_files
+from policies.model.env_read import Entrance
 from policies.model.files import is_inside
-from policies.model.pod.confinement import Confinement, Mounted, confinements, is_surely_its_image
+from policies.model.pod.confinement import CLAIMS, Confinement, Mounted, confinements, is_surely_its_image
 from policies.model.pod.image_user import is_nginx
 from policies.model.pod.needed import needed_files
 from policies.model.repository import Model
@@ -20,16 +21,17 @@ _IN_NGINX = {
     "/usr/share/nginx/html/index.html": _FILE,
 }
 _FILLS = r"(cp|rsync|tar|unzip|git|curl|wget|aws|gsutil|pip\d?|uv|npm|yarn|pnpm) (?!.*start)"
-# A claim is empty at first, but something may have filled it since.
-_STARTS_EMPTY = {"emptyDir": True, "ephemeral": False, "claim": False, "persistentVolumeClaim": False}
 
 
 def check(model: Model) -> Iterator[Finding]:
+    entrances: dict[int, list[Entrance]] = {}
+    for entrance in model.entrances:
+        entrances.setdefault(id(entrance.process), []).append(entrance)
     for one in confinements(model):
         if not one.container["volumeMounts"] or any(UNKNOWN in mount.path for mount in one.mounts):
             continue
         found = {mount.path: misfit for mount in one.mounts if (misfit := _misfit(model, one, mount))}
-        for needed in needed_files(model, one):
+        for needed in needed_files(model, one, entrances.get(id(one.process), ())):
             mount = one.mount_over(needed.path)
             if mount and mount.path not in found and (is_sure := _lacks(one, mount, needed.path)) is not None:
                 found[mount.path] = _finding(
@@ -37,7 +39,7 @@ def check(model: Model) -> Iterator[Finding]:
                     f"the volume at `{mount.path}` hides `{needed.path}`, which {one.name} needs",
                     "Mount it at a folder of its own, or mount one file of it with `subPath`.",
                     (mount.at, needed.at and needed.at.labelled("put there"), needed.by.labelled("needed here")),
-                    is_sure and is_surely_its_image(model, one.process),
+                    is_sure and is_surely_its_image(one.process),
                 )
         yield from found.values()
 
@@ -46,12 +48,24 @@ def _lacks(one: Confinement, mount: Mounted, path: str) -> bool | None:
     """Whether the volume surely lacks the file, or only probably. None if it may well have it."""
     name = posixpath.relpath(path, mount.path)
     if mount.kind not in _OF_KEYS:
-        return None if _may_be_filled(one, mount) else _STARTS_EMPTY.get(mount.kind)
+        return None if mount.kind not in (*CLAIMS, "emptyDir") or _may_be_filled(one, mount) else _is_new(one, mount)
     if mount.is_part:
         return None
     if (keys := _keys(one, mount)) is None:  # it is made elsewhere, and can hold only plain files
         return True if "/" in name or mount.kind == "secret" else None
     return None if any(is_inside(key, name) for key in keys) else True
+
+
+def _is_new(one: Confinement, mount: Mounted) -> bool:
+    """False for a claim that is made elsewhere or from a source, or that another workload may fill."""
+    if mount.kind != "persistentVolumeClaim":
+        return True
+    name, topology = mount.volume[mount.kind]["claimName"].text, one.topology
+    claims = [claim.source.node["spec"] for claim in topology.all_named("PersistentVolumeClaim", name)]
+    if not claims or any(spec[key] for spec in claims for key in ("volumeName", "dataSource", "dataSourceRef")):
+        return False
+    volumes = (volume for pods in topology.pods for volume in pods.template["spec"]["volumes"])
+    return sum(volume[mount.kind]["claimName"].text == name for volume in volumes) == 1
 
 
 def _may_be_filled(one: Confinement, mount: Mounted) -> bool:
@@ -92,9 +106,7 @@ def _misfit(model: Model, one: Confinement, mount: Mounted) -> Finding | None:
     else:
         return None
     sides = (mount.at, entry.at and entry.at.labelled(f"the {entry.kind}"))
-    return _finding(
-        one, f"{one.name} mounts {what} `{mount.path}`", fix, sides, is_surely_its_image(model, one.process)
-    )
+    return _finding(one, f"{one.name} mounts {what} `{mount.path}`", fix, sides, is_surely_its_image(one.process))
 
 
 def _finding(one: Confinement, cause: str, fix: str, sides: tuple[Location | None, ...], is_sure: bool) -> Finding:
@@ -119,7 +131,7 @@ RULE = Rule(
     "error",
     "A volume lies over the application, its packages or its entrypoint",
     "Unlike a Docker volume, a pod's volume is not filled from the image: it hides all that the folder held. Nothing "
-    "is reported when another container may fill the volume, or when a ConfigMap has the file; a claim is a warning. "
+    "is reported when another container may fill the volume, or when a ConfigMap has the file. "
     "A volume over a single file needs `subPath`, and with `subPath` the `mountPath` has to name the file.",
     Example(
         "k8s/web.yaml",

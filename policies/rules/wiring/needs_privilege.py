@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cache, partial
 
 from policies.model.pod.confinement import Confinement, confinements, is_surely_its_image, may_be_given_a_user
 from policies.model.pod.image_user import image_user, public_name
@@ -13,6 +14,7 @@ _SWITCHERS = ("gosu", "su-exec", "runuser")
 
 
 def check(model: Model) -> Iterator[Finding]:
+    gets_a_user = cache(partial(may_be_given_a_user, model))
     for one in confinements(model):
         if not (one.container["securityContext"] or one.pod["securityContext"]) or not (need := _need(one)):
             continue
@@ -24,7 +26,7 @@ def check(model: Model) -> Iterator[Finding]:
         if user is None or one.is_unknown(given) or (is_root and one.setting("runAsNonRoot").value is True):
             continue
         dropped = next(filter(None, map(one.dropping, capabilities)), None)
-        if is_root and dropped and not may_be_given_a_user(model):
+        if is_root and dropped and not gets_a_user():
             cause, side = "drops the capabilities for that", dropped.at
             fix = f"Start it as its own user with `runAsUser`, or add {', '.join(capabilities)} back."
         elif not is_root and what.strip("`") in _SWITCHERS and (given or own):
@@ -37,14 +39,15 @@ def check(model: Model) -> Iterator[Finding]:
             fix,
             one.process.subject,
             (side, at.labelled("changes the user")),
-            "error" if is_surely_its_image(model, one.process) else "warning",
+            "error" if is_surely_its_image(one.process) else "warning",
         )
 
 
 def _need(one: Confinement) -> tuple[str, tuple[str, ...], Location] | None:
     dockerfile, commands = one.process.dockerfile, one.process.script.commands
-    for command in (command for command in commands if not command.conditional):
-        if switcher := next((name for name in command.wrappers if name in _SWITCHERS), None):
+    for command in commands:
+        switcher = next((name for name in command.wrappers if name in _SWITCHERS), None)
+        if switcher and one.process.surely_runs(command):
             return f"`{switcher}`", _SWITCH, command.at
     image = dockerfile.final.base if dockerfile else one.container["image"]
     name = public_name(image.text)

@@ -31,21 +31,17 @@ def check(model: Model) -> Iterator[Finding]:
             by_image.append((one, user))
     if by_image and not may_be_given_a_user(model):
         keeps_images = not sets_images_later(model)
-        yield from joined(_finding(model, *pair) for pair in by_image if pair[0].process.dockerfile or keeps_images)
+        yield from joined(_finding(*pair) for pair in by_image if pair[0].process.dockerfile or keeps_images)
 
 
-def _finding(model: Model, one: Confinement, user: ImageUser) -> Finding:
+def _finding(one: Confinement, user: ImageUser) -> Finding:
     dockerfile, is_root = one.process.dockerfile, user.name in ("", "0", "root")
     cause = "runs as root" if is_root else f"names its user `{user.name}`, and only a number can be verified"
-    is_sure = user.is_sure and is_surely_its_image(model, one.process)
+    is_sure = user.is_sure and is_surely_its_image(one.process)
     if dockerfile:
         uid = dockerfile.final.accounts.find(user.name).uid
         fix = f"Write `USER {uid}`" if uid.isdecimal() and not is_root else "End the stage with a numeric `USER`"
         fix += ", or set `runAsUser` in the pod."
-        # With no build in sight, a stage that nothing draws on may be the real target.
-        spare = (stage.user for stage in dockerfile.stages if stage not in dockerfile.used)
-        if not dockerfile.images and any(other and other.text[:1] in "123456789" for other in spare):
-            is_sure = is_sure and not dockerfile.final.name
     else:
         fix = "Set `runAsUser` to the id of a user that this image works with, or use an unprivileged variant of it."
     return Finding(

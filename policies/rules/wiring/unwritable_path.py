@@ -24,6 +24,9 @@ def _finding(alike: list[Refusal]) -> Finding:
         cause, fix = f"{whose} has a read-only root and no volume there", f"Mount an `emptyDir` at {folders}"
     elif first.why == "mount":
         cause, fix = f"{whose} mounts that read-only", "Write somewhere else, or copy the files to an `emptyDir`"
+    elif first.why == "claim":
+        cause = f"{whose} runs as `{first.user}`, and a new volume belongs to root"
+        fix, write = "Set `fsGroup` in the pod's `securityContext`", write._replace(advice="")
     else:
         cause = f"{whose} runs as `{first.user}`, who may not write there"
         fix = f"Give {folders} to that user in the image, with `chown`, or mount an `emptyDir` there"

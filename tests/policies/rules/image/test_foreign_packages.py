@@ -67,6 +67,10 @@ def told(files):
         ("debian:12", SAME, (f"apt-get install -y python3-venv && {VENV[0]}", VENV[1]), FLASK, "`/usr/bin/python3`"),
         (SLIM, SLIM, UV, {".python-version": "3.11\n"}, "uv downloads Python 3.11"),
         (SLIM, SLIM, (UV[0] + " --python 3.13", PROJECT), {}, "uv downloads Python 3.13"),
+        (NEWER, NEWER, FOLDER, FLASK, "names Python 3.12"),
+        (SLIM, SLIM, RENAMED, FLASK, "names Python 3.13"),
+        (SLIM, SLIM, (VENV[0], POINTED[1].replace(ARGUMENTS, MODULE)), FLASK, "names Python 3.11"),
+        (SLIM, NEWER, (PIP, FOLDER[1].replace("/site-packages", "")), FLASK, "will not find them"),
         (SLIM, ALPINE, WHEELS, FLASK, "wheels are built"),
         (SLIM, NEWER, WHEELS, {}, "wheels are built"),
     ],
@@ -86,6 +90,7 @@ def test_python_packages_that_will_not_load(builder, final, way, beside, says):
         (SLIM, ALPINE, VENV, OLD_PYDANTIC),
         *((SLIM, NEWER, way, FLASK) for way in (TARGET, RENAMED)),
         (SLIM, NEWER, WHOLE, {}),
+        (SLIM, SLIM, (VENV[0], f"ENV PYTHONPATH=/venv/lib/python3.11/site-packages | {VENV[1]}"), {}),
         (SLIM, NEWER, BY_INDEX, {}),
         (SLIM, NEWER, (VENV[0], f"RUN {PIP} | {SERVE}"), {}),
         (SLIM, NEWER, (UV[0], f"{FROM} /srv /srv | RUN {UV[0]} | ENV PATH=/srv/.venv/bin:$PATH | {SERVE}"), {}),
@@ -133,6 +138,8 @@ def test_another_python_is_one_finding(spec, rule):
         ("node:22-alpine", "gcr.io/distroless/nodejs22-debian12", '"sqlite3": "5.1.7"', "", ["error"]),
         ("node:20-slim", "node:22-slim", '"better-sqlite3": "^11.0.0"', "", ["error"]),
         ("node:22", "node:22-alpine", '"bcrypt": "^5.1.1"', "RUN apk add gcompat | ", ["warning"]),
+        ("node:22", "node:22-alpine", '"@prisma/client": "^5.22.0"', "", ["error"]),
+        ("node:22", "node:22-alpine", '"@prisma/client": "^5.22.0"', "RUN npx prisma generate | ", []),
         ("node:22", "node:22-alpine", '"bcrypt": "^6.0.0"', "", []),
         ("node:22", "node:22-alpine", '"bcryptjs": "^2.4.3"', "", []),
         ("node:20", "node:22-slim", '"bcrypt": "^5.1.1"', "", []),
@@ -142,5 +149,5 @@ def test_another_python_is_one_finding(spec, rule):
 )
 def test_node_addons(builder, final, package, more, expected):
     way = "npm ci", f'{FROM} /srv/node_modules node_modules | {more}CMD ["node", "index.js"]'
-    files = {"package.json": f'{{"dependencies": {{"express": "^4", {package}}}}}', "index.js": ""}
+    files = {"package.json": f'{{"dependencies": {{"express": "^4", {package}}}}}', "index.js": "", "a.prisma": ""}
     assert [severity for severity, _ in told(files | staged(builder, final, way))] == expected

@@ -1,14 +1,16 @@
 import pytest
 
-from tests.policies.rules.wiring.pods import PYTHON, deployed, severities
+from tests.policies.rules.wiring.pods import GUNICORN, PYTHON, deployed, severities
 from tests.support import findings, places, workflow
 
 NON_ROOT = "securityContext: {runAsNonRoot: true}"
+SERVER = f"{PYTHON} | {GUNICORN}"
 DROPPED = "securityContext: {capabilities: {drop: [ALL]%s}}"
 ROUTE = "apiVersion: route.openshift.io/v1\nkind: Route\nmetadata: {name: web}\n"
 GOSU = f'{PYTHON} | CMD ["sh", "start.sh"]'
 ALWAYS = {"start.sh": "exec gosu app python shop.py\n"}
 IF_ROOT = {"start.sh": 'if [ "$(id -u)" = 0 ]; then exec gosu app python shop.py; fi\nexec python shop.py\n'}
+UNLESS_USER = {"start.sh": '[ "$(id -u)" = 0 ] || exec python shop.py\nexec gosu app python shop.py\n'}
 
 
 @pytest.mark.parametrize(
@@ -32,19 +34,21 @@ IF_ROOT = {"start.sh": 'if [ "$(id -u)" = 0 ]; then exec gosu app python shop.py
     ],
 )
 def test_the_images_user(outline, is_refused):
-    assert severities("run-as-non-root", deployed(outline, pod=NON_ROOT)) == ["error"] * is_refused
+    assert (
+        severities("run-as-non-root", deployed(outline + ' | CMD ["/start"]', pod=NON_ROOT)) == ["error"] * is_refused
+    )
 
 
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        (deployed(PYTHON, NON_ROOT), ["error"]),
-        (deployed(PYTHON, NON_ROOT, "securityContext: {fsGroup: 1000, runAsGroup: 1000}"), ["error"]),
+        (deployed(SERVER, NON_ROOT), ["error"]),
+        (deployed(SERVER, NON_ROOT, "securityContext: {fsGroup: 1000, runAsGroup: 1000}"), ["error"]),
         (deployed(f"{PYTHON} | USER 10001", "securityContext: {runAsUser: 0}", NON_ROOT), ["error"]),
-        (deployed(PYTHON, "securityContext: {runAsUser: 1000}", NON_ROOT), []),
-        (deployed(PYTHON, NON_ROOT, "securityContext: {runAsUser: 1000}"), []),
-        (deployed(PYTHON, "securityContext: {runAsNonRoot: false}", NON_ROOT), []),
-        (deployed(PYTHON, NON_ROOT) | {"k8s/route.yaml": ROUTE}, []),
+        (deployed(SERVER, "securityContext: {runAsUser: 1000}", NON_ROOT), []),
+        (deployed(SERVER, NON_ROOT, "securityContext: {runAsUser: 1000}"), []),
+        (deployed(SERVER, "securityContext: {runAsNonRoot: false}", NON_ROOT), []),
+        (deployed(SERVER, NON_ROOT) | {"k8s/route.yaml": ROUTE}, []),
         (deployed(f"{PYTHON} | USER 1", pod=f"{NON_ROOT}\n  initContainers: [{{name: i, image: busybox}}]"), ["error"]),
         *((deployed("", NON_ROOT, image=name), ["error"]) for name in ("redis:7", "docker.io/library/postgres:17")),
         (deployed("", NON_ROOT, image="curlimages/curl"), ["warning"]),
@@ -65,8 +69,16 @@ def test_a_named_user_is_one_finding_with_its_number():
     assert found.fix.startswith("Write `USER 10001`")
 
 
+def test_a_chart_whose_values_ask_for_it():
+    files = deployed(SERVER, "securityContext: {{ toJson .Values.context }} ")
+    files["chart/templates/web.yaml"] = files.pop("k8s/web.yaml")
+    files["chart/Chart.yaml"] = "apiVersion: v2\nname: web\nversion: 1.0.0\n"
+    for context, expected in (("{runAsNonRoot: true}", ["error"]), ("{runAsNonRoot: true, runAsUser: 5}", [])):
+        assert severities("run-as-non-root", files | {"chart/values.yaml": f"context: {context}\n"}) == expected
+
+
 def test_an_overlay_that_gives_the_user():
-    base = deployed(PYTHON, NON_ROOT) | {"k8s/kustomization.yaml": "resources: [web.yaml]\n"}
+    base = deployed(SERVER, NON_ROOT) | {"k8s/kustomization.yaml": "resources: [web.yaml]\n"}
     patch = "[{op: add, path: /spec/securityContext, value: {runAsUser: 1000}}]"
     overlay = f"resources: [../../k8s]\npatches: [{{target: {{kind: Pod}}, patch: '{patch}'}}]\n"
     assert severities("run-as-non-root", base) == ["error"]
@@ -127,6 +139,7 @@ def test_units(resources, pod, meant):
         (deployed("", DROPPED % "" + ", command: [pg_isready]", image="postgres:17"), False),
         (deployed("", DROPPED % "" + ", args: [pg_dump]", image="postgres:17"), False),
         (deployed(GOSU, pod="securityContext: {runAsUser: 10001}", **IF_ROOT), False),
+        (deployed(GOSU, pod="securityContext: {runAsUser: 10001}", **UNLESS_USER), False),
         (deployed(GOSU, pod="securityContext: {fsGroup: 10001}", **ALWAYS), False),
     ],
 )

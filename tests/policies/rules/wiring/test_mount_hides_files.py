@@ -11,7 +11,8 @@ SITE = "FROM nginx | COPY site /usr/share/nginx/html"
 SETTINGS, ELSEWHERE = "configMap: {name: settings}", "configMap: {name: elsewhere}"
 FILLER = "initContainers: [{name: fill, image: busybox, volumeMounts: [{name: v0, mountPath: /work}]}]"
 BESIDE = {
-    "k8s/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {a.yaml: '', job.py: ''}\n",
+    "k8s/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {a.yaml: a, job.py: b}\n",
+    "k8s/claim.yaml": "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: new}\nspec: {}\n",
     "shop.py": "from config import limits\n\napp = None\n",
     "config/limits.py": "",
     "config/a.yaml": "",
@@ -32,6 +33,7 @@ BESIDE = {
         (SERVER, ("/app/config", SETTINGS), "", ["error"]),
         (SERVER, ("/app, subPath: data", "emptyDir: {}"), "", ["error"]),
         (SERVER, ("/app", "persistentVolumeClaim: {claimName: data}"), "", ["warning"]),
+        (SERVER, ("/app", "persistentVolumeClaim: {claimName: new}"), "", ["error"]),
         (f"{IN_VENV} | {GUNICORN}", "/opt", "", ["error"]),
         (f'{PYTHON} | CMD ["/app/bin/start.sh"]', ("/app/bin", SETTINGS), "", ["error"]),
         (f'{NODE} | CMD ["node", "dist/main.js"]', "/app/dist", "", ["error"]),
@@ -57,3 +59,18 @@ BESIDE = {
 )
 def test_mounts(outline, mount, pod, expected):
     assert severities("mount-hides-files", deployed(outline, pod=pod, mounts=[mount], **BESIDE)) == expected
+
+
+@pytest.mark.parametrize(
+    ("outline", "container", "pod", "mode", "expected"),
+    [
+        (f"{SERVER} | USER 10001", "env: [{name: KEY, value: /keys/a}]", "", "0400", ["error"]),
+        (SERVER, "securityContext: {runAsUser: 5}", "", "384", ["warning"]),
+        (SERVER, "", "", "0400", []),
+        (f"{SERVER} | USER 10001", "", "securityContext: {fsGroup: 1}", "0400", []),
+        *((f"{SERVER} | USER 10001", "", "", mode, []) for mode in ("0440", "0444", "420")),
+    ],
+)
+def test_modes(outline, container, pod, mode, expected):
+    mounts = [("/keys", f"secret: {{secretName: keys, defaultMode: {mode}}}")]
+    assert severities("unreadable-volume", deployed(outline, container, pod, mounts=mounts)) == expected

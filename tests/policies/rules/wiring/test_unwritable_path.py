@@ -10,8 +10,8 @@ SCRIPT = f'{PYTHON} | CMD ["sh", "start.sh"]'
 UV = f'{PYTHON} | RUN pip install uv | USER 10001 | CMD ["uv", "run", %s"python", "shop.py"]'
 AS_101 = "securityContext: {runAsUser: 101}"
 OWN_CONFIGURATION = "FROM nginx:1.27 | COPY nginx.conf /etc/nginx/nginx.conf"
-IN_TMP = "pid /tmp/nginx.pid;\nhttp {\n%s}\n" % "".join(
-    f"{name}_temp_path /tmp/{name};\n" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+IN_TMP = "pid /tmp/nginx.pid;\nhttp {{\n{}}}\n".format(
+    "".join(f"{name}_temp_path /tmp/{name};\n" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
 )
 CHOWN = "RUN touch /var/run/nginx.pid && chown -R nginx /var/cache/nginx /var/run/nginx.pid"
 CONFIGMAP = "configMap: {name: settings}"
@@ -49,6 +49,12 @@ def told(files):
         (deployed(SERVER, READ_ONLY + ", command: [uvicorn, 'shop:app']"), []),
         (deployed(f'{NODE} | CMD ["npm", "start"]', READ_ONLY), []),
         (deployed(UV % "", READ_ONLY, mounts=["/tmp"]), ["error"]),
+        (deployed(f'{NODE} | CMD ["yarn", "start"]', READ_ONLY), ["error"]),
+        (deployed(f"{PYTHON} | CMD gunicorn -b :$(cat port) shop:app", READ_ONLY), ["error"]),
+        (deployed(f"{PYTHON} | CMD gunicorn $(cat flags) shop:app", READ_ONLY), []),
+        (deployed("", READ_ONLY + ", command: [gunicorn, 'shop:app']"), ["warning"]),
+        (deployed(UV % "" + " | ENV UV_CACHE_DIR=/c | USER 0 | RUN uv sync && chown -R app /c | USER app"), []),
+        (deployed(UV % '"--no-cache", ', READ_ONLY), ["error"]),
         (deployed(UV % ""), ["error"]),  # its home was never made
         (deployed(UV % "", with_env("UV_CACHE_DIR", "/tmp/uv"), mounts=["/tmp"]), []),
         (deployed(UV % '"--no-cache", ', READ_ONLY, mounts=["/tmp"]), []),
@@ -192,6 +198,15 @@ def test_django(setting, verb):
         return told(deployed(f"{PYTHON} | CMD python manage.py {verb}", READ_ONLY, mounts=["/data"], **files))
 
     assert (told_for("Path(__file__).resolve().parent.parent"), told_for("Path('/data')")) == (["error"], [])
+
+
+@pytest.mark.parametrize(("pod", "expected"), [("", ["warning"]), ("securityContext: {fsGroup: 10001}", [])])
+def test_a_new_disk_belongs_to_root(pod, expected):
+    mounts, code = (
+        [("/data", "persistentVolumeClaim: {claimName: data}")],
+        "import sqlite3\nsqlite3.connect('/data/db')",
+    )
+    assert told(deployed(JOB, pod=pod, mounts=mounts, **{"shop.py": code})) == expected
 
 
 def test_every_side_is_shown():

@@ -72,7 +72,8 @@ class NearMisses:
         if (keys and one.keys is not None and not has_keys and near < Likeness.SAME) or one.is_by_hand:
             return None
         if self._is_used(wanted, one, at):
-            return "error" if near == Likeness.SAME and (has_keys or not keys or one.keys is None) else None
+            is_same = near == Likeness.SAME and (has_keys or not keys or one.keys is None)
+            return "error" if is_same or (has_keys and near >= Likeness.ALIKE and wanted.kind != "Secret") else None
         if near == Likeness.SAME or has_keys:
             return "error"
         if wanted.kind in (*CLUSTER_WIDE, "Gateway") or _MADE_ELSEWHERE.intersection(name.split("-")):

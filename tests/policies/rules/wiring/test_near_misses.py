@@ -97,6 +97,10 @@ NAMES = {
     "ConfigMap": ([SETTINGS, loading("orders-configmap")], "error"),
     "ConfigMap with a plain name": ([SETTINGS, reading("app-config", "log-level")], "error"),
     "ConfigMap beside one in use": ([SETTINGS, loading("orders-config"), loading("orders-flags", user="b")], ""),
+    "ConfigMap that another uses rightly": (
+        [SETTINGS, loading("orders-config", user="b"), reading("orders-settings", "log-level")],
+        "error",
+    ),
     "ConfigMap with other keys": ([SETTINGS, reading("orders-settings", "region")], ""),
     "ConfigMap for a dashboard": ([plain("ConfigMap", "orders-dashboard", data={"a.json": ""}), loading("orders")], ""),
     "Secret": ([secret("orders-secrets"), loading("orders-secret", "secret")], "error"),

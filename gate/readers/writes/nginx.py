@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from policies.model.contents.view import image_files
 from policies.model.files import is_inside
+from policies.model.image import Copy
+from policies.model.pod.image_user import base_of, starts_nginx
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.write import Write
@@ -15,32 +17,13 @@ _UNPRIVILEGED = "pid /tmp/nginx.pid; http {" + "".join(f" {name}_temp_path /tmp/
 
 
 def of_nginx(model: Model, process: Process, is_unprivileged: bool) -> Iterator[Write]:
-    container, dockerfile = process.deployed and process.deployed.container, process.dockerfile
-    commands = process.script.commands
-    command = next((one for one in commands if one.program == "nginx" and not {"-t", "-s", "-v"} & set(one.args)), None)
-    has_own_command = (container and (container["command"] or container["args"])) or (
-        dockerfile and (dockerfile.final.cmd or dockerfile.final.entrypoint)
-    )
-    if (has_own_command and not command) or (command and {"-c", "-p"} & set(command.args)):
-        return
-    edits = " ".join(
-        said
-        for one in (*(dockerfile.commands if dockerfile else ()), *commands)
-        if re.search(
-            r"nginx\.conf|/etc/nginx/?(\*|$)|pid /", said := " ".join(word.text for word in (*one.words, *one.writes))
-        )
-        and one.program not in ("chown", "chmod", "chgrp", "touch")
-    )
     text = _configuration(model, process, _UNPRIVILEGED if is_unprivileged else "http {")
-    if text is None or (edits and not re.fullmatch(r"(sed|nginx) (?!.*(temp|cache)).*", edits)):
+    edits = _edits(process)
+    if not starts_nginx(process) or text is None or not re.fullmatch(r"((sed|nginx) (?!.*(temp|cache)).*)?", edits):
         return
     text = re.sub(r"#.*", "", text)
-    at = (
-        dockerfile.final.base.at if dockerfile else process.deployed.container["image"].at if process.deployed else None
-    )
-    assert at
     advice = "" if is_unprivileged else "use `nginxinc/nginx-unprivileged`, which writes only to `/tmp`"
-    write = Write(process, None, (), at, "nginx makes its buffers in", advice)
+    write = Write(process, None, (), base_of(process).at, "nginx makes its buffers in", advice)
     for name, usual in _BUFFERS.items() if re.search(r"\bhttp\s*\{", text) else ():
         found = re.search(rf"\b{name}_temp_path\s+\"?([^\s;\"]+)", text)
         path = found[1] if found else f"/var/cache/nginx/{usual}_temp"
@@ -53,6 +36,14 @@ def of_nginx(model: Model, process: Process, is_unprivileged: bool) -> Iterator[
         yield write._replace(
             paths=(path,), what="nginx writes", is_roots=bool(re.fullmatch(r"(/var)?/run/[^/]+", path))
         )
+
+
+def _edits(process: Process) -> str:
+    """The commands that may change the main file, or override it."""
+    commands = (*(process.dockerfile.commands if process.dockerfile else ()), *process.script.commands)
+    changing = (one for one in commands if one.program not in ("chown", "chmod", "chgrp", "touch"))
+    said = (" ".join(word.text for word in (*one.words, *one.writes)) for one in changing)
+    return " ".join(text for text in said if re.search(r"nginx\.conf|/etc/nginx/?(\*|$)|pid /", text))
 
 
 def _configuration(model: Model, process: Process, stock: str) -> str | None:
@@ -70,7 +61,7 @@ def _configuration(model: Model, process: Process, stock: str) -> str | None:
     if entry.source and (file := model.files.checked_out(entry.source)):
         return file.data.decode(errors="replace")
     stages = process.dockerfile.lineage(process.dockerfile.final)
-    landings = (getattr(step, "destination", "").rstrip("/") for stage in stages for step in stage.steps)
+    landings = (step.destination.rstrip("/") for stage in stages for step in stage.steps if isinstance(step, Copy))
     is_replaced = any(one in (_MAIN, "/etc/nginx", "/etc") or "entrypoint.d" in one for one in landings)
     return None if is_replaced else stock
 

@@ -54,16 +54,17 @@ class Binary:
             return "", None
         libc = self.origin.system.libc
         if self.language == "Rust":
-            targets = [*(one.text for one in self.build.options("--target")), self._setting("CARGO_BUILD_TARGET")]
-            settings = (self._text(self._find(f".cargo/config{ending}")) for ending in ("", ".toml"))
-            is_plain = all(not one or one.endswith("-gnu") for one in targets) and not re.search(
-                "musl|static", "".join(settings)
-            )
-            is_plain &= not any("musl" in source for copy in self.final.copies for source in copy.sources)
-            return (libc, None) if libc == "glibc" and is_plain else ("", None)
+            return libc if libc == "glibc" and self._has_usual_target() else "", None
         wanted = ["C", SQLITE, *[_USES_NET] * ("netgo" not in flags), *["os/user"] * ("osusergo" not in flags)]
         at = self.importing("|".join(wanted)) if self.has_cgo else None
         return (libc, at) if at else ("", None)
+
+    def _has_usual_target(self) -> bool:
+        targets = [*(one.text for one in self.build.options("--target")), self._setting("CARGO_BUILD_TARGET")]
+        settings = [self._text(self._find(f".cargo/config{ending}")) for ending in ("", ".toml")]
+        sources = [source for copy in self.final.copies for source in copy.sources]
+        is_told = re.search("musl|crt-static", " ".join((*settings, *sources)))
+        return not is_told and all(not one or one.endswith("-gnu") for one in targets)
 
     def importing(self, pattern: str) -> Location | None:
         return self.saying(_IMPORT % pattern)

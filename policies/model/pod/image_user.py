@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from policies.model.base_image import base_image
 from policies.model.image_name import ImageName
+from policies.model.node import Node
 from policies.model.pod.confinement import Confinement
 from policies.model.process import Process
-from policies.model.source import Location
+from policies.model.source import Location, Value
 
 # Public images beyond the base images. Most of these start as root and then change to a user of their own.
 _OF_ROOT = (
@@ -36,18 +37,29 @@ def public_name(reference: str) -> str:
     return re.sub(r"^.*/library/|^mirror\.gcr\.io/", "", ImageName.parse(reference).repository)
 
 
+def base_of(process: Process) -> Node | Value:
+    """The image that the container runs, or that its Dockerfile starts from."""
+    if process.dockerfile:
+        return process.dockerfile.final.base
+    assert process.deployed
+    return process.deployed.container["image"]
+
+
 def base_name(process: Process) -> str:
-    """Of the image that the container runs, or that its Dockerfile starts from."""
-    image = (
-        process.dockerfile.final.base
-        if process.dockerfile
-        else process.deployed and process.deployed.container["image"]
-    )
-    return public_name(image.text) if image else ""
+    return public_name(base_of(process).text)
 
 
 def is_nginx(process: Process) -> bool:
     return base_name(process) in ("nginx", "nginxinc/nginx-unprivileged")
+
+
+def starts_nginx(process: Process) -> bool:
+    """On its own image, and with the configuration in its usual place."""
+    stage = process.dockerfile.final if process.dockerfile else None
+    if not (process.command or process.args or (stage and (stage.cmd or stage.entrypoint))):
+        return is_nginx(process)
+    runs = (one for one in process.script.commands if one.program == "nginx")
+    return is_nginx(process) and any(not {"-t", "-s", "-v", "-c", "-p"} & set(one.args) for one in runs)
 
 
 def image_user(confinement: Confinement) -> ImageUser | None:

@@ -10,7 +10,7 @@ from policies.model.env_read import Entrance
 from policies.model.files import is_inside
 from policies.model.image import Copy, Dockerfile
 from policies.model.pod.confinement import Confinement
-from policies.model.pod.image_user import is_nginx
+from policies.model.pod.image_user import starts_nginx
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.source import Location
@@ -28,13 +28,10 @@ class Needed(NamedTuple):
 
 
 def needed_files(model: Model, pod: Confinement, entrances: Sequence[Entrance]) -> Iterator[Needed]:
-    process, dockerfile, commands = pod.process, pod.process.dockerfile, pod.process.script.commands
+    process, dockerfile = pod.process, pod.process.dockerfile
     if dockerfile:
         yield from _of_commands(model, process, dockerfile, entrances)
-    starts_nginx = (
-        commands[-1].program == "nginx" and "-c" not in commands[-1].args if commands else not pod.container["args"]
-    )
-    if is_nginx(process) and starts_nginx:
+    if starts_nginx(process):
         at = pod.container["image"].at
         yield Needed("/etc/nginx/nginx.conf", None, at)
         for step in dockerfile.final.steps if dockerfile else ():

@@ -9,7 +9,7 @@ from policies.model.accounts import Account, Accounts
 from policies.model.base_image import base_image
 from policies.model.contents.tree import UNSEEN, Entry, Tree
 from policies.model.contents.view import image_files
-from policies.model.files import is_inside
+from policies.model.files import is_inside, parents
 from policies.model.pod.confinement import CLAIMS, Confinement, Mounted, confinements, is_surely_its_image, real_path
 from policies.model.pod.image_user import base_name
 from policies.model.repository import Model
@@ -108,6 +108,8 @@ class _Judge:
     def _for_user(self, refusal: Refusal) -> Refusal | None:
         write, path = self._write, refusal.path
         entry = self._tree.nearest(path)[1] if self._tree else UNSEEN
+        if entry.state == "unknown" and entry.permits(self._account, 2) is False:  # root's, if the system has it at all
+            entry = next((above for above in map(self._find, parents(path)) if above.is_present), entry)
         if write.is_roots:
             spellings = (path, "/var" + path, posixpath.dirname(path), path + "/client_temp")
             may_write = any(one.at or one.mode_at for one in map(self._find, spellings))

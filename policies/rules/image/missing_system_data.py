@@ -10,6 +10,7 @@ from policies.rules.image._loading import finding
 _HTTPS = r'"https://(?!localhost|127\.)[\w%]'
 _CALL = r"\bhttp\.(?:Get|Post|PostForm|Head|NewRequest\w*)\(|[cC]lient\.(?:Get|Post)\((?=\"https)"
 _CLOUD_CLIENTS = r"(github\.com/(aws/aws-sdk-go|Azure/azure-sdk|stripe/stripe-go)|cloud\.google\.com/go/).*"
+_SYSTEM_FOLDERS = r"/(etc|usr(/share)?|.*(root|fs))?"
 _OWN_ROOTS = r"x509roots|rootcerts|certifi|RootCAs|InsecureSkipVerify"
 
 
@@ -61,21 +62,10 @@ def _may_be_given(model: Model, binary: Binary, pattern: str) -> bool:
         *final.stage.env.values,
         *(str(one.container[key].value) for one in deployed if one for key in ("volumeMounts", "env")),
     ]
-    copies_system = any(
-        re.fullmatch(r"/(etc|usr(/share)?)?/?", one.destination)
-        and one.stage is not None
-        and not _is_program(binary, one.sources)
-        for one in final.copies
-    )
+    copies_system = any(re.fullmatch(_SYSTEM_FOLDERS, source) for copy in final.copies for source in copy.sources)
     # Many of Debian's packages recommend the certificates.
-    has_more = final.system.family != "alpine" and final.packages
-    return bool(copies_system or has_more or final.has_package(f".*{UNKNOWN}.*")) or any(
-        re.search(pattern, text) for text in said
-    )
-
-
-def _is_program(binary: Binary, sources: tuple[str, ...]) -> bool:
-    return all(source.endswith("/" + binary.start.program) for source in sources)
+    has_more = final.has_package(f".*{UNKNOWN}.*" if final.system.family == "alpine" else ".*")
+    return copies_system or has_more or any(re.search(pattern, text) for text in said)
 
 
 _DOCKERFILE = """\

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from policies.model.pod.confinement import Confinement, confinements, is_surely_its_image, may_be_given_a_user
-from policies.model.pod.image_user import image_user, public_name
+from policies.model.pod.image_user import base_name, base_of, image_user, starts_nginx
 from policies.model.repository import Model
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule, example_pod
@@ -44,17 +44,17 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _need(one: Confinement) -> tuple[str, tuple[str, ...], Location] | None:
-    dockerfile, commands = one.process.dockerfile, one.process.script.commands
+    process, commands = one.process, one.process.script.commands
     for command in commands:
         switcher = next((name for name in command.wrappers if name in _SWITCHERS), None)
-        if switcher and one.process.surely_runs(command):
+        if switcher and process.surely_runs(command):
             return f"`{switcher}`", _SWITCH, command.at
-    image = dockerfile.final.base if dockerfile else one.container["image"]
-    name = public_name(image.text)
-    # Any other program is run as it is, with no change of user.
-    words = [commands[-1].program] if commands else [word.text for word in one.container["args"]]
-    is_stock = words[:1] == ["nginx"] or not (commands or (words and not words[0].startswith("-")))
-    return (f"the image `{name}`", _OF_IMAGES[name], image.at) if name in _OF_IMAGES and is_stock else None
+    name = base_name(process)
+    # The databases' entrypoints run any other program as it is, with no change of user.
+    is_server = not commands and all(word.text.startswith("-") for word in process.args[:1])
+    if name in _OF_IMAGES and (starts_nginx(process) if name == "nginx" else is_server):
+        return f"the image `{name}`", _OF_IMAGES[name], base_of(process).at
+    return None
 
 
 _POD = example_pod("image: postgres:17, securityContext: {%scapabilities: {drop: [ALL]}}")

@@ -173,6 +173,14 @@ def test_javascript(code, fails):
         (JOB.replace("USER", "RUN mkdir logs && chown app logs | USER"), AS_101, [], True),
         (JOB.replace("USER", "RUN mkdir logs && chmod 777 logs | USER"), AS_101, [], False),
         (JOB.replace("USER", "RUN mkdir logs && chgrp 0 logs && chmod g=u logs | USER"), AS_101, [], False),
+        (JOB, "env: [{name: LOG, value: /var/log/a/b}]", [], True),
+        (
+            JOB.replace("USER", "RUN install -d -o app /var/log/a | USER"),
+            "env: [{name: LOG, value: /var/log/a/b}]",
+            [],
+            False,
+        ),
+        (JOB, "env: [{name: LOG, value: /var/tmp/b}]", [], False),
         (JOB, "securityContext: {runAsUser: 0}", [], False),
     ],
 )

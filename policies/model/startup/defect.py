@@ -58,13 +58,14 @@ class Attempt(NamedTuple):
         names = [posixpath.basename(path) + ending for ending in ("", *endings) if "/" not in ending]
         sources = [one for each in names for one in self.model.files.named(each)]
         sources.sort(key=lambda one: -len(posixpath.commonprefix((one.rpartition(".")[0][::-1], path[::-1]))))
-        for other in self._places_of(sources):
+        for other in self.places_of(sources):
             if (entry := self.session.tree.find(other)).kind == "file" and entry.at:
                 return Defect(kind, name, (at, entry.at.labelled(f"puts it at {other}")), path, instead=other)
         stage = final.at.labelled("nothing in this stage brings it") if self.dockerfile.path else None
         return Defect(kind, name, (at, stage), path, source="".join(sources[:1]))
 
-    def _places_of(self, sources: list[str]) -> list[str]:
+    def places_of(self, sources: list[str]) -> list[str]:
+        """Where the final stage was given these files of the repository."""
         return [
             posixpath.normpath(posixpath.join(mount, posixpath.relpath(source, copied or ".")))
             for source in sources[:20]

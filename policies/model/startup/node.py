@@ -10,6 +10,7 @@ from policies.model.contents.outputs import json_at, section
 from policies.model.contents.programs import NODE_PROGRAMS
 from policies.model.contents.tree import Entry
 from policies.model.files import join, parents
+from policies.model.image import Copy
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Location
 from policies.model.startup.defect import Attempt, Defect
@@ -107,11 +108,16 @@ def _package_script(attempt: Attempt) -> Iterator[Defect]:
         yield Defect("no-script", name, (command.at, listing), ", ".join(section(package, "scripts")))
 
 
+def _copies_output(step: Copy | Command) -> bool:
+    return isinstance(step, Copy) and all(re.search(r"/(dist|build|public|prisma|src)$", one) for one in step.sources)
+
+
 def _tool(attempt: Attempt, program: str) -> Iterator[Defect]:
     """One that a script of package.json takes from `node_modules`."""
     session, dockerfile, package = attempt.session, attempt.dockerfile, NODE_PROGRAMS[program]
     listing, commands = attempt.find("package.json"), attempt.startup.script.commands
-    install = last_node_install(dockerfile, [*history_of(dockerfile, dockerfile.final), *commands])
+    steps = (step for step in history_of(dockerfile, dockerfile.final) if not _copies_output(step))
+    install = last_node_install(dockerfile, [*steps, *commands])
     if session.contents.opaque or not attempt.text(listing) or not isinstance(install, Command):
         return
     project = dockerfile.manifest(listing.source)

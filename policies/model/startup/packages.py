@@ -4,7 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal
 
+from policies.model.build_context import children
 from policies.model.building.packaging import call_of
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Location
@@ -12,8 +14,9 @@ from policies.model.startup.defect import Attempt, Defect
 from policies.model.supply import Supplies, Supply
 
 _FETCHES = {"uvx", "uv tool run", "pipx run", "pdm run", "hatch run", "conda run", "micromamba run"}
-_IS_PACKAGE = rb"build-system|tool\.(poetry|uv\.(workspace|sources))|package = true"
-_IS_NO_PACKAGE = rb"(?m)^package(-mode)?\s*=\s*false(?![^\0]*tool\.uv\.(workspace|sources))"
+_IS_PACKAGE = rb"build-system|tool\.poetry|package = true"
+_IS_NO_PACKAGE = rb"(?m)^package(-mode)?\s*=\s*false"
+_HAS_MEMBERS = rb"tool\.uv\.workspace|workspace = true|\bpath ?= ?|file:"
 
 
 class SitePackages:
@@ -42,10 +45,14 @@ class SitePackages:
             return True
         if not roots.holders(top):  # a slip, or another's package that the table does not know
             is_like_own = roots.holders(module.rpartition(".")[2]) or module.endswith(("wsgi", "asgi"))
-            is_renamed = self._has_project and any(found.name for found in self._attempt.model.packages)
+            is_renamed = bool(self._project_installs) and any(found.name for found in self._attempt.model.packages)
             return (not is_like_own and (not supply or bool(supply.doubt))) or (is_renamed and "." not in module)
-        is_there = any(roots.file(root, module) or not roots.file(root, top) for root in roots.holders(top))
-        return is_there and self._has_project
+        sources = [path for root in roots.holders(top) if (path := roots.file(root, module))]
+        if not sources and all(roots.file(root, top) for root in roots.holders(top)):
+            return False
+        # An editable install is only a link to the sources.
+        is_linked = "link" in self._project_installs and (not sources or self._attempt.places_of(sources))
+        return "copy" in self._project_installs or bool(is_linked)
 
     @cached_property
     def _is_unseen(self) -> bool:
@@ -59,22 +66,35 @@ class SitePackages:
         return bool(found and b"--with" in found.data)
 
     @cached_property
-    def _has_project(self) -> bool:
-        """Whether any of the repository's own code is installed, so that it is found from any folder."""
+    def _project_installs(self) -> set[str]:
+        """The ways in which the repository's own code is installed, so that it is found from any folder."""
         built = (command for stage in self._attempt.dockerfile.used for command in stage.commands)
-        is_included = bool(self._supply and any(found.includes for found in self._supply.sets))
-        return is_included or any(map(self._installs_project, (*built, *self._attempt.startup.script.commands)))
+        return set(map(self._how_installed, (*built, *self._attempt.startup.script.commands))) - {""}
 
-    def _installs_project(self, command: Command) -> bool:
+    def _how_installed(self, command: Command) -> Literal["copy", "link", ""]:
         call, files = call_of(command), self._attempt.model.files
         if (call.tool in ("uv", "poetry", "pdm") and call.verb in ("sync", "install")) or "uv run" in command.wrappers:
             settings = files.checked_out(command.place.find("pyproject.toml", files) or "")
-            is_left_out = call.given.has("--no-root", "--no-install-project", "--no-self")
             text = settings.data if settings else b"build-system"
-            return not is_left_out and bool(re.search(_IS_PACKAGE, text)) and not re.search(_IS_NO_PACKAGE, text)
-        named = (*call.operands, *call.given.values("-e", "--editable"))
-        is_local = any(re.match(rf"[.{UNKNOWN}]|.*(/|\.whl|\*)", word) for word in named)
-        return (call.tool == "pip" and is_local) or call.verb == "setup.py" or call.tool == "pipenv"
+            if re.search(_HAS_MEMBERS, text):
+                return "copy"
+            is_left_out = call.given.has("--no-root", "--no-install-project", "--no-self")
+            if is_left_out or not re.search(_IS_PACKAGE, text) or re.search(_IS_NO_PACKAGE, text):
+                return ""
+            return "copy" if call.given.has("--no-editable") or "UV_NO_EDITABLE" in command.env.values else "link"
+        if call.tool != "pip":
+            return "copy" if call.verb in ("setup.py", "bundle") or call.tool == "pipenv" else ""
+        is_local = any(re.match(rf"[.{UNKNOWN}]|.*(/|\.whl|\*)", word) for word in call.operands)
+        lists = (command.place.find(name, files) for name in call.given.values("-r", "--requirement"))
+        if is_local or any(path is None or self._lists_folder(path) for path in lists):
+            return "copy"
+        return "link" if call.given.has("-e", "--editable") else ""
+
+    def _lists_folder(self, path: str) -> bool:
+        """Whether this requirements file, or one beside it that it may include, names a folder."""
+        files = self._attempt.model.files
+        texts = filter(None, map(files.checked_out, {path, *children(files, posixpath.dirname(path), "*.txt")}))
+        return any(re.search(rb"(?m)^(-e\s*|--editable.|\S+ ?@ ?)?(\.|/|file:)|^-e ", text.data) for text in texts)
 
     @cached_property
     def _supply(self) -> Supply | None:

@@ -65,7 +65,9 @@ def _first(model: Model, startup: Startup, told: Callable[[], set[int]]) -> Defe
     places = [place for place in defect.places if place and place.path]
     # A loose link matters only where the container's own words meet the image.
     is_loose = (startup.hook or not process.own_command) and defect.kind != "one-word" and _is_loose(model, startup)
-    is_minor = startup.hook in ("preStop", "HEALTHCHECK") or any(place.doubtful for place in places)
+    if is_loose and defect.kind == "no-program":  # that speaks against the link, more than against the container
+        return None
+    is_minor = startup.hook in ("preStop", "HEALTHCHECK")
     return defect._replace(places=tuple(places), is_sure=defect.is_sure and not is_loose and not is_minor)
 
 

@@ -44,6 +44,17 @@ CASES = [
         "PYTHON | ALL | RUN pip install poetry && poetry install« --no-root¦» | CMD poetry run python -m shop.web",
         IN_SRC,
     ),
+    (
+        "`shop.web`",
+        "PYTHON | ALL | RUN pip install -r requirements.txt | CMD python -m shop.web",
+        {**IN_SRC, "requirements.txt": "«flask¦-e .»"},
+    ),
+    (
+        "`shop.web`",
+        "PYTHON | ALL | RUN pip install uv && uv sync«¦ --no-editable» | PYTHON | COPY --from=0 /srv/.venv .venv"
+        " | CMD .venv/bin/gunicorn shop.web:app",
+        IN_SRC,
+    ),
     ("`myproject.wsgi`", "FLASK | ALL | CMD gunicorn «myproject¦config».wsgi", DJANGO),
     (
         "`config.production`",

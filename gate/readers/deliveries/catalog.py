@@ -20,6 +20,7 @@ from policies.model.source import Text
 class Catalog:
     def __init__(self, reading: Reading, model: Model) -> None:
         self.model, self.text = model, reading.peek
+        self._parsed: dict[Text, list[KubeObject] | None] = {}
 
     def environments(self, path: str, when: Moment, namespace: str) -> list[Environment]:
         """Those that are made from this file, overlay or chart; the likeliest first."""
@@ -27,12 +28,12 @@ class Catalog:
         found = self._by_source.get(path, [])
         return sorted(found, key=lambda one: (one.namespace != namespace, one.name != name, not one.is_deployed))
 
-    def objects_of(self, text: Text, is_edited: bool) -> list[KubeObject] | None:
-        """None if it is not YAML."""
-        if not is_edited and text.at.path in self._by_file:
-            return self._by_file[text.at.path]
-        documents = documents_of(text)
-        return None if documents is None else [one for document in documents for one in objects_in(document)]
+    def objects_of(self, text: Text) -> list[KubeObject] | None:
+        """None if it is not YAML. Parsing it again costs less than asking the model's objects for their files."""
+        if text not in self._parsed:
+            documents = documents_of(text)
+            self._parsed[text] = None if documents is None else [one for each in documents for one in objects_in(each)]
+        return self._parsed[text]
 
     def named(self, kind: str, name: str) -> list[tuple[Environment, KubeObject]]:
         return self._by_name.get((kind, name), [])
@@ -64,17 +65,6 @@ class Catalog:
                 for path in {*own.files, *own.overlays, *charts, *(text.at.path for text in own.heredocs)}:
                     by_source.setdefault(path, []).append(one)
         return by_source
-
-    @cached_property
-    def _by_file(self) -> dict[str, list[KubeObject]]:
-        by_file: dict[str, list[KubeObject]] = {}
-        for environment in self.model.environments:
-            own: dict[str, list[KubeObject]] = {}
-            if (sources := environment.sources) and not (sources.overlays or sources.charts or sources.heredocs):
-                for one in environment.objects:
-                    own.setdefault(one.node.at.path, []).append(one)
-            by_file |= own
-        return by_file
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], list[tuple[Environment, KubeObject]]]:

@@ -22,7 +22,6 @@ class Piece(NamedTuple):
 
     text: Text | None = None
     is_known: bool = False  # if not, `text` is what it was before something unknown changed it
-    is_edited: bool = False
     slips: tuple[Slip, ...] = ()  # `idle` ones stand only if that `sed` matches nowhere else
     rendered: Rollout | None = None  # from Helm or Kustomize: `text` then has a line for each of its images
 
@@ -32,7 +31,7 @@ class Piece(NamedTuple):
     def rewritten(self, value: str, *slips: Slip) -> "Piece":
         assert self.text
         text = self.text if value == self.text.value else Text(value, self.text.at)
-        return self._replace(text=text, is_edited=self.is_edited or text is not self.text, slips=self.slips + slips)
+        return self._replace(text=text, slips=self.slips + slips)
 
 
 def through_sed(command: Command, scripts: Sequence[str], piece: Piece, is_sure: bool, matched: set[object]) -> Piece:
@@ -61,6 +60,8 @@ def through_envsubst(command: Command, piece: Piece, unexported: Collection[str]
     """A variable that it lacks stays a symbol, so that its emptiness is reported once."""
     text, listing = piece.text, " ".join(command.args)
     if not text or not piece.is_known or UNKNOWN in listing or listing.startswith("-"):
+        return piece.lost()
+    if re.search(r"\$\{\w+:?[-=]", text.value):  # GNU's leaves a default alone, and its namesakes fill it in
         return piece.lost()
     only = {braced or bare for braced, bare in re.findall(_VARIABLE, listing)}
     state, slips = State(command.env, command.place), []

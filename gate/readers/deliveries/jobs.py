@@ -19,7 +19,7 @@ from policies.model.repository import Model, Run
 from policies.model.roles import role_of
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Env, Location
-from policies.model.symbols import plain
+from policies.model.symbols import plain, spelled
 
 _ANYTHING = Workload("", UNKNOWN, UNKNOWN)
 _INFRASTRUCTURE = r"terraform|tofu|terragrunt|pulumi|cdk|aws cloudformation"
@@ -65,6 +65,13 @@ def follow_pipelines(reading: Reading, model: Model, paths: list[str]) -> Delive
 
 def _identity(pipeline: Pipeline, job: Job) -> object:
     return pipeline.path, job.id, *(plain(value.text) for value in job.matrix.values())
+
+
+def _takes_other_files(checkout: Step) -> bool:
+    """A branch may by now hold a commit that an earlier job made."""
+    ref = checkout.inputs.get("ref")
+    is_foreign = "repository" in checkout.inputs and "path" not in checkout.inputs
+    return is_foreign or bool(ref and not re.search("sha|commit", spelled(ref.text)))
 
 
 class _Walk:
@@ -122,7 +129,7 @@ class _Walk:
             self.rollouts.append(rollouts.of_other(self._catalog, when))
         elif not re.search(_QUIET_ACTIONS, action):
             self._run_unseen(when, action)
-        elif action == "actions/checkout" and "repository" in when.step.inputs and "path" not in when.step.inputs:
+        elif action == "actions/checkout" and _takes_other_files(when.step):
             self._workspace.lose()
         elif "cache" in action:
             self.images.may_hold_more = True

@@ -116,7 +116,7 @@ def of_chart(catalog: Catalog, workspace: Workspace, when: Moment, command: Comm
     has_unknown = any(UNKNOWN in key + text for key, text in others.items())
     if not is_known or any(re.search(f"(?i)image|tag|version|digest|^{UNKNOWN}", key) for key in others):
         images = [one if isinstance(one.written, Value) and is_known else one._replace(image=UNKNOWN) for one in images]
-    templates = filter(None, map(catalog.text, files.under(posixpath.join(folder, "templates"))))
+    templates = filter(None, map(catalog.text, (path for path in files.under(folder) if "templates/" in path)))
     may_differ = not is_known or has_unknown or any(re.search(_NEW_EACH_TIME, text.value) for text in templates)
     slips = [slip for path in touched for piece in workspace.content(path) for slip in piece.slips]
     is_complete = (

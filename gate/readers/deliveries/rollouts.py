@@ -79,7 +79,7 @@ def _of_piece(catalog: Catalog, when: Moment, piece: Piece, namespace: str) -> R
             may_differ=rendered.may_differ or not is_plain,
             slips=(),
         )
-    objects = catalog.objects_of(piece.text, piece.is_edited)
+    objects = catalog.objects_of(piece.text)
     workloads = workloads_in(objects or (), namespace)
     images = [one if piece.is_known else one._replace(image=UNKNOWN) for one in catalog.images_of(workloads)]
     environment = next(iter(catalog.environments(piece.text.at.path, when, namespace)), None)
@@ -109,7 +109,8 @@ def of_helm(catalog: Catalog, workspace: Workspace, when: Moment, namespace: str
     flags = dict(word.partition("=")[::2] for word in when.command.args)
     waits = any(flags.get(name, "false") not in (*FALSE, "hookOnly") for name in _WAITS)
     has_more_flags = any(word.splits and word.text.startswith(UNKNOWN) for word in when.command.words[4:])
-    return of_chart(catalog, workspace, when, when.command, namespace)._replace(waits=waits or has_more_flags)
+    rollout = of_chart(catalog, workspace, when, when.command, namespace)
+    return rollout._replace(waits=waits or has_more_flags, may_differ=rollout.may_differ or "--recreate-pods" in flags)
 
 
 def named_by(line: Invocation, namespace: str) -> list[Workload]:

@@ -17,8 +17,12 @@ from policies.model.source import UNKNOWN, Value
 _EDITORS = ("sed", "envsubst", "yq", "cat", "tee")
 _LOOKS_ONLY = (
     "echo printf ls grep head tail wc diff test stat chmod mkdir kubectl helm docker podman buildah pip pip3 "
-    "kubeconform kubeval kube-linter yamllint trivy conftest gate aws az gcloud doctl"
+    "kubeconform kubeval kube-linter yamllint trivy conftest gate"
 )
+_CHANGES_ANYTHING = {
+    "git": {"pull", "checkout", "switch", "merge", "rebase", "reset", "apply"},
+    "docker": {"-v", "--volume", "--mount", "cp"},
+}
 _MANIFESTS = (".yaml", ".yml", ".json")
 
 
@@ -51,7 +55,7 @@ class Workspace:
         if command.piped_from and command.piped_from.words in self._outputs:
             return self._outputs[command.piped_from.words]
         if command.stdin:
-            return [Piece(command.stdin, is_known=True, is_edited=True)]
+            return [Piece(command.stdin, is_known=True)]
         return self.read(command.reads.text, command.place) if command.reads and not command.piped_from else [Piece()]
 
     def lose(self, path: str = "") -> None:
@@ -70,6 +74,8 @@ class Workspace:
             self._edit_kustomization(command)
         elif command.program in ("cp", "mv"):
             self._copy(command)
+        elif not _CHANGES_ANYTHING.get(command.program, set()).isdisjoint(command.args):
+            self.lose()
         elif command.program not in _LOOKS_ONLY.split():
             self._lose_named(command, command.args)
         if output is not None:
@@ -123,8 +129,9 @@ class Workspace:
             if output and any(piece.text for piece in output):
                 self.lose()
             return
-        # The model does not tell `>` from `>>`, so a file that is written twice is unknown.
-        is_new = output is not None and path not in self._written
+        # The model does not tell `>` from `>>`, so a file that may be added to is unknown.
+        may_add = path in self._written or (command.program in ("cat", "tee") and self._reading.index.is_file(path))
+        is_new = output is not None and not may_add
         pieces = output or [] if is_new else [*self.content(path), *(output or ())]
         self._written[path] = pieces if is_new else [piece.lost() for piece in pieces]
 

@@ -14,7 +14,7 @@ from policies.model.symbols import changes_each_run, may_equal, spelled
 from policies.rule import example_deployment
 
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet", "Rollout")
-_STAGES = r"(?<![a-z])(prod|prd|stag|stg|dev|qa|uat|test|preview|review|sandbox|demo)"
+_STAGES = r"(?<![a-z])(prod|prd|stag|stg|dev|qa|uat|test|preview|review|sandbox|demo|e2e)"
 
 STEPS = "on: push\njobs:\n  deploy:\n    runs-on: ubuntu-latest\n    steps:\n      - run: |\n"
 WEB = {"k8s/web.yaml": example_deployment('image: "example.com/web:1.0"')}
@@ -70,12 +70,18 @@ def _occasions(when: Moment) -> set[Occasion]:
 
 
 def is_same_stage(one: Moment, other: Moment) -> bool:
-    """Whether nothing says that one is for staging, say, and the other for production."""
+    """Whether nothing says that `one` is for staging or for tests, say, and the other is not."""
     ours, theirs = _stages(one), _stages(other)
-    if ours and theirs:
+    if (ours and theirs) or (ours - {"prod"} and one.job is not other.job):
         return not ours.isdisjoint(theirs)
     here, there = one.job.environment, other.job.environment
     return not (here and there) or may_equal(here.text, there.text)
+
+
+def is_other_stage(one: Moment, other: Moment) -> bool:
+    """For a later job that may be checking on this one. A job of tests may check on any."""
+    ours, theirs = _stages(one), _stages(other) - {"test", "e2e"}
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
 
 
 def _stages(when: Moment) -> set[str]:

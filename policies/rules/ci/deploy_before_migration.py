@@ -21,7 +21,7 @@ def check(model: Model) -> Iterator[Finding]:
             is_meant = uses or _is_only_deploy(model, rollout)
             if is_meant and rollout.job.at not in reported and (finding := _judge(model, rollout, migration)):
                 reported.add(rollout.job.at)
-                is_sure = uses or (rollout.verb != "helm" and len(model.dockerfiles) < 2)
+                is_sure = uses or (_ships_an_image(model, rollout) and len(model.dockerfiles) < 2)
                 yield finding if is_sure else finding._replace(severity="warning")
 
 
@@ -37,6 +37,11 @@ def _migrates_itself(model: Model, rollout: Rollout) -> bool:
     names = {one.name for one in rollout.workloads if one.kind != "Job" or rollout.verb == "helm"}
     processes = (one for one in model.processes if one.deployed and one.deployed.workload.name in names)
     return any(role_of(command, model.spec) == "migrate" for one in processes for command in one.script.commands)
+
+
+def _ships_an_image(model: Model, rollout: Rollout) -> bool:
+    pushes = (one for one in model.deliveries.pushes if one.dockerfile and precedes(one.when, rollout.when))
+    return rollout.verb not in ("apply", "helm") or any(pushes)
 
 
 def _is_only_deploy(model: Model, rollout: Rollout) -> bool:

@@ -42,7 +42,8 @@ def _left_alone(deliveries: Deliveries, rollout: Rollout) -> list[Workload]:
     later = [
         one
         for one in deliveries.waits
-        if precedes(rollout.when, one.when) and shared.is_same_stage(rollout.when, one.when)
+        if precedes(rollout.when, one.when)
+        and (one.when.job is rollout.job or not shared.is_other_stage(rollout.when, one.when))
     ]
     waiting = (
         one for one in deliveries.rollouts if one.waits and one.job is rollout.job and precedes(rollout.when, one.when)

@@ -47,6 +47,10 @@ CASES = {
         "",
     ),
     "a test's database": (github(test=job(MIGRATE, "pytest"), deploy=job(DEPLOY)), ""),
+    "a shared test database": (
+        github(test=job(MIGRATE, env="{DATABASE_URL: '${{ secrets.DB }}'}"), deploy=job(DEPLOY)),
+        "",
+    ),
     "another stage's migration": (staged(needs="migrate_staging"), EARLY),
     "its own stage's migration": (staged(needs="migrate_prod"), ""),
     "steps swapped": (steps(DEPLOY, "flask db upgrade"), EARLY),

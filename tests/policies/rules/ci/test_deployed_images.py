@@ -84,6 +84,8 @@ CASES = {
     "apply, then set": (steps(PUSH, APPLY, SET, WAIT), ""),
     "set, then apply": (steps(PUSH, SET, APPLY, WAIT), OTHER),
     "a script may edit": (steps(PUSH, "python tools/stamp.py", APPLY, WAIT), ""),
+    "a newer commit": (steps(PUSH, "git pull", APPLY, WAIT), ""),
+    "a container may edit": (steps(PUSH, 'docker run -v "$PWD:/work" example.com/stamp', APPLY, WAIT), ""),
     "an action may edit": (steps(PUSH, "- uses: acme/replace-tokens@v1", APPLY, WAIT), ""),
     "never pushed": (steps(BUILD, SET, WAIT), OTHER),
     "push: false": (steps(action(WEB + ":${{ github.sha }}", "false"), SET, WAIT), OTHER),

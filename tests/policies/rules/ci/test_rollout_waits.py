@@ -14,6 +14,8 @@ CASES = {
     "a wait before": (steps(WAIT, SET), ALONE),
     "no watch": (steps(APPLY, WAIT + " --watch=false"), ALONE),
     "in a later job": (github(deploy=job(APPLY), verify=job(WAIT, needs="deploy")), ""),
+    "in a later test": (github(prod=job(APPLY), smoke_test=job(WAIT, needs="prod")), ""),
+    "only in production": (github(staging=job(APPLY), prod=job(APPLY, WAIT, needs="staging")), ALONE),
     "in a script": ({"wait.sh": WAIT} | steps(APPLY, "bash wait.sh"), ""),
     "each in a loop": (steps(APPLY, f"for d in $(kubectl get deploy -o name); do {STATUS} $d; done"), ""),
     "by condition": (steps(APPLY, "kubectl wait --for=condition=available deploy --all"), ""),

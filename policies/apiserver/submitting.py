@@ -92,6 +92,9 @@ class _Server:
             self._stored[id(one.node.value)] = self._decoded(one).value
         return self._stored[id(one.node.value)]
 
+    def is_filled_in(self, field: Node) -> bool:
+        return self._is_unknown(field.text, key=field.path[-1])
+
     def custom_schema(self, submission: Submission) -> Object | None:
         return self.schemas.custom_schema(submission.api_version, submission.kind)
 

@@ -71,6 +71,9 @@ class Server(Protocol):
 
     def stored(self, one: KubeObject) -> Object: ...
 
+    def is_filled_in(self, field: Node) -> bool:
+        """Whether the deploy gives this field its value on the way out."""
+
     def custom_schema(self, submission: Submission) -> Object | None: ...
 
     def mutated(self, destination: "Destination", submission: Submission) -> Submission: ...

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from policies.apiserver.unknowns import is_unknown
 from policies.model.files import is_inside
 from policies.model.node import Node
 from policies.model.process import Process
@@ -73,7 +72,7 @@ class Confinement:
         return dropped[0] if dropped and not added and context["privileged"].value is not True else None
 
     def is_unknown(self, node: Node) -> bool:
-        return is_unknown(node.text, self.topology.destination.replaced, node.path[-1])
+        return self.topology.destination.server.is_filled_in(node)
 
     @cached_property
     def mounts(self) -> list[Mounted]:

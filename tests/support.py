@@ -84,6 +84,11 @@ def workflow(*steps, job=""):
     return {".github/workflows/deploy.yml": head + body}
 
 
+def after_checkout(*steps, job=""):
+    """As `workflow`, for steps that use the repository's files. The first is on line 7."""
+    return workflow("- uses: actions/checkout@v4", *steps, job=job)
+
+
 def program(name):
     """A real program, from where `scripts/install-tools` puts it or else from PATH. Without it, the test skips."""
     return shutil.which(name) or pytest.skip(f"{name} is not installed; run scripts/install-tools")

@@ -27,7 +27,7 @@ from gate.readers.ci.github_contexts import (
     secrets_context,
     with_origin,
 )
-from gate.readers.ci.github_occasions import occasions_of, runs_on, triggers_of
+from gate.readers.ci.github_occasions import facts_of, occasions_of, runs_on, triggers_of
 from gate.readers.ci.github_settings import cancelled_by, locks_of, permissions_of, refuse_deadlock, refuse_escalation
 from gate.readers.ci.github_steps import Frame, github_context, read_steps, tolerance, variables
 from gate.readers.ci.matrix import github_combinations, representative
@@ -42,6 +42,7 @@ from policies.model.shell import CHECKOUT, Place
 from policies.model.source import UNKNOWN, Value
 
 _HOSTED = r"(ubuntu|macos|windows)-(latest|slim|[\d.]+)(-\w+)?"
+_ANY = Occasion("")
 _AUTOMATIC = ("push", "release", "schedule", "workflow_run")
 
 _Outcome = tuple[list[Job], Mapping[str, Result] | None]  # the jobs that one entry comes to, and its outputs if known
@@ -106,9 +107,9 @@ class _Reader:
         triggers, occasions = triggers_of(workflow), occasions_of(workflow)
         blanks = self._blanks = Blanks()
 
-        def read(event: str = "") -> list[Job]:
-            inputs = dispatch_inputs(blanks, workflow["on"], event)
-            known = {"event": context({"inputs": inputs}), **({"event_name": Result(event)} if event else {})}
+        def read(occasion: Occasion = _ANY) -> list[Job]:
+            inputs = dispatch_inputs(blanks, workflow["on"], occasion.event)
+            known = {"event": context({"inputs": inputs}), **facts_of(occasion)}
             scope = {"github": context({**github_context().value, **known}), "inputs": inputs}
             scope |= {SYMBOLIC: Result()} if self._reading.is_symbolic else {}
             granted = None if "workflow_call" in triggers else Permissions()
@@ -116,8 +117,9 @@ class _Reader:
 
         jobs = read()
         found = blanks.traced(self._reading, jobs, read) if blanks.has_any else []
-        if workflow["on"]["workflow_dispatch"]["inputs"] and (events := [e for e in _AUTOMATIC if e in triggers]):
-            traced = blanks.traced(self._reading, jobs, lambda: _started(read(events[0])))
+        automatic = [one for event in _AUTOMATIC for one in occasions if one.event == event]
+        if workflow["on"]["workflow_dispatch"]["inputs"] and automatic:
+            traced = blanks.traced(self._reading, jobs, lambda: _started(read(automatic[0])))
             found += (blank for blank in traced if blank.cause == "dispatch-input")
         found = [with_origin(blank, jobs, workflow["env"]) for blank in found]
         return Pipeline(path, tuple(jobs), triggers, occasions, tuple(found))

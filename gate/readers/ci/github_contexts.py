@@ -65,7 +65,8 @@ def steps_context(blanks: Blanks, steps: Mapping[str, Result]) -> Result:
 
 def env_context(runner: Runner, env: Mapping[str, Result]) -> Result:
     def missing(name: str, at: Location) -> Result | None:
-        if runner.open or runner.may_have_set(name.upper()) or re.search(r"(?i)^(GITHUB|RUNNER)_|HOME$", name):
+        may_be_set = runner.open or runner.may_have_set(name.upper()) or runner.is_exported_sometimes(name)
+        if may_be_set or re.search(r"(?i)^(GITHUB|RUNNER)_|HOME$", name):
             return None
         return Result(runner.blanks.text_for(Blank("unset", f"env.{name}", at, is_optional=True)))
 

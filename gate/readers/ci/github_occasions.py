@@ -28,7 +28,7 @@ def occasions_of(workflow: Node) -> tuple[Occasion, ...]:
 
 
 def runs_on(node: Node, scope: Scope, occasions: Sequence[Occasion]) -> dict[Occasion, bool | None]:
-    return {one: condition(node, {**scope, "github": _github(one)}) for one in occasions} if node else {}
+    return {one: condition(node, {**scope, "github": context(facts_of(one))}) for one in occasions} if node else {}
 
 
 def _refs(event: str, filters: Node, names: Sequence[str]) -> Iterator[str]:
@@ -48,9 +48,10 @@ def _refs(event: str, filters: Node, names: Sequence[str]) -> Iterator[str]:
                 yield from (prefix + name for name in (*literal, *names))
 
 
-def _github(occasion: Occasion) -> Result:
+def facts_of(occasion: Occasion) -> dict[str, Result]:
+    """As members of the `github` context."""
     known = {"event_name": Result(occasion.event)} if occasion.event else {}
     if ref := occasion.ref:
         kind = "tag" if ref.startswith("refs/tags/") else "branch"
         known |= {"ref": Result(ref), "ref_name": Result(ref.split("/", 2)[2]), "ref_type": Result(kind)}
-    return context(known)
+    return known

@@ -18,7 +18,7 @@ from gate.readers.ci.expressions import (
     values_read,
 )
 from gate.readers.ci.github_contexts import closed, env_context, inputs_context, steps_context
-from gate.readers.ci.runner import Runner
+from gate.readers.ci.runner import Runner, names_echoed
 from gate.readers.shell import read_script
 from policies.model.blanks import Blank
 from policies.model.node import Node
@@ -99,6 +99,8 @@ def _steps(steps: Node, frame: Frame, ended: dict[str, Result]) -> Iterator[Step
         if (runs := condition(node["if"], scope)) is False or not isinstance(node.value, dict):
             if runner.blanks.is_tracing:
                 runner.blanks.stopped.append((values_read(node["if"], scope), node.at))
+                runner.open |= node["uses"].text.startswith("./")
+            runner.after_step(node["run"].text)
             continue
         runner.open |= isinstance(node["env"].value, str)
         inner = frame._replace(
@@ -113,6 +115,8 @@ def _steps(steps: Node, frame: Frame, ended: dict[str, Result]) -> Iterator[Step
             step = _run(step, node, inner)
             written = runner.after_script(step.script, node["run"].text, inner.surely)
             outputs = {key: Result(value.text, _secrets_in(key, step, env | own)) for key, value in written.items()}
+            outputs = dict.fromkeys(names_echoed(node["run"].text, "GITHUB_OUTPUT"), Result()) | outputs
+            runner.after_step(node["run"].text)
             is_closed = UNKNOWN not in "".join(outputs) and runner.shows_all_outputs(step.script, node["run"].text)
             yield step
         elif step.uses and (action := _composite(step.uses, inner)):
@@ -171,7 +175,7 @@ def _run(step: Step, node: Node, frame: Frame) -> Step:
         own["GITHUB_ACTION_PATH"] = Value(action_path.text, step.at)
     blanks, key = runner.blanks, (*frame.via, step.at)
     for name, read in blanks.free.get(key, {}).items() if blanks.is_tracing and not runner.open else ():
-        if name not in step.env.values:
+        if name not in step.env.values and not runner.is_exported_sometimes(name):
             own[name] = Value(blanks.text_for(Blank("unset", f"${name}", read.at, is_optional=True)), read.at)
     is_exact = UNKNOWN not in text.value and (bool(named or runner.shell) or not may_be_for_windows(text.value))
     script = read_script(runner.reading, text, step.env.plus(own), place, shell, is_exact)

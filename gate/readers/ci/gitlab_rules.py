@@ -131,7 +131,7 @@ class Filters:
         return all_of((is_in, None if is_left_out is None else not is_left_out, job["when"].text != "never"))
 
     def _by_rules(self, rules: Sequence[Node], push: _Push) -> bool | None:
-        outcomes = set()
+        outcomes: set[bool] = set()
         for rule in rules:
             applies = all_of(self._tests(rule, push)) if isinstance(rule.value, dict) else None
             outcomes.update(() if applies is False else [rule["when"].text != "never"])
@@ -165,7 +165,7 @@ class Filters:
 
     def _conditions(self, job: Node) -> list[str]:
         """As expressions, for the names that they mention."""
-        texts = []
+        texts: list[str] = []
         for clause in self._clauses(job):
             texts += (self._config.resolved(one).text for one in (clause["if"], *clause["variables"]) if one)
             for ref in (one.text for one in (*clause, *clause["refs"])):

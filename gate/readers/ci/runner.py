@@ -38,6 +38,7 @@ class Runner:
         self.shell = shell  # the default one; empty when the runner's system is unknown
         self.exported: dict[str, Value] = {}
         self._tools: set[str] = set()
+        self._sometimes: set[str] = set()  # exported by a step or a branch that this combination leaves out
 
     def own_variables(self, at: Location) -> dict[str, Value]:
         return {name: Value(path, at) for name, path in {**_FILES, "GITHUB_WORKSPACE": CHECKOUT}.items()}
@@ -83,6 +84,12 @@ class Runner:
         """A setup action exports its own tool's variables, as `GOROOT` or `UV_CACHE_DIR`."""
         return name.startswith((*self._tools, "VIRTUAL_ENV"))
 
+    def is_exported_sometimes(self, name: str) -> bool:
+        return name in self._sometimes
+
+    def after_step(self, source: str) -> None:
+        self._sometimes.update(names_echoed(source, "GITHUB_ENV"))
+
     def _check_out(self, inputs: Mapping[str, Value], root: str) -> None:
         folder = Place().absolute(inputs["path"].text) if "path" in inputs else CHECKOUT
         is_foreign = "repository" in inputs and inputs["repository"].known
@@ -99,6 +106,12 @@ class Runner:
         programs = (path for path in files if path and posixpath.splitext(path)[1] not in (".sh", ".bash"))
         texts = (self.reading.peek(path) for path in programs if self.reading.index.is_file(path))
         return any(text and "GITHUB_ENV" in text.value for text in texts)
+
+
+def names_echoed(source: str, file: str) -> list[str]:
+    """Those that a script's text writes to the file, whether or not that line is reached."""
+    lines = (line for line in source.splitlines() if file in line or (file in source and ">" not in line))
+    return [name for line in lines for name in re.findall(r"""echo ["']?([\w-]+)(?:=|<<)""", line)]
 
 
 def _settings(script: Script, file: str) -> Iterator[tuple[str, Value]]:

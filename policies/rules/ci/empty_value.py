@@ -7,6 +7,7 @@ from policies.model.env_read import is_database_url
 from policies.model.repository import Model
 from policies.model.roles import named, role_of
 from policies.model.shipping import changes_system, job_ships, step_ships
+from policies.model.source import UNKNOWN
 from policies.rule import Example, Finding, Rule, Severity
 
 # Why it is empty, the fix, and the label of its source.
@@ -102,6 +103,7 @@ def _weigh(model: Model, blank: Blank, arrival: Arrival) -> tuple[bool, bool]:
     assert step
     is_whole = not arrival.before and not arrival.after.strip()
     is_cut = bool(re.search(r"[\w\ufffc/.-][:@]$", arrival.before)) and not arrival.after.strip("|#@\"'g ")
+    is_cut &= not (command and command.program in ("ssh", "scp"))  # `host:` is the home folder
     if arrival.kind == "variable":
         if not command or blank.name == f"${name}":
             return False, False
@@ -133,7 +135,7 @@ def _may_vanish(blank: Blank, arrival: Arrival) -> bool:
 
 def _fills_file(arrival: Arrival) -> bool:
     writes = arrival.command.writes if arrival.command else ()
-    return any(file.known and not re.search(r"^/dev/|GITHUB_", file.text) for file in writes)
+    return any(file.text != UNKNOWN and not re.search(r"^/dev/|GITHUB_", file.text) for file in writes)
 
 
 def _reads(model: Model, arrival: Arrival) -> bool:

@@ -23,7 +23,7 @@ def check(model: Model) -> Iterator[Finding]:
 def _first_missing(model: Model, job: Job) -> Finding | None:
     earlier: list[Act] = []
     for act in acts_of(job):
-        program = _program(act, earlier)
+        program = "bash" if job.container and _is_bash_script(model, act) else _program(act, earlier)
         if program and act.must_succeed and lacks(job, program) and not may_bring(model, earlier, program):
             place = f"`{job.container.image.shown}`" if job.container else f"the `{job.runner}` runner"
             image = [job.container.image.at.labelled(f"has no `{program}`")] if job.container else []
@@ -57,6 +57,13 @@ def _program(act: Act, earlier: Sequence[Act]) -> str:
     if started := re.match(r"python3? (?:-m (alembic|flask) |\S*manage\.py migrate)", act.line):
         return started[1] or "django"
     return command.words[0].text
+
+
+def _is_bash_script(model: Model, act: Act) -> bool:
+    started = act.command.words[0].text if act.command else ""
+    path = act.command.place.find(started, model.files) if act.command and "/" in started else None
+    file = model.files.checked_out(path) if path and model.files.is_file(path) else None
+    return bool(file and re.match(rb"#!\S*(/env |/)bash", file.data))
 
 
 def _manager(earlier: Sequence[Act], program: str) -> str:

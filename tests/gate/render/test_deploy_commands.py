@@ -3,7 +3,7 @@
 import pytest
 
 from tests.gate.render.test_environments import CHART, POD, SHAPE
-from tests.support import checked, program, workflow
+from tests.support import after_checkout, checked, program
 
 VALUES = {"chart/prod.yaml": "level: verbose\n", "gate.yaml": SHAPE, **CHART}
 REQUIRING = {**CHART, "chart/templates/a.yaml": '# {{ required "a" .Values.a }}'}
@@ -12,8 +12,8 @@ REQUIRING = {**CHART, "chart/templates/a.yaml": '# {{ required "a" .Values.a }}'
 @pytest.mark.parametrize("path", ["e2e/pod.yaml", "docs/k8s/pod.yaml", "k8s/pod.template.yaml"])
 def test_whatever_its_name_suggests(path):
     files = {"gate.yaml": SHAPE, path: POD.format("verbose")}
-    assert checked({**files, **workflow(f"kubectl apply -f {path}")}).verdict == "blocked"
-    assert checked({**files, **workflow("kind create cluster", f"kubectl apply -f {path}")}).verdict == "pass"
+    assert checked({**files, **after_checkout(f"kubectl apply -f {path}")}).verdict == "blocked"
+    assert checked({**files, **after_checkout("kind create cluster", f"kubectl apply -f {path}")}).verdict == "pass"
 
 
 @pytest.mark.parametrize(
@@ -37,14 +37,16 @@ def test_whatever_its_name_suggests(path):
 )
 def test_helm_values(command, verdict, skips):
     program("helm")
-    report = checked({**VALUES, **workflow(command)})
+    report = checked({**VALUES, **after_checkout(command, job="env: {SECRETS: '${{ vars.A }}'}")})
     assert (report.verdict, len(report.skipped)) == (verdict, skips)
 
 
 def test_the_spec_does_not_hide_a_command_with_other_values():
     program("helm")
     spec = {"gate.yaml": SHAPE + "environments: {dev: {helm: {chart: chart}}}"}
-    assert checked({**VALUES, **spec, **workflow("helm upgrade web chart -f chart/prod.yaml")}).verdict == "blocked"
+    assert (
+        checked({**VALUES, **spec, **after_checkout("helm upgrade web chart -f chart/prod.yaml")}).verdict == "blocked"
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_the_spec_does_not_hide_a_command_with_other_values():
 )
 def test_what_will_not_render(files, command, verdict):
     program("helm")
-    assert checked({**files, **workflow(command)}).verdict == verdict
+    assert checked({**files, **after_checkout(command)}).verdict == verdict
 
 
 def test_helms_complaint_quotes_no_value():
@@ -96,13 +98,13 @@ def test_a_chart_that_nothing_deploys_only_warns_since_its_values_are_unknown():
     ("replaced", "verdict"), [("PLACEHOLDER", "pass"), ("value: .*", "pass"), ("image: .*", "blocked")]
 )
 def test_what_sed_replaces_is_not_judged(replaced, verdict):
-    steps = workflow(f'sed -i "s|{replaced}|$NEW|" a.yaml', "kubectl apply -f a.yaml")
+    steps = after_checkout(f'sed -i "s|{replaced}|$NEW|" a.yaml', "kubectl apply -f a.yaml")
     assert checked({"gate.yaml": SHAPE, "a.yaml": POD.format("PLACEHOLDER"), **steps}).verdict == verdict
 
 
 def test_an_overlay_whose_file_the_job_writes_is_skipped():
     overlay = {"k/kustomization.yaml": "secretGenerator: [{name: a, envs: [a.env]}]"}
-    report = checked({**overlay, **workflow('echo "A=$A" > k/a.env', "kubectl apply -k k")})
+    report = checked({**overlay, **after_checkout('echo "A=$A" > k/a.env', "kubectl apply -k k")})
     assert (report.verdict, len(report.skipped)) == ("pass", 1)
 
 
@@ -110,5 +112,5 @@ def test_an_overlay_whose_file_the_job_writes_is_skipped():
 def test_a_variable_is_missing_only_where_all_values_are_known(more, verdict, skips):
     program("helm")
     spec = {"gate.yaml": "services: {web: {image: web, env: [DSN]}}", "Dockerfile": "FROM python:3.12\nCMD app\n"}
-    report = checked({**CHART, **spec, **workflow(f"helm upgrade web chart {more}")})
+    report = checked({**CHART, **spec, **after_checkout(f"helm upgrade web chart {more}")})
     assert (report.verdict, len(report.skipped)) == (verdict, skips)

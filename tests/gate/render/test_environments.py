@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import checked, model_of, program, workflow
+from tests.support import after_checkout, checked, model_of, program, workflow
 
 
 def service(name):
@@ -105,7 +105,10 @@ def test_kustomize_is_given_nothing_from_outside_the_repository(text):
     [
         ({"gate.yaml": SHAPE}, []),
         ({"gate.yaml": SHAPE + "environments: {a: {helm: {chart: chart, values: [prod.yaml]}}}"}, [("prod.yaml", 2)]),
-        ({"gate.yaml": SHAPE, **workflow("helm upgrade -i web ./chart -f prod.yaml")}, [("prod.yaml", 2)]),
+        (
+            {"gate.yaml": SHAPE, **after_checkout("helm upgrade -i web ./chart -f prod.yaml", job="concurrency: a")},
+            [("prod.yaml", 2)],
+        ),
         (
             {"gate.yaml": SHAPE + "environments: {a: {helm: {chart: chart, set: {level: loud}}}}"},
             [("gate.yaml", 2)],
@@ -145,12 +148,15 @@ def test_a_generated_value_points_at_its_env_file():
 
 
 def test_all_that_kubectl_is_given_must_be_a_manifest():
-    files = {**workflow("kubectl apply -f k8s"), "k8s/a.yaml": service("a"), "k8s/values.yaml": "replicas: 2\n"}
+    files = {**after_checkout("kubectl apply -f k8s"), "k8s/a.yaml": service("a"), "k8s/values.yaml": "replicas: 2\n"}
     assert first_places(checked(files)) == [("k8s/values.yaml", 1)]
 
 
 def test_a_value_that_stands_twice_is_found_by_its_variable():
     program("helm")
     chart = {**CHART, "chart/templates/pod.yaml": POD.format("{{ .Values.LEVEL.value }}")}
-    files = {"a.yaml": "OTHER:\n  value: loud\nLEVEL:\n  value: loud\n", **workflow("helm upgrade a chart -f a.yaml")}
+    files = {
+        "a.yaml": "OTHER:\n  value: loud\nLEVEL:\n  value: loud\n",
+        **after_checkout("helm upgrade a chart -f a.yaml"),
+    }
     assert first_places(checked({**chart, **files, "gate.yaml": SHAPE})) == [("a.yaml", 4)]

@@ -8,7 +8,7 @@ from gate.clients.cluster.facts import Facts
 from gate.readers.clusters.snapshots import snapshot_text
 from policies.model.source import UNKNOWN
 from tests.gate.render.samples import NAMED, archive, chart, config_map, data, errors, objects, place, reasons
-from tests.support import checked, workflow
+from tests.support import after_checkout, checked, workflow
 
 pytestmark = pytest.mark.usefixtures("helm")
 DEFINITION = """
@@ -107,7 +107,7 @@ def test_values_that_break_the_schema(values, line, said):
 )
 def test_the_schema_says_nothing_of_unknown_values(flags, verdict):
     files = {**chart(settings=config_map()), "chart/values.schema.json": json.dumps(SCHEMA)}
-    assert checked(files | workflow(f"helm upgrade -i web chart {flags}")).verdict == verdict
+    assert checked(files | after_checkout(f"helm upgrade -i web chart {flags}")).verdict == verdict
 
 
 def test_what_differs_between_renderings_is_unknown():
@@ -129,7 +129,7 @@ def test_a_chart_that_needs_what_it_looks_up_still_renders():
 
 def test_an_unknown_value_that_is_made_a_number_is_no_zero():
     service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec:\n  ports:\n    - port: {{ int .Values.port }}"
-    assert errors(chart(service=service) | workflow("helm upgrade -i web chart --set port=$PORT")) == []
+    assert errors(chart(service=service) | after_checkout("helm upgrade -i web chart --set port=$PORT")) == []
 
 
 def test_a_chart_that_cannot_differ_is_rendered_once(helm):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import checked, places, rules_of, workflow
+from tests.support import after_checkout, checked, places, rules_of, workflow
 
 BAD = "kubectl get pods --no-such-flag\n"
 WAIVE = "# gate: waive kubectl until 2999-01-01: known\n"
@@ -27,7 +27,7 @@ def test_only_new_findings_count(head, new):
 
 
 def test_a_new_finding_in_a_file_that_did_not_change():
-    step = workflow("- run: alembic upgrade head\n  env: {PG_DSN: '${{ secrets.DSN }}'}")
+    step = after_checkout("pip install alembic", "- run: alembic upgrade head\n  env: {PG_DSN: '${{ secrets.DSN }}'}")
     base = {**step, "alembic.ini": "[alembic]\nscript_location = m\n", "m/env.py": "import os\nos.environ['PG_DSN']\n"}
     report = checked({**base, "m/env.py": "import os\nos.environ['DB_URL']\n"}, base=base)
     assert (rules_of(report.findings), rules_of(report.preexisting)) == (

@@ -2,7 +2,7 @@ import pytest
 
 from gate.errors import UsageError
 from policies.rules.kubectl import unknown_flag
-from tests.support import checked, places, rules_of, workflow
+from tests.support import after_checkout, checked, places, rules_of, workflow
 
 BAD = "kubectl get pods --no-such-flag\n"
 OLD = "kubectl scale deploy/web --replicas=2 --record\n"
@@ -43,7 +43,7 @@ def test_verdict(files, options, verdict):
 
 
 def test_a_path_is_judged_with_the_rest_of_the_repository():
-    files = {**workflow("./a.sh --no-such-flag"), "a.sh": '#!/bin/sh\nkubectl get pods "$1"\n'}
+    files = {**after_checkout("./a.sh --no-such-flag"), "a.sh": '#!/bin/sh\nkubectl get pods "$1"\n'}
     assert rules_of(checked(files, paths=[".github"]).findings) == [FLAG]
 
 

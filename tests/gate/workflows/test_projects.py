@@ -3,7 +3,7 @@
 import pytest
 
 from tests.gate.render.test_environments import POD, SHAPE
-from tests.support import checked, rules_of, workflow
+from tests.support import after_checkout, checked, rules_of
 
 FORBID = "policy: {kubectl: {forbid: [--force]}}"
 IN_SVC = "defaults: {run: {working-directory: svc}}"
@@ -16,7 +16,7 @@ def test_manifests_outside_their_projects_folder(paths):
 
 
 def test_a_root_job_answers_for_a_projects_script():
-    files = {**workflow("bash ops/d.sh"), "ops/d.sh": "helm upgrade web a || true\n", "ops/gate.yaml": ""}
+    files = {**after_checkout("bash ops/d.sh"), "ops/d.sh": "helm upgrade web a || true\n", "ops/gate.yaml": ""}
     assert [(found.rule, found.severity) for found in checked(files).findings] == [("ci/masked-failure", "error")]
 
 
@@ -25,7 +25,7 @@ def test_a_root_job_answers_for_a_projects_script():
     [(IN_SVC, "svc/gate.yaml", "blocked"), ("", "svc/gate.yaml", "pass"), (IN_SVC, "gate.yaml", "pass")],
 )
 def test_a_job_is_held_to_the_spec_of_the_folder_that_it_works_in(job, spec, verdict):
-    files = {"svc/gate.yaml": "", spec: FORBID, **workflow("kubectl delete pod a --force", job=job)}
+    files = {"svc/gate.yaml": "", spec: FORBID, **after_checkout("kubectl delete pod a --force", job=job)}
     assert checked(files).verdict == verdict
 
 
@@ -34,7 +34,7 @@ def test_a_job_is_held_to_the_spec_of_the_folder_that_it_works_in(job, spec, ver
 def test_a_root_job_that_deploys_a_projects_files(paths, other):
     pods = {f"{folder}/a.yaml": POD.format("info") for folder in ("svc", "other")}
     files = {"svc/gate.yaml": FORBID, "other/gate.yaml": "", **pods}
-    report = checked({**files, **workflow(other, "kubectl apply --force -f svc/a.yaml")}, paths=paths)
+    report = checked({**files, **after_checkout(other, "kubectl apply --force -f svc/a.yaml")}, paths=paths)
     assert rules_of(report.findings) == ["policy/kubectl-forbidden"]
 
 

@@ -102,6 +102,14 @@ def test_a_job_that_ships_nothing_is_not_judged():
         ([f"for TAG in 1 2; do {SET_IMAGE}$TAG; done"], ""),
         ([f"{HELM} $DRY_RUN ${{{{ env.EXTRA }}}} ${{{{ matrix.flags }}}}"], ""),
         ([SET_IMAGE + "$GITHUB_SHA"], ""),
+        ([{"run": "echo GO=1 >> $GITHUB_ENV", "if": "1 == 2"}, {"run": HELM, "if": "env.GO"}, HELM], ""),
+        (
+            [
+                {"id": "a", "run": "date; false && echo go=1 >> $GITHUB_OUTPUT"},
+                {"run": HELM, "if": "steps.a.outputs.go"},
+            ],
+            "",
+        ),
     ],
 )
 def test_variables(steps, expected):
@@ -124,7 +132,7 @@ TAG_INPUT = {"inputs": {"tag": {"type": "string"}}}
         ({"secrets": {"DB": "${{ secrets.PROD_DB }}"}}, called(MIGRATE, declares=OPTIONAL), ""),
         ({}, called(MIGRATE, environment="production"), ""),
         ({}, called({"run": HELM, "env": {"SLACK": "${{ secrets.DB }}"}}, declares=OPTIONAL), ""),
-        ({}, called('echo "${{ secrets.CONFIG }}" | base64 -d > kubeconfig', HELM), "error"),
+        ({}, called('echo "${{ secrets.CONFIG }}" | base64 -d > ~/.kube/config', HELM), "error"),
         ({}, called(uses("docker/login-action@v3", password="${{ secrets.TOKEN }}"), "docker push web"), "error"),
         ({}, called(uses("docker/login-action@v3", password="${{ secrets.GITHUB_TOKEN }}"), "docker push web"), ""),
         ({}, called(SET_IMAGE + "${{ inputs.tag }}", declares=TAG_INPUT), "error"),
@@ -169,10 +177,11 @@ def test_inputs_of_a_composite_action(declared, given, expected):
         ("inputs.tag || github.sha", True, ""),
         ("inputs.tag", "github.event_name == 'workflow_dispatch'", ""),
         ("inputs.tag", "inputs.tag != ''", ""),
+        ("inputs.tag", "github.ref_type != 'tag'", ""),
     ],
 )
 def test_a_push_has_no_inputs(expression, condition, expected):
-    on = {"push": None, "workflow_dispatch": {"inputs": {"tag": {"default": "latest"}}}}
+    on = {"push": {"tags": ["v*"]}, "workflow_dispatch": {"inputs": {"tag": {"default": "latest"}}}}
     deploy = job(f"{SET_IMAGE}${{{{ {expression} }}}}", needs="gate")
     assert verdict(RULE, github({"on": on}, gate=job("true", if_=condition), deploy=deploy)) == expected
 
@@ -195,6 +204,10 @@ REPORTS = {"script": ['echo "TAG=$(date +%s)" > build.env'], "artifacts": {"repo
         ({"script": ["export TAG=$(date +%s)"]}, {}, "error"),
         ({"script": ["true"], "variables": {"TAG": "1"}}, {}, "warning"),
         ({"script": ["true"]}, {}, ""),  # it may be the project's
+        ({"script": ["export TAG=$(echo $TAG | tr / -)"]}, {}, ""),
+        ({"script": ["echo TAG=1 > .env"]}, {}, ""),
+        ({**REPORTS, "script": ["echo IMAGE_TAG=1 > build.env"]}, {}, "error"),
+        ({**REPORTS, "script": ["echo TAG=1 > deploy.env"]}, {}, "error"),
         ({**REPORTS, "script": ["export TAG=$(date)", "./write > build.env"]}, {}, ""),
     ],
 )

@@ -8,7 +8,7 @@ FILES = {
     **dict.fromkeys(("Dockerfile", "alembic.ini", "k8s/web.yaml", "chart/values.yaml", "api/go.mod"), ""),
     "requirements.txt": "alembic\n",
     "package.json": '{"scripts": {"release": "prisma migrate deploy"}}',
-    "ship.sh": "#!/bin/sh\ntrue\n",
+    "ship.sh": "#!/bin/bash\ntrue\n",
     ".gitignore": "dist\nout.yaml\n",
     ".github/actions/ship/action.yml": as_yaml(
         {"name": "ship", "runs": {"using": "composite", "steps": [{"run": "echo", "shell": "bash"}]}}
@@ -178,6 +178,8 @@ DIND = {"services": ["docker:27-dind"]}
         ("alpine:3.20", ["apk add --no-cache curl", HELM], {}, "error"),
         ("alpine:3.20", ["apk add --no-cache helm", HELM], {}, ""),
         ("alpine:3.20", ["apk add kubectl", "bash ship.sh"], {}, "error"),
+        ("alpine:3.20", ["./ship.sh"], {}, "error"),
+        ("alpine:3.20", ["apk add bash", "./ship.sh"], {}, ""),
         ("alpine:3.20", ["apk add gettext", "envsubst < a"], {}, ""),
         ("docker:27", ["docker build .", APPLY], DIND, "error"),
         ("docker:27", ["docker build ."], DIND, ""),

@@ -109,6 +109,13 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "ci/failed-edit": lambda model: any(rollout.slips for rollout in model.deliveries.rollouts),
     "ci/job-reapplied": lambda model: any(w.kind == "Job" for one in model.deliveries.rollouts for w in one.workloads),
     "ci/missing-": lambda model: model.pipelines,
+    "ci/missing-artifact": lambda model: any(
+        pipeline.every_job[1:] or any("artifact" in step.action for job in pipeline.jobs for step in job.steps)
+        for pipeline in model.pipelines
+    ),
+    "ci/missing-checkout": lambda model: any(
+        job.steps and "checkout" not in job.steps[0].action for job in model.jobs()
+    ),
     "kubectl/missing-object": lambda model: model.absences,
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),
     "env/unexpanded-reference": lambda model: any(process.unexpanded for process in model.processes),

@@ -28,7 +28,22 @@ def read_pipelines(reading: Reading, model: Model) -> Model:
         del reading.faults[faults:], reading.skipped[skipped:]  # the root's to report
     elif not project and len(reading.projects) > 1:
         pipelines = [_own_jobs(reading, found) for found in pipelines]
+    if reading.pasted:
+        pipelines = [_as_excerpt(found) if _is_excerpt(reading, found.path) else found for found in pipelines]
     return model._replace(pipelines=pipelines)
+
+
+def _is_excerpt(reading: Reading, path: str) -> bool:
+    """Whether it is pasted text with parts left out, or jobs and steps without the rest of their file."""
+    text = reading.texts.get(path) if path in reading.pasted else None
+    is_whole = text and re.search(r"(?m)^(name|stages):|^[\"']?on[\"']?:(?! push\njobs:)", text.value)
+    return bool(text) and (path in reading.fragments or not is_whole)
+
+
+def _as_excerpt(pipeline: Pipeline) -> Pipeline:
+    """What it seems to lack may be in the rest."""
+    jobs = tuple(job._replace(is_partial=True) for job in pipeline.jobs)
+    return pipeline._replace(jobs=jobs, occasions=(), blanks=(), absences=())
 
 
 def read_symbolically(reading: Reading, paths: list[str]) -> list[Pipeline]:

@@ -22,7 +22,8 @@ def check(model: Model) -> Iterator[Finding]:
     for pipeline in model.pipelines:
         made = [(job, path) for job in pipeline.every_job for path in _files_made(job)]
         for job in pipeline.jobs:
-            for step in job.steps if "workflow_call" not in pipeline.triggers and pipeline.triggers else ():
+            is_whole = pipeline.triggers and "workflow_call" not in pipeline.triggers and not job.is_partial
+            for step in job.steps if is_whole else ():
                 if step.action == _DOWNLOAD and not step.tolerated and not step.inputs.keys() & {"run-id", "pattern"}:
                     yield from _download(pipeline, job, step)
             if made and (job.runner if job.platform == "github" else job.receives is not None):

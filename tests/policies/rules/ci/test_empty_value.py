@@ -226,3 +226,14 @@ def test_one_finding_shows_each_side_and_the_near_name():
     assert found.message.startswith("`needs.build.outputs.tag` is empty, since `build` declares no such output")
     assert found.fix == "Did you mean `tags`?"
     assert [place.rpartition(":")[2] for place in places(found)] == ["16", "3", "14"]
+
+
+STEPS = f"steps:\n  - run: {SET_IMAGE}{OUTPUT}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [(STEPS, []), (github({"name": "deploy"}, deploy=job(SET_IMAGE + OUTPUT))[".github/workflows/deploy.yml"], [RULE])],
+)
+def test_what_a_pasted_excerpt_lacks_may_be_in_the_rest(text, expected):
+    assert rules_of(checked({}, pasted=f"```yaml\n{text}```\n", select=[RULE]).findings) == expected

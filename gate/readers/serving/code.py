@@ -30,7 +30,7 @@ def read_code(launch: Launch, is_served: bool) -> Findings:
     run, files = launch.run, imported_files(launch.code, (entry.path for entry in launch.entries))
     run.start(launch.entries)
     for path in files if not launch.entries[0].path.endswith(".go") else ():
-        if _ACTS_ON_IMPORT.search(run.text(path)):
+        if path not in run.sources and _ACTS_ON_IMPORT.search(run.text(path)):
             run.source(path)
     found = list(opened(run))
     listeners = [

@@ -1,6 +1,7 @@
 """What is known of web frameworks, and of the libraries that are plugged into them."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from policies.patterns import lazy_pattern
@@ -68,6 +69,7 @@ PASSIVE = lazy_pattern(
 ADD_METRICS = lazy_pattern(r"prometheus_(?:fastapi_instrumentator|flask_exporter)\.|express-prom-bundle")
 
 
+@cache
 def framework_of(name: str) -> Framework | None:
     """For the name of something that a library has made, such as `express().use()`."""
     return next((one for one in FRAMEWORKS if re.match(rf"(?:{one.makers})\(\)", name)), None)

@@ -50,6 +50,7 @@ _OPENERS = (
     Opener(r"net\.Listen", "_ address", is_http=False),
     Opener(r".*/(?:gin\.\w+\(\)\.Run|echo(?:/v\d)?\.New\(\)\.Start|fiber/v\d\.New\(\)\.Listen)", "address"),
 )
+_MAY_OPEN = lazy_pattern("(?i)run|config|serve|listen|start|port|bind|launch|spin")  # spares the longer patterns
 _IN_JAVASCRIPT = Opener(r".*\.listen", "port host")
 _KEYWORDS_FOR = {"addr": "host", "listen": "address"}
 _HIDE_THE_ADDRESS = {"**", "uds", "fd", "sock", "sockets", "unix_socket", "path"}
@@ -70,6 +71,8 @@ _STARTS_THE_APPLICATION = lazy_pattern(r"\.run\(|\bserve\(")
 def opened(run: Run) -> Iterator[tuple[Listener, Thing, Event]]:
     """Each listener, with what answers its requests and the call that opens it."""
     for event in run.events:
+        if not _MAY_OPEN.search(event.word):
+            continue
         is_javascript = not event.call.at.path.endswith((".py", ".go"))
         if event.word in ("ListenAndServe", "ListenAndServeTLS") and isinstance(event.owner, Table):
             opener = Opener("", "", is_http=event.word == "ListenAndServe")
@@ -129,7 +132,9 @@ def _of_javascript(run: Run, event: Event) -> tuple[Opener, dict[str, Thing]]:
 def may_open_more(run: Run, files: Iterable[str], understood: Iterable[Event], is_served: bool) -> bool:
     """`is_served` says that the command is a server, so that the code's own way to start one is not taken."""
     lines = {(event.call.at.path, line) for event in understood for line in event.lines}
-    starts = (event for event in run.events if _STARTS_UNKNOWN_SERVER.fullmatch(event.name))
+    starts = (
+        event for event in run.events if _MAY_OPEN.search(event.word) and _STARTS_UNKNOWN_SERVER.fullmatch(event.name)
+    )
     if any((event.call.at.path, event.call.at.line) not in lines for event in starts):
         return True
     for path in files:

@@ -13,6 +13,7 @@ from policies.model.source import UNKNOWN, Location
 from policies.model.startup.defect import Attempt, Defect
 from policies.model.supply import Supplies, Supply
 
+_How = Literal["copy", "link", ""]
 _FETCHES = {"uvx", "uv tool run", "pipx run", "pdm run", "hatch run", "conda run", "micromamba run"}
 _IS_PACKAGE = rb"build-system|tool\.poetry|package = true"
 _IS_NO_PACKAGE = rb"(?m)^package(-mode)?\s*=\s*false"
@@ -22,8 +23,11 @@ _HAS_MEMBERS = rb"tool\.uv\.workspace|workspace = true|\bpath ?= ?|file:"
 class SitePackages:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self._contents = attempt, attempt.session.contents
+        self._image = next((one for one in attempt.model.packages if one.dockerfile == attempt.dockerfile.path), None)
 
     def lack(self, program: str, package: str, at: Location) -> Iterator[Defect]:
+        if not self._image or any(one.name == package for one in (*self._image.declared, *self._image.locked)):
+            return  # the usual case, which needs no table of dependencies
         attempt, supply = self._attempt, self._supply
         if not supply or supply.unread or package in supply.names or supply.provider(program) or self._is_unseen:
             return
@@ -66,12 +70,12 @@ class SitePackages:
         return bool(found and b"--with" in found.data)
 
     @cached_property
-    def _project_installs(self) -> set[str]:
+    def _project_installs(self) -> set[_How]:
         """The ways in which the repository's own code is installed, so that it is found from any folder."""
         built = (command for stage in self._attempt.dockerfile.used for command in stage.commands)
         return set(map(self._how_installed, (*built, *self._attempt.startup.script.commands))) - {""}
 
-    def _how_installed(self, command: Command) -> Literal["copy", "link", ""]:
+    def _how_installed(self, command: Command) -> _How:
         call, files = call_of(command), self._attempt.model.files
         if (call.tool in ("uv", "poetry", "pdm") and call.verb in ("sync", "install")) or "uv run" in command.wrappers:
             settings = files.checked_out(command.place.find("pyproject.toml", files) or "")
@@ -99,7 +103,6 @@ class SitePackages:
     @cached_property
     def _supply(self) -> Supply | None:
         """Of every stage, and of every project that one of them holds."""
-        model, dockerfile = self._attempt.model, self._attempt.dockerfile
-        image = next((one for one in model.packages if one.dockerfile == dockerfile.path), None)
+        model, dockerfile, image = self._attempt.model, self._attempt.dockerfile, self._image
         holds = tuple({source for stage in dockerfile.used for _, source in stage.place.mounts})
         return image and Supplies(model).in_image(image._replace(holds=holds), posixpath.join(dockerfile.context, "_"))

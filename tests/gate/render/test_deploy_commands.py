@@ -111,6 +111,6 @@ def test_an_overlay_whose_file_the_job_writes_is_skipped():
 @pytest.mark.parametrize(("more", "verdict", "skips"), [("", "blocked", 0), ("$MORE", "pass", 1)])
 def test_a_variable_is_missing_only_where_all_values_are_known(more, verdict, skips):
     program("helm")
-    spec = {"gate.yaml": "services: {web: {image: web, env: [DSN]}}", "Dockerfile": "FROM python:3.12\nCMD app\n"}
+    spec = {"gate.yaml": "services: {web: {image: web, env: [DSN]}}", "Dockerfile": "FROM python:3.12\nCMD cat\n"}
     report = checked({**CHART, **spec, **after_checkout(f"helm upgrade web chart {more}")})
     assert (report.verdict, len(report.skipped)) == (verdict, skips)

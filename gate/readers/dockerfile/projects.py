@@ -65,7 +65,7 @@ def _node_project(text: Text, lock: Text | None) -> Manifest:
     }
     needed = (*project.get("dependencies", {}), *project.get("devDependencies", {}))
     scripts = project.get("scripts", {})
-    hooks = (_located(text, f'"{name}"')._replace(text=scripts[name]) for name in _HOOKS if scripts.get(name))
+    hooks = (_located(text, f'"{name}"')._replace(text=str(scripts[name])) for name in _HOOKS if scripts.get(name))
     return Manifest(
         packages=frozenset((*kept, *project.get("devDependencies", {}))),
         for_development=development,
@@ -90,7 +90,7 @@ def _python_project(text: Text) -> Manifest:
     is_found_by_name = module and is_package and "packages" not in poetry
     return Manifest(
         tuple(_located(text, name, "readme") for name in named if name),
-        backend=document.get("build-system", {}).get("build-backend", "") if is_package else "",
+        backend=str(document.get("build-system", {}).get("build-backend", "")) if is_package else "",
         has_workspaces="workspace" in uv,
         modules=(module, f"src/{module}", f"{module}.py", f"src/{module}.py") if is_found_by_name else (),
     )

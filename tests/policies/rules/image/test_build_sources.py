@@ -177,6 +177,9 @@ def test_not_copied(twins):
         (f"{SLIM} | RUN if [ -f dev.txt ]; then pip install -r dev.txt; fi; pip install -r dev.txt || true", {}),
         (f"{SLIM} | RUN --mount=type=bind,source=requirements.txt,target=r.txt pip install -r r.txt", {}),
         (f"{NODE} | COPY . . | WORKDIR /app/src | RUN npm ci", {}),
+        (f"{NODE} | COPY . . | RUN npm ci --omit=dev", {"package.json": '{"scripts": {"prepare": 5}}'}),
+        (f"{NODE} | COPY . . | RUN npm ci && npm run build", {"package.json": "[1]", "package-lock.json": "?"}),
+        (f"{SLIM} | COPY . . | RUN pip install .", {"pyproject.toml": "[build-system]\nbuild-backend = 1\n"}),
         ("FROM registry.example.com/base:1 | RUN pip install -r requirements.txt", {}),
     ],
 )

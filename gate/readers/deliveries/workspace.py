@@ -17,10 +17,12 @@ from policies.model.source import UNKNOWN, Value
 _EDITORS = ("sed", "envsubst", "yq", "cat", "tee")
 _LOOKS_ONLY = (
     "echo printf ls grep head tail wc diff test stat chmod mkdir kubectl helm docker podman buildah pip pip3 "
-    "kubeconform kubeval kube-linter yamllint trivy conftest gate"
+    "kubeconform kubeval kube-linter yamllint trivy conftest gate aws az gcloud doctl"
 )
 _CHANGES_ANYTHING = {
     "git": {"pull", "checkout", "switch", "merge", "rebase", "reset", "apply"},
+    "aws": {"cp", "sync"},
+    "gcloud": {"cp", "rsync"},
     "docker": {"-v", "--volume", "--mount", "cp"},
 }
 _MANIFESTS = (".yaml", ".yml", ".json")

@@ -1,9 +1,9 @@
+import re
 from collections.abc import Iterator
 
 from policies.model.delivery import Deliveries, Rollout, Slip
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN, Location
-from policies.model.symbols import changes_each_run
 from policies.rule import Example, Finding, Rule, Severity
 from policies.rules.ci import _deliveries as shared
 
@@ -52,10 +52,12 @@ def _matters(deliveries: Deliveries, rollout: Rollout, slip: Slip) -> bool:
     if any(map(shared.placeholder_of, images)):
         return True
     pushed = [image.text for push in deliveries.pushes for image in push.images]
-    own = [image for image in images if any(shared.is_same_repository(image, other) for other in pushed)] or images
-    is_stale = any(UNKNOWN not in shared.parts(image)[1] for image in own)
-    is_tag = ":" in slip.text or any(shared.parts(image)[1] == slip.text for image in pushed)
-    return is_stale and is_tag and (changes_each_run(slip.text) or UNKNOWN in slip.text.rpartition(":")[2])
+    own = [image for image in images if any(shared.is_same_repository(image, other) for other in pushed)]
+    if own and not any(shared.may_be_image(image, other) for image in own for other in pushed):
+        return True
+    is_stale = any(UNKNOWN not in shared.parts(image)[1] for image in own or images)
+    sets_tag = re.search(f"(?:image|[tT]ag): .*{UNKNOWN}|[^ :]:[^ /]*{UNKNOWN}", slip.text)
+    return is_stale and (bool(sets_tag) or any(shared.parts(image)[1] == slip.text for image in pushed))
 
 
 def _manifest_line(rollout: Rollout, slip: Slip) -> Location:

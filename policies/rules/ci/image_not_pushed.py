@@ -36,7 +36,10 @@ def _other_tag(deliveries: Deliveries, rollout: Rollout, one: Shipped, pushed: N
     ]
     # Under another name, a mirror may still serve it.
     namesakes = [pair for pair in pushed if is_new and _may_be_meant(*pair, one)]
-    if not own and not namesakes:
+    # ci/unpushable-image reports a push of another tag than was built.
+    if (not own and not namesakes) or any(
+        push.is_absent and push.job is build.job for push, _ in own for build in deliveries.builds
+    ):
         return None
     shipped = {other.image for each in deliveries.rollouts for other in shared.final_images(deliveries, each)}
     is_shipped = any(
@@ -74,7 +77,8 @@ def _never_pushed(deliveries: Deliveries, rollout: Rollout, one: Shipped) -> Fin
         # A cluster on the runner's own machine, or one that is handed an archive, needs no registry.
         is_carried = any({"save", "import"} & {*command.args} for command in build.job.commands)
         is_remote = build.job.runner or "." in one.image.partition("/")[0].partition(":")[0]
-        if is_built and is_remote and not is_carried and one.image != UNKNOWN:
+        is_tried = any(push.is_absent and push.job is build.job for push in deliveries.pushes)
+        if is_built and is_remote and not (is_carried or is_tried) and one.image != UNKNOWN:
             return Finding(
                 f"the job deploys `{spelled(one.image)}`, which is built and never pushed, so no pod can pull it",
                 "Push it before the deploy: `docker push`, `--push`, or `push: true`.",

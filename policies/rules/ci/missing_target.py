@@ -10,9 +10,17 @@ from policies.wording import listed
 
 
 def check(model: Model) -> Iterator[Finding]:
-    yield from map(_missed, misses(model))
+    yield from (_missed(miss) for miss in misses(model) if not _is_wrong_target(model, miss))
     for rollout in model.deliveries.rollouts:
         yield from _containers(rollout) if rollout.verb == "set-image" else ()
+
+
+def _is_wrong_target(model: Model, miss: Miss) -> bool:
+    """kubectl/wrong-target reports an `-n` that gate.yaml contradicts."""
+    job, command = miss.when.job, miss.when.command
+    own = model.spec.environments.get(job.environment.text) if job.environment else None
+    given = command.options("-n", "--namespace") if command else []
+    return bool(own and own.namespace and given and given[-1].text != own.namespace.text)
 
 
 def _missed(miss: Miss) -> Finding:

@@ -109,6 +109,7 @@ CASES = {
     "sed misses": (edits('"s|web:latest|web:$GITHUB_SHA|"'), EDIT),
     "sed misses a setting": (edits('"s|web:1.0|web:$GITHUB_SHA|; s|DEBUG|INFO|"'), EDIT + "?"),
     "sed in single quotes": (edits("'s|web:1.0|web:$GITHUB_SHA|'"), LEFT),
+    "all of sed in single quotes": (edits("'s|$IMAGE:1.0|$IMAGE:$GITHUB_SHA|'"), EDIT),
     "a slash in the value": (edits(f'"s/image: .*/image: {WEB}:$GITHUB_SHA/"'), EDIT),
     "slashes escaped": (
         steps(PUSH, f'I={WEB}:$GITHUB_SHA\nsed -i "s/image: .*/image: ${{I//\\//\\\\/}}/" k8s/*', APPLY, WAIT),
@@ -140,7 +141,7 @@ CASES = {
         | steps(LATEST.replace("latest", "live"), "kubectl rollout restart deploy/web", WAIT),
         SAME + "?",
     ),
-    "another tag pushed": (steps(BUILD, f"docker push {WEB}"), ABSENT),
+    "another tag pushed": (steps(BUILD, f"docker push {WEB}", SET, WAIT), ABSENT),
     "built in another job": (github(a=job(BUILD), b=job(f"docker push {WEB}:$GITHUB_SHA", needs="a")), ABSENT),
     "loaded": (github(a=job(BUILD), b=job("docker load -i a.tar", f"docker push {WEB}:$GITHUB_SHA", needs="a")), ""),
     "left in buildx": (

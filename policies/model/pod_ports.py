@@ -101,8 +101,8 @@ class PodPorts:
 
     def deadness(self, port: int) -> Certainty | None:
         """How sure it is that nothing listens on the port. Of an unknown process, only what it declares is known."""
-        is_known = any(not one.has_other_listeners for one in self.servings)
-        if self.listening_on(port) or port in _INJECTED_PORTS or not (self.listeners or self.declared or is_known):
+        is_known = any(one.port for one in self.listeners) or any(not one.has_other_listeners for one in self.servings)
+        if self.listening_on(port) or port in _INJECTED_PORTS or not (self.declared or is_known):
             return None
         is_sure = not self.has_injected_sidecar
         for serving in self.servings:

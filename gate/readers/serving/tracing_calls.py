@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from copy import copy
+from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from gate.readers.env_reads import libraries
@@ -114,8 +115,7 @@ class TracingCalls(Walker):
 
     def forget(self, name: str) -> None:
         package = self.run.go.shares_names_with(self.source.path) if self.source.path.endswith(".go") else ()
-        declared = re.compile(rf"(?m)^(?:var |\t){re.escape(name)}\b[\w \t]*= ") if package else None
-        others = (self.run.source(path).names for path in package if declared and declared.search(self.run.text(path)))
+        others = (self.run.source(path).names for path in package if name in _go_variables(self.run.text(path)))
         for names in (*self.names.maps, *others):
             if isinstance(names.get(name), Constant | Table):
                 names[name] = None
@@ -271,3 +271,10 @@ class TracingCalls(Walker):
                 (method := copy(method)).names = method.names.new_child({getattr(method.node, "receiver", ""): owner})
                 return method
         return None
+
+
+@lru_cache(maxsize=256)
+def _go_variables(text: str) -> frozenset[str]:
+    """The names that a file may declare for its whole package."""
+    blocks = re.findall(r"(?m)^var (?:\((?:.*\n)*?\)|\w+)", text)
+    return frozenset(re.findall(r"(?m)^(?:var |\t)(\w+)", "\n".join(blocks)))

@@ -64,7 +64,7 @@ def dead_probes(pod: PodPorts) -> dict[int, Certainty]:
             for one in pod.servings
             if one.process.deployed and one.process.deployed.container.path == probe.container.path
         )
-        is_known = any(one.listeners or not one.has_other_listeners for one in own)
+        is_known = any(not one.has_other_listeners or any(each.port for each in one.listeners) for one in own)
         alike = (one for one in pod.probes if one.container is probe.container and one.path == probe.path)
         has_twin = any(str(one.port) in pod.pods.ports for one in alike)
         if probe.port and (is_known or has_twin) and (certainty := pod.deadness(probe.port)):

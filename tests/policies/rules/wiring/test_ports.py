@@ -80,6 +80,7 @@ CASES = [
     (APP, [pod(probe(8080), beside=[PROXY])], "warning probe-port"),
     (APP, [pod(probe(8080), beside=["name: logs, image: 'fluent/fluent-bit:3'"])], "error probe-port"),
     (APP, [pod(probe(15021))], ""),
+    (image("node s.js", {"s.js": EXPRESS + "app.listen(found());"}), [pod(probe(80)), to(81)], ""),
     (APP, [pod(probe("'${PORT}'"))], ""),
     (APP, [pod(probe(9090), env(METRICS_PORT=9090))], ""),
     (APP, [pod(probe(8080), env(PORT=8080))], "error probe-port"),

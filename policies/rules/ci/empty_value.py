@@ -87,7 +87,7 @@ def _harm(model: Model, blank: Blank, arrival: Arrival) -> Severity | None:
     is_vital, is_fatal = _weigh(model, blank, arrival)
     if is_fatal or (is_vital and not is_optional):
         return "error" if not (command and command.conditional) else None if is_optional else "warning"
-    if is_optional or not step or _may_vanish(blank, arrival):
+    if is_optional or not step or _may_vanish(blank, arrival) or re.fullmatch("(--)?labels?", arrival.name):
         return None
     if arrival.kind == "variable":
         is_own = step.at.line <= blank.at.line and step.at.path == blank.at.path and blank.name[0] != "$"

@@ -68,6 +68,7 @@ def test_outputs_of_a_job(build, needs, expected):
         ({"run": HELM, "if": "needs.build.outputs.changed == 'true'"}, "error"),
         ({"run": HELM, "if": "needs.build.outputs.skip != 'true'"}, ""),
         (f"docker build --build-arg VERSION={NEEDED} .", "warning"),
+        (f"docker build --label version={NEEDED} .", ""),
         (f"curl https://example.com/{NEEDED}", "warning"),
         (f"echo deployed {NEEDED} >> $GITHUB_STEP_SUMMARY", ""),
         (SET_IMAGE + "${{ needs.build.outputs.tag || github.sha }}", ""),

@@ -18,7 +18,7 @@ _ENVIRONMENT = lazy_pattern(
     r"(?:^|/)(?:overlays|envs?|environments|clusters|k8s|kubernetes|deploy|\.github/\w+)/(?!testdata/|fixtures/)[^/]+"
 )
 _TEST = lazy_pattern(
-    r"(?:^|/)(?:tests?|testing|__tests__|__mocks__|spec|e2e|cypress|test[-_]?(?:data|files)[^/]*|_*fixtures_*"
+    r"(?:^|/)(?:tests?|testing|__tests__|__mocks__|spec|e2e|cypress|test[-_]?(?:data|files|resources)[^/]*|_*fixtures_*"
     r"|[^/]+[-_.]tests?)/"
     r"|(?:^|/)(?:test_[^/]+\.\w+|tests?\.py|conftest\.py|[^/]+(?:_test|\.test|\.spec|_spec)\.\w+|[^/]+Tests?\.\w+)$"
 )

@@ -206,7 +206,8 @@ def _references(environment: Environment) -> Iterator[tuple[str, str, str]]:
 
 def _names_its_key(found: Candidate) -> bool:
     """`REDIS_AUTH_TOKEN: auth_token`, in values for a chart that is not in the repository."""
-    return found.reach == "unknown" and "_" in found.value and found.name.endswith(found.value.upper())
+    is_values = found.reach == "unknown" or "values" in posixpath.basename(found.at.path)
+    return is_values and "_" in found.value and found.name.endswith(found.value.upper())
 
 
 def _looks(value: str, kind: Kind, declared: bool) -> Looks | None:

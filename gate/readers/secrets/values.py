@@ -96,6 +96,8 @@ def is_label(name: str, value: str) -> bool:
         return False
     if re.fullmatch(r"(?i)key|token|auth|api|session|cookie|jwt|access|refresh|value", value):
         return True
+    if own[-1] == "token" and re.fullmatch(r"[^\w<]+[A-Za-z]+\W*", value):
+        return True  # a parser's
     if "".join(said) in "".join(own) or value.startswith(("x-", "X-", "_")):
         return True
     if not name.isupper() and secret_kind(name) == "password" and re.fullmatch(r"\w{8}(?:-\w{4}){3}-\w{12}", value):

@@ -53,7 +53,9 @@ class _Names:
     def __init__(self, model: Model) -> None:
         self._files, self._modules, self._roots = model.files, model.code.modules, model.code.roots
         self._entrances = model.entrances
-        self._has_python_2 = any(one.tool == "python" and one.line.startswith("2") for one in model.versions)
+        self._has_python_2 = any(one.tool == "python" and one.line.startswith("2") for one in model.versions) or any(
+            word.startswith("python2") for one in model.dockerfiles for command in one.commands for word in command.args
+        )
         self._known: dict[str, frozenset[str] | None] = {}
 
     def missing_in(self, module: Module) -> Iterator[_Miss]:

@@ -28,7 +28,9 @@ def _severity(secret: SecretLiteral) -> Severity | None:
     is_setting = secret.form == "setting" or secret.kind == "key" or secret.declared or secret.name.isupper()
     # `password` is a poor password, but it is meant as one, and works where both sides have it.
     is_meant = secret.kind == "password" and not (secret.is_marker or secret.declared)
-    return "error" if secret.reach == "deployed" and is_setting and not is_meant else "warning"
+    # A library's own settings file keeps its stock line, and the token comes from a variable.
+    is_overridden = secret.kind == "token" and secret.at.path.endswith((".ini", ".cfg")) and not secret.declared
+    return "error" if secret.reach == "deployed" and is_setting and not (is_meant or is_overridden) else "warning"
 
 
 _SECRET = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: orders\nstringData:\n  session-key: {}\n"

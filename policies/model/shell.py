@@ -43,7 +43,7 @@ class Place(NamedTuple):
         if (absolute := self.absolute(path)) is None:
             return
         for mount, source in reversed(self.mounts):
-            if is_inside(absolute, mount.rstrip("/")):
+            if absolute.startswith(mount[:-1]) and is_inside(absolute, mount.rstrip("/")):  # the first test is for speed
                 yield (source + absolute[len(mount.rstrip("/")) :]).strip("/")
 
     def standing(self, source: str) -> list[str]:

@@ -17,7 +17,7 @@ from policies.model.kubernetes import Sources
 from policies.model.repository import Fault, Format
 from policies.model.shell import Place
 from policies.model.source import Location, Text
-from policies.model.spec import Spec
+from policies.model.spec import HelmSpec, Spec
 from policies.rule import Gap
 from policies.wording import describe_crash
 
@@ -54,6 +54,7 @@ class Reading:
         self.snapshots: dict[str, Snapshot | None] = {}  # by path; None for one that cannot be read
         self.environments: list[Sources] = []  # all that there are
         self.overlays: dict[str, BuiltOverlay] = {}  # by folder
+        self.installs: list[HelmSpec] = []  # by commands
         self.unread_values: list[UnreadValue] = []
         self.codebase: Codebase | None = None  # the code's trees, for the readers after `env_reads`
         self.faults: list[Fault] = []

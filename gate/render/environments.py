@@ -20,6 +20,7 @@ def read_environments(reading: Reading, model: Model) -> Model:
         files = inventory.files_of(one) if one.is_real else ()
         reading.index.deployed.update(files)
         reading.applied.update(files if one.is_typed else ())
+    reading.installs = [chart for one in commanded if one.is_real and named for chart in one.charts]
     deployed = [one for found in commanded if not (one := inventory.without(found, named)).is_empty]
     others = list(inventory.others([*named, *deployed]))
     reading.environments = [*named, *deployed, *others]

@@ -6,11 +6,13 @@ from policies.rule import Finding
 from policies.wording import some_of
 
 MOST_NAMED = 3
+# Where the two rules point at one line, the first only reports what follows from the second.
+_CAUSES = {"ci/image-not-pushed": "wiring/idle-override", "syntax/chart": "wiring/duplicate"}
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
     # Two projects may find the same fault in a file that they share, and then the graver finding stands.
-    by_gravity = sorted(findings, key=lambda finding: finding.severity == "error")
+    by_gravity = sorted(_without_effects(findings), key=lambda finding: finding.severity == "error")
     distinct = {(f.rule, f.message, *_place(f)): f for f in by_gravity}
     alike: dict[object, list[Finding]] = {}
     for finding in sorted(distinct.values(), key=lambda f: (_place(f), f.rule, f.message)):
@@ -21,6 +23,18 @@ def in_order(findings: list[Finding]) -> list[Finding]:
         cause = finding.fix if is_value else gist
         alike.setdefault((finding.rule, finding.severity, cause, *_place(finding)), []).append(finding)
     return [_merged(*group) for group in alike.values()]
+
+
+def _without_effects(findings: list[Finding]) -> list[Finding]:
+    """The cause stands for both, as gravely as the graver."""
+    kept = dict(enumerate(findings))
+    for number, effect in [pair for pair in kept.items() if pair[1].rule in _CAUSES]:
+        lines = {at[:2] for at in effect.locations}
+        for own, cause in list(kept.items()):
+            if cause.rule == _CAUSES[effect.rule] and any(at[:2] in lines for at in cause.locations):
+                kept[own] = cause._replace(severity=min(cause.severity, effect.severity))
+                kept.pop(number, None)
+    return list(kept.values())
 
 
 def _place(finding: Finding) -> list[tuple[str, int, int]]:

@@ -1,5 +1,6 @@
 """What a deploy changes on its way out, so that the file is not what the cluster gets."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -10,6 +11,10 @@ from policies.rule import Finding, Gap
 
 _ABOUT_VALUES = ("env/", "version/")
 _ABOUT_POLICY = ("policy/", "wiring/")
+_BETWEEN_OBJECTS = (
+    *("wiring/service-selector", "wiring/backend-port", "wiring/missing-reference", "wiring/hook-order"),
+    "wiring/target-port",
+)
 ABOUT_ABSENCE = ("env/missing-variable", "env/service-variable")
 
 
@@ -34,5 +39,13 @@ def _is_replaced(reading: Reading, finding: Finding, patterns: tuple[str, ...]) 
     return any(start < at.column - 1 + at.length and at.column <= end for start, end in spans)
 
 
-def may_be_overridden(finding: Finding) -> bool:
-    return finding.rule.startswith((*_ABOUT_VALUES, *_ABOUT_POLICY)) and any(at.doubtful for at in finding.locations)
+def may_be_overridden(reading: Reading, finding: Finding) -> bool:
+    is_doubtful = any(at.doubtful for at in finding.locations) and not _is_built_in(reading, finding)
+    return finding.rule.startswith((*_ABOUT_VALUES, *_ABOUT_POLICY)) and is_doubtful
+
+
+def _is_built_in(reading: Reading, finding: Finding) -> bool:
+    """Two objects of a chart that nothing deploys disagree, and not through a default that an install may replace."""
+    lone = (chart for one in reading.environments if not one.is_real for chart in one.charts if not chart.release)
+    owns = tuple(posixpath.join(one.chart.text, "templates/") for one in lone if not one.repository)
+    return finding.rule in _BETWEEN_OBJECTS and finding.locations[0].path.startswith(owns)

@@ -144,7 +144,7 @@ def _weighed(reading: Reading, finding: Finding) -> Finding:
     is_example = paths and not any(
         path in reading.pasted or reading.index.purpose(path) == "deployed" for path in paths
     )
-    if is_example or may_be_overridden(finding):
+    if is_example or may_be_overridden(reading, finding):
         return finding._replace(severity="warning")
     return _as_set(reading.spec, finding)
 

@@ -20,6 +20,7 @@ _COMMON = {
     *("prod", "production", "staging", "stage", "dev", "development"),
 }
 _SYNONYMS = {"postgresql": "postgres", "mongodb": "mongo", "database": "db"}
+_GENERATED = r"-[bcdfghkmt24-9]{10}$"  # Kustomize's hash
 _MOST_TO_COMPARE = 300
 
 
@@ -37,6 +38,11 @@ def likeness(one: str, other: str, kind: str = "") -> Likeness:
     if stem == other_stem and (stem or {*words} <= {*other_words} or {*other_words} <= {*words}):
         return Likeness.ALIKE
     return Likeness.PART if stem <= other_stem or other_stem <= stem else Likeness.NONE
+
+
+def gist(name: str) -> str:
+    """What `orders`, `orders-svc` and `orders-deployment` have in common."""
+    return "".join(_parts(name)[0]) or name
 
 
 def is_plain(name: str) -> bool:
@@ -69,7 +75,7 @@ class Names(Generic[_Named]):
 @lru_cache(maxsize=4096)
 def _parts(name: str, kind: str = "") -> tuple[tuple[str, ...], frozenset[str]]:
     """Its words without those for a kind, and the ones among them that tell it from other applications."""
-    written = re.findall(r"[a-z0-9]+", name.lower())
+    written = re.findall(r"[a-z0-9]+", re.sub(_GENERATED, "", name.lower()))
     idle = _KINDS.union(word.lower() for word in re.findall("[A-Z][a-z]+", kind))
     words = tuple(_SYNONYMS.get(word, word) for word in written if word not in idle)
     return words, frozenset(words) - _COMMON

@@ -66,17 +66,6 @@ class Backend(NamedTuple):
     service: Submission | None  # None if this environment does not make it
 
 
-class EnvSource(NamedTuple):
-    """A ConfigMap or a Secret from which a container takes variables."""
-
-    container: Node
-    kind: str
-    name: Node
-    key: Node  # missing for `envFrom`
-    is_optional: bool
-    source: Submission | None  # None if this environment does not make it
-
-
 def may_share_namespace(one: str, other: str) -> bool:
     """An object that names no namespace may land in any."""
     return one == other or not one or not other
@@ -138,13 +127,6 @@ class Topology:
     def backends(self, route: Submission) -> Iterator[Backend]:
         for name, namespace, port in backend_fields(route):
             yield Backend(route, name, namespace, port, self.named("Service", name.text, namespace))
-
-    def env_sources(self, workload: Submission) -> Iterator[EnvSource]:
-        for container in workload.source.containers():
-            for kind, reference in env_references(container):
-                name, is_optional = reference["name"], reference["optional"].value is True
-                source = self.named(kind, name.text, workload.namespace)
-                yield EnvSource(container, kind, name, reference["key"], is_optional, source)
 
     def services_of(self, workload: Submission) -> Sequence[Submission]:
         return self._served.get(id(workload), ())

@@ -35,8 +35,10 @@ class Usage:
 
     def unread(self, spec: HelmSpec, values: Values) -> Iterator[UnreadValue]:
         """Of the chart's own defaults, only those whose like a template asks for in vain."""
-        known = [setting.replace(UNKNOWN, "x") for _, setting in spec.set]
-        settings = (node for one, at in zip(known, spec.set_at, strict=False) for _, node in set_layers(one, at))
+        # An install in gate.yaml stands for a command that also sets what only the run knows.
+        installs = (spec, *(one for one in self._reading.installs if one.chart.text == spec.chart.text))
+        written = (pair for one in installs for pair in zip(one.set, one.set_at, strict=False))
+        settings = (node for (_, one), at in written for _, node in set_layers(one.replace(UNKNOWN, "x"), at))
         given = [*settings, *spec.inline, *(node for file in spec.values for node in self._documents(file.text))]
         templated = {one.keys for root in given if "{{" in (text := repr(root.value)) for one in reads_in(text)}
         for root in (*given, *self._defaults):
@@ -76,7 +78,9 @@ class Usage:
             self._read.setdefault(keys[:length], (name, offset))
 
     def _meant(self, keys: Keys) -> Keys | None:
-        """A sibling that is spelt alike, or the same key at another depth."""
+        """The same words, as in `imageTag`; a sibling that is spelt alike; or the same key at another depth."""
+        if joined := next((one for one in self._read if _letters(one) == _letters(keys) and one != keys), None):
+            return joined
         siblings = [one[-1] for one in self._read if one and one[:-1] == keys[:-1]]
         if near := nearest(keys[-1], siblings):
             return (*keys[:-1], near)
@@ -124,6 +128,10 @@ class Usage:
 def _as_global(keys: Keys) -> Keys:
     """Helm hands `global` down to every subchart."""
     return keys[keys.index("global") :] if "global" in keys[:3] else keys
+
+
+def _letters(keys: Keys) -> str:
+    return re.sub(r"[\W_]", "", "".join(keys)).lower()
 
 
 def _is_shifted(one: Keys, other: Keys) -> bool:

@@ -1,22 +1,35 @@
 """Draws the model's links: pipeline, image, workload, Service and route, with env sources and the database."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from gate.report.graph.picture import Box, Kind, Picture
 from policies.model.addresses import addresses, service_at
 from policies.model.delivery import Moment
-from policies.model.env_read import EnvRead, may_be_database_url
+from policies.model.env_read import may_be_database_url
 from policies.model.image import Dockerfile
 from policies.model.image_name import ImageName
+from policies.model.kubectl.applied import made_by_commands
+from policies.model.kubectl.calls import cluster_calls
 from policies.model.process import Process
+from policies.model.references import references
 from policies.model.repository import Model
 from policies.model.source import Value
 from policies.model.submission import Submission
+from policies.model.supplied import made_by
 from policies.model.symbols import plain
-from policies.model.topology import Topology, service_selector
+from policies.model.topology import (
+    Topology,
+    env_references,
+    grouped,
+    may_share_namespace,
+    selector_of,
+    service_selector,
+)
 from policies.wording import some_of
 
 DATABASE = "database"
+_MOST_COVERED = 5
 
 
 def draw(model: Model) -> Picture:
@@ -36,9 +49,14 @@ class _Drawing:
     def __init__(self, model: Model) -> None:
         self._model, self.picture = model, Picture()
         self._listeners = {id(one.process): one.listeners for one in model.servings}
-        self._reads: dict[int, list[EnvRead]] = {}
-        for start in model.starts:
-            self._reads.setdefault(id(start.process), []).extend(start.reads)
+        self._reads = grouped((id(start.process), read) for start in model.starts for read in start.reads)
+        self._created = {(kind, name) for kind, name, _ in made_by_commands(cluster_calls(model))}
+        self._makers = grouped(
+            ((id(topology), made.kind, made.name), one)
+            for topology in model.topologies
+            for one in topology.destination.submissions
+            for made in made_by(one.source)
+        )
 
     def add_environment(self, topology: Topology) -> None:
         group, link = topology.destination.environment.name, self.picture.link
@@ -49,9 +67,13 @@ class _Drawing:
             workload = self._object(group, "workload", pods.workload, listening)
             for process in processes:
                 self._add_process(process, workload)
-            for source in topology.env_sources(pods.workload):
-                box = self._named(group, "source", source.source, f"{source.kind}/{source.name.text}")
-                link(box, workload, "env", [source.name, *filter(None, [source.key])])
+            for kind, source in (one for each in pods.workload.source.containers() for one in env_references(each)):
+                link(
+                    self._named(topology, "source", kind, source["name"].text, pods.namespace),
+                    workload,
+                    "env",
+                    [source],
+                )
             for address in addresses(topology, pods):
                 if called := service_at(topology, address, pods):
                     places = (address.written, address.port_written)
@@ -71,8 +93,9 @@ class _Drawing:
         for route in topology.routes:
             box = self._object(group, "route", route)
             for backend in topology.backends(route):
-                service_box = self._named(group, "service", backend.service, f"Service/{backend.name.text}")
+                service_box = self._named(topology, "service", "Service", backend.name.text, backend.namespace)
                 link(service_box, box, backend.port.text, [backend.name, backend.port])
+        self._add_details(topology)
 
     def add_jobs(self) -> None:
         deliveries, link = self._model.deliveries, self.picture.link
@@ -84,10 +107,8 @@ class _Drawing:
                     link(self._job(one.when), image, verb, one.when.places)
         for migration in deliveries.migrations:
             link(self._job(migration.when), self.database(), "migrates", migration.when.places)
-        drawn: dict[tuple[str, str], list[Box]] = {}
-        for box in self.picture.boxes.values():
-            for group in ("", box.group) if box.kind == "workload" else ():
-                drawn.setdefault((group, box.lines[0]), []).append(box)
+        workloads = (box for box in self.picture.boxes.values() if box.kind == "workload")
+        drawn = grouped(((group, box.lines[0]), box) for box in workloads for group in ("", box.group))
         for rollout in deliveries.rollouts:
             job, group = self._job(rollout.when), rollout.environment.name if rollout.environment else ""
             for subject in rollout.subjects:
@@ -104,6 +125,22 @@ class _Drawing:
         versions = self._model.spec.versions
         pins = (f"{name} {versions[name].text}" for name in ("postgres", "mysql", "mariadb") if name in versions)
         return self.picture.box(DATABASE, "database", DATABASE, *pins)
+
+    def _add_details(self, topology: Topology) -> None:
+        """Accounts, volumes, autoscalers, policies and the like, any of which a finding may be about."""
+        group, link, known = topology.destination.environment.name, self.picture.link, len(self.picture.boxes)
+        for one in topology.destination.submissions:
+            box, spec = self._object(group, "other", one), one.source.node["spec"]
+            for needed in (needed for needed in references(one) if needed.name.text):
+                other = self._named(topology, "other", needed.kind, needed.name.text, needed.namespace or one.namespace)
+                label = "volume" if "volumes" in needed.name.path else ""
+                link(other, box, label, [needed.name, *needed.keys, *needed.sub_paths])
+            if one.kind in ("PodDisruptionBudget", "NetworkPolicy"):
+                selector = spec["selector"] or spec["podSelector"]
+                for pods in topology.picked(selector_of(selector), one.namespace)[:_MOST_COVERED]:
+                    link(self._object(group, "workload", pods.workload), box, "covered by", [spec])
+        for box in islice(self.picture.boxes.values(), known, None):
+            box.is_detail = True
 
     def _add_process(self, process: Process, workload: Box) -> None:
         assert process.deployed
@@ -143,7 +180,15 @@ class _Drawing:
         key = (group, one.namespace, one.subject)
         return self.picture.box(key, kind, one.subject, *more, group=group, places=[one.source.node])
 
-    def _named(self, group: str, kind: Kind, one: Submission | None, subject: str) -> Box:
-        if one:
-            return self._object(group, kind, one)
-        return self.picture.box((group, subject), "absent", subject, "not made here", group=group)
+    def _named(self, topology: Topology, shape: Kind, kind: str, name: str, namespace: str) -> Box:
+        environment, subject = topology.destination.environment, f"{kind}/{name}"
+        group, makers = environment.name, self._makers.get((id(topology), kind, name), ())
+        maker = next((one for one in reversed(makers) if may_share_namespace(one.namespace, namespace)), None)
+        if maker and maker.kind == kind:
+            return self._object(group, shape, maker)
+        if maker or (kind, name) in self._created:
+            origin = f"from {maker.subject if maker else 'kubectl create'}"
+            return self.picture.box((group, subject), shape, subject, origin, group=group)
+        is_listed = subject in ((environment.spec and environment.spec.existing) or ())
+        origin = "made elsewhere" if is_listed else f"not made in {namespace}" if makers else "not made here"
+        return self.picture.box((group, subject), "absent", subject, origin, group=group)

@@ -7,42 +7,46 @@ from gate.report.graph.drawing import DATABASE
 from gate.report.graph.picture import Arrow, Box, Picture, Place
 from policies.model.node import Node
 from policies.model.source import Location
+from policies.model.topology import grouped
 from policies.rule import Finding
 
-_Spot = tuple[str, int]  # a path and a line; 0 for the whole file
+_Spot = tuple[str, int, int]  # a path, a line and a column; 0 for the whole file, or the whole line
 
 
 def mark(picture: Picture, findings: Sequence[Finding], arises_in: Callable[[Finding, str], bool]) -> None:
     """Environments share files, so `arises_in` tells which of them has a finding about an object that several have."""
     spots = cache(lambda part: set(_spots(part.places)))
-    by_subject: dict[str, list[Box]] = {}
-    around: dict[Box, list[Arrow]] = {box: [] for box in picture.boxes.values()}
-    for arrow in picture.arrows.values():
-        around[arrow.start].append(arrow)
-        around[arrow.end].append(arrow)
-    for box in around:
-        by_subject.setdefault(box.lines[0], []).append(box)
-    outside = [box for box in around if box.kind in ("job", "image")]
+    around = grouped((box, arrow) for arrow in picture.arrows.values() for box in (arrow.start, arrow.end))
+    by_subject = grouped((box.lines[0], box) for box in picture.boxes.values())
+    outside = [box for box in picture.boxes.values() if box.kind in ("job", "image")]
+    objects = [(box, one) for box in picture.boxes.values() for one in box.places if isinstance(one, Node)]
+    by_file = cache(lambda: grouped((node.at.path, box) for box, node in objects))
     for finding in findings:
-        places = [{(at.path, at.line), (at.path, 0)} for at in finding.locations] or [set()]
+        places = [spot for at in finding.locations for spot in (at[:3], (at.path, at.line, 0), (at.path, 0, 0))]
         holders = [box for box in by_subject.get(finding.subject, ()) if box.places]
         holders = [box for box in holders if len(holders) == 1 or arises_in(finding, box.group)]
         if finding.rule.startswith("migration/"):
             holders = by_subject.get(DATABASE, [])
-        holders = holders or next((held for at in places if (held := [b for b in outside if at & spots(b)])), [])
-        for box in holders:
+        holders = holders or next((held for at in places if (held := [b for b in outside if at in spots(b)])), [])
+        path = finding.locations[0].path if finding.locations else finding.subject
+        holders = holders or [box for box in by_file().get(path, ()) if places and places[0] in spots(box)]
+        # So that a picture without a mark means that nothing was found.
+        for box in holders or [picture.box(("file", path), "other", path)]:
             # An image's own fault breaks none of the links that its whole file stands for.
-            arrows = around[box] if box.kind != "image" else ()
-            broken = next((hit for at in places if (hit := [one for one in arrows if at & spots(one)])), [])
+            arrows = around.get(box, []) if box.kind != "image" else ()
+            broken = next((hit for at in places if (hit := [one for one in arrows if at in spots(one)])), [])
             parts: Sequence[Arrow | Box] = broken or [box]
             for part in parts:
                 part.findings.append(finding)
+    picture.drop_details()
 
 
 def _spots(places: Iterable[Place]) -> Iterator[_Spot]:
     for place in places:
         if isinstance(place, Node):
-            children = (*place, *(child for _, child in place.items()))
-            yield from _spots((place.key_at, place.at, *children) if place else ())
+            yield from (place.key_at[:3], place.at[:3]) if place else ()
+            yield from _spots((*place, *(child for _, child in place.items())))
+        elif isinstance(place, Location):
+            yield from (place[:3], (place.path, place.line, 0))
         else:
-            yield (place.path, place.line) if isinstance(place, Location) else (place, 0)
+            yield place, 0, 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gate.report.graph.picture import Arrow, Box, Kind, Picture
 from policies.model.source import UNKNOWN
+from policies.model.topology import grouped
 from policies.rule import Finding, Gap
 from policies.wording import counted, some_of
 
@@ -51,9 +52,7 @@ def as_markdown(picture: Picture, findings: Sequence[Finding], unverified: Seque
 
 def _lines(boxes: Sequence[Box], arrows: Sequence[Arrow], notes: Sequence[str]) -> Iterator[str]:
     names = {box: f"n{number}" for number, box in enumerate(boxes)}
-    groups: dict[str, list[Box]] = {}
-    for box in boxes:
-        groups.setdefault(box.group, []).append(box)
+    groups = grouped((box.group, box) for box in boxes)
     yield "flowchart LR"
     for number, (group, members) in enumerate(groups.items()):
         yield from [f"  subgraph g{number}[{_label([group])}]"] if group else ()

@@ -7,7 +7,7 @@ from policies.model.node import Node
 from policies.model.source import Location
 from policies.rule import Finding
 
-Kind = Literal["job", "image", "workload", "service", "route", "source", "database", "absent"]
+Kind = Literal["job", "image", "workload", "service", "route", "source", "database", "absent", "other"]
 Place = Node | Location | str  # a node stands for all that is under it, and a path for its whole file
 
 
@@ -15,6 +15,7 @@ class Box:
     def __init__(self, kind: Kind, lines: Iterable[str], group: str, places: Iterable[Place]) -> None:
         self.kind, self.lines, self.group, self.places = kind, list(filter(None, lines)), group, list(places)
         self.findings: list[Finding] = []
+        self.is_detail = False  # shown only if a finding is about it
 
 
 class Arrow:
@@ -41,3 +42,10 @@ class Picture:
         arrow.labels |= {label: None} if label else {}
         arrow.places += places
         arrow.is_guess |= is_guess or "absent" in (start.kind, end.kind)
+
+    def drop_details(self) -> None:
+        """A detail that has a finding keeps its arrows to all but other details."""
+        ends = (box for arrow in self.arrows.values() if arrow.findings for box in (arrow.start, arrow.end))
+        kept = {*ends, *(box for box in self.boxes.values() if box.findings or not box.is_detail)}
+        self.boxes = {key: box for key, box in self.boxes.items() if box in kept}
+        self.arrows = {pair: arrow for pair, arrow in self.arrows.items() if kept.issuperset(pair)}

@@ -1,5 +1,6 @@
 """What may supply an object or a pod that an environment's own manifests lack. It is asked only about those."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -22,8 +23,9 @@ _PASSIVE = (
     *("argoproj.io", "kustomize.toolkit.fluxcd.io", "source.toolkit.fluxcd.io", "image.toolkit.fluxcd.io"),
 )
 _ACTIVE = ("Prometheus", "Alertmanager", "ThanosRuler", "EventBus", "EventSource", "ArgoCD")
-_CREATES = lazy_pattern(r"\b(create|expose) (\w+)[ /]((?:\\\n|.){0,300})")
+_CREATES = lazy_pattern(r"\b(create|expose|edit add) (\w+)[ /]((?:\\\n|.){0,300})")
 _SHORT = {"cm": "configmap", "sa": "serviceaccount", "svc": "service", "deploy": "deployment"}
+_EDITORS = ("sed", "yq", "jq")
 _TEMPLATE = lazy_pattern(r"\.ya?ml\.\w+$")
 _MOST_FILES = 300
 
@@ -40,6 +42,17 @@ class Outside:
             for other, one in self._objects.get((kind, name), ())
         )
 
+    def left_out(self, topology: Topology, kind: str, name: str) -> Submission | None:
+        """Its file stands beside one of the environment's kustomizations, and nothing else is seen to apply it."""
+        holders, own = self._objects.get((kind, name), ()), topology.destination.environment.files or frozenset()
+        for other, one in holders if len(holders) == 1 else ():
+            environment, (folder, file) = other.destination.environment, posixpath.split(one.source.node.at.path)
+            is_beside = any(posixpath.join(folder, f"kustomization.{suffix}") in own for suffix in ("yaml", "yml"))
+            is_loose = environment.name == (folder or ".") and environment.sources and environment.sources.files
+            if is_beside and is_loose and not environment.is_deployed and file not in self._applied_by_hand:
+                return one
+        return None
+
     def beside(self, topology: Topology, user: Submission, kind: str) -> Iterator[tuple[Topology, Submission]]:
         """Each object of that kind in the other parts."""
         return (pair for pair in self._kinds.get(kind, ()) if self._is_beside(topology, user, pair[0]))
@@ -51,17 +64,28 @@ class Outside:
         return any(self._is_beside(topology, user, other) for other in picking)
 
     def is_operated(self, topology: Topology, name: str) -> bool:
-        """Whether it is named after a custom resource, or after a release of a chart that is not in the repository."""
+        return any(is_within(own, name) for own in self.operators(topology))
+
+    def operators(self, topology: Topology) -> set[str]:
+        """The names of its custom resources that may make objects, and of releases of charts from elsewhere."""
         if id(topology) not in self._operators:
             environment = topology.destination.environment
             builtin = {one.group for one in topology.destination.submissions if one.schema == "builtin"}
             custom = (one for one in (*environment.objects, *environment.beside) if one.group not in builtin)
             self._operators[id(topology)] = {one.name for one in custom if _may_make_objects(one)} | self._releases
-        return any(is_within(own, name) for own in self._operators[id(topology)])
+        return self._operators[id(topology)]
 
     def is_provisioned(self, name: str, *kinds: str) -> bool:
         """Whether Terraform or a manifest that cannot be read names it, or a command or a README creates it."""
         return any(not made or kind.lower() in made for made in self._provisioned.get(name, ()) for kind in kinds)
+
+    @cached_property
+    def written_words(self) -> set[str]:
+        """What commands put into files and objects, as `echo KEY=1 >> config.env` and `kubectl patch` do."""
+        commands = (one for run in self._model.runs() for one in run.commands)
+        writing = (one for one in commands if one.writes or one.program in _EDITORS or {"patch", "edit"} & {*one.args})
+        texts = (text for one in writing for text in (*one.args, one.stdin.value if one.stdin else ""))
+        return {word for text in texts for key in re.findall(r"\w[\w.-]*", text) for word in (key, key.split(".")[-1])}
 
     @cached_property
     def relabels(self) -> bool:
@@ -113,12 +137,23 @@ class Outside:
         return {call.files[0].text for call in foreign if call.files}
 
     @cached_property
+    def _prose(self) -> list[str]:
+        return [
+            self._text(path) for path in [one for one in self._model.files.paths if one.endswith(".md")][:_MOST_FILES]
+        ]
+
+    @cached_property
+    def _applied_by_hand(self) -> set[str]:
+        """The names of the files. Where a script stands when it runs is not known."""
+        texts = (*self._prose, *(" ".join(call.command.args) for call in self.calls))
+        return {name for text in texts for name in re.findall(r"(?:-f |--filename[= ])(?:\S*/)?([\w.-]+)", text)}
+
+    @cached_property
     def _provisioned(self) -> dict[str, list[str]]:
         """By name, text that tells which kinds it may be; empty for any."""
         paths, named = self._model.files.paths, list[tuple[str, str]]()
         commands = (command.args for run in self._model.runs() for command in run.commands)
-        prose = map(self._text, [path for path in paths if path.endswith(".md")][:_MOST_FILES])
-        for text in (*(" ".join(args) for args in commands if "create" in args or "expose" in args), *prose):
+        for text in (*(" ".join(args) for args in commands if {"create", "expose", "edit"} & {*args}), *self._prose):
             for verb, kind, rest in _CREATES.findall(text):
                 words = re.findall(r"--name[= ](\S+)", rest) or re.findall(r"[\w.-]+", rest)[:2]
                 named += ((word, "service" if verb == "expose" else _SHORT.get(kind, kind)) for word in words)

@@ -16,7 +16,7 @@ _NAMING = ("app", "name", "app.kubernetes.io/name", "k8s-app", "run", "service",
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "Rollout", "ReplicaSet", "ReplicationController")
 _RELEASE = ("app.kubernetes.io/instance", "release")
 # Values that a pod takes on while it runs, or that a switch moves between two sets of pods.
-_ROLES = frozenset(("master", "primary", "leader", "replica", "slave", "standby", "active", "true", "false"))
+_ROLES = frozenset(("master", "primary", "leader", "replica", "slave", "standby", "active"))
 _SLOTS = frozenset(("blue", "green", "canary", "preview"))
 _MOST_CANDIDATES = 20
 
@@ -30,6 +30,10 @@ class Miss(NamedTuple):
         """Whether it differs only in how it spells the application's name, or in its namespace."""
         theirs = _names(self.pods.labels, self.pods.workload.name)
         return all(any(likeness(wanted[key], name) >= Likeness.ALIKE for name in theirs) for key in self.differing)
+
+    def may_be_switched(self, wanted: Mapping[str, str]) -> bool:
+        """The pods of the other slot may still run from an earlier deploy."""
+        return bool(self.differing) and all(_is_switch(key, wanted, self.pods.labels) for key in self.differing)
 
     def sides(self, labels: Node) -> tuple[Location, ...]:
         metadata = self.pods.workload.source.node["metadata"]
@@ -88,13 +92,21 @@ class Selections:
                     found.append(Miss(pods, _weighed(near, name, wanted, pods), differing))
         return sorted(found, key=lambda miss: (-miss.likeness, len(miss.differing), miss.pods.runs_to_completion))
 
-    def is_switched(self, wanted: Mapping[str, str], miss: Miss) -> bool:
+    def may_change(self, wanted: Mapping[str, str], misses: list[Miss]) -> bool:
+        """Whether the deploy or a switch may yet make one of the near misses match."""
+        return any(
+            self._is_switched(wanted, one)
+            or is_filled_in(self._topology, [one.pods.labels.get(key) for key in one.differing], one.pods.namespace)
+            for one in misses
+            if one.likeness >= Likeness.ALIKE
+        )
+
+    def _is_switched(self, wanted: Mapping[str, str], miss: Miss) -> bool:
         """Whether the labels that differ are those that change at run time."""
         labels = miss.pods.labels
+        is_served = self._topology.services_of(miss.pods.workload) or self._outside.relabels
         return bool(miss.differing) and all(
-            wanted[key] in _SLOTS
-            or not _SLOTS.isdisjoint(wanted[key].split("-"))
-            or labels.get(key) in _SLOTS
+            (is_served and _is_switch(key, wanted, labels))
             or key.endswith(("pod-name", "pod-index", "-hash", "-uid"))
             or (key not in labels and wanted[key] in _ROLES)
             or (key not in _NAMING and self._outside.relabels)
@@ -129,6 +141,11 @@ def _weighed(near: Likeness, name: str, wanted: Mapping[str, str], pods: Pods) -
     parts = [key for key in wanted if key.endswith(("component", "tier", "role")) and key in pods.labels]
     is_another_part = any(likeness(wanted[key], pods.labels[key]) < Likeness.SAME for key in parts)
     return min(near, Likeness.ALIKE) if is_another_part else near
+
+
+def _is_switch(key: str, wanted: Mapping[str, str], labels: Mapping[str, str]) -> bool:
+    is_flag = key not in labels and wanted[key] in ("true", "false")
+    return is_flag or not _SLOTS.isdisjoint((*wanted[key].split("-"), labels.get(key)))
 
 
 def _is_of_a_tool(key: str) -> bool:

@@ -55,10 +55,13 @@ def _are_applied_together(model: Model, topology: Topology, outside: Outside, *p
         return False
     if not paths.intersection(sources.files):
         return len(sources.charts) + len(sources.overlays) == 1 and not sources.heredocs
-    if len(paths) == 1 or environment.spec:
+    if len(paths) == 1:
         return True
     manifests = Manifests(model, [one.source for one in pair])
-    return any(len(manifests.given_to(call)) == 2 and call.run.job for call in outside.calls)
+    given = [(len(manifests.given_to(call)), call) for call in outside.calls]
+    # gate.yaml may name a whole folder, from which the commands take one version at a time.
+    is_named = bool(environment.spec) and not any(count == 1 for count, _ in given)
+    return is_named or any(count == 2 and call.run.job for count, call in given)
 
 
 def _finding(claim: tuple[str, ...], one: Submission, node: Node, other: Submission, theirs: Node) -> Finding:
@@ -97,7 +100,7 @@ RULE = Rule(
     severity="error",
     summary="Two objects that are deployed together with one name, one node port, or one host and path",
     explanation="kubectl applies both objects of one name, and the later replaces the earlier; Helm refuses to install "
-    "them. Identical copies are not reported, nor files that are not seen to be applied together.",
+    "them. Identical copies are not reported, nor two versions that are not seen to be applied together.",
     example=Example("k8s/settings.yaml", _SETTINGS % "web", _SETTINGS % "worker"),
     check=check,
 )

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
+from policies.model.references import references
 from policies.model.repository import Model
 from policies.model.submission import Submission
 from policies.rule import Example, Finding, Rule
-from policies.rules.wiring._references import references
 
 _NEEDED_TO_START = ("ServiceAccount", "Secret", "ConfigMap", "PersistentVolumeClaim")
 

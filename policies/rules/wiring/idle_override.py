@@ -48,6 +48,26 @@ def _entries(overlay: BuiltOverlay) -> Iterator[Finding]:
             name = entry["name"]
             override = _Override(name.text, entry["newName"].text, name, layer is not overlay.layers[-1])
             yield from _idle(overlay, override, "warning")
+    yield from _renamed(overlay)
+
+
+def _renamed(overlay: BuiltOverlay) -> Iterator[Finding]:
+    """Once a base has given an image a new name, only that name matches."""
+    *bases, own = overlay.layers
+    renames = {one["name"].text: one["newName"] for base in bases for one in base["images"] if one["newName"].text}
+    images = [container["image"].text for one in overlay.objects for container in one.containers()]
+    for entry in (one for one in own["images"] if one["name"].text in renames):
+        new_name, version = renames[entry["name"].text], (entry["digest"] or entry["newTag"]).text
+        stays = [image for image in images if _repository(image) == new_name.text != entry["name"].text]
+        if stays and version and not any(image.endswith(version) for image in images):
+            yield Finding(
+                f"a base has renamed `{entry['name'].text}`, so Kustomize ignores this override, and deploys "
+                f"`{stays[0]}`",
+                f"Name the image as the base leaves it: `{new_name.text}`.",
+                f"image {entry['name'].text}",
+                (entry["name"].at, new_name.at.labelled("the new name")),
+                "warning",
+            )
 
 
 def _idle(overlay: BuiltOverlay, override: _Override, severity: Severity) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from policies.model.repository import Model
 from policies.model.submission import Submission
 from policies.model.topology import Topology, texts_of
 from policies.rule import Example, Finding, Rule, example_deployment
-from policies.rules.wiring._outside import Outside, is_closed, is_filled_in
+from policies.rules.wiring._outside import Outside, is_closed
 from policies.rules.wiring._selection import Selections, spelt
 
 
@@ -22,10 +22,7 @@ def check(model: Model) -> Iterator[Finding]:
             if selections.may_be_met(user, wanted, namespace) or selections.is_of_another_release(wanted):
                 continue
             misses = [one for one in selections.misses(user, wanted, namespace) if one.likeness >= Likeness.ALIKE]
-            if any(
-                selections.is_switched(wanted, one) or is_filled_in(topology, one.pods.labels, one.pods.namespace)
-                for one in misses
-            ):
+            if selections.may_change(wanted, misses):
                 continue
             message = f"{user.subject} selects {spelt(wanted)}, which no pod has, so {effect}"
             # A policy may well admit clients that are deployed apart, or that have a label of their own for it.

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from assertions.names import nearest
 from policies.apiserver.unknowns import is_unknown
 from policies.model.node import Node
+from policies.model.references import Reference, references
 from policies.model.repository import Model
 from policies.model.submission import Submission
 from policies.model.supplied import Supplied
-from policies.model.topology import Topology
+from policies.model.topology import Topology, grouped
 from policies.rule import Example, Finding, Gap, Prediction, Rule, example_pod, gap_at
 from policies.rules.wiring._outside import Outside
-from policies.rules.wiring._references import Reference, references
 from policies.rules.wiring._supply import CLUSTER_WIDE, Supply, applied_beside, commanded
 from policies.wording import some_of
 
@@ -27,9 +27,11 @@ def check(model: Model) -> Iterator[Finding | Gap]:
         supply = Supply(topology.destination, [*created, *applied_beside(topology.destination, strays)])
         resolver = _Resolver(topology, supply, outside, model.spec.document)
         for submission in topology.destination.submissions:
-            for reference in references(submission) if submission.is_decoded else ():
-                if reference.name.text:
-                    yield from resolver.resolve(submission, reference)
+            named = (one for one in references(submission) if one.name.text and submission.is_decoded)
+            for same in grouped(((one.kind, one.namespace, one.name.text, one.effect), one) for one in named).values():
+                keys = tuple(key for one in same for key in one.keys)
+                parts = tuple(part for one in same for part in one.sub_paths)
+                yield from resolver.resolve(submission, same[0]._replace(keys=keys, sub_paths=parts))
 
 
 class _Resolver:
@@ -44,7 +46,8 @@ class _Resolver:
         found = supply.find(kind, namespace, name, self._listing)
         if found:
             for key in (*reference.keys, *reference.sub_paths) if found.keys is not None else ():
-                if key.text not in (found.keys or ()) and not self._is_unknown(key.text, *found.keys or ()):
+                is_absent = key.text not in (found.keys or ()) and not self._is_unknown(key.text, *found.keys or ())
+                if is_absent and (found.command or key.text not in self._outside.written_words):
                     yield self._lacks_key(user, reference, found, key)
         elif reference.needs_likeness or not supply.is_complete(kind, namespace):
             if not self._is_unknown(name, namespace) and not supply.is_vague(kind) and not user.is_fragment:
@@ -110,7 +113,8 @@ RULE = Rule(
     summary="A Secret, a key or another object that is named and will not be there",
     explanation="A missing key shows wherever the object's keys are known. A missing object shows when all that exists "
     "is known, from the environment's `existing`, its snapshot or `--live`; and otherwise when the environment makes "
-    "one of nearly that name, or makes it in another namespace. ExternalSecrets, SealedSecrets, "
+    "one of nearly that name, makes it in another namespace, or leaves its file out of the kustomization. What nothing "
+    "in the repository makes is a warning, unless it is a Secret. ExternalSecrets, SealedSecrets, "
     "Certificates and `kubectl create` commands provide what they make.",
     example=Example(
         "k8s/web.yaml",

@@ -5,7 +5,7 @@ from policies.model.addresses import Address, addresses, service_at
 from policies.model.likeness import Likeness, Names, is_plain
 from policies.model.repository import Model
 from policies.model.submission import Submission
-from policies.model.topology import Pods, Topology, may_share_namespace, ports_of
+from policies.model.topology import Pods, Topology, may_share_namespace, ports_of, target_ports
 from policies.rule import Example, Finding, Rule, Severity, example_pod
 from policies.rules.wiring._outside import Outside, is_filled_in
 from policies.wording import listed
@@ -40,20 +40,23 @@ class _Calls:
     def _wrong_port(self, client: Pods, address: Address, service: Submission) -> Iterator[Finding]:
         spec, offered = service.source.node["spec"], ports_of(service, "port")
         port = address.port or (None if address.is_in_file else _USUAL_PORTS.get(address.scheme))
-        # The name of a headless Service leads straight to its pods.
-        if not port or not offered or port in offered or spec["clusterIP"].text == "None" or spec["externalName"]:
+        if is_headless := spec["clusterIP"].text == "None":
+            # Its name leads straight to its pods, and no port is rewritten.
+            declared = (one for pods in self._topology.pods_of(service) for one in pods.ports)
+            offered = sorted({one for one in (*declared, *target_ports(service)) if one.isdigit()})
+        if not port or not offered or port in offered or spec["externalName"] or (is_headless and not address.port):
             return
         is_own = service in self._topology.services_of(client.workload)  # which it need not call
         if is_filled_in(self._topology, offered) or self._topology.rivals(service) or is_own:
             return
         behind = next((one["port"].text for one in spec["ports"] if one["targetPort"].text == port), None)
+        lack = "which is headless and whose pods declare no such port" if is_headless else "which has no such port"
         yield Finding(
-            f"{_setting(address)} names port {port} of {service.subject}, which has no such port, so connections to it "
-            "will fail",
+            f"{_setting(address)} names port {port} of {service.subject}, {lack}, so connections to it will fail",
             f"That is the pods' port. Use the Service's own, `{behind}`." if behind else f"Use {listed(offered)}.",
             client.workload.subject,
             ((address.port_written or address).at, spec["ports"].key_at.labelled("the Service's ports")),
-            "error" if address.port and not address.is_in_file else "warning",
+            "error" if address.port and not (address.is_in_file or is_headless) else "warning",
         )
 
     def _wrong_name(self, client: Pods, address: Address, name: str, namespace: str) -> Iterator[Finding]:

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
+from policies.model.references import references
 from policies.model.repository import Model
 from policies.model.submission import Submission
 from policies.model.topology import Topology
 from policies.rule import Example, Finding, Rule, example_deployment
 from policies.rules.wiring._outside import Outside
-from policies.rules.wiring._references import references
 
 
 def check(model: Model) -> Iterator[Finding]:

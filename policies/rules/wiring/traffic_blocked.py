@@ -1,6 +1,7 @@
 from collections.abc import Iterator, Sequence
 
 from policies.model.addresses import Address, addresses, service_at
+from policies.model.likeness import Likeness, likeness
 from policies.model.node import Node
 from policies.model.repository import Model
 from policies.model.selectors import selects
@@ -28,11 +29,13 @@ def check(model: Model) -> Iterator[Finding]:
             continue
         own = _governing(topology, policies)
         clients = [pods for pods in topology.pods if not pods.template["spec"]["hostNetwork"].value]
-        if clients := [pods for pods in clients if any(_of_client(topology, pods, own))]:
+        clients = [pods for pods in clients if any(_of_client(topology, pods, own))]
+        if clients or any(_of_routes(topology, own)):
             # Policies add up, so those that are deployed apart may allow what these do not.
             more = _governing(topology, [one for _, one in outside.beside(topology, policies[0], "NetworkPolicy")])
             governing = {key: [*found, *more.get(key, ())] for key, found in own.items()}
             yield from (finding for pods in clients for finding in _of_client(topology, pods, governing))
+            yield from _of_routes(topology, governing)
 
 
 def _governing(topology: Topology, policies: Sequence[Submission]) -> dict[tuple[int, str], list[Submission]]:
@@ -67,10 +70,37 @@ def _of_client(topology: Topology, client: Pods, by: dict[tuple[int, str], list[
         service = service_at(topology, address, client)
         servers = [one for one in topology.pods_of(service) if one is not client] if service else []
         if servers and rules and not any(_admits(leaving, "egress", one) for one in servers):
-            yield from _dropped(topology, client, address, leaving, "egress")
+            yield from _dropped(topology, client, servers[0], address, leaving, "egress")
         entering = [by.get((id(one), "ingress"), []) for one in servers]
         if servers and all(one and not _admits(one, "ingress", client) for one in entering):
-            yield from _dropped(topology, client, address, entering[0], "ingress")
+            yield from _dropped(topology, client, servers[0], address, entering[0], "ingress")
+
+
+def _of_routes(topology: Topology, by: dict[tuple[int, str], list[Submission]]) -> Iterator[Finding]:
+    """The controller's pods are not among the environment's own, or it would have a Service that faces outwards."""
+    is_exposed = any(one.source.node["spec"]["type"].text in ("LoadBalancer", "NodePort") for one in topology.services)
+    for backend in (one for route in topology.routes for one in topology.backends(route) if not is_exposed):
+        servers = topology.pods_of(backend.service) if backend.service else []
+        entering = [by.get((id(one), "ingress"), []) for one in servers]
+        rules = [(one, rule) for found in entering for one in found for rule in one.source.node["spec"]["ingress"]]
+        is_open = any(not rule["from"].value for _, rule in rules) or not all(
+            _own_peers(topology, policy, peer) for policy, rule in rules for peer in rule["from"]
+        )
+        if entering and all(entering) and not is_open:
+            policy = rules[0][0] if rules else entering[0][0]
+            yield Finding(
+                f"{policy.subject} limits ingress, and no policy lets in the controller of {backend.route.subject}, so "
+                f"its requests to Service/{backend.name.text} will time out",
+                "Add a peer with a `namespaceSelector` for the controller's namespace under `ingress.from`.",
+                policy.subject,
+                (policy.source.node["spec"]["podSelector"].key_at, backend.name.at.labelled("the route")),
+            )
+
+
+def _own_peers(topology: Topology, policy: Submission, peer: Node) -> list[Pods]:
+    """The pods that it names within the policy's namespace. None, if it may reach further."""
+    is_local = not (peer["namespaceSelector"] or peer["ipBlock"])
+    return topology.picked(selector_of(peer["podSelector"]), policy.namespace) if is_local else []
 
 
 def _has_unknown_address(topology: Topology, client: Pods) -> bool:
@@ -85,16 +115,23 @@ def _leads_to_names(rule: Node) -> bool:
     return not is_for_api_server and any(cidr in ("", "0.0.0.0/0") for cidr in ranges or [""])
 
 
-def _dropped(topology: Topology, client: Pods, to: Address, policies: list[Submission], way: str) -> Iterator[Finding]:
+def _dropped(
+    topology: Topology, client: Pods, server: Pods, to: Address, policies: list[Submission], way: str
+) -> Iterator[Finding]:
+    other = client if way == "ingress" else server
     policy = next((one for one in policies if one.source.node["spec"][way].value), policies[0])
-    peers = (peer for rule in policy.source.node["spec"][way] for peer in rule[_SIDES[way]])
-    if not is_filled_in(topology, client.labels):
+    peers = [peer for rule in policy.source.node["spec"][way] for peer in rule[_SIDES[way]]]
+    idle = (one["podSelector"] for one in peers if not (one["namespaceSelector"] or _own_peers(topology, policy, one)))
+    names = [name.text for one in idle for _, name in one["matchLabels"].items()]
+    # wiring/idle-selector reports a peer that misspells the pods' name.
+    is_misspelt = any(likeness(name, other.workload.name) >= Likeness.ALIKE for name in names)
+    if not is_misspelt and not is_filled_in(topology, other.labels):
         yield Finding(
             f"{client.workload.subject} calls `{to.host}`, and {policy.subject} allows no such {way}, so its "
             "connections will time out",
             f"Add a peer with the pods' labels under `{way}.{_SIDES[way]}`.",
             policy.subject,
-            (next(peers, policy.source.node["spec"]["podSelector"]).at, to.at.labelled("the address")),
+            ([*peers, policy.source.node["spec"]["podSelector"]][0].at, to.at.labelled("the address")),
         )
 
 
@@ -150,7 +187,7 @@ spec:
 RULE = Rule(
     id="wiring/traffic-blocked",
     severity="warning",
-    summary="NetworkPolicies that cut off DNS, or a Service that a pod is told to call",
+    summary="NetworkPolicies that cut off DNS, a route's controller, or a Service that a pod is told to call",
     explanation="Once a policy selects a pod, only what some policy allows gets through. That includes DNS, which is "
     "UDP, while a port with no protocol is TCP. It is a warning because the cluster may hold further policies.",
     example=Example(

@@ -71,6 +71,27 @@ def test_a_fault_breaks_its_own_link_alone(files, start, end):
     assert [arrow[:2] for arrow in broken(drawn(files))] == [(start, end)]
 
 
+def test_other_objects_are_drawn_only_when_they_have_a_finding():
+    scaler = """
+        {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: shop},
+         spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %s}, maxReplicas: 3,
+                metrics: [{type: Pods, pods: {metric: {name: q}, target: {type: AverageValue, averageValue: 1}}}]}}
+    """
+    assert "Autoscaler" not in drawn(SHOP | {"k8s/scaler.yaml": scaler % "shop"})
+    assert broken(drawn(SHOP | {"k8s/scaler.yaml": scaler % "shop-deployment"})) == [
+        ("Deployment/shop-deployment", "HorizontalPodAutoscaler/shop", "wiring/missing-reference")
+    ]
+
+
+def test_a_finding_about_nothing_that_is_drawn_marks_its_file():
+    assert re.search(r'"k8s/x.yaml<br>✖ syntax/.*:::error', drawn(SHOP | {"k8s/x.yaml": "kind: [\n"}))
+
+
+def test_a_secret_shows_what_makes_it():
+    maker = "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: shop}, spec: {}}"
+    assert "Secret/shop<br>from ExternalSecret/shop" in drawn(SHOP | {"k8s/secret.yaml": maker})
+
+
 def test_a_fault_within_an_image_marks_its_box():
     text = drawn(edited("Dockerfile", "COPY app app", "COPY app app\nCOPY absent.txt ."))
     assert re.search(r"Dockerfile<br>✖ image/.*:::error", text)

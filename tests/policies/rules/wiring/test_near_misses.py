@@ -16,7 +16,7 @@ from tests.policies.rules.wiring.objects import (
     service,
     verdict,
 )
-from tests.support import places
+from tests.support import checked, places, program, rules_of, workflow
 
 RBAC = "rbac.authorization.k8s.io"
 ACCOUNT = plain("ServiceAccount", "orders")
@@ -63,9 +63,11 @@ NAMES = {
     "backend, second path": ([service(), ingress("orders", "odrers")], "error"),
     "backend of another team": (
         [service(), ingress("orders", "orders-admin", "orders-v2", "orders-gateway", "orders-api")],
-        "",
+        "warning warning warning warning",
     ),
-    "backend that is a proxy": ([service(), ingress("oauth2-proxy")], ""),
+    "backend that is a proxy": ([service(), ingress("oauth2-proxy")], "warning"),
+    "backend that any release may make": (deployed(ingress("oauth2-proxy"), before=["helm install auth x/y"]), ""),
+    "backend that nothing deploys": ({"k8s/all.yaml": as_yaml(service(), ingress("oauth2-proxy"))}, ""),
     "backend in another namespace": ([service(), ingress("orders", namespace="edge")], "error"),
     "backend in another folder": (
         deployed(service(), ingress("orders-api")) | {"api/all.yaml": as_yaml(service("orders-api"))},
@@ -80,7 +82,7 @@ NAMES = {
     "parent of the platform": ([service(), route(parent={"namespace": "edge"})], ""),
     "account": ([ACCOUNT, as_account("orders-api")], "error"),
     "account that is bound": ([ACCOUNT, READER, binding(), as_account("orders-sa")], "error"),
-    "account of the platform": ([ACCOUNT, as_account("deployer")], ""),
+    "account of the platform": ([ACCOUNT, as_account("platform-deployer")], ""),
     "account made by eksctl": (
         deployed(ACCOUNT, as_account("orders-api"), before=["eksctl create iamserviceaccount --name orders-api"]),
         "",
@@ -96,13 +98,31 @@ NAMES = {
     "role": ([ACCOUNT, READER, binding("reader-role")], "error"),
     "ConfigMap": ([SETTINGS, loading("orders-configmap")], "error"),
     "ConfigMap with a plain name": ([SETTINGS, reading("app-config", "log-level")], "error"),
-    "ConfigMap beside one in use": ([SETTINGS, loading("orders-config"), loading("orders-flags", user="b")], ""),
+    "ConfigMap beside one in use": ([SETTINGS, loading("orders-config"), loading("orders-flags", user="b")], "warning"),
     "ConfigMap that another uses rightly": (
         [SETTINGS, loading("orders-config", user="b"), reading("orders-settings", "log-level")],
         "error",
     ),
-    "ConfigMap with other keys": ([SETTINGS, reading("orders-settings", "region")], ""),
-    "ConfigMap for a dashboard": ([plain("ConfigMap", "orders-dashboard", data={"a.json": ""}), loading("orders")], ""),
+    "ConfigMap with other keys": ([SETTINGS, reading("orders-settings", "region")], "warning"),
+    "ConfigMap that is named twice": (
+        [SETTINGS, app(envFrom=[{"configMapRef": {"name": "orders-cm-config"}}] * 2)],
+        "error",
+    ),
+    "ConfigMap with Kustomize's hash": ([plain("ConfigMap", "flags-9dk2fhkktf"), loading("flags")], "error"),
+    "ConfigMap in use, taken for a Secret": (
+        [SETTINGS, loading("orders-config", user="b"), reading("orders-config", "log-level", "secret")],
+        "error",
+    ),
+    "Secret with a sample": ([secret("db-example"), reading("db", "dsn", "secret")], ""),
+    "key that the pipeline adds": (
+        deployed(SETTINGS, reading("orders-config", "sha"), before=["yq -i '.data.sha = 1' k8s/all.yaml"]),
+        "",
+    ),
+    "backend apart from its pods too": ([app(), service(namespace="default"), ingress("orders")], ""),
+    "ConfigMap for a dashboard": (
+        [plain("ConfigMap", "orders-dashboard", data={"a.json": ""}), loading("orders")],
+        "warning",
+    ),
     "Secret": ([secret("orders-secrets"), loading("orders-secret", "secret")], "error"),
     "Secret taken for a ConfigMap": ([secret("orders"), loading("orders")], "error"),
     "Secret named as the ConfigMap": (
@@ -133,7 +153,7 @@ NAMES = {
     "right subPath": ([SETTINGS, mounting({"configMap": {"name": "orders-config"}}, subPath="app.ini")], ""),
     "claim": ([claim("uploads-pvc"), mounting({"persistentVolumeClaim": {"claimName": "uploads"}})], "error"),
     "autoscaler": ([app(), scaler("orders-deployment")], "error"),
-    "autoscaler of another release": ([app(), scaler("mailer", "mailer")], ""),
+    "autoscaler of another release": ([app(), scaler("mailer", "mailer")], "warning"),
     "KEDA": ([app(), custom("ScaledObject", "keda.sh/v1alpha1", "scaleTargetRef", "orders-api")], "error"),
     "VPA": ([app(), custom("VerticalPodAutoscaler", "autoscaling.k8s.io/v1", "targetRef", "order")], "error"),
     "autoscaler of another kind": ([app(kind="StatefulSet"), scaler()], "error"),
@@ -151,3 +171,51 @@ def test_it_shows_the_object_that_was_meant():
     [finding] = found("missing-reference", [ACCOUNT, as_account("orders-api")])
     assert finding.fix.startswith("Did you mean `orders`?")
     assert places(finding) == ["k8s/all.yaml:25", "k8s/all.yaml:4"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "more", "expected"),
+    [
+        ("app.yaml", {}, "error"),
+        ("app.yaml, account.yaml", {}, ""),
+        ("app.yaml", {"README.md": "An administrator runs `kubectl apply -f k8s/account.yaml`."}, ""),
+        ("app.yaml", {"scripts/setup.sh": "kubectl apply -f k8s/account.yaml"}, ""),
+    ],
+)
+def test_a_file_that_the_kustomization_leaves_out(listed, more, expected):
+    program("kustomize")
+    files = {"k8s/app.yaml": as_yaml(as_account("orders")), "k8s/account.yaml": as_yaml(ACCOUNT)}
+    assert verdict("missing-reference", files | more | {"k8s/kustomization.yaml": f"resources: [{listed}]"}) == expected
+
+
+def chart(*objects, values=""):
+    about = "{apiVersion: v2, name: orders, version: 1.0.0}"
+    templates = as_yaml(*objects).replace("GIVEN", "{{ .Values.name }}")
+    return {"chart/Chart.yaml": about, "chart/values.yaml": values, "chart/templates/all.yaml": templates}
+
+
+@pytest.mark.parametrize(
+    **cases(
+        {
+            "in a template": (chart(service(), ingress("orders-svc")), "error"),
+            "in a default": (chart(service(), ingress("GIVEN"), values="name: orders-svc"), "warning"),
+            "with values out of sight": (
+                chart(service(), ingress("orders-svc")) | workflow("helm upgrade orders chart --reuse-values"),
+                "warning",
+            ),
+            "a Secret in the place of the chart's own": (
+                chart(secret("orders"), loading("GIVEN", "secret"), values="name: orders-credentials"),
+                "",
+            ),
+        }
+    )
+)
+def test_a_chart_whose_values_are_not_all_known(files, expected):
+    program("helm")
+    assert verdict("missing-reference", files) == expected
+
+
+def test_an_object_that_a_chart_renders_twice_is_one_finding():
+    program("helm")
+    files = chart(SETTINGS, plain("ConfigMap", "orders-config")) | workflow("helm upgrade orders chart")
+    assert rules_of(checked(files, select=["syntax", "wiring"]).findings) == ["wiring/duplicate"]

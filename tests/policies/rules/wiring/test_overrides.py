@@ -3,7 +3,7 @@
 import pytest
 
 from policies.rule import example_deployment
-from tests.support import findings, model_of, places, program, workflow
+from tests.support import checked, findings, model_of, places, program, workflow
 
 CHART = {
     "gate.yaml": "environments: {production: {helm: {chart: chart, values: [prod.yaml]}}}",
@@ -63,6 +63,7 @@ def rendered(files):
         ("replicas: 4", "`replicaCount`"),
         ("image: {tags: '2'}", "`image.tag`"),
         ("tag: '2'", "`image.tag`"),
+        ("imageTag: '2'", "`image.tag`"),
         ("web: {replicaCount: 4}", "Use a key"),
         ("service: {prot: 81}", "`service.port`"),
         ("probe: {paths: /ok}", "`probe.path`"),
@@ -97,6 +98,12 @@ def test_a_set_flag_with_an_unknown_value_shows_both_sides():
     files = {path: text for path, text in CHART.items() if path != "gate.yaml"}
     [found] = findings("wiring/unread-value", files | workflow("helm upgrade web chart --set image.Tag=$X"))
     assert places(found) == [".github/workflows/deploy.yml:7", "chart/templates/all.yaml:8"]
+
+
+def test_a_set_flag_of_an_install_that_gate_yaml_describes():
+    program("helm")
+    files = CHART | {"prod.yaml": "{}"} | workflow("helm upgrade web chart -f prod.yaml --set tag=$X")
+    assert [one.fix for one in findings("wiring/unread-value", files)] == ["Did you mean `image.tag`?"]
 
 
 def test_a_template_that_misspells_a_default():
@@ -165,3 +172,20 @@ def test_kustomize_edit(fields, argument, severities):
     program("kustomize")
     files = overlay(fields) | workflow(f"cd prod\nkustomize edit set image {argument}\nkubectl apply -k .")
     assert [one.severity for one in findings("wiring/idle-override", files)] == severities
+
+
+@pytest.mark.parametrize(("name", "is_idle"), [(IMAGE, True), ("mirror/orders", False)])
+def test_an_image_that_the_base_has_renamed(name, is_idle):
+    program("kustomize")
+    base = {"base/kustomization.yaml": f"resources: [web.yaml]\nimages: [{{name: {IMAGE}, newName: mirror/orders}}]"}
+    files = overlay(f"images: [{{name: {name}, newTag: '2'}}]") | base
+    assert (rendered(files) == rendered(overlay("") | base)) == is_idle
+    assert len(findings("wiring/idle-override", files)) == is_idle
+
+
+def test_an_idle_override_stands_for_the_push_that_it_wastes():
+    program("kustomize")
+    files = overlay("images: [{name: orders, newTag: '2'}]") | {"Dockerfile": "FROM scratch"}
+    files |= workflow(f"docker build --push -t {IMAGE}:2 .", "kubectl apply -k prod")
+    report = checked(files, select=["wiring", "ci/image-not-pushed"])
+    assert [(one.rule, one.severity) for one in report.findings] == [("wiring/idle-override", "error")]

@@ -102,6 +102,7 @@ ADDRESSES = {
     ),
     "the scheme's port": ([service(port=8000), calling(ORDERS_URL="http://orders/v1")], "warning"),
     "headless": ([service(clusterIP="None"), calling(ORDERS_URL="http://orders:8000")], ""),
+    "headless, by the Service's port": ([service(clusterIP="None"), calling(ORDERS_URL="http://orders:80")], "warning"),
     "for a browser": ([service(), calling(CORS_ORIGIN="http://orders:8000")], ""),
     "a bucket": ([service(), calling(EXPORTS="s3://order/x")], ""),
     "in a file": ([service(), *proxying("proxy_pass http://orders:8000;")], "warning"),
@@ -155,6 +156,7 @@ def in_namespace(name):
 
 SHOP = [*DATABASE, calling(DB_HOST="postgres-svc")]
 TO_DB, DNS = {"to": [pods("db")]}, {"ports": [{"port": 53, "protocol": "UDP"}]}
+ROUTED = [app(), service(), ingress("orders")]
 TRAFFIC = {
     "right": ([*SHOP, leaving(TO_DB, DNS), entering(pods("web"))], ""),
     "no DNS": ([*SHOP, leaving(TO_DB)], "warning"),
@@ -168,6 +170,11 @@ TRAFFIC = {
     "Cilium": ([*SHOP, leaving(TO_DB), plain("CiliumNetworkPolicy", "dns", "cilium.io/v2")], ""),
     "a pod that calls nothing": ([app("web"), leaving()], ""),
     "egress that is not enforced": ([*SHOP, network_policy(policyTypes=["Ingress"], ingress=[{}], egress=[TO_DB])], ""),
+    "a peer that wiring/idle-selector reports": ([*SHOP, entering(pods("web-svc"))], ""),
+    "no way in for a route": ([*ROUTED, network_policy()], "warning"),
+    "only from its own namespace": ([*ROUTED, network_policy(ingress=[{"from": [{"podSelector": {}}]}])], "warning"),
+    "from the controller's": ([*ROUTED, network_policy(ingress=[{"from": in_namespace("edge")}])], ""),
+    "from anywhere": ([*ROUTED, network_policy(ingress=[{"ports": [{"port": 8000}]}])], ""),
     "only DNS": ([*SHOP, leaving(DNS)], "warning"),
     "another client": ([*SHOP, entering(pods("reports"))], "warning"),
     "the whole namespace": ([*SHOP, entering({"podSelector": {}})], ""),

@@ -119,6 +119,10 @@ COLLISIONS = {
     "a folder of gate.yaml": (TWO_FILES | closed(app()), "error"),
     "alternatives": (TWO_FILES, ""),
     "one after the other": (TWO_FILES | workflow("kubectl apply -f k8s/a.yaml", "kubectl apply -f k8s/b.yaml"), ""),
+    "one at a time from a folder of gate.yaml": (
+        TWO_FILES | closed(app()) | workflow("kubectl apply -f k8s/a.yaml"),
+        "",
+    ),
     "a node port": ([on_node_port("a", 30080), on_node_port("b", 30080)], "error"),
     "two node ports": ([on_node_port("a", 30080), on_node_port("b", 30081)], ""),
     "a path": ([ingress("a"), ingress("b", name="b")], "warning"),

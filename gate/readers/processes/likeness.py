@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from gate.readers.processes.agreement import agreement
 from gate.readers.reading import Reading
 from policies.model.files import parents
 from policies.model.image import Dockerfile
@@ -102,14 +103,9 @@ class Likeness:
         if re.fullmatch(r"(\w+)/\1", repository):
             return None  # a product's own image, as `tensorflow/tensorflow` is
         if rivals == {_name(repository)}:
-            stage = dockerfile.final
-            # On Docker Hub, a project's own image looks just like a vendor's.
-            is_own = (
-                is_hole or _name(repository) in self._namesakes or not re.fullmatch(r"[a-z\d_-]+/[^/]+", repository)
-            )
-            return Guess(
-                dockerfile, is_main and is_own and bool(stage.cmd or stage.entrypoint or "nginx" in stage.base.text)
-            )
+            stage, is_own = dockerfile.final, is_hole or self._is_own(repository, dockerfile)
+            starts = bool(stage.cmd or stage.entrypoint or "nginx" in stage.base.text)
+            return None if is_own is None else Guess(dockerfile, is_main and is_own and starts)
         # The others are only ever helpers in its pods.
         workloads = {use.workload for use in self._uses.get(repository, ())}
         if len(rivals) <= 4 and rivals & self._namesakes == {_name(repository)}:
@@ -117,6 +113,21 @@ class Likeness:
             if all(use.workload in workloads for uses in others for use in uses):
                 return Guess(dockerfile, is_main and _name(repository) in map(_folded, workloads))
         return None
+
+    def _is_own(self, repository: str, dockerfile: Dockerfile) -> bool | None:
+        """Whether the only image is the repository's and not a vendor's. None when all speaks against it."""
+        if "/" not in repository:
+            return True
+        signs = agreement(self._reading, dockerfile, [use.container for use in self._uses.get(repository, ())])
+        if not signs:  # on Docker Hub, a project's own image looks just like a vendor's
+            return _name(repository) in self._namesakes or not re.fullmatch(r"[a-z\d_-]+/[^/]+", repository)
+        folders = {folder for path in self._reading.index.paths if path.endswith(".py") for folder in path.split("/")}
+        names = {word for name in self._project_names(dockerfile) for word in re.split(r"[._-]", name)}
+        signs += [True] * bool(dockerfile.builds)
+        is_named = bool((folders | names) & set(re.split(r"[._/-]", repository.partition("/")[2])))
+        signs += [is_named] * bool(is_named or names)
+        # One of them may be the very mistake that is to be found.
+        return None if len(signs) > 1 and not any(signs) else 2 * sum(signs) >= len(signs)
 
     def _is_supported(self, repository: str, name: str) -> bool:
         """By the workload's name, by where its manifest is, or by a second image that is named in the same way."""

@@ -67,3 +67,28 @@ def test_by_names(files, images, expected):
 )
 def test_by_the_folder_that_holds_both(images, expected):
     assert links(TWO | {"billing/k8s/all.yaml": pods(**images)}) == expected
+
+
+CART = {
+    "Dockerfile": APP + "EXPOSE 3000\n",
+    "package.json": '{"name": "cart"}',
+    "main.js": 'app.get("/health", h);\nconnect(process.env.REDIS_URL, "http://flags:8080");\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("image", "port", "path", "variables", "expected"),
+    [
+        ("ghcr.io/x/shop", 3000, "/health", "REDIS_URL", "Dockerfile"),
+        ("ghcr.io/x/shop", 8080, "/health", "REDIS_URL", "Dockerfile"),
+        ("ghcr.io/x/shop", 3000, "/health", "REDIS_URI", "Dockerfile"),
+        ("ghcr.io/x/cart-v2", 8080, "/health", "", "Dockerfile"),
+        ("ghcr.io/vendor/flags", 8080, "/health", "REDIS_URL FLAGS_DIR FLAGS_LOG", "Dockerfile?"),
+        ("ghcr.io/vendor/flags", 8080, "/livez", "", "-"),
+    ],
+)
+def test_the_only_image_must_fit_the_only_dockerfile(image, port, path, variables, expected):
+    env = [{"name": name, "value": "a"} for name in variables.split()]
+    fields = {"env": env, "readinessProbe": {"httpGet": {"port": port, "path": path}}}
+    manifest = pods(web=image).replace('"image"', json.dumps(fields)[1:-1] + ', "image"')
+    assert links(CART | {"k8s/all.yaml": manifest}) == expected

@@ -76,10 +76,9 @@ def near_miss(name: str, candidates: Iterable[str]) -> str | None:
 
 
 def _resembles(name: str, other: str) -> bool:
-    fewer, more = sorted(
-        ({_LOOSE_SYNONYMS.get(word, word) for word in _meaning(one)} for one in (name, other)), key=len
-    )
-    return len(fewer) > 1 and fewer <= more and len(more - fewer) <= 1
+    exact = sorted((_meaning(name), _meaning(other)), key=len)
+    loose = sorted((frozenset(_LOOSE_SYNONYMS.get(word, word) for word in words) for words in exact), key=len)
+    return any(len(fewer) > 1 and fewer <= more and len(more - fewer) <= 1 for fewer, more in (exact, loose))
 
 
 def _is_slip(word: str, other: str) -> bool:

@@ -15,6 +15,10 @@ _BETWEEN_OBJECTS = (
     *("wiring/service-selector", "wiring/backend-port", "wiring/missing-reference", "wiring/hook-order"),
     "wiring/target-port",
 )
+_IMAGE_TO_POD = (
+    *("wiring/loopback-bind", "wiring/probe-port", "wiring/run-as-non-root", "wiring/container-command"),
+    "wiring/mount-hides-files",
+)
 ABOUT_ABSENCE = ("env/missing-variable", "env/service-variable")
 
 
@@ -48,4 +52,8 @@ def _is_built_in(reading: Reading, finding: Finding) -> bool:
     """Two objects of a chart that nothing deploys disagree, and not through a default that an install may replace."""
     lone = (chart for one in reading.environments if not one.is_real for chart in one.charts if not chart.release)
     owns = tuple(posixpath.join(one.chart.text, "templates/") for one in lone if not one.repository)
+    if finding.rule in _IMAGE_TO_POD:  # or the chart and its image do. A loopback bind fails on any port
+        sides = finding.locations[:1] if finding.rule == "wiring/loopback-bind" else finding.locations
+        texts = ((at, at.path.startswith(owns) and reading.peek(at.path)) for at in sides if at.doubtful)
+        return bool(owns) and all(text and "{{" not in text.line(at.line) for at, text in texts)
     return finding.rule in _BETWEEN_OBJECTS and finding.locations[0].path.startswith(owns)

@@ -12,6 +12,12 @@ from policies.model.spec import Spec
 
 # What code makes of a variable's text.
 Parsed = Literal["int", "float", "bool", "json", "duration"]
+# The variables that a base image, a server, the container runtime or a common webhook sets.
+AMBIENT = (
+    r"PATH|HOME|HOSTNAME|PWD|SHELL|TERM|LANG|(?:PYTHON|NODE|YARN|GOLANG)_VERSION|GOPATH|VIRTUAL_ENV|npm_\w+"
+    r"|\w+_SERVICE_(?:HOST|PORT\w*)|\w+_PORT_\d+_(?:TCP|UDP)\w*|KUBERNETES_PORT|JOB_COMPLETION_INDEX"
+    r"|SERVER_SOFTWARE|DAPR_(?:HTTP|GRPC)_PORT|DD_(?:AGENT_HOST|ENV|SERVICE|VERSION)"
+)
 
 
 class EnvRead(NamedTuple):

@@ -41,6 +41,7 @@ class Listener(NamedTuple):
     is_presumed: bool = False  # a variable from a source that the gate cannot see would change its port
     is_host_presumed: bool = False
     application: Application | None = None
+    unset: str = ""  # the variable that should give its port, for want of which the system picks any
 
     @property
     def at(self) -> Location:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -137,3 +137,10 @@ class JoinedText(Text):
 
 # Past blanks, continuations and comment lines to the end of the next line that holds something.
 _NEXT_WRITTEN_LINE = lazy_pattern(r"(?:[^\S\n]|[\\`][^\S\n]*(?=\n)|\n[^\S\n]*#.*|\n)*+(.{0,400})")
+
+
+def one_per_line(places: Iterable[Location | None]) -> tuple[Location, ...]:
+    first: dict[object, Location] = {}
+    for at in filter(None, places):
+        first.setdefault(at[:2], at)
+    return tuple(first.values())

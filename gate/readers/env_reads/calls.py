@@ -135,9 +135,11 @@ class Calls(Expressions):
                 libraries.note_store(self, owner, key, value, self.at(target))
                 if (name := text_of(key)) and isinstance(owner, Class):
                     owner.names[name] = self._rebound(owner.member(name) or value, value)
-                elif name and isinstance(owner, Table) and isinstance(owner.entries, dict):
-                    old = owner.entries.get(name, (value,))[0]
-                    owner.entries[name] = self._rebound(old, value), self.at(target)
+                elif isinstance(owner, Table) and isinstance(entries := owner.entries, dict):
+                    if name:
+                        entries[name] = self._rebound(entries.get(name, (value,))[0], value), self.at(target)
+                    else:
+                        entries.clear()  # it may have replaced any of them
 
     def _rebound(self, old: Thing, new: Thing) -> Thing:
         if self.flow is None or old is new or isinstance(new, Test | Outside | Imported):
@@ -152,6 +154,16 @@ def _is_clean_exit(node: ast.Call) -> bool:
     """`sys.exit()`, `process.exit(0)` and `SystemExit(0)` end a program that has nothing to do."""
     is_zero = all(isinstance(arg, ast.Constant) and not arg.value for arg in node.args) and not node.keywords
     return is_zero and last_word(node) in ("exit", "_exit", "Exit", "quit", "SystemExit")
+
+
+def is_caught(node: ast.stmt) -> bool:
+    """JavaScript's `connect().catch(log)`, after which the program goes on."""
+    call = node.value if isinstance(node, ast.Expr) else None
+    call = call.value if isinstance(call, ast.Await) else call
+    if not isinstance(call, ast.Call) or last_word(call) not in ("catch", "allSettled"):
+        return False
+    parts = (part for handler in call.args for part in ast.walk(handler))
+    return not any(isinstance(part, ast.Raise) or last_word(part) in ("exit", "exitCode") for part in parts)
 
 
 def only_fails(body: Sequence[ast.stmt]) -> bool:

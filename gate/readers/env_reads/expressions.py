@@ -1,6 +1,7 @@
 """Works out expressions, as far as variables, their names and the conditions on them go."""
 
 import ast
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -161,7 +162,7 @@ class Expressions(Frame, ABC):
         equal: Test | bool
         if isinstance(operator, ast.In | ast.NotIn):
             is_environ = isinstance(right, Outside) and right.name.removesuffix(".keys()") in ENVIRON
-            equal = truth(self.read(left, self.at(node))) if is_environ else Test()
+            equal = truth(self.read(left, self.at(node))) if is_environ else _among(left, right)
         elif isinstance(operator, ast.Gt) and isinstance(right, Constant) and right.value == 0:
             return left if isinstance(left, Got | Test) else None
         elif isinstance(operator, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
@@ -226,6 +227,13 @@ def _equal(thing: Thing, other: Thing) -> Test | bool:
         return thing.value == other.value
     if isinstance(thing, Got) and other.value in _WHEN_UNSET[thing.unset]:
         return negated(truth(thing))
-    if isinstance(thing, Got) and thing.verbatim and isinstance(other.value, str):
-        return Test(comparison=Comparison(thing.reads[0].name, other.value))
-    return negated(thing) if isinstance(thing, Test) and other.value == 0 else Test()
+    return negated(thing) if isinstance(thing, Test) and other.value == 0 else _among(thing, Items((other,)))
+
+
+def _among(thing: Thing, texts: Thing) -> Test:
+    choices = [text_of(one) for one in texts.items] if isinstance(texts, Items) else []
+    if not (isinstance(thing, Got) and thing.verbatim and choices) or None in choices:
+        return Test()
+    pattern = "|".join(re.escape(str(one)) for one in choices)
+    # The code may have changed the value's case.
+    return Test(comparison=Comparison(thing.reads[0].name, pattern, f"(?i)(?!(?:{pattern})$).*"))

@@ -81,7 +81,9 @@ def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> T
     if _LOADERS.fullmatch(name):
         _load(frame, name, node)
     elif lookup := next((found for found in _LOOKUPS if re.fullmatch(found.function, name)), None):
-        return _look_up(frame, lookup, callee, call)
+        found = _look_up(frame, lookup, callee, call)
+        is_switch = name.endswith(".bool") or call.get(None, "cast") == Outside("bool")
+        return found._replace(is_switch=is_switch) if isinstance(found, Got) else found
     elif name in ("os.Getenv", "os.LookupEnv") and (got := frame.read(first, call.at)):
         got = got._replace(unset="empty")
         return Items((got, got)) if name == "os.LookupEnv" else got
@@ -127,7 +129,7 @@ def note_any_call(frame: Frame, word: str, call: Call) -> None:
         is_lenient = (word == "MongoClient" and call.at.path.endswith(".py")) or (word, got.unset) == ("Path", "empty")
         if got.unset != "other" and not is_lenient:
             frame.demand(got.reads)
-    if word in ("from_object", "import_module") and (module := text_of(call.get(0, "name"))):
+    if word in ("from_object", "import_module", "include") and (module := text_of(call.get(0, "name"))):
         frame.imported(module)
     is_nest = frame.names.get("ConfigService") == Outside("@nestjs/config.ConfigService")
     if word in ("get", "getOrThrow") and (text_of(call.get(0, "")) or "").isupper() and is_nest:
@@ -136,6 +138,8 @@ def note_any_call(frame: Frame, word: str, call: Call) -> None:
             fall_back(got.reads, call.args[1])
         elif got and word == "getOrThrow":
             frame.demand(got.reads, surely=False)
+    if word == "from_envvar" and not call.has(1, "silent"):  # Flask's
+        frame.demanded(frame.read(call.get(0, "variable_name"), call.at))
     if word == "Depends":
         frame.note_call(call.get(0, "dependency"))
     if "lifespan" in call.keywords:

@@ -53,9 +53,10 @@ def launch_node(site: Site, program: str, args: Sequence[str]) -> Launched | Non
     ):
         return None
     preloads = [value.text for value in site.command.options(*_PRELOADS)]
+    preloads += re.findall(r"(?:-r|--require|--import)[ =](\S+)", site.variable("NODE_OPTIONS"))
     operands = [arg for arg in args if not arg.startswith("-") and arg not in (*preloads, "run", "watch", "start")]
     loaded = list(site.env_files("--env-file", "--env-file-if-exists"))
-    loaded += [".env"] if program == "bun" or "dotenv" in " ".join((*preloads, site.variable("NODE_OPTIONS"))) else []
+    loaded += [".env"] if program == "bun" or "dotenv" in " ".join(preloads) else []
     found = next((_script(site, operand) for operand in operands if operand not in loaded), None)
     first = (_script(site, preload) for preload in preloads if preload.startswith("."))
     return Launched((*map(Entry, filter(None, first)), Entry(found, as_main=True)), tuple(loaded)) if found else None

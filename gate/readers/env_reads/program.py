@@ -75,7 +75,7 @@ class Program:
         for entry in self._entries:
             source = self._code.source(entry.path)
             yield from (source.scope, source.as_main) if entry.as_main else (source.scope,)
-            called = (self._code.follow(Imported(entry.path, (name,))) for name in entry.calls)
+            called = (self._code.follow(Imported(entry.path, tuple(name.split(".")))) for name in entry.calls)
             yield from self._scopes(next((found for found in called if isinstance(found, Function)), None))
 
     def _reach(self, first: Iterable[Scope], seen: set[Scope], values: Mapping[str, Value]) -> list[Scope]:

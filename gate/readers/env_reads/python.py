@@ -11,7 +11,7 @@ from gate.readers.reading import Reading
 from policies.model.code import Code, Import
 from policies.patterns import lazy_pattern
 
-_NAMED_IN_TEXT = lazy_pattern(r"""(?:from_object|import_module|uvicorn\.run)\(\s*["']([\w.]+)""")
+_NAMED_IN_TEXT = lazy_pattern(r"""(?:from_object|import_module|\binclude|uvicorn\.run)\(\s*["']([\w.]+)""")
 
 
 class Python:
@@ -26,6 +26,7 @@ class Python:
         "dj_database",
         "region_name",
         "_env(",
+        "from_envvar",
         "_secrets(",
     )
     builtins = frozenset(vars(builtins))
@@ -39,9 +40,8 @@ class Python:
     def imports(self, path: str) -> Iterator[str]:
         for found in self._imports(path):
             yield from found.paths if found.when != "typing" else ()
-        if (text := self._reading.text(path)) and any(
-            w in text.value for w in ("from_object", "import_module", "uvicorn.run")
-        ):
+        text = self._reading.text(path)
+        if text and any(word in text.value for word in ("from_object", "import_module", "include(", "uvicorn.run")):
             for name in _NAMED_IN_TEXT.findall(text.value):
                 yield from self._named(path, name)
 

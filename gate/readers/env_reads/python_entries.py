@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gate.readers.env_reads.launches import Launched, Site
 from policies.model.env_read import Entry
@@ -23,6 +24,7 @@ _SERVERS = (
 )
 _RUNS_ENV_PY = {"upgrade", "downgrade", "stamp", "current", "check", "--autogenerate"}
 _NEEDS_NO_SETTINGS = {"help", "version", "startapp", "startproject", "makemessages", "compilemessages", "shell"}
+_MANAGERS = ("manage.py", "django-admin")
 _FLASK_FILES = ("wsgi", "app")
 _FASTAPI_FILES = ("main", "app.py", "api.py", "app.main", "app.app", "app.api")
 
@@ -65,6 +67,23 @@ def with_settings(site: Site, entries: Sequence[Entry]) -> tuple[Entry, ...]:
         return tuple(entries)
     module = site.option("--settings") or site.variable(name) or (own.sets[name].text if own else "")
     return (*entries, *_module(site, module, posixpath.dirname(own.path) if own else None))
+
+
+def loaded_by_django(site: Site, entries: Sequence[Entry]) -> tuple[Entry, ...]:
+    """What Django imports by name: its apps' models, the URLs with their views, and a management command."""
+    settings, args = entries[-1].path, site.command.args
+    if "settings" not in settings:
+        return ()
+    texts = [site.code.text(path) for path in (settings, *site.code.imports(settings))]
+    lists = re.findall(r"(?ms)^\w*APPS \+?= [\[(](.*?)[\])]", re.sub("#.*", "", "\n".join(texts)))
+    apps = [name.partition(".apps.")[0] for name in re.findall(r"""["']([\w.]+)["']""", " ".join(lists))]
+    names = [f"{app}.{module}" for app in apps for module in ("apps", "models")]
+    if "collectstatic" not in args and "--skip-checks" not in args:
+        names += re.findall(r"""(?m)^ROOT_URLCONF = ["']([\w.]+)""", "\n".join(texts))[:1]
+    found = [entry for name in names for entry in _module(site, name)]
+    words = [word for before, word in pairwise((site.command.program, *args)) if before.endswith(_MANAGERS)]
+    commands = (f"{app}.management.commands.{word}" for word in words for app in apps)
+    return (*found, *(entry for name in commands for entry in _module(site, name, calls=("Command.handle",))))
 
 
 def _interpreter(site: Site, args: Sequence[str]) -> Launched | None:

@@ -10,7 +10,7 @@ from gate.readers.env_reads.env_files import load_env_file
 from gate.readers.env_reads.launches import Launched, Site
 from gate.readers.env_reads.other_entries import go_builds, launch_go, launch_node
 from gate.readers.env_reads.program import Program
-from gate.readers.env_reads.python_entries import launch_python
+from gate.readers.env_reads.python_entries import launch_python, loaded_by_django
 from gate.readers.processes.links import Links
 from policies.model.env_read import Entrance, EnvRead, Need, Start, is_database_url, near_name
 from policies.model.image import Dockerfile
@@ -86,7 +86,7 @@ class Starts:
             return Start(command, env, (read,), () if read.found_in(env.values) else (Need(read, "start"),), ())
         if not (launched := _launch(site)):
             return None
-        program, env = self._program(launched.entries), command.env
+        program, env = self._program((*launched.entries, *loaded_by_django(site, launched.entries))), command.env
         own_files = (*launched.env_files, *([".env"] if set(command.wrappers) & set(_RUNNERS_LOADING_ENV) else ()))
         files = {(file, launched.entries[-1].path) for file in own_files}
         for source in program.sources:

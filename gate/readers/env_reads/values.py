@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from policies.model.env_read import EnvRead, Parsed
 from policies.model.source import Location, Value
 
+_SWITCHED_ON = r"(?i)(?!(?:0|f|false|n|no|none|off)$).+"  # whether or not a library casts it
+
 
 class Read:
     """A read of a variable, about which more is learnt as the code goes on."""
@@ -84,20 +86,20 @@ class Got(NamedTuple):
     reads: tuple[Read, ...]
     unset: Literal["none", "empty", "other"]  # what it is when none of them is
     verbatim: bool = False  # it is the variable's own text, and nothing made from it
+    is_switch: bool = False  # a library has made a truth value of it
 
 
 class Comparison(NamedTuple):
-    """A variable held against a text, which a container's own value may settle."""
+    """A condition on a variable, which a container's own value may settle."""
 
     name: str
-    text: str
-    equal: bool = True
+    true: str  # a regular expression for the values that surely meet it
+    false: str = "(?!)"
 
     def holds(self, values: Mapping[str, Value]) -> bool:
         value = values.get(self.name)
-        if not value or not re.fullmatch(r"[a-z\d][\w.-]*", value.text):  # unknown, or still to be filled in
-            return False
-        return value.text == self.text if self.equal else value.text.lower() != self.text.lower()
+        is_final = value and re.fullmatch(r"True|[a-z\d][\w.:/@-]*", value.text)  # nothing is still to be filled in
+        return bool(value and is_final and re.fullmatch(self.true, value.text))
 
 
 class Test(NamedTuple):
@@ -179,8 +181,9 @@ def items_of(thing: Thing) -> tuple[Thing, ...]:
 
 
 def truth(thing: Thing) -> Test | bool:
-    if isinstance(thing, Got) and thing.unset != "other":
-        return Test(false=frozenset(thing.reads))
+    if isinstance(thing, Got):
+        comparison = Comparison(thing.reads[0].name, _SWITCHED_ON) if thing.verbatim or thing.is_switch else None
+        return Test(false=frozenset(thing.reads if thing.unset != "other" else ()), comparison=comparison)
     if isinstance(thing, Constant):
         return bool(thing.value)
     return thing if isinstance(thing, Test) else Test()
@@ -189,7 +192,8 @@ def truth(thing: Thing) -> Test | bool:
 def negated(test: Test | bool) -> Test | bool:
     if isinstance(test, bool):
         return not test
-    return Test(test.false, test.true, test.comparison and test.comparison._replace(equal=not test.comparison.equal))
+    was = test.comparison
+    return Test(test.false, test.true, was and Comparison(was.name, was.false, was.true))
 
 
 def any_of(tests: Iterable[Test | bool]) -> Test | bool:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from gate.readers.env_reads.calls import DEEPEST_WRAPPER, ROUTES, Calls, last_word, only_fails
+from gate.readers.env_reads.calls import DEEPEST_WRAPPER, ROUTES, Calls, is_caught, last_word, only_fails
 from gate.readers.env_reads.expressions import loop_items
 from gate.readers.env_reads.frame import PERHAPS, Flow
 from gate.readers.env_reads.settings import read_settings
@@ -36,7 +36,11 @@ class Walker(Calls):
 
     def block(self, body: Sequence[ast.stmt]) -> None:
         for node in body:
-            self._statement(node)
+            # After a last `main().catch(log)`, nothing is left to go on with.
+            if node is not body[-1] and is_caught(node):
+                self._perhaps([node])
+            else:
+                self._statement(node)
 
     def enter(self, function: Function, call: Call | None = None) -> Scope:
         """Runs a function's body: with a call's arguments, or else with any."""

@@ -86,6 +86,7 @@ def opened(run: Run) -> Iterator[tuple[Listener, Thing, Event]]:
             continue
         has_tls = any(re.search("ssl|cert", name) for name in given)
         listener = _listener(run, opener, given, event)._replace(is_sure=event.is_sure)
+        listener = listener._replace(unset="" if listener.port else _unset_in(run, opener, given))
         yield listener._replace(is_plain_http=opener.is_http and not has_tls), given.get("app", event.owner), event
 
 
@@ -106,6 +107,14 @@ def _listener(run: Run, opener: Opener, given: dict[str, Thing], event: Event) -
         found = run.settled(Got((Read(event.call.at, "PORT"),), "empty"))
         port = Value("8080", event.call.at) if text_of(found) == "" else run.as_value(found, event.call.at)
     return listening(value("host", opener.host), port)._replace(rebind=f"Give it the host `{_ANY}`.")
+
+
+def _unset_in(run: Run, opener: Opener, given: dict[str, Thing]) -> str:
+    """For `listen(process.env.PORT)` and `":" + os.Getenv("PORT")`."""
+    found = given.get("address") or given.get("port")
+    if not isinstance(found, Constant) or opener.port != UNKNOWN or found.at.label in run.env.values:
+        return ""
+    return found.at.label if found.value is None or str(found.value).endswith(":") else ""
 
 
 def _handler_of(server: Table, call: Call) -> Thing:
@@ -159,5 +168,5 @@ def ports_given_to_libraries(run: Run) -> Iterator[int]:
             str(one.value) for name, one in named if isinstance(one, Constant) and re.search("(?i)port|addr", name)
         ]
         texts += (text for one in event.call.args if re.fullmatch(r"(?:0\.0\.0\.0)?:\d+", text := text_of(one) or ""))
-        if not re.search(r"(?i)log|print|console|fmt\.|zap", event.name):
+        if not re.search(r"(?i)log|print|console|fmt\.|zap|flag\.|env", event.name):
             yield from filter(None, (port_of(text.rpartition(":")[2]) for text in texts))

@@ -34,6 +34,8 @@ def application_of(run: Run, served: Thing, files: Sequence[str], at: Location) 
     routers = _Routers(run)
     if isinstance(served, Constant) and served.value is None and at.path.endswith(".go"):
         routers.read_default_mux(at)
+    elif isinstance(served, Outside) and served.name.startswith("@nestjs/core.NestFactory.create()"):
+        routers.read_nest(served)
     elif root := _router_in(served):
         at = root.calls[0].at
         routers.read(root, "", 0)
@@ -54,6 +56,8 @@ def is_mentioned(run: Run, files: Sequence[str], path: str) -> bool:
     routed = (one for event in run.events if _is_on_router(event) for one in _texts_in(event.arguments))
     seen = {(one.at.path, one.at.line) for one in routed}
     path = path.rstrip("/")
+    if any(one.endswith((path, path + ".html", path + "/index.html")) for one in run.reading.index.paths if path):
+        return True  # a static file
     for file in files:
         for found in _PATH_IN_QUOTES.finditer(text := run.text(file)):
             written = (found[1] or path).rstrip("/")
@@ -83,6 +87,17 @@ class _Routers:
         for event in self._run.events:
             if event.name in ("net/http.Handle", "net/http.HandleFunc"):
                 self._route(event, "", GO_MUX)
+
+    def read_nest(self, application: Outside) -> None:
+        """Its controllers are not read, but a global prefix holds them all."""
+        events = self._methods.get(id(application.calls[-1]), [])
+        prefixes = [one.call for one in events if one.word == "setGlobalPrefix" and one.is_sure]
+        self.is_open = len(prefixes) != 1 or len(prefixes[0].args) != 1
+        for call in prefixes:
+            self._add(f"/{_text(call.get(0, '')).strip('/')}/*", call.at, FASTAPI)
+        for event in (one for one in events if one.word == "use"):
+            self._mount(event, "", FASTAPI, 0)
+        self.is_open |= any(re.match("get(?:Http|Inst)|register|useStatic", one.word) for one in events)
 
     def read(self, router: Outside, prefix: str, depth: int, has_own_prefix: bool = True) -> None:
         framework, maker = framework_of(router.name), router.calls[-1]
@@ -127,9 +142,8 @@ class _Routers:
         elif word in frameworks.MOUNTS:
             self._mount(event, prefix, framework, depth)
         elif "handler" in word or word == "add_exception_handler":
-            self.is_open |= any(one.value == 404 for one in call.args if isinstance(one, Constant)) and self._redirects(
-                call
-            )
+            is_for_404 = any(one.value == 404 for one in call.args if isinstance(one, Constant))
+            self.is_open |= is_for_404 and self._redirects(call)
         elif frameworks.OPEN_METHODS.fullmatch(method):
             is_proxy_fix = isinstance(first, Outside) and PASSIVE.match(first.name)
             self.is_open |= not is_proxy_fix
@@ -185,6 +199,8 @@ class _Routers:
             self.read(thing, prefix, depth + 1)
         elif isinstance(thing, Outside) and (PASSIVE.match(thing.name) or frameworks.ADD_METRICS.match(thing.name)):
             self._library(thing.name, thing.calls[-1] if thing.calls else call)
+        elif isinstance(thing, Outside) and thing.name == "express.static()":
+            self.routes.append(Route(prefix + "/*", call.at, re.escape(prefix.rstrip("/")) + r"(?:/?|/.*\..*)"))
         elif not (isinstance(thing, Function | Class) and self._passes_on(thing)):
             self._add(prefix.rstrip("/") + "/*", call.at, framework)
 

@@ -10,7 +10,7 @@ from gate.readers.env_reads.codebase import Codebase
 from gate.readers.env_reads.source import Source
 from gate.readers.env_reads.values import Call, Constant, Function, Got, Imported, Read, Thing, items_of
 from gate.readers.serving.tracer import Tracer
-from policies.model.env_read import Entry
+from policies.model.env_read import AMBIENT, Entry
 from policies.model.source import UNKNOWN, Env, Location, Value
 
 _MOST_FILES, _MOST_STEPS, _DEEPEST = 120, 20_000, 16
@@ -110,7 +110,8 @@ class Run(Codebase):
         last = got.reads[-1]
         if last.default:
             return _typed(Constant(last.default.text, last.default.at))
-        return {"none": Constant(None, last.at), "empty": Constant("", last.at)}.get(got.unset)
+        at = last.at.labelled(last.name)
+        return {"none": Constant(None, at), "empty": Constant("", at)}.get(got.unset)
 
     def _variable(self, read: Read) -> Constant | None:
         """The label names the variable, so that its line is looked for only when there is a finding."""
@@ -120,7 +121,7 @@ class Run(Codebase):
         if any(not value or text != value.text for text in own):
             return None
         if value is None:
-            return None if self.env.open else Constant(None, read.at)
+            return None if self.env.open or re.fullmatch(AMBIENT, read.name) else Constant(None, read.at)
         name = next(name for name, one in self.env.values.items() if one is value)
         is_filled_in_later = re.search(r"\$[({A-Z]|\{\{|^__\w+__$", value.text)
         return Constant(value.text, read.at.labelled(name)) if value.known and not is_filled_in_later else None

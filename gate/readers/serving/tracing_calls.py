@@ -162,6 +162,9 @@ class TracingCalls(Walker):
         )
         if folded := folded_method(owner, word, call) or folded_function(name, call):
             return folded
+        if word == "from_object" and (module := text_of(call.get(0, "obj"))):  # Flask imports it
+            for path in self.source.language.module(self.source.path, module)[1]:
+                self.run.source(path)
         if name != "require":
             self.run.note(name, call, owner, self.is_sure, node.end_lineno or 0)
         made = self._of_library(callee, call, node) if isinstance(callee, Outside) else None

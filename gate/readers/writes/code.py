@@ -127,6 +127,8 @@ def _of_call(launch: Launch, event: Event, write: Write) -> Iterator[Write]:
         call = call._replace(args=(event.owner, *call.args))
     if re.fullmatch(r"tempfile\.(?:mk[sd]temp|gettempdir|\w*Temporary(?:File|Directory))", event.name):
         yield from [] if call.has(2, "dir") else [write._replace(paths=temporary_folders(launch))]
+    elif re.fullmatch(r"os\.(?:Create|Mkdir)Temp", event.name) and text_of(call.get(0, "")) == "":
+        yield write._replace(paths=(*(one.text for one in launch.given("TMPDIR")), "/tmp")[:1])
     elif re.fullmatch(r"sql(?:alchemy|model)\..*create_(?:async_)?engine", event.name):
         if found := re.fullmatch(r"sqlite[+\w]*:///([^:?]+)", text_of(call.get(0, "url")) or ""):
             yield write._replace(paths=(found[1],), what="SQLite makes", if_missing=True)

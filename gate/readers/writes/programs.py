@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
+from gate.readers.env_reads.program import imported_files
 from gate.readers.serving.launch import Launch
 from policies.model.arguments import Arguments
 from policies.model.base_image import base_image
@@ -35,7 +36,6 @@ _MAY_WRITE = lazy_pattern(
     r"""|open\([^\n]*["'][wax]b?\+?["']|logger\.add\(|os\.(?:Create|WriteFile|OpenFile)|STATIC_ROOT"""
 )
 _OWN_SCHEDULER = r"(?i)beat_?schedule(r|_filename)|redbeat"
-_MOST_FILES = 300
 
 
 def of_public_image(model: Model, process: Process) -> Iterator[Write]:
@@ -152,12 +152,7 @@ def _has_uv_settings(launch: Launch) -> bool:
 
 def _texts(launch: Launch) -> Iterator[str]:
     """Of the files that the command may import."""
-    seen = {entry.path for entry in launch.entries}
-    for path in (waiting := sorted(seen)):
-        yield launch.text(path)
-        more = sorted(set(launch.code.imports(path)) - seen) if len(seen) < _MOST_FILES else []
-        seen.update(more)
-        waiting += more
+    return map(launch.text, imported_files(launch.code, (entry.path for entry in launch.entries)))
 
 
 def mentions_writes(launch: Launch) -> bool:

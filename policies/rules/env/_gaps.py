@@ -5,20 +5,16 @@ from collections.abc import Iterable
 
 from assertions.env_names import names_database_host, names_database_setting, names_database_url, same_thing
 from policies.model.base_image import base_image
-from policies.model.env_read import EnvRead, Start, is_database_url, may_be_database_url, near_name
+from policies.model.env_read import AMBIENT, EnvRead, Start, is_database_url, may_be_database_url, near_name
 from policies.model.process import Process
 from policies.model.rehearsal import is_rehearsal
 from policies.model.repository import Model
 from policies.model.roles import named, role_of
-from policies.model.source import Location
+from policies.model.source import Location, one_per_line
 from policies.model.spec import Spec
 from policies.rules.env._deployed import is_deploy_job
 
-# Set by a base image, the container runtime, a CI runner, or a cloud's workload identity.
-_AMBIENT = (
-    r"PATH|HOME|HOSTNAME|PWD|SHELL|TERM|LANG|(?:PYTHON|NODE|YARN|GOLANG)_VERSION|GOPATH|VIRTUAL_ENV|npm_\w+"
-    r"|\w+_SERVICE_(?:HOST|PORT\w*)|\w+_PORT_\d+_(?:TCP|UDP)\w*|KUBERNETES_PORT|JOB_COMPLETION_INDEX"
-)
+# Set by a CI runner, and by a cloud's workload identity.
 _ON_RUNNER = r"USER|CI(?:_\w+)?|(?:GITHUB_(?!TOKEN)|RUNNER_|ACTIONS_|GITLAB_)\w+"
 _WITH_IDENTITY = (
     r"AWS_(?:(?:DEFAULT_)?REGION|ROLE_ARN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)"
@@ -31,11 +27,11 @@ _LOCAL = r"localhost|127\.0\.0\.1|^sqlite"
 def is_ambient(name: str, process: Process | None) -> bool:
     """Whether the variable may be there though no file sets it. With no process, it is a CI step's."""
     if not process or not process.deployed:
-        return bool(re.fullmatch(_AMBIENT, name) or re.fullmatch(_ON_RUNNER, name))
+        return bool(re.fullmatch(AMBIENT, name) or re.fullmatch(_ON_RUNNER, name))
     pod = process.deployed.workload.pod_spec
     is_link = name.endswith("_PORT") and name.removesuffix("_PORT") in process.deployed.service_links
     return is_link or bool(
-        re.fullmatch(_AMBIENT, name) or (pod and pod["serviceAccountName"] and re.fullmatch(_WITH_IDENTITY, name))
+        re.fullmatch(AMBIENT, name) or (pod and pod["serviceAccountName"] and re.fullmatch(_WITH_IDENTITY, name))
     )
 
 
@@ -131,12 +127,9 @@ def given_at(process: Process | None, name: str, value_at: Location) -> Location
 
 def distinct(locations: Iterable[Location], process: Process | None) -> tuple[Location, ...]:
     """One for each line, and then the values files or the overlay that may have taken a variable away."""
-    by_line: dict[tuple[str, int], Location] = {}
-    for location in locations:
-        by_line.setdefault((location.path, location.line), location)
-    shown = {path for path, _ in by_line}
+    shown = one_per_line(locations)
     overrides = process.deployed.environment.overrides if process and process.deployed else ()
-    return (*by_line.values(), *(at for at in overrides if at.path not in shown))
+    return (*shown, *(at for at in overrides if all(at.path != one.path for one in shown)))
 
 
 def is_assumed(model: Model, read: EnvRead) -> bool:
@@ -157,6 +150,15 @@ def is_for_real(model: Model, start: Start) -> bool:
     return not job or (is_deploy_job(model, job) and not is_rehearsal(job, start.command, model.spec))
 
 
+def is_another_jobs(model: Model, start: Start, read: EnvRead) -> bool:
+    """Whether a job that deploys has to make the variable from another, so the CI's settings hardly give it to all."""
+    if not start.job or not is_for_real(model, start):
+        return False
+    others = (job for job in model.jobs() if job is not start.job and job.at.path == start.job.at.path)
+    given = (read.found_in(step.env.values) for job in others if is_deploy_job(model, job) for step in job.steps)
+    return any(value and not value.known for value in given)
+
+
 def expects_database(model: Model, start: Start) -> bool:
     """Whether a local default cannot be what is meant, as it may be with SQLite on a volume or in a trial run."""
     if job := start.job:
@@ -168,12 +170,13 @@ def expects_database(model: Model, start: Start) -> bool:
 
 
 def is_surely_linked(start: Start) -> bool:
-    """A guessed link is borne out by a variable that both sides name."""
+    """A guessed link is borne out when the code names at least half of the container's variables."""
     process = start.process
     if not process or not process.inferred or not process.deployed:
         return True
-    own = {entry["name"].text: start.command.words[0] for entry in process.deployed.container["env"]}
-    return bool(start.unread) or any(read.found_in(own) for read in start.reads)
+    own = [entry["name"].text for entry in process.deployed.container["env"]]
+    read = [name for name in own if any(one.found_in({name: start.command.words[0]}) for one in start.reads)]
+    return 2 * len({*read, *start.unread}) >= max(len(own), 1)
 
 
 def base_may_set_it(start: Start) -> bool:

@@ -44,7 +44,9 @@ def _between_files(model: Model, start: Start, need: Need) -> Finding | None:
     """A required read, and a migration with no database, are `env/missing-variable`'s."""
     read, process = need.read, start.process
     instead = gaps.given_instead(model, start, read)
-    if not instead or read.required or gaps.is_ambient(read.name, process) or gaps.is_assumed(model, read):
+    if not instead or gaps.is_ambient(read.name, process) or gaps.is_assumed(model, read):
+        return None
+    if read.required and not (process and process.at.doubtful):  # what a chart with unknown values lacks is not said
         return None
     no_database = gaps.has_no_database(model, start, read)
     is_database = gaps.is_only_database(model, start, read, instead)

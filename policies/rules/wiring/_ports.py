@@ -6,7 +6,7 @@ from policies.apiserver.unknowns import is_unknown
 from policies.model.pod_ports import Certainty, PodPorts, Probe, Target, pod_ports
 from policies.model.repository import Model
 from policies.model.serving import Application, Listener, Serving
-from policies.model.source import Location
+from policies.model.source import Location, one_per_line
 from policies.rule import Finding, example_deployment
 from policies.wording import some_of
 
@@ -28,11 +28,7 @@ def all_pods(model: Model) -> Iterator[PodPorts]:
 
 
 def finding(message: str, fix: str, subject: str, places: Iterable[Location], severity: Certainty) -> Finding:
-    by_line: dict[object, Location] = {}
-    for at in places:
-        by_line.setdefault((at.path, at.line), at)
-    is_doubtful = any(at.doubtful for at in by_line.values())
-    return Finding(message, fix, subject, tuple(by_line.values()), "warning" if is_doubtful else severity)
+    return Finding(message, fix, subject, one_per_line(places), severity)
 
 
 def places_of(users: Sequence[Probe | Target]) -> Iterator[Location]:

@@ -10,7 +10,7 @@ from policies.model.pod.confinement import CLAIMS, Confinement, Mounted, confine
 from policies.model.pod.image_user import is_nginx
 from policies.model.pod.needed import needed_files
 from policies.model.repository import Model
-from policies.model.source import UNKNOWN, Location
+from policies.model.source import UNKNOWN, Location, one_per_line
 from policies.rule import Example, Finding, Rule
 
 _OF_KEYS = ("configMap", "secret")
@@ -110,11 +110,8 @@ def _misfit(model: Model, one: Confinement, mount: Mounted) -> Finding | None:
 
 
 def _finding(one: Confinement, cause: str, fix: str, sides: tuple[Location | None, ...], is_sure: bool) -> Finding:
-    places = {at[:2]: at for at in reversed(sides) if at}
     message = f"{cause}, so it will {'' if is_sure else 'probably '}fail"
-    return Finding(
-        message, fix, one.process.subject, tuple(reversed(places.values())), "error" if is_sure else "warning"
-    )
+    return Finding(message, fix, one.process.subject, one_per_line(sides), "error" if is_sure else "warning")
 
 
 _POD = """\

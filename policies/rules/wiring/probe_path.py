@@ -31,6 +31,8 @@ def _finding(subject: str, probe: Probe, application: Application, path: str, al
     other_method = next((one for one in application.routes if one.matches(path)), None)
     plain = {one.path: one for one in application.routes if one.takes_get and not set(one.path) & set("*{<:")}
     near = other_method or _meant(path, plain)
+    if len(routes := application.routes) == 1 and routes[0].path.endswith("/*"):  # all lie below one prefix
+        near = near or routes[0]._replace(path=routes[0].path.removesuffix("/*") + path)
     fix = f"Add that route, or probe one that it has: {some_of(plain, 6)}." if plain else "Add that route."
     lack = "answer for GET" if other_method else "route"
     return finding(

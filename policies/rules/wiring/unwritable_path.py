@@ -20,8 +20,12 @@ def _finding(alike: list[Refusal]) -> Finding:
     write, pod = first.write, first.confinement
     whose = pod.name if pod else "the container"
     folders = listed(sorted({_folder(one) for one in alike})[:4], "and")
+    # A volume there would hide the application.
+    is_over_code = bool(write.process.dockerfile) and write.command and write.command.place.cwd == _folder(first)
+    elsewhere = "another folder, and mount an `emptyDir` there"
     if first.why == "root":
-        cause, fix = f"{whose} has a read-only root and no volume there", f"Mount an `emptyDir` at {folders}"
+        cause = f"{whose} has a read-only root and no volume there"
+        fix = f"Write to {elsewhere}" if is_over_code else f"Mount an `emptyDir` at {folders}"
     elif first.why == "mount":
         cause, fix = f"{whose} mounts that read-only", "Write somewhere else, or copy the files to an `emptyDir`"
     elif first.why == "claim":
@@ -29,7 +33,8 @@ def _finding(alike: list[Refusal]) -> Finding:
         fix, write = "Set `fsGroup` in the pod's `securityContext`", write._replace(advice="")
     else:
         cause = f"{whose} runs as `{first.user}`, who may not write there"
-        fix = f"Give {folders} to that user in the image, with `chown`, or mount an `emptyDir` there"
+        fix = f"Give {folders} to that user in the image, with `chown`, or "
+        fix += f"write to {elsewhere}" if is_over_code else "mount an `emptyDir` there"
     sides = [first.owned_at and first.owned_at.labelled("not for that user")]
     sides += (one.write.at.labelled(f"writes {one.path}") for one in alike)
     return Finding(

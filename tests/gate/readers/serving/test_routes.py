@@ -36,6 +36,11 @@ def express(more):
     return image("node s.js", {"s.js": EXPRESS + more + "\napp.listen(80);", "ops.js": OPS_JS})
 
 
+def nest(lines):
+    head = "import { NestFactory } from '@nestjs/core';\nconst app = await NestFactory.create(M);\n"
+    return image("node s.js", {"s.js": f"{head}{lines}\nawait app.listen(80);"})
+
+
 def served(body, rest="", imports=""):
     return image("/server", go(body + '\nhttp.ListenAndServe(":80", r)', rest, imports))
 
@@ -88,7 +93,11 @@ def site(urls, settings="", **files):
         (express("app.use(express.json());\napp.use('/ops', require('./ops'));"), "/ops/ready /HEALTHZ/", "/ready /"),
         (express("app.use((q, r) => r.status(404).end());\napp.use((e, q, r, n) => r.end());"), "/healthz", "/ready"),
         (express("app.use((q, r) => r.sendFile('index.html'));"), "/any", ""),
-        (express("app.use(express.static('public'));"), "/any", ""),
+        (express("app.use(express.static('public'));") | {"public/up": ""}, "/ /a.txt /up", "/health"),
+        (nest("app.setGlobalPrefix('api');"), "/api/health", "/health"),
+        (nest("app.setGlobalPrefix('api', { exclude: ['health'] });"), "/health", ""),
+        (nest("app.setGlobalPrefix('api'); app.getHttpAdapter().get(path, h);"), "/health", ""),
+        (nest(""), "/any", ""),
         (image("node s.js", {"s.js": FASTIFY}), "/v1/a /b", "/a"),
         (express("app.get('*', h);"), "/any/thing /", ""),
         (express("app.get(['/a', '/b/:id'], h).post('/c', h);"), "/a /b/1", "/b /c"),

@@ -217,6 +217,11 @@ def test_a_new_disk_belongs_to_root(pod, expected):
     assert told(deployed(JOB, pod=pod, mounts=mounts, **{"shop.py": code})) == expected
 
 
+def test_no_volume_is_advised_over_the_application():
+    [found] = findings("wiring/unwritable-path", deployed(JOB, READ_ONLY, **{"shop.py": "open('a.log', 'w')"}))
+    assert found.fix == "Write to another folder, and mount an `emptyDir` there."
+
+
 def test_every_side_is_shown():
     [found] = findings("wiring/unwritable-path", deployed(SERVER, READ_ONLY))
     assert places(found) == ["k8s/web.yaml:10", "Dockerfile:5"]

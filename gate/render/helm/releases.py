@@ -64,6 +64,7 @@ class _Install:
         at = Location(about) if about else spec.chart.at
         self._release = Release(helm.templates(chart), Values(self._layers), at, not spec.complete)
         self._remarks: list[Later] = []
+        self._is_refused = False  # by its schema, which then names the stray keys
 
     def run(self) -> Rendered:
         try:
@@ -85,7 +86,7 @@ class _Install:
             objects = patched(objects, self._spec.post_renderers)
         if self._spec.complete and "template-only" not in self._spec.switches:
             self._remarks.append(partial(warn_of_repeats, self._reading, objects))
-        return Rendered(objects, [*self._remarks, self._note_unread])
+        return Rendered(objects, self._remarks if self._is_refused else [*self._remarks, self._note_unread])
 
     def _note_unread(self) -> None:
         self._reading.unread_values += self._usage(self._chart).unread(self._spec, self._release.values)
@@ -98,6 +99,7 @@ class _Install:
         except ProgramFailed as failure:
             if not checks_schema or REFUSAL not in failure.said:
                 raise
+            self._is_refused = True
             self._remarks.append(partial(self._refuse_values, failure.said))
             return self._runner.outputs(checks_schema=False)
 

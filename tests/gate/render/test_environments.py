@@ -159,4 +159,4 @@ def test_a_value_that_stands_twice_is_found_by_its_variable():
         "a.yaml": "OTHER:\n  value: loud\nLEVEL:\n  value: loud\n",
         **after_checkout("helm upgrade a chart -f a.yaml"),
     }
-    assert first_places(checked({**chart, **files, "gate.yaml": SHAPE})) == [("a.yaml", 4)]
+    assert first_places(checked({**chart, **files, "gate.yaml": SHAPE}, select=["env"])) == [("a.yaml", 4)]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.gate.render.samples import DEPLOYMENT, NAMED, URL, chart, config_map, errors, objects, place
-from tests.support import program, workflow
+from tests.support import after_checkout, program
 
 TEMPLATE = """
     apiVersion: v1
@@ -119,8 +119,8 @@ def test_in_an_overlay(renderer, tmp_path, monkeypatch):
     [
         ({"gate.yaml": "environments:\n  a:\n    helm:\n      chart: chart\n      set: {a.b: 80}\n"}, "gate.yaml:5"),
         (
-            workflow("helm upgrade web ./chart \\\n  --set a.b=x \\\n  --set 'c[0].d=x,a.b=80'"),
-            ".github/workflows/deploy.yml:9",
+            after_checkout("helm upgrade web ./chart \\\n  --set a.b=x \\\n  --set 'c[0].d=x,a.b=80'"),
+            ".github/workflows/deploy.yml:10",
         ),
         (
             {

@@ -4,7 +4,7 @@ import pytest
 
 from tests.live import RBAC, binding, definition
 from tests.objects import asking, namespace, plain, pod, workload
-from tests.support import workflow
+from tests.support import after_checkout
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 
@@ -28,7 +28,7 @@ def test_a_namespace_that_nothing_creates_is_one_finding(bare):
     done = bare.live()
     assert (done.code, [finding["subject"] for finding in done.findings]) == (1, [f"Namespace/{bare.namespace}"])
     assert bare.line(done.findings[0]) == f"namespace: {bare.namespace}"
-    bare.repository(*objects, files=workflow(f"kubectl create namespace {bare.namespace}\nkubectl apply -f k8s"))
+    bare.repository(*objects, files=after_checkout(f"kubectl create namespace {bare.namespace}\nkubectl apply -f k8s"))
     assert bare.live().code == 0
 
 
@@ -39,7 +39,7 @@ def test_a_kind_that_nothing_defines_is_one_finding(stage):
 
 
 def test_a_kind_may_come_with_an_operator_that_the_deploy_installs(stage):
-    files = workflow("helm upgrade --install gadgets vendor/gadgets\nkubectl apply -f k8s")
+    files = after_checkout("helm upgrade --install gadgets vendor/gadgets\nkubectl apply -f k8s")
     stage.repository(plain("Gadget", "one", "example.org/v1"), files=files, snapshot="cluster.json")
     stage.gate("snapshot")
     done = stage.live()

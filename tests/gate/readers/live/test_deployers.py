@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.objects import as_yaml, container, plain, workload
-from tests.support import program, workflow, write_files
+from tests.support import after_checkout, program, write_files
 
 SETTINGS = plain("ConfigMap", "settings")
 BIG = plain("ConfigMap", "big", data={"text": "x" * 270_000})
@@ -28,7 +28,7 @@ CHART = {"chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n"}
 )
 def test_it_fails_where_kubectl_does(stage, one, command, said):
     stage.apply(SETTINGS)
-    stage.repository(one, files=workflow(f"kubectl {command} -f k8s"))
+    stage.repository(one, files=after_checkout(f"kubectl {command} -f k8s"))
     done = stage.live("--select", "admission")
     assert (done.code, [found["message"][: len(said)] for found in done.findings]) == ((1, [said]) if said else (0, []))
     assert bool(stage.kubectl(*command.split(), "-f", "k8s", cwd=stage.folder).returncode) == bool(said)
@@ -37,11 +37,11 @@ def test_it_fails_where_kubectl_does(stage, one, command, said):
 @pytest.mark.parametrize(
     "files",
     [
-        workflow("kubectl create -f k8s || true"),
-        workflow("kubectl create -f k8s || kubectl replace -f k8s"),
-        workflow("kubectl get configmap settings || kubectl create -f k8s"),
-        workflow("kubectl delete configmap -l app=web\nkubectl create -f k8s"),
-        workflow("kubectl create -f k8s --dry-run=client -o yaml | kubectl apply -f -"),
+        after_checkout("kubectl create -f k8s || true"),
+        after_checkout("kubectl create -f k8s || kubectl replace -f k8s"),
+        after_checkout("kubectl get configmap settings || kubectl create -f k8s"),
+        after_checkout("kubectl delete configmap -l app=web\nkubectl create -f k8s"),
+        after_checkout("kubectl create -f k8s --dry-run=client -o yaml | kubectl apply -f -"),
         {"install.sh": "kubectl create -f k8s\n"},
     ],
 )
@@ -59,7 +59,7 @@ def helm(stage, *words):
 def test_helm_does_not_take_over_what_is_not_its_releases(stage):
     def install(release, *flags):
         words = ("upgrade", "--install", release, "chart", "-n", stage.namespace, *flags)
-        write_files(stage.folder, workflow(f"helm {' '.join(words)}"))
+        write_files(stage.folder, after_checkout(f"helm {' '.join(words)}"))
         messages = [finding["message"].partition(", so")[0] for finding in stage.live().findings]
         assert bool(helm(stage, *words)) == bool(messages)
         return messages
@@ -77,7 +77,7 @@ def test_what_a_chart_makes_only_if_it_is_absent_is_no_block(stage):
     stage.apply(SETTINGS)
     guarded = '{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "settings") }}\n%s{{ end }}\n'
     words = ("upgrade", "--install", "web", "chart", "-n", stage.namespace)
-    files = {"chart/templates/settings.yaml": guarded % as_yaml(SETTINGS), **workflow(f"helm {' '.join(words)}")}
+    files = {"chart/templates/settings.yaml": guarded % as_yaml(SETTINGS), **after_checkout(f"helm {' '.join(words)}")}
     write_files(stage.folder, CHART | files)
     assert (stage.live().code, helm(stage, *words)) == (0, 0)
 

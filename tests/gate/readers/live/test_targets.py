@@ -6,7 +6,7 @@ import pytest
 
 from tests.live import watched
 from tests.objects import as_yaml, plain
-from tests.support import workflow, write_files
+from tests.support import after_checkout, write_files
 
 
 @pytest.fixture
@@ -76,9 +76,11 @@ def test_with_no_gate_yaml_what_a_job_deploys_comes_first_and_examples_never(sta
     write_files(stage.folder, folders("k8s/two"))
     assert sent() == sent("k8s") == (3, {})
     assert sent("k8s/one", "k8s/two") == (0, {"one": "current", "two": "current"})
-    write_files(stage.folder, workflow("kubectl --context stage apply -f k8s/two"))
+    write_files(stage.folder, after_checkout("kubectl --context stage apply -f k8s/two"))
     assert sent() == (0, {"two": "stage"})
-    write_files(stage.folder, workflow('if [ "$A" ]; then kubectl apply -f k8s/one; else kubectl apply -f k8s/two; fi'))
+    write_files(
+        stage.folder, after_checkout('if [ "$A" ]; then kubectl apply -f k8s/one; else kubectl apply -f k8s/two; fi')
+    )
     assert sent() == sent("--env", "deploy") == (3, {})
 
 
@@ -108,7 +110,7 @@ def test_a_snapshot_of_another_cluster_stops_a_guess(stage, sent):
 
 
 def test_a_namespace_from_a_variable_must_be_given(stage):
-    write_files(stage.folder, folders("k8s") | workflow('kubectl apply -n "${{ vars.NAMESPACE }}" -f k8s'))
+    write_files(stage.folder, folders("k8s") | after_checkout('kubectl apply -n "${{ vars.NAMESPACE }}" -f k8s'))
     assert "pass `--namespace`" in stage.live().gaps("unverified")
     assert stage.live("-n", stage.namespace).code == 0
 

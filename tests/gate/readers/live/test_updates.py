@@ -3,7 +3,7 @@
 import pytest
 
 from tests.objects import as_yaml, claim, container, plain, workload
-from tests.support import program, workflow, write_files
+from tests.support import after_checkout, program, write_files
 
 FROM_FIELD = {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}
 BEFORE = workload(
@@ -75,7 +75,7 @@ def test_a_job_is_immutable_unless_the_deploy_makes_it_anew(stage):
     assert stage.live().code == 0
     stage.repository({**job, "metadata": {"generateName": "migrate"}})
     assert stage.live().report["checked"]["dry runs"] == 2
-    stage.repository(job, files=workflow("kubectl delete job migrate --ignore-not-found\nkubectl apply -f k8s"))
+    stage.repository(job, files=after_checkout("kubectl delete job migrate --ignore-not-found\nkubectl apply -f k8s"))
     assert stage.live().findings == []
 
 
@@ -86,7 +86,7 @@ def test_a_job_is_immutable_unless_the_deploy_makes_it_anew(stage):
 def test_what_the_deploy_deletes_first_may_change(stage, first, code):
     stage.apply(workload())
     moved = workload(selector={"matchExpressions": [{"key": "app", "operator": "Exists"}]})
-    files = workflow(f"kubectl {first}\nkubectl apply -f k8s/all.yaml")
+    files = after_checkout(f"kubectl {first}\nkubectl apply -f k8s/all.yaml")
     stage.repository(moved, files=files, manifests=["k8s/all.yaml"])
     assert stage.live("--select", "admission").code == code
 

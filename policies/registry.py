@@ -114,7 +114,7 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
         for pipeline in model.pipelines
     ),
     "ci/missing-checkout": lambda model: any(
-        job.steps and "checkout" not in job.steps[0].action for job in model.jobs()
+        step.inputs or "checkout" not in step.action for job in model.jobs() for step in job.steps[:1]
     ),
     "kubectl/missing-object": lambda model: model.absences,
     "version/cluster-drift": lambda model: any(one.cluster.origin != "files" for one in model.destinations),

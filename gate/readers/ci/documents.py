@@ -74,7 +74,7 @@ def may_be_for_windows(script: str) -> bool:
 
 
 def _as_taken(value: Any, path: Path, kind: Kind) -> Any:
-    """The platforms take more than their schemas do: an empty value, and on GitHub one item for a list."""
+    """The platforms take more than their schemas do: an empty value; on GitHub `needs: []`, and one item for a list."""
     if isinstance(value, list):
         return [_as_taken(item, (*path, 0), kind) for item in value]
     in_trigger = kind is WORKFLOW and path[:1] == ("on",)
@@ -82,7 +82,7 @@ def _as_taken(value: Any, path: Path, kind: Kind) -> Any:
         kept = (key for key in value if value[key] is not None or (in_trigger and len(path) == 1))
         if kind is WORKFLOW and not path:  # GitHub's own parser has this key, and the schema lacks it
             kept = (key for key in kept if key != "description")
-        taken = {key: _as_taken(value[key], (*path, key), kind) for key in kept}
+        taken = {key: _as_taken(value[key], (*path, key), kind) for key in kept if (key, value[key]) != ("needs", [])}
         return {"matrix": {"any": [0]}} | taken if kind is WORKFLOW and path[2:] == ("strategy",) else taken
     if in_trigger and len(path) == 3 and value is not None:
         return [value]

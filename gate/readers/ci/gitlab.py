@@ -86,14 +86,16 @@ class _Reader:
             rules = list(self.config.flattened(node["rules"]))
             if node["when"].text == "never" or (rules and all(rule["when"].text == "never" for rule in rules)):
                 continue
-            needs = [(need["job"] or need).text for need in self.config.flattened(node["needs"])]
+            named = ((need["job"] or need, need["optional"].value) for need in self.config.flattened(node["needs"]))
+            needs = [one.text for one, optional in named if one.text in ranks or not (optional and self._is_whole)]
+            always = (rule["when"] for rule in rules if rule["when"].text == "always")
             earlier = [other for other in ranks if ranks[other] < ranks[name]]
             job = Job(
                 name,
                 self.config.root[name].key_at,
                 "gitlab",
                 needs=tuple(needs if "needs" in node else earlier),
-                condition=node["when"].optional(),
+                condition=next(always, node["when"]).optional(),
                 tolerated=_tolerance(node, rules),
                 runs=self._filters.runs(name) if self._is_whole and not self._lost else {},
                 is_manual=all((rule["when"] or node["when"]).text in ("manual", "never") for rule in rules or [node]),
@@ -122,7 +124,8 @@ class _Reader:
 
     def _receives(self, job: Node, earlier: Sequence[str]) -> tuple[str, ...] | None:
         needs = list(self.config.flattened(job["needs"]))
-        if not self._is_whole or any("project" in need or "pipeline" in need for need in needs):
+        is_stray = any(re.split(_ONE_OF, need.text)[0] not in self._jobs for need in self._own_needs(job))
+        if not self._is_whole or is_stray or any("project" in need or "pipeline" in need for need in needs):
             return None
         if "dependencies" in job:
             return tuple(re.split(_ONE_OF, one.text)[0] for one in self.config.flattened(job["dependencies"]))

@@ -160,7 +160,8 @@ class _Walk:
             self._current_namespace = "default"
         self.migrations += migrations_of(self._reading, self._catalog, when, self._job, self.rollouts[made:])
         self.images.run(when, command)
-        self._workspace.run(when, command, rollouts.rendered_by(self._catalog, self._workspace, when, command))
+        if role != "migrate":  # the last word of `prisma migrate deploy` is no folder that it edits
+            self._workspace.run(when, command, rollouts.rendered_by(self._catalog, self._workspace, when, command))
 
     def _is_unseen_code(self, command: Command) -> bool:
         if {"pip", "install", "ci", "test", "pytest"} & {*command.args[:2]}:

@@ -1,11 +1,14 @@
 """Loops: counted through where a retry or a wait depends on it, and otherwise read once for any pass."""
 
+import posixpath
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from gate.readers.shell import syntax as sh
 from gate.readers.shell.expansion import Expander
 from gate.readers.shell.state import Context, Escape, Failure, LoopFrame, State, join
+from policies.model.files import FileIndex
 from policies.model.shell import Mask
 from policies.model.source import UNKNOWN, Location, Value
 
@@ -38,6 +41,8 @@ class _Loop:
             expander = Expander(interpreter, state, context)
             items = [item for word in node.words for item in expander.fields(word)]
             state = expander.state
+            if interpreter.reading.is_symbolic and not _has_branches(node.body):  # to follow each manifest
+                items = [file for item in items for file in _matches(item, state, interpreter.reading.index)]
             if not any(item.splits or "*" in item.text or "?" in item.text for item in items):
                 self._items = items
         self._start = state.ended(0)
@@ -138,6 +143,22 @@ class _Loop:
             expander.number(node.step)
             after = expander.state
         return after, finished
+
+
+def _matches(item: Value, state: State, files: FileIndex) -> list[Value]:
+    """The repository's files that `folder/*.yaml` names."""
+    written, pattern = posixpath.split(item.text)
+    folder = state.place.find(written or ".", files) if "*" in pattern and not item.splits else None
+    names = () if folder is None else (path[len(folder) :].lstrip("/") for path in files.under(folder))
+    found = sorted(name for name in names if "/" not in name and fnmatchcase(name, pattern))
+    return [item._replace(text=posixpath.join(written, name)) for name in found] or [item]
+
+
+def _has_branches(node: object) -> bool:
+    if isinstance(node, sh.AndOr):  # `|| exit 1` picks no files
+        return node.operator == "&&" or _has_branches(node.right)
+    is_branch = isinstance(node, sh.If | sh.Case) or node in ("continue", "break")
+    return is_branch or (isinstance(node, tuple) and any(map(_has_branches, node)))
 
 
 def _same_variables(a: State, b: State) -> bool:

@@ -10,8 +10,9 @@ from policies.model.image_name import ImageName
 from policies.model.pipeline import Occasion
 from policies.model.roles import named
 from policies.model.source import UNKNOWN, Location
-from policies.model.symbols import changes_each_run, may_equal, spelled
+from policies.model.symbols import changes_each_run, may_equal, names_in, spelled
 from policies.rule import example_deployment
+from policies.rules.ci._jobs import follows_failure
 
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet", "Rollout")
 _STAGES = r"(?<![a-z])(prod|prd|stag|stg|dev|qa|uat|test|preview|review|sandbox|demo|e2e)"
@@ -35,10 +36,19 @@ def precedes(one: Moment, other: Moment) -> bool:
     return one.job.id in other.earlier
 
 
+def is_rollback(when: Moment) -> bool:
+    is_named = re.match(r"(?i)roll.?back|revert", when.job.id)
+    return bool(is_named) or follows_failure(when.job) or follows_failure(when.step)
+
+
 def race(one: Moment, other: Moment) -> Literal["sure", "likely", ""]:
-    """Whether one event starts both, and neither waits for the other."""
+    """Whether one event starts both, and neither waits for the other. `one` is the deploy."""
     is_apart = one.pipeline is not other.pipeline
     if (not is_apart and one.job.id == other.job.id) or precedes(one, other) or precedes(other, one):
+        return ""
+    # A need that is out of sight may wait for the other, and one that is misspelt is reported as that.
+    known = {part for job in one.pipeline.jobs for part in (job.id, job.id.partition("/")[0])}
+    if is_rollback(one) or not known.issuperset(one.job.needs):
         return ""
     shared = _started_together(one, other) if is_apart else _occasions(one) & _occasions(other)
     if any(True in (one.job.runs.get(occasion, True), other.job.runs.get(occasion, True)) for occasion in shared):
@@ -165,6 +175,13 @@ def is_floating(tag: str) -> bool:
 
 def is_new_each_run(image: str) -> bool:
     return changes_each_run(parts(image)[1])
+
+
+def is_made_by_this_run(when: Moment, image: str) -> bool:
+    """Also one that is named after the git tag which starts the run."""
+    names, occasions = names_in(parts(image)[1]), when.pipeline.may_run(when.job)
+    is_release = bool(occasions) and all(one.event == "release" or "refs/tags/" in one.ref for one in occasions)
+    return is_new_each_run(image) or "$CI_COMMIT_TAG" in names or (is_release and "ref name" in names)
 
 
 def places_of(rollout: Rollout, one: Shipped) -> tuple[Location, ...]:

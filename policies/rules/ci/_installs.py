@@ -20,7 +20,10 @@ _BROUGHT_BY = {
     **dict.fromkeys(("node", "npm", "npx"), "node|npm"),
 }
 _ONLY_MENTIONS = r"echo |sed |actions/setup-|(npm|pnpm|yarn) run "
-_OPENS_PATH = r"(?i)GITHUB_PATH|virtualenvs.create|activate-env|UV_PROJECT_ENV|setup-uv.* python-version="
+_OPENS_PATH = (
+    r"(?i)GITHUB_PATH|virtualenvs.create|activate-env|env activate|UV_PROJECT_ENV|setup-uv.* python-version="
+    r"|pip-install=|run_install=|(pipx|uv tool) install \S*[./]( |$)"
+)
 _MANAGER = r"(sudo )?(apk|apt(-get)?|pipx|(python3? -m |uv )?pip3?|npm|yarn|pnpm|uv|poetry|go|corepack)( |$)"
 _MOVES_FILES = r"(sudo )?(curl|wget|tar|unzip|mv|cp|install|rm|npx|python3? (manage\.py|--?[vV]))"
 # System packages that bring no everyday program but their own.

@@ -35,7 +35,10 @@ def misses(model: Model) -> Iterator[Miss]:
             change and _by_image(model, change, target, earlier)
         ):
             reported.add((when.job.at, *target[:3]))
-            yield miss
+            # With a name that is nothing like it, this may be a neighbour's, if the deployed one has its own wait.
+            is_awaited = any(precedes(when, own) and one.subject == miss.meant.subject for own, one, _ in waits)
+            if not is_awaited or (change and change.images) or nearest(target.name, [miss.meant.name], cutoff=0.5):
+                yield miss
 
 
 def _among_applied(

@@ -19,7 +19,9 @@ def check(model: Model) -> Iterator[Finding]:
             continue
         for migration, uses in own:
             is_meant = uses or _is_only_deploy(model, rollout)
-            if is_meant and rollout.job.at not in reported and (finding := _judge(model, rollout, migration)):
+            if not is_meant or rollout.job.at in reported or _is_for_another(model, migration, rollout, uses):
+                continue
+            if finding := _judge(model, rollout, migration):
                 reported.add(rollout.job.at)
                 is_sure = uses or (_ships_an_image(model, rollout) and len(model.dockerfiles) < 2)
                 yield finding if is_sure else finding._replace(severity="warning")
@@ -30,6 +32,17 @@ def _ends_before(model: Model, migration: Migration, when: Moment) -> bool:
         return precedes(migration.when, when)
     waits = (one.when for one in model.deliveries.waits if one.target.kind in ("Job", "Pod", ""))
     return any(precedes(migration.when, wait) and precedes(wait, when) for wait in waits)
+
+
+def _is_for_another(model: Model, migration: Migration, rollout: Rollout, uses: bool | None) -> bool:
+    """Another deploy waits for it, and this one is to another stage, or may only set up a Secret or a cache."""
+    return any(
+        is_same_stage(migration.when, other.when)
+        and _ends_before(model, migration, other.when)
+        and not (uses and is_same_stage(rollout.when, other.when))
+        and uses_database(model, other, migration) is not False
+        for other in model.deliveries.rollouts
+    )
 
 
 def _migrates_itself(model: Model, rollout: Rollout) -> bool:

@@ -35,7 +35,7 @@ def _pushes(push: Push, one: Shipped) -> bool:
 
 
 def _judge(model: Model, rollout: Rollout, one: Shipped, push: Push) -> Finding | None:
-    deploy, is_new = rollout.when, shared.is_new_each_run(one.image)
+    deploy, is_new = rollout.when, shared.is_made_by_this_run(rollout.when, one.image)
     certainty = shared.race(deploy, push.when)
     if deploy.pipeline is not push.when.pipeline:
         waits = any(precedes(wait.when, deploy) for wait in model.deliveries.waits if not wait.target.kind)

@@ -1,51 +1,57 @@
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from policies.model.pipeline import Job, Step
-from policies.model.rehearsal import is_rehearsal
+from policies.model.delivery import Moment, Rollout
 from policies.model.repository import Model
-from policies.model.roles import named, role_of
-from policies.model.shell import Command
 from policies.model.source import Value
 from policies.rule import Example, Finding, Rule
-from policies.rules.ci._jobs import JOB
+from policies.rules.ci import _deliveries as shared
+from policies.rules.ci._database_users import uses_database
+from policies.rules.ci._deliveries import called, precedes
+from policies.rules.ci._jobs import JOB, jobs_after
+
+_GOES_ON = r"always\(\)|!cancelled\(\)|^always$|success\(\)\|\|failure\(\)|failure\(\)\|\|success\(\)"
 
 
 def check(model: Model) -> Iterator[Finding]:
-    for pipeline in model.pipelines:
-        for job in pipeline.jobs:
-            if job.condition and _ignores_failure(job.condition):
-                earlier = [(other, other.steps) for other in pipeline.before(job)]
-                yield from _judge(model, job, job.condition, job.steps, earlier)
-            for index, step in enumerate(job.steps):
-                if step.condition and _ignores_failure(step.condition):
-                    yield from _judge(model, job, step.condition, [step], [(job, job.steps[:index])])
+    reported = set()
+    for rollout in model.deliveries.rollouts:
+        deploy = rollout.when
+        for earlier, outcome in _needed(model, rollout) if deploy.job.condition or deploy.step.condition else ():
+            condition = deploy.step.condition if earlier.job is deploy.job else deploy.job.condition
+            if condition and condition.at not in reported and _ignores_failure(condition, deploy, earlier):
+                reported.add(condition.at)
+                yield Finding(
+                    f"{called(deploy)} runs even when {called(earlier)} has failed, and ships {outcome}",
+                    "Remove the condition, or make it ask for that one's success.",
+                    f"job {deploy.job.id}",
+                    (condition.at, deploy.at.labelled("deploys"), earlier.at.labelled("this can fail")),
+                )
 
 
-def _ignores_failure(condition: Value) -> bool:
-    goes_on = re.search(r"always\(\)|! *cancelled\(\)|^always$", condition.text)
-    return bool(goes_on) and not re.search(r"needs\b|steps\b|success\(|failure\(|job\.status", condition.text)
+def _needed(model: Model, rollout: Rollout) -> Iterator[tuple[Moment, str]]:
+    """The earlier migrations and pushes that it cannot do without, each with what it then ships."""
+    for one in model.deliveries.migrations:
+        is_near = precedes(one.when, rollout.when) and shared.is_same_stage(one.when, rollout.when)
+        if is_near and uses_database(model, rollout, one) is not False:
+            yield one.when, "new code on the old schema"
+    new = {one.image for one in rollout.images if shared.is_made_by_this_run(rollout.when, one.image)}
+    for push in model.deliveries.pushes:
+        if precedes(push.when, rollout.when) and any(image.text in new for image in push.images):
+            yield push.when, "an image that is not there"
 
 
-def _judge(
-    model: Model, job: Job, condition: Value, steps: Sequence[Step], earlier: Sequence[tuple[Job, Sequence[Step]]]
-) -> Iterator[Finding]:
-    def real(role: str, owner: Job, among: Sequence[Step]) -> Iterator[Command]:
-        commands = (command for step in among for command in step.script.commands)
-        return (c for c in commands if role_of(c, model.spec) == role and not is_rehearsal(owner, c, model.spec))
-
-    # Its own steps may ask how the earlier ones went.
-    if any(re.search(r"\.(result|outcome|conclusion)\b", step.reads) for step in steps):
-        return
-    deploy = next(real("deploy", job, steps), None)
-    migration = next((command for owner, among in earlier for command in real("migrate", owner, among)), None)
-    if deploy and migration:
-        yield Finding(
-            f"`{named(deploy)}` runs even when `{named(migration)}` has failed, and ships new code on the old schema",
-            "Remove the condition, or make it ask for the migration's success.",
-            f"job {job.id}",
-            (condition.at, deploy.at.labelled("deploys"), migration.at.labelled("this can fail")),
-        )
+def _ignores_failure(condition: Value, deploy: Moment, earlier: Moment) -> bool:
+    rest, goes_on = re.subn(_GOES_ON, "", re.sub(r"\s", "", condition.text))
+    rest = re.sub(r"needs\.[\w-]+\.result!='(?!failure'|success')\w*'", "", rest)  # true of a job that has failed
+    if not goes_on or re.search(r"needs(?!\.\w)|steps\b|success\(|failure\(|job\.status", rest):
+        return False
+    # Asking about another job is no guard, unless that one comes after the one that fails.
+    telling = {
+        part.lower() for job in (earlier.job, *jobs_after(deploy.pipeline, earlier.job)) for part in job.id.split("/")
+    }
+    is_asked_later = any(re.search(r"\.(result|outcome|conclusion)\b", step.reads) for step in deploy.job.steps)
+    return telling.isdisjoint(re.findall(r"needs\.([\w-]+)", rest.lower())) and not is_asked_later
 
 
 _STEPS = JOB + "      - run: alembic upgrade head\n      - run: helm upgrade web oci://registry.example.com/web\n"
@@ -53,9 +59,9 @@ _STEPS = JOB + "      - run: alembic upgrade head\n      - run: helm upgrade web
 RULE = Rule(
     "ci/deploys-regardless",
     "error",
-    "A deploy runs even after the migration before it has failed",
+    "A deploy runs even after the migration or the push before it has failed",
     "`if: always()`, `if: ${{ !cancelled() }}` and GitLab's `when: always` take away the wait for success. A condition "
-    "that also asks how the earlier job or step went is not reported.",
+    "that also asks how that job or step went is not reported.",
     Example(".github/workflows/deploy.yml", _STEPS + "        if: always()\n", _STEPS),
     check,
 )

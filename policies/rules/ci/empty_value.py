@@ -68,11 +68,15 @@ _LOGS_IN = r"login|auth|credentials|set-context"
 
 def check(model: Model) -> Iterator[Finding]:
     for pipeline in model.pipelines:
+        by_cause: dict[object, list[tuple[Severity, Blank, Arrival]]] = {}
         for blank in pipeline.blanks:
-            harms = [(harm, one) for one in blank.arrivals if (harm := _harm(model, blank, one))]
-            if harms:
-                severity, arrival = min(harms, key=lambda pair: (pair[0], pair[1].kind == "variable"))
-                yield _finding(blank, arrival, severity if blank.is_sure else "warning")
+            harms = ((harm, blank, one) for one in blank.arrivals if (harm := _harm(model, blank, one)))
+            by_cause.setdefault((blank.name, blank.cause, blank.source), []).extend(harms)
+        for found in filter(None, by_cause.values()):
+            severity, blank, arrival = min(found, key=lambda one: (one[0], one[2].kind == "variable"))
+            finding = _finding(blank, arrival, severity if blank.is_sure else "warning")
+            others = dict.fromkeys(one.at.labelled("empty here too") for _, one, _ in found if one.at != blank.at)
+            yield finding._replace(locations=(*finding.locations, *list(others)[:3]))
 
 
 def _harm(model: Model, blank: Blank, arrival: Arrival) -> Severity | None:
@@ -108,7 +112,9 @@ def _weigh(model: Model, blank: Blank, arrival: Arrival) -> tuple[bool, bool]:
         if not command or blank.name == f"${name}":
             return False, False
         if command.program == "envsubst":
-            return step.at.line <= blank.at.line, False
+            images = (one.deployed.container["image"].text for one in model.processes if one.deployed)
+            is_tag = is_whole and any(re.search(rf"[:@]\$\{{?{re.escape(name)}\}}?$", image) for image in images)
+            return step.at.line <= blank.at.line, is_tag
         is_used = is_whole and changes_system(job, command, model.spec)
         is_needed = is_used and role_of(command, model.spec) == "migrate" and _reads(model, arrival)
         return is_whole and bool(re.fullmatch(_CREDENTIALS, name)) and (is_used or command.program == "aws"), is_needed
@@ -116,9 +122,10 @@ def _weigh(model: Model, blank: Blank, arrival: Arrival) -> tuple[bool, bool]:
         return False, False
     if not command:
         is_vital = step_ships(job, step, model.spec) or bool(re.search(_LOGS_IN, step.action))
-        return is_vital, is_vital and (is_cut or (is_whole and name == "password"))
+        return is_vital, is_vital and (is_cut or (is_whole and name in ("password", "kubeconfig")))
     if _fills_file(arrival) and command.program not in ("sed", "yq", "kustomize", "helm"):
-        return is_whole or is_cut, is_cut and "image" in arrival.before
+        is_login = is_whole and any(re.search(r"kube/?config", file.text) for file in command.writes)
+        return is_whole or is_cut, is_login or (is_cut and "image" in arrival.before)
     if not (role_of(command, model.spec) or re.fullmatch(_DEPLOY_TOOLS, command.program)):
         return False, False
     if arrival.kind == "stdin":

@@ -35,7 +35,8 @@ def _other_tag(deliveries: Deliveries, rollout: Rollout, one: Shipped, pushed: N
         or (one.dockerfile and push.dockerfile is one.dockerfile and may_equal(parts(image.text)[0], repository))
     ]
     # Under another name, a mirror may still serve it.
-    namesakes = [pair for pair in pushed if is_new and _may_be_meant(*pair, one)]
+    namesakes = [pair for pair in pushed if _may_be_meant(*pair, one)]
+    namesakes = namesakes if is_new or all(is_new_each_run(image.text) for _, image in namesakes) else []
     # ci/unpushable-image reports a push of another tag than was built.
     if (not own and not namesakes) or any(
         push.is_absent and push.job is build.job for push, _ in own for build in deliveries.builds
@@ -44,16 +45,17 @@ def _other_tag(deliveries: Deliveries, rollout: Rollout, one: Shipped, pushed: N
     shipped = {other.image for each in deliveries.rollouts for other in shared.final_images(deliveries, each)}
     is_shipped = any(
         may_be_image(image.text, other)
-        for _, image in own
+        for _, image in own or namesakes
         for other in shipped
-        if UNKNOWN in parts(other)[1] and shared.is_same_repository(image.text, other)
+        if UNKNOWN in parts(other)[1] and (shared.is_same_repository(image.text, other) or not own)
     )
+    if not own and not is_new and (is_shipped or not one.dockerfile):
+        return None
     is_migration = any(migration.workload is one.workload for migration in deliveries.migrations)
-    is_renamed = not own and all(
-        parts(image.text)[0].partition("/")[0] == repository.partition("/")[0] for _, image in namesakes
-    )
+    hosts = {parts(image.text)[0].partition("/")[0] for _, image in namesakes}
+    is_renamed = not own and (not is_new or hosts == {repository.partition("/")[0]})
     names = some_of(f"`{spelled(image.text)}`" for _, image in own or namesakes)
-    outcome = "its pods cannot pull their image" if is_new else "what was just built never runs"
+    outcome = "its pods cannot pull their image" if is_new else "these pods never get the new build"
     return Finding(
         f"the job deploys `{spelled(one.image)}`, but what is pushed is {names}, so {outcome}",
         "Deploy the very name and tag that is pushed, from one variable.",

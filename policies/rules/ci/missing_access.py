@@ -25,8 +25,13 @@ _REGISTRIES = (
 )
 _REGISTRY_LOGIN = r"login|docker run|configure-docker|config\.json|\.docker|DOCKER_(AUTH_)?CONFIG|credential-helper"
 _DOCKER_LOGIN = r"docker login|login-action|ecr-login"
-_CLUSTER_LOGIN = r"(?i)kube_?config|\.kube|get-\w*-?credentials|set-context|kubectl config|--server|--token|oc login"
-_NO_LOGIN = rf"({PLAIN_PROGRAMS}|git|apk|pip3?|npm|poetry|uv|aws (sts|ecr)|actions/\S+|\S+-installer)( |$)"
+_CLUSTER_LOGIN = (
+    r"(?i)kube_?config|\.kube|get-\w*-?credentials|set-context|kubectl config|--server|apiserver|--token|oc login"
+)
+_NO_LOGIN = (
+    rf"(?!docker (run|compose up))({PLAIN_PROGRAMS}|git|apk|pip3?|(npm|poetry|uv) (ci|install|sync|test)"
+    r"|aws (sts|ecr)|actions/(?!github-script)\S+|\S+-installer)( |$)"
+)
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -44,7 +49,7 @@ def check(model: Model) -> Iterator[Finding]:
         if job.runner and (job.platform == "github" or job.container):
             acts = list(acts_of(job))
             yield from _permissions(job, acts, pushed.get(id(job), {}))
-            yield from _registry_login(job, acts, pushed.get(id(job), {}), logins[job.at.path])
+            yield from _registry_login(model, job, acts, pushed.get(id(job), {}), logins[job.at.path])
             yield from _cluster_login(model, job, acts, logins[job.at.path]) if job.platform == "github" else ()
 
 
@@ -93,20 +98,27 @@ def _uses_own_token(login: Step) -> bool:
     return bool(re.search(_OWN_TOKEN, login.reads)) and "secrets." not in re.sub(_OWN_TOKEN, "", login.reads)
 
 
-def _until_login(acts: list[Act], login: str) -> Iterator[Act]:
+def _until_login(model: Model, acts: list[Act], login: str) -> Iterator[Act]:
     """Those that surely run with no login."""
     for act in acts:
         if re.search(login, " ".join((act.line, *(act.command or act.step).env.values))):
             return
         if act.must_succeed:
             yield act
-        if not (act.is_plain_action or re.match(_NO_LOGIN, act.line) or is_followed(act)):
+        command = act.command
+        line = " ".join((command.program, *command.args)) if command else act.line
+        if "GITHUB_ENV" in act.line and "=" not in line:  # a secret may hold any variable
+            return
+        is_migration = command and role_of(command, model.spec) == "migrate"
+        if not (act.is_plain_action or is_migration or re.match(_NO_LOGIN, line) or is_followed(act)):
             return
 
 
-def _registry_login(job: Job, acts: list[Act], pushed: Mapping[Location, str], logins: list[Act]) -> Iterator[Finding]:
+def _registry_login(
+    model: Model, job: Job, acts: list[Act], pushed: Mapping[Location, str], logins: list[Act]
+) -> Iterator[Finding]:
     """A registry that is not a public one, and to which no job logs in, may ask for no login."""
-    for act in _until_login(acts, _REGISTRY_LOGIN) if pushed else ():
+    for act in _until_login(model, acts, _REGISTRY_LOGIN) if pushed else ():
         if (images := pushed.get(act.at)) and re.match("docker[ /]", act.line) and "localhost" not in images:
             host = plain(images).partition("/")[0]
             elsewhere = next(
@@ -122,10 +134,13 @@ def _registry_login(job: Job, acts: list[Act], pushed: Mapping[Location, str], l
 
 
 def _cluster_login(model: Model, job: Job, acts: list[Act], logins: list[Act]) -> Iterator[Finding]:
-    for act in _until_login(acts, _CLUSTER_LOGIN):
+    """A job that shows no login of any kind may be a sketch, and is spared."""
+    for act in _until_login(model, acts, _CLUSTER_LOGIN):
         if act.command and act.command.program in ("kubectl", "helm") and role_of(act.command, model.spec):
-            if elsewhere := next((one.at for one in logins if re.search(_CLUSTER_LOGIN, one.line)), None):
-                yield _no_login(job, act, f"a cluster, so `{act.command.program}` has none to talk to", elsewhere)
+            elsewhere = next((one.at for one in logins if re.search(_CLUSTER_LOGIN, one.line)), None)
+            if elsewhere or any(one.step.action in _OIDC for one in acts):
+                finding = _no_login(job, act, f"a cluster, so `{act.command.program}` has none to talk to", elsewhere)
+                yield finding._replace(fix="Get a kubeconfig earlier in this job, as with `aws eks update-kubeconfig`.")
             return
 
 

@@ -37,7 +37,7 @@ def check(model: Model) -> Iterator[Finding]:
 
 
 def _first_use(files: FileIndex, job: Job) -> Iterator[Finding]:
-    made = ""
+    made, aside = "", None
     for act in acts_of(job):
         if (path := _file_used(files, act)) and act.must_succeed and path.partition("/")[0] not in made:
             later = [step.uses.at for step in job.steps if step.uses and step.action == "actions/checkout"]
@@ -46,12 +46,20 @@ def _first_use(files: FileIndex, job: Job) -> Iterator[Finding]:
             if job.no_checkout:
                 cause, fix = [job.no_checkout.labelled("fetches no files")], "Remove `GIT_STRATEGY` from this job."
             message = f"`{path}` is not there, since `{job.id}` has not checked the repository out"
+            if aside:
+                message = f"`{path}` is not there, since `{job.id}` has checked the repository out into `{aside.shown}`"
+                cause, fix = [aside.at], "Remove `path` from the checkout, or set `working-directory`."
             yield Finding(message, fix, f"job {job.id}", (act.step.via[0] if act.step.via else act.at, *cause))
             return
         if act.command:
             if not re.match(_FETCH_NOTHING, act.line) or re.match("docker (cp|run)|helm (pull|fetch)", act.line):
                 return
             made += act.line if act.command.writes or act.command.program == "mkdir" else ""
+        elif act.step.action == "actions/checkout" and act.step.inputs.keys() & {"path", "repository"} == {"path"}:
+            aside = act.step.inputs["path"]
+            if not re.fullmatch(r"\w[\w-]*", aside.text) or any(step.via for step in job.steps):
+                return
+            made += f" {aside.text} "
         elif not act.is_plain_action and not re.search(_SETS_UP, act.step.action):
             return
 
@@ -60,15 +68,21 @@ def _file_used(files: FileIndex, act: Act) -> str | None:
     step, command = act.step, act.command
     if step.via:
         return "action.yml"
-    if not command and step.action == "actions/setup-node" and "cache" in step.inputs:
+    if (
+        not command
+        and step.action == "actions/setup-node"
+        and "cache" in step.inputs
+        and not step.script.place.mounts[1:]
+    ):
         return step.script.place.find("package.json", files)
     if not command:  # with no `context`, the action builds from git by itself
         context = step.inputs.get("context") if step.action == "docker/build-push-action" else None
-        found = step.script.place.find(context.text, files) if context else None
+        found = step.script.place.find(context.text, files) if context and not step.script.place.mounts[1:] else None
         return None if found is None else found or "Dockerfile"
     implied = (file for pattern, file in _IMPLIED.items() if re.match(rf"{pattern}(\s|$)", act.line))
     paths = (*_named(command), *implied, *(["."] if command.place.cwd != CHECKOUT else ()))
-    return next(filter(None, (command.place.find(path, files) for path in paths)), None)
+    place = command.place._replace(mounts=command.place.mounts[:1])  # without the checkouts into other folders
+    return next(filter(None, (place.find(path, files) for path in paths)), None)
 
 
 def _named(command: Command) -> list[str]:

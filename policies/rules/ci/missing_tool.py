@@ -15,15 +15,21 @@ _ENTRYPOINT_FIX = 'Write the image as `{name: ..., entrypoint: [""]}`.'
 def check(model: Model) -> Iterator[Finding]:
     for pipeline in model.pipelines:
         for job in pipeline.jobs:
-            if finding := _unusable_image(pipeline, job) or _first_missing(model, job) or _no_daemon(pipeline, job):
+            if (
+                finding := _unusable_image(pipeline, job)
+                or _first_missing(model, pipeline, job)
+                or _no_daemon(pipeline, job)
+            ):
                 yield finding
             yield from _not_executable(model, job)
 
 
-def _first_missing(model: Model, job: Job) -> Finding | None:
+def _first_missing(model: Model, pipeline: Pipeline, job: Job) -> Finding | None:
     earlier: list[Act] = []
+    handed = (path.text for other in pipeline.before(job) for path in other.artifacts)
+    has_packages = job.has_cache or any(re.search(r"node_modules|venv|^[.*/]+$", path) for path in handed)
     for act in acts_of(job):
-        program = "bash" if job.container and _is_bash_script(model, act) else _program(act, earlier)
+        program = "bash" if job.container and _is_bash_script(model, act) else _program(act, earlier, has_packages)
         if program and act.must_succeed and lacks(job, program) and not may_bring(model, earlier, program):
             place = f"`{job.container.image.shown}`" if job.container else f"the `{job.runner}` runner"
             image = [job.container.image.at.labelled(f"has no `{program}`")] if job.container else []
@@ -42,20 +48,26 @@ def _first_missing(model: Model, job: Job) -> Finding | None:
     return None
 
 
-def _program(act: Act, earlier: Sequence[Act]) -> str:
-    """The one that is looked up on the job's own PATH, or the package that its Python must have."""
+def _program(act: Act, earlier: Sequence[Act], has_packages: bool) -> str:
+    """The one that is looked up on the job's own PATH, or the package that its Python must have.
+
+    With `has_packages`, a cache or an artifact may have brought the project's dependencies.
+    """
     if not (command := act.command):  # a setup action asks the manager where its cache is
         cache = act.step.inputs.get("cache") if act.step.action.startswith("actions/setup-") else None
         return cache.text if cache and cache.text in ("pnpm", "poetry") else ""
     if "PATH" in command.env.values:
         return ""
     if any(at.path.endswith("package.json") for at in (command.at, *command.via)):
-        is_installed = any(re.match(r"(npm|pnpm|yarn|bun)( (?!run )|$)", one.line) for one in earlier)
+        is_installed = has_packages or any(re.match(r"(npm|pnpm|yarn|bun)( (?!run )|$)", one.line) for one in earlier)
         return "" if is_installed or command.wrappers or command.program not in OF_NODE else command.program
     if wrappers := [one for one in command.wrappers if one not in ("sudo", "env", "timeout", "time", "exec")]:
-        return wrappers[0].split()[0]
+        lines = " ".join(one.line for one in earlier)
+        is_bare = wrappers == ["poetry run"] and "poetry" in lines and command.program in OF_PYTHON
+        is_bare &= not (has_packages or re.search(r"poetry .*(install|sync|update|add)|cache=", lines))
+        return command.program if is_bare else wrappers[0].split()[0]
     if started := re.match(r"python3? (?:-m (alembic|flask) |\S*manage\.py migrate)", act.line):
-        return started[1] or "django"
+        return "" if has_packages or "PYTHONPATH" in command.env.values else started[1] or "django"
     return command.words[0].text
 
 

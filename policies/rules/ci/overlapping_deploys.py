@@ -15,7 +15,7 @@ def check(model: Model) -> Iterator[Finding]:
         changes = list(production_changes(model, pipeline))
         if not any(change.is_named for change in changes):
             continue
-        for job, command, _ in changes:
+        for job, command, is_named in changes:
             if job.is_manual or any(not lock.is_per_run for lock in job.locks) or not follows_pushes(pipeline, job):
                 continue
             if any(other.is_manual for other in pipeline.before(job)):
@@ -24,7 +24,7 @@ def check(model: Model) -> Iterator[Finding]:
                 outcome = "at once on one database"
             elif command.program in _EXCLUSIVE:
                 outcome = "at once, and one of them fails"
-            elif job.locks:
+            elif job.locks or (is_named and job.environment):
                 outcome = "out of order, and leave the older commit in production"
             else:
                 continue
@@ -46,7 +46,7 @@ RULE = Rule(
     "warning",
     "Two runs can migrate or deploy production at the same time",
     "It is reported once for a pipeline that each push to a branch starts, that names production, and that has no "
-    "`concurrency` or `resource_group` around a migration or a tool that takes a lock, such as Helm or Terraform. A "
+    "`concurrency` or `resource_group` around a migration, Helm, Terraform or a deploy to that `environment`. A "
     "group whose name holds the commit counts as none. Deploys of tags, and manual ones, are not reported.",
     Example(".github/workflows/deploy.yml", _JOB, _JOB + "concurrency: production\n"),
     check,

@@ -13,7 +13,8 @@ from policies.wording import some_of
 
 def check(model: Model) -> Iterator[Finding]:
     deliveries = model.deliveries
-    left = [(one, own) for one in deliveries.rollouts if not one.waits and (own := _left_alone(deliveries, one))]
+    forward = (one for one in deliveries.rollouts if not shared.is_rollback(one.when))
+    left = [(one, own) for one in forward if not one.waits and (own := _left_alone(deliveries, one))]
     reported = {miss.when.job.at for miss in misses(model)} if left else set()
     for rollout, workloads in reversed(left):
         if rollout.job.at in reported or rollout.at in reported:

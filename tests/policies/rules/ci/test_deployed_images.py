@@ -128,7 +128,10 @@ CASES = {
         TEMPLATE | steps(PUSH, "TAG=$GITHUB_SHA envsubst <k8s/web.yaml >t\nmv t k8s/web.yaml", APPLY, WAIT),
         "",
     ),
-    "filled in a loop": (TEMPLATE | steps(PUSH, "for f in k8s/*; do envsubst <$f >t; mv t $f; done", APPLY, WAIT), ""),
+    "filled in a loop": (
+        TEMPLATE | steps(PUSH, "for f in k8s/*; do TAG=$GITHUB_SHA envsubst <$f >t; mv t $f; done", APPLY, WAIT),
+        "",
+    ),
     "a script's own variable": (
         {"k8s/web.yaml": workload(container="args: [sh, -c, 'serve $PORT']")} | steps(FILL, WAIT),
         LEFT + "?",

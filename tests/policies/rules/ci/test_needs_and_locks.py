@@ -110,7 +110,7 @@ def group(name, cancels=False):
         ({}, "alembic upgrade head", "production", "overlapping-deploys"),
         ({}, HELM + " -n prod", None, "overlapping-deploys"),
         (group("${{ github.sha }}"), "kubectl apply -f https://example.com/a", "production", "overlapping-deploys"),
-        ({}, "kubectl apply -f https://example.com/a", "production", ""),
+        ({}, "kubectl apply -f https://example.com/a -n prod", None, ""),
         ({}, HELM, "staging", ""),
         ({}, HELM, None, ""),
         ({"on": {"push": {"tags": ["v*"]}}}, HELM, "production", ""),

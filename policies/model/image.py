@@ -52,7 +52,7 @@ class Manifest(NamedTuple):
     name: str = ""  # of a Go module, unless it replaces others
     scripts: frozenset[str] | None = None
     unlocked: tuple[Value, ...] = ()  # the packages of a package.json that the lock beside it lacks
-    modules: tuple[str, ...] = ()  # where Poetry looks for the source of a project that lists none
+    modules: tuple[str, ...] = ()  # where its backend looks for the source of a project that lists none
 
 
 def mark(number: int) -> str:

@@ -80,6 +80,11 @@ class Command(NamedTuple):
     reads: Value | None = None  # the file that `<` gives it, unless it has a `stdin` or is `piped_from` another
     has_fallback: bool = False  # it stands before a `||`
     is_awaited: bool = False  # it is the condition of a loop that is sure to be reached
+    prefix: tuple[Value, ...] = ()  # the words before `words`: its own wrappers, and not those of its callers
+
+    def as_written(self, wrapper: str) -> Value | None:
+        """The word that starts one of its own wrappers, which may be a path."""
+        return next((word for word in self.prefix if word.text.rpartition("/")[2] == wrapper.split()[0]), None)
 
     @property
     def program(self) -> str:

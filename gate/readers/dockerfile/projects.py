@@ -58,10 +58,11 @@ def _node_project(text: Text, lock: Text | None) -> Manifest:
     kept = {name for kind in ("d", "optionalD", "peerD") for name in project.get(kind + "ependencies", {})}
     # The lock knows whether a dependency of the others brings one in all the same.
     locked: dict[str, Any] = json.loads(lock.value).get("packages", {}) if lock else {}
+    brought = {name for path, one in locked.items() if path for key in one if "ependencies" in key for name in one[key]}
     development = {
         name: _located(text, f'"{name}"', '"devDependencies"').at
         for name in project.get("devDependencies", {})
-        if name not in kept and locked.get(f"node_modules/{name}", {"dev": True}).get("dev")
+        if name not in kept and (name not in brought or locked.get(f"node_modules/{name}", {}).get("dev"))
     }
     needed = (*project.get("dependencies", {}), *project.get("devDependencies", {}))
     scripts = project.get("scripts", {})
@@ -82,12 +83,12 @@ def _python_project(text: Text) -> Manifest:
     import tomllib
 
     document = tomllib.loads(text.value)
-    poetry, uv = (document.get("tool", {}).get(name, {}) for name in ("poetry", "uv"))
+    poetry, uv, hatch = (document.get("tool", {}).get(name, {}) for name in ("poetry", "uv", "hatch"))
     readme = document.get("project", {}).get("readme") or poetry.get("readme") or []
     named = [readme] if isinstance(readme, str) else [readme.get("file")] if isinstance(readme, dict) else readme
     is_package = poetry.get("package-mode", True) and uv.get("package", True)
     module = re.sub(r"[-_.]+", "_", document.get("project", {}).get("name") or poetry.get("name", "")).lower()
-    is_found_by_name = module and is_package and "packages" not in poetry
+    is_found_by_name = module and is_package and not ("packages" in poetry or "build-backend" in uv or "build" in hatch)
     return Manifest(
         tuple(_located(text, name, "readme") for name in named if name),
         backend=str(document.get("build-system", {}).get("build-backend", "")) if is_package else "",

@@ -28,7 +28,7 @@ _SYNCS = {"uv": ("sync", "export"), "poetry": ("install", "sync", "export"), "pd
 _SYNCS["pipenv"] = ("install", "sync", "requirements")
 _WITHOUT_DEV = r"--no-dev|--only[ =]|--no-default-groups|--no-group[ =]dev|--prod\b|--production"
 _OTHER_INSTALLERS = ("rye", "hatch", "flit", "pex", "pip-sync", "pip-compile", "micropipenv", "easy_install")
-_BUILDS_PROJECT = r"\S+ (?:\S*/)?setup\.py\b|(?:python[\d.]* -m|poetry|uv|pdm) build\b"
+_BUILDS_PROJECT = r"\S+ (?:\S*/)?setup\.py\b|(?:python[\d.]* -m|poetry|uv|pdm) (?:build|bundle)\b"
 _MANAGERS = r"(?:poetry|pdm|pipenv|hatch)(?:$|-plugin)"
 _PLAIN_BASES = (
     r"python\d*(?:-\d+)?(?:-debian\d+|-minimal)?|pypy|uv|debian|ubuntu|alpine|ubi.*|amazonlinux|scratch|wolfi-base"

@@ -60,6 +60,7 @@ def run_words(
     env = state.env.plus(prefix) if prefix else state.env
     call = unwrap(Call(tuple(words), env, state.place, context.wrappers, context.user))
     command = Command(*call, context.stdin, context.piped_from, context.writes, context.via, context.conditional)
+    command = command._replace(prefix=tuple(words[: -len(call.words)])) if call.wrappers else command
     command = command._replace(reads=context.reads) if context.reads else command
     command = command._replace(has_fallback=True) if context.tested and context.tested.kind == "or" else command
     command = command._replace(is_awaited=True) if context.awaited_in == context.via else command

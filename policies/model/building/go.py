@@ -9,7 +9,7 @@ from policies.model.building.acts import Act
 from policies.model.source import Location, Value
 
 _NOT_ALWAYS_BUILT = r"_(test|windows|darwin|js|wasm|\w*bsd|arm\w*|amd64|386)\.go$"
-_IMPORT = rb'(?m)^(?:import)?[ \t]+(?:[\w.]+ )?"([\w./~-]+)"'
+_IMPORT = rb'(?m)^(?:import)?[ \t]*(?:[\w.]+ )?"([\w./~-]+)"'
 
 
 def go_imports(act: Act, module: str, package: str) -> Iterator[Value]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from policies.model.contents.paths import below
+from policies.model.contents.paths import below, inside
 from policies.model.contents.tree import ABSENT, UNSEEN, Entry
 from policies.model.source import UNKNOWN, Location
 
@@ -20,13 +20,13 @@ class Made(NamedTuple):
     entry: Entry
 
     def apply(self, path: str, before: Entry, hops: int) -> Entry:
-        if self.entry.kind == "link" and (rest := _inside(path, self.path)) is not None:
+        if self.entry.kind == "link" and (rest := inside(path, self.path)) is not None:
             return self.entry._replace(target=_joined(self.entry.target, rest))
         if path == self.path and self.entry.kind != "folder":  # writing to a file keeps its mode and owner
             if before.is_absent or self.entry.mode != 0o644:
                 return self.entry
             return before._replace(state="present", kind="file", is_edited=True)
-        return _as_folder(before, self.entry) if _inside(self.path, path) is not None else before
+        return _as_folder(before, self.entry) if inside(self.path, path) is not None else before
 
 
 class Copied(NamedTuple):
@@ -41,8 +41,8 @@ class Copied(NamedTuple):
     mode: str = ""
 
     def apply(self, path: str, before: Entry, hops: int) -> Entry:
-        rest = _inside(path, self.as_folder)
-        if rest is None and _inside(self.as_file, path) is None:
+        rest = inside(path, self.as_folder)
+        if rest is None and inside(self.as_file, path) is None:
             return before
         whole = self.origin(self.source, hops + 1)
         if whole.is_absent:  # the build stops here, which is one fault and not two
@@ -53,7 +53,7 @@ class Copied(NamedTuple):
             return self._arrived(whole)
         if not whole.kind and path == self.as_file and before.kind != "folder":
             return UNSEEN
-        if _inside(self.as_file if whole.kind == "file" else self.as_folder, path) is not None:
+        if inside(self.as_file if whole.kind == "file" else self.as_folder, path) is not None:
             owner, _, group = (self.owner or "root").partition(":")
             return _as_folder(before, Entry("present", owner=owner, group=group or owner, at=self.at))
         if whole.kind == "link":
@@ -130,7 +130,7 @@ class Filled(NamedTuple):
             return before
         folder = posixpath.dirname(self.pattern.partition(UNKNOWN)[0]) if UNKNOWN in self.pattern else self.pattern
         if below(path, folder) is None:
-            return UNSEEN if _inside(folder, path) is not None else before
+            return UNSEEN if inside(folder, path) is not None else before
         return before._replace(at=before.at or self.at) if self.spares(path) else UNSEEN
 
 
@@ -150,7 +150,7 @@ class Restored(NamedTuple):
     origin: Origin
 
     def apply(self, path: str, before: Entry, hops: int) -> Entry:
-        return before if _inside(path, self.folder) is None else self.origin(path, hops)
+        return before if inside(path, self.folder) is None else self.origin(path, hops)
 
 
 def changed_mode(entry: Entry, setting: str) -> int | None:
@@ -183,14 +183,6 @@ def _as_folder(before: Entry, maker: Entry) -> Entry:
         return before
     is_alike = before.owner == maker.owner and maker.mode in (before.mode, None, 0o644)
     return (before if is_alike else UNSEEN)._replace(state="present", kind="folder")
-
-
-def _inside(path: str, folder: str) -> str | None:
-    """As `below`, for a folder that is no pattern."""
-    if path == folder:
-        return ""
-    start = folder.rstrip("/") + "/"
-    return path[len(start) :] if path.startswith(start) else None
 
 
 def _joined(folder: str, rest: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from policies.model.accounts import Account
 from policies.model.contents.needs import Catalogue, Need
+from policies.model.contents.programs import PYTHON_MANAGERS
 from policies.model.contents.reach import Obstacle, Reach, offers
 from policies.model.contents.replay import perform
 from policies.model.contents.session import Session
@@ -93,7 +94,7 @@ class _Start:
             tried = [(piece, reach.to_program(piece, need.name)) for piece in pieces if offers(piece, name)]
             if any(obstacle and obstacle.kind == "moved" for _, obstacle in tried) and self._may_move(name):
                 return None
-            from_python = catalogue.is_python(name)
+            from_python = catalogue.is_python(name) and name not in PYTHON_MANAGERS
         else:
             if reach.may_import_unseen(name) or self._is_self_contained(reach, need):
                 return None
@@ -141,9 +142,8 @@ class _Start:
     def _is_self_contained(self, reach: Reach, need: Need) -> bool:
         """What pipx installs, and a compiled program, import nothing from elsewhere."""
         written = reach.session.command.words[0].text
-        if not written.endswith(".py") and any(
-            f"{folder}/{posixpath.basename(written)}" in self._contents.unseen for folder in reach.folders_for(written)
-        ):
+        name = posixpath.basename(written)
+        if not written.endswith(".py") and reach.may_find_unseen(reach.folders_for(written), name):
             return True
         return any(
             piece.install.kind == "tool" and piece.role == "programs" and not reach.to_program(piece, written)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from policies.model.contents.programs import PYTHON_PROGRAMS
+from policies.model.contents.programs import PYTHON_MANAGERS, PYTHON_PROGRAMS
 from policies.model.contents.replay import as_tool
 from policies.model.contents.state import Install
 from policies.model.packages import normalise
@@ -15,7 +15,6 @@ from policies.model.shell import Command
 from policies.model.source import UNKNOWN
 
 _PACKAGE_OF = {**PYTHON_PROGRAMS, "pm2-runtime": "pm2", "uvx": "uv"}
-_MANAGERS = ("poetry", "pipenv", "uv")
 
 
 class Need(NamedTuple):
@@ -66,8 +65,8 @@ class Catalogue:
     def needs(self, command: Command) -> Iterator[Need]:
         """In the order in which the command would miss them."""
         for wrapper in command.wrappers:
-            if (tool := wrapper.split()[0]) in _PACKAGE_OF:
-                yield Need("program", tool)
+            if wrapper.split()[0] in _PACKAGE_OF and (word := command.as_written(wrapper)) and word.known:
+                yield Need("program", word.text)
         if {"uv run", "uvx", "uv tool run", "pipx run", "npx", "pdm run", "hatch run", "conda run"} & set(
             command.wrappers
         ):
@@ -84,7 +83,7 @@ class Catalogue:
             yield from self._of_file(command.place.find(script, self._model.files), script) if script else ()
         elif self.is_python(program):
             yield Need("package", _PACKAGE_OF[program]) if program in _PACKAGE_OF else Need("application")
-        if self.is_python(program) and program not in (*_MANAGERS, "supervisord"):
+        if self.is_python(program) and program not in (*PYTHON_MANAGERS, "supervisord"):
             target = next(
                 (found[1] for word in words if (found := re.fullmatch(r"([A-Za-z_][\w.]*):[A-Za-z_].*", word))), ""
             )

@@ -129,6 +129,9 @@ def copied(copy: Copy, dockerfile: Dockerfile, files: FileIndex, stage: Tree | N
         is_fetched = re.match(r"\w+://|git@", written)
         if UNKNOWN in written + copy.destination or is_fetched or re.search(r"\.(tar(\.\w+)?|t[gbx]z2?)$", written):
             yield Filled(canonical(copy.destination))
+        if re.fullmatch(r"https?://.*/[\w-]+(\.sh)?", written) and UNKNOWN not in copy.destination:
+            landing = canonical(copy.landing(source, is_folder=False))
+            yield Copied(_downloaded, source, landing, landing, copy.at, owner, copy.mode)
         if UNKNOWN in written + copy.destination or is_fetched:
             continue
         if is_pattern and (stage or copy.image):
@@ -159,6 +162,10 @@ def matched(origin: Origin, source: str, copy: Copy, owner: str | None) -> Itera
         yield Filled(destination)
     else:
         yield Copied(find, folder, destination, destination, copy.at, owner, copy.mode)
+
+
+def _downloaded(path: str, hops: int) -> Entry:
+    return _PROGRAM._replace(mode=0o600)
 
 
 def _outside(path: str, hops: int) -> Entry:

@@ -9,11 +9,12 @@ from typing import Any
 from policies.model.arguments import Arguments
 from policies.model.base_system import WATCHED
 from policies.model.contents.changes import Filled, Made
-from policies.model.contents.paths import below, top
-from policies.model.contents.programs import GIVEN_BY
+from policies.model.contents.paths import below, inside, top
+from policies.model.contents.programs import GIVEN_BY, PYTHON_MANAGERS
 from policies.model.contents.session import Session
-from policies.model.contents.state import Piece
+from policies.model.contents.state import Install, Piece
 from policies.model.contents.tree import Change, Entry, Tree
+from policies.model.files import FileIndex
 from policies.model.source import UNKNOWN
 
 _BUNDLERS = (
@@ -26,8 +27,9 @@ _GO_VALUED = "-o -C -ldflags -gcflags -asmflags -tags -mod -modfile -p -installs
 _NOT_FROM_A_REGISTRY = {*GIVEN_BY, "sh", "bash", "curl", "wget", "git", "sudo", "gosu", "su-exec"} - {"pip", "pip3"}
 _MOVES_OUTPUT = (
     r"(?i)outDir|distDir|BUILD_PATH|standalone|svelte|remix|react-router|nitro|tanstack|laravel|vike|qwik|--config| -c "
-    r"|(from |require\()\W+\.\.?/|\bdir\b|@(?!vitejs|tailwindcss)[\w-]+/"
+    r"|(from |require\()\W+\.\.?/|\bdir\b|@(?!vitejs|tailwindcss)[\w-]+/|\boutput\b|\broot\b"
 )
+OUTPUTS = {"vite": "dist", "react-scripts": "build", "next": ".next", "nest": "dist"}
 _SOURCES = ("ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs")
 
 
@@ -53,21 +55,26 @@ def made_by(session: Session, tree: Tree, program: str, words: Sequence[str]) ->
             if {"wheel", "download", "export", "build", "compile", "init", "new"}.intersection(verbs):
                 return [Filled("/", _is_not_built)]
             own = [Filled(session.data_home)] * (program != "pip")
-            return [*own, Filled(here, lambda path: not re.search(r"\.(lock|egg-info)(/|$)", path))]
-        case "python", [script, "collectstatic" | "compilemessages" | "check"] if script.endswith("manage.py"):
+            made = "lock|egg-info" if program in PYTHON_MANAGERS else "egg-info"
+            return [*own, Filled(here, lambda path: not re.search(rf"\.({made})(/|$)", path))]
+        case "python", [script, "collectstatic" | "compilemessages" | "check" | "migrate"] if "manage.py" in script:
+            return [Filled("/", _is_not_built)]
+        case ("alembic", ["upgrade", *_]) | ("flask", ["db", "upgrade"]):
             return [Filled("/", _is_not_built)]
     if program in _BUNDLERS.split():
         return [Filled("/", _is_not_built)]
     return [] if program in _CHECKERS.split() else None
 
 
-def installed(piece: Piece) -> Iterator[Change]:
+def installed(session: Session, piece: Piece) -> Iterator[Change]:
     install = piece.install
     if install.kind == "system":
         return
 
     def spares(path: str) -> bool:
         name = posixpath.basename(path)
+        if name in PYTHON_MANAGERS and install.kind != "tool":
+            return not _may_bring(session.files, install, name)
         is_foreign = name in _NOT_FROM_A_REGISTRY or (name in WATCHED and install.language == "native")
         return (is_foreign and not name.startswith("python") and name not in install.names) or name.endswith(".sh")
 
@@ -77,11 +84,18 @@ def installed(piece: Piece) -> Iterator[Change]:
         yield Filled(top(piece.path), lambda path: "/bin/" in path)
 
 
-def json_at(session: Session, tree: Tree, path: str) -> dict[str, Any] | None:
+def _may_bring(files: FileIndex, install: Install, manager: str) -> bool:
+    """pip may put any program on `PATH`, but hardly any package depends on a package manager."""
+    beside = ("pyproject.toml", "Pipfile", "setup.py", "setup.cfg", "uv.lock", "poetry.lock")
+    paths = (one for path in install.lists for one in (path, *(posixpath.join(path, name) for name in beside)))
+    said = [*install.names, *(found.data.decode(errors="replace") for found in map(files.checked_out, paths) if found)]
+    asks = rf"""(?mi)(^|["'])({manager}\b(?![-.]core| run)|prefect|crewai|hatch\b|tox-|langflow)|^-[-\w]*[re]"""
+    return UNKNOWN in install.lists or any(re.search(asks, text) for text in said)
+
+
+def json_at(session: Session, path: str) -> dict[str, Any] | None:
     """A file of settings, in which comments and trailing commas are allowed."""
-    entry = tree.find(session.absolute(path))
-    found = session.files.checked_out(entry.source) if entry.kind == "file" and not entry.is_edited else None
-    text = found.data.decode("utf-8-sig", "replace") if found else ""
+    text = (session.text(path) or "").removeprefix("\ufeff")
     for unwanted in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
         text = re.sub(rf'("(?:\\.|[^"\\])*")|{unwanted}', r"\1", text, flags=re.S)
     try:
@@ -97,14 +111,13 @@ def section(settings: dict[str, Any] | None, name: str) -> dict[str, Any]:
 
 
 def _is_not_built(path: str) -> bool:
-    return bool(re.search(r"\.(py|sh|ini)$|^(/usr(/local)?)?/s?bin/", path))
+    return bool(re.search(r"\.(py|sh|ini)$|^(/usr(/local)?)?/s?bin/|venv/bin/", path))
 
 
 def _node_manager(session: Session, tree: Tree, verbs: list[str]) -> list[Change]:
-    package = json_at(session, tree, "package.json")
-    if verbs[:1] in (["config"], ["cache"], ["set"], ["store"], ["global"]) or {"-g", "--global"} & set(
-        session.command.args
-    ):
+    package = json_at(session, "package.json")
+    is_global = {"-g", "--global"}.intersection(session.command.args)
+    if is_global or verbs[:1] in (["config"], ["cache"], ["set"], ["store"], ["global"]):
         return []
     is_install = verbs[:1] in ([], ["ci"], ["install"], ["i"], ["add"], ["prune"], ["rebuild"], ["fetch"])
     has_hooks = any(
@@ -120,18 +133,20 @@ def _node_manager(session: Session, tree: Tree, verbs: list[str]) -> list[Change
 
 def _bundled(session: Session, tree: Tree) -> list[Change]:
     """Each has a folder of its own, unless its settings say otherwise."""
-    program = session.command.program
-    entries = [tree.find(session.absolute(f"{program}.config.{kind}")) for kind in ("js", "ts", "mjs", "mts", "cjs")]
-    entries += (tree.find(session.absolute(name)) for name in (".env", ".env.production"))
-    found = [session.files.checked_out(entry.source) for entry in entries if entry.is_present and not entry.is_edited]
-    said = " ".join((*session.command.args, *session.command.env.values, *(str(one.data) for one in found if one)))
-    is_read = sum(map(bool, found)) == sum(entry.is_present for entry in entries)
-    is_hidden = any(entry.state == "unknown" for entry in entries[:-2])
-    if not is_read or is_hidden or re.search(_MOVES_OUTPUT, said):
+    command, here = session.command, session.absolute(".").rstrip("/")
+    configs = [f"{command.program}.config.{kind}" for kind in ("js", "ts", "mjs", "mts", "cjs")]
+    texts = [session.text(name) for name in (*configs, ".env", ".env.production")]
+    said = " ".join((*command.args, *command.env.values, *filter(None, texts)))
+    is_hidden = None in texts or any(tree.find(session.absolute(name)).state == "unknown" for name in configs)
+    if is_hidden or re.search(_MOVES_OUTPUT, said):
         return [Filled("/", _is_not_built)]
-    unmade = {"vite": "build|out", "react-scripts": "dist|out", "next": r"dist|build|\.next/standalone"}[program]
-    here = re.escape(session.absolute(".").rstrip("/"))
-    return [Filled("/", lambda path: _is_not_built(path) or re.match(rf"{here}/({unmade})(/|$)", path))]
+
+    def is_not_made(path: str) -> bool:
+        is_own = inside(path, f"{here}/{OUTPUTS[command.program]}") is not None and "/.next/standalone" not in path
+        is_output = re.search(r"/(build|dist|out|\.next)(/|$)", path.removeprefix(here)) and "node_modules" not in path
+        return _is_not_built(path) or bool(is_output and not is_own)
+
+    return [Filled("/", is_not_made)]
 
 
 def _compiled(session: Session, tree: Tree, words: Sequence[str]) -> Change:
@@ -139,13 +154,13 @@ def _compiled(session: Session, tree: Tree, words: Sequence[str]) -> Change:
     given, is_nest = Arguments(words, "-p --project --outDir --rootDir --path"), session.command.program == "nest"
     path = given.value("-p", "--project", "--path") or "tsconfig.json"
     path = path if path.endswith(".json") else posixpath.join(path, "tsconfig.json")
-    settings, folder = json_at(session, tree, path), posixpath.dirname(path)
+    settings, folder = json_at(session, path), posixpath.dirname(path)
     options = section(settings, "compilerOptions")
     out, root = (options.get(name) for name in ("outDir", "rootDir"))
     is_unusual = given.operands[is_nest:] or given.has("--outDir", "--rootDir", "--outFile") or "outFile" in options
     if is_nest and not is_unusual:
-        is_bundled = re.search("webpack|swc", f"{json_at(session, tree, 'nest-cli.json')}{words}")
-        is_unusual = bool(is_bundled or section(json_at(session, tree, "tsconfig.build.json"), "compilerOptions"))
+        is_bundled = re.search("webpack|swc", f"{json_at(session, 'nest-cli.json')}{words}")
+        is_unusual = bool(is_bundled or section(json_at(session, "tsconfig.build.json"), "compilerOptions"))
     if not settings or is_unusual or "references" in settings or not isinstance(out, str) or "$" in out:
         return Filled("/", _is_not_built)
     output = session.absolute(posixpath.join(folder, out))

@@ -19,10 +19,20 @@ def canonical(path: str) -> str:
 
 def below(path: str, pattern: str) -> str | None:
     """What is left of `path` under the folder `pattern`, or None. An unknown part of the pattern matches any name."""
+    if not ("*" in pattern or "?" in pattern or "[" in pattern or UNKNOWN in pattern):
+        return inside(path.rstrip("/"), pattern.rstrip("/"))
     parts, wanted = path.rstrip("/").split("/"), pattern.rstrip("/").replace(UNKNOWN, "*").split("/")
     if len(parts) < len(wanted) or not all(map(fnmatchcase, parts, wanted)):
         return None
     return "/".join(parts[len(wanted) :])
+
+
+def inside(path: str, folder: str) -> str | None:
+    """As `below`, for a folder that is no pattern."""
+    if not path.startswith(folder):
+        return None
+    rest = path[len(folder.rstrip("/")) :]
+    return rest[1:] if rest[:1] in ("", "/") else None
 
 
 def top(path: str) -> str:

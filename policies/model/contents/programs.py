@@ -16,9 +16,13 @@ PYTHON_PROGRAMS = {
     "ddtrace-run": "ddtrace",
     "newrelic-admin": "newrelic",
 }
+PYTHON_MANAGERS = ("poetry", "pipenv", "uv")
 SERVERS = ("gunicorn", "uvicorn", "hypercorn", "daphne", "granian", "waitress-serve")
 SHELLS = ("sh", "bash", "ash", "dash")
-_NODE_NAMESAKES = "nodemon ts-node ts-node-dev tsx pm2 next vite serve prisma knex typeorm cross-env react-scripts"
+_NODE_NAMESAKES = (
+    "nodemon ts-node ts-node-dev tsx pm2 next vite serve prisma knex typeorm cross-env react-scripts node-pg-migrate "
+    "drizzle-kit sequelize-cli"
+)
 NODE_PROGRAMS = {
     **{name: name for name in _NODE_NAMESAKES.split()},
     "nest": "@nestjs/cli",

@@ -59,8 +59,13 @@ def run_python(session: Session, program: str, words: Sequence[str]) -> None:
 
 def poetry_environments(session: Session) -> list[str]:
     """Where Poetry may keep this project's packages. An empty folder is the system's Python."""
-    if session.find("poetry.toml"):
+    settings = session.text("poetry.toml")
+    if settings is None or re.search(r"\bpath\b|cache-dir", settings):
         return [UNKNOWN]
+    for name, value in re.findall(r"(?m)^[^#\n]*?\b(create|in-project)\s*=\s*(\w+)", settings):
+        key = "POETRY_VIRTUALENVS_" + name.replace("-", "_").upper()
+        if session.contents.settings.setdefault(key, value) != value:  # `poetry config` wins only with `--local`
+            return [UNKNOWN]
     if active := session.setting("VIRTUAL_ENV"):
         return [session.absolute(active)]
     if session.setting("POETRY_VIRTUALENVS_CREATE") and not session.is_on("POETRY_VIRTUALENVS_CREATE"):
@@ -85,7 +90,8 @@ def uv_sync(session: Session, given: Arguments) -> None:
     start = session.absolute(given.value("--project", "--directory") or ".")
     root = next((folder for folder in (start, *parents(start)) if session.find(folder + "/uv.lock")), start)
     active = session.setting("VIRTUAL_ENV") if given.has("--active") else ""
-    folder = session.absolute(posixpath.join(root, active or session.setting("UV_PROJECT_ENVIRONMENT") or ".venv"))
+    named = active or session.setting("UV_PROJECT_ENVIRONMENT") or ".venv"
+    folder = session.absolute(named if named.startswith(UNKNOWN) else posixpath.join(root, named))
     _sync(session, "" if folder in ("/usr", "/usr/local") else folder, _managed_python(session, given))
 
 
@@ -96,8 +102,8 @@ def add_tool(session: Session, install: Install, programs: str, home: str, inter
 
 
 def _has_own_venv(session: Session) -> bool:
-    contents = session.contents
-    return session.absolute(".venv") in contents.folders or bool(contents.venv_at(session.absolute(".venv/bin")))
+    folder = session.absolute(".venv")
+    return session.tree.find(folder).kind == "folder" or bool(session.contents.venv_at(folder + "/bin"))
 
 
 def _uv(session: Session, given: Arguments) -> None:
@@ -112,12 +118,8 @@ def _uv(session: Session, given: Arguments) -> None:
         case ["pip", "install", *packages]:
             _pip_install(session, given, packages, _venv_of_uv(session, given))
         case ["pip", "sync", *files]:
-            _pip_install(
-                session,
-                Arguments([*session.command.args, *(f"-r{file}" for file in files)], _VALUED),
-                [],
-                _venv_of_uv(session, given),
-            )
+            as_install = Arguments([*session.command.args, *(f"-r{file}" for file in files)], _VALUED)
+            _pip_install(session, as_install, [], _venv_of_uv(session, given))
         case ["python", "install", *_]:
             folder = session.absolute(given.value("-i", "--install-dir") or _uv_pythons(session))
             session.contents.add(folder, "support", session.install("python", "tool"))
@@ -138,11 +140,8 @@ def _managed_python(session: Session, given: Arguments) -> str:
     """The folder of the Python that uv downloads and links to, if it does not take the system's."""
     contents, folder = session.contents, _uv_pythons(session)
     wants_system = "system" in session.setting("UV_PYTHON_PREFERENCE") or session.is_on("UV_NO_MANAGED_PYTHON")
-    if (
-        wants_system
-        or given.has("--no-managed-python")
-        or "/" in given.value("-p", "--python") + session.setting("UV_PYTHON")
-    ):
+    is_named = "/" in given.value("-p", "--python") + session.setting("UV_PYTHON")
+    if wants_system or is_named or given.has("--no-managed-python"):
         return ""
     if any(piece.path == folder for piece in contents.present):
         return folder

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from policies.model.arguments import Arguments
 from policies.model.base_image import base_image
+from policies.model.build_context import has_wildcard
 from policies.model.contents import python, tools, transfers
 from policies.model.contents.changes import Filled, Made, Restored
 from policies.model.contents.effects import effects, unseen_script
@@ -52,6 +53,9 @@ def replay(dockerfile: Dockerfile, files: FileIndex) -> tuple[list[Contents], di
             if isinstance(step, Copy):
                 origin = None if step.stage is None else stages[step.stage]
                 transfers.apply_copy(contents, step, origin)
+                # The build stops at a source that is not there, and what it would have brought is not known.
+                plain = (source for source in step.sources if not has_wildcard(source))
+                contents.opaque |= bool(origin and any(origin.tree.find(source).is_absent for source in plain))
                 contents.tree = contents.tree.after(copied(step, dockerfile, files, origin.tree if origin else None))
             elif step:
                 _mount(contents, step, stages, dockerfile, files)
@@ -65,10 +69,11 @@ def perform(session: Session, script: Sequence[Command]) -> None:
     command, contents = session.command, session.contents
     program, words = as_tool(command)
     _follow_packages(session, program, words, script)
-    changes = [one for piece in contents.pieces if piece.install.command is command for one in installed(piece)]
+    own = (piece for piece in contents.pieces if piece.install.command is command)
+    changes = [one for piece in own for one in installed(session, piece)]
     if _is_read(command, script) and program not in ("make", "gmake"):
         pass  # its own commands come next
-    elif _is_opaque(command, program, ()):
+    elif _is_opaque(command, program, ()) or re.search(r"\bch(mod|own)(Sync)?\(", " ".join(words)):
         changes += unseen_script(session)
     else:
         changes += effects(session, contents.tree, program, words)
@@ -92,13 +97,10 @@ def _follow_packages(session: Session, program: str, words: Sequence[str], scrip
         python.run_python(session, program, words)
     elif program in _EFFECTS:
         _EFFECTS[program](session)
-    elif program == "mkdir":
-        contents.folders.update(map(session.absolute, words))
     elif program in ("curl", "wget"):
         given = Arguments(words, "-o -O -P --output --output-document" if program == "wget" else "-o --output")
-        contents.unseen += map(
-            session.absolute, filter(None, given.values("-o", "-O", "-P", "--output", "--output-document"))
-        )
+        named = given.values("-o", "-O", "-P", "--output", "--output-document")
+        contents.unseen += map(session.absolute, filter(None, named))
     elif program == "adduser" and "/root" in words:  # it hands the home over
         contents.opened.add("/root")
     elif program in ("sh", "bash", "python") and (address := _downloaded(command)):
@@ -136,6 +138,8 @@ def _mount(
         origin = None if mount.stage is None else stages[mount.stage]
         if origin:
             transfers.apply_copy(contents, view, origin)
+        elif mount.image:
+            contents.unseen.append(canonical(mount.target))
         elif mount.kind == "cache":  # it still holds what an earlier step left there
             contents.pieces = [_unhidden(piece, canonical(mount.target)) for piece in contents.pieces]
         bound = copied(view, dockerfile, files, origin.tree if origin else None)

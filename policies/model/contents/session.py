@@ -69,5 +69,15 @@ class Session:
     def find(self, path: str) -> str | None:
         return self.command.place.find(path, self.files)
 
+    def text(self, path: str) -> str | None:
+        """Empty if there is no such file, and None if what it holds is not known."""
+        entry = self.tree.find(self.absolute(path))
+        return self.text_of(entry) if entry.is_present else ""
+
+    def text_of(self, entry: Entry) -> str | None:
+        """None unless the image holds the file just as the repository does."""
+        found = self.files.checked_out(entry.source) if entry.kind == "file" and not entry.is_edited else None
+        return found.data.decode(errors="replace") if found else None
+
     def install(self, language: Language, kind: Kind, *names: str) -> Install:
         return Install(self.command, self.account, language, kind, frozenset(names))

@@ -45,7 +45,6 @@ class Contents:
         self.pieces: list[Piece] = []
         self.unseen: list[str] = []  # paths that were filled with something that is not followed
         self.opened: set[str] = set()  # paths whose owner or mode was changed in favour of other users
-        self.folders: set[str] = set()  # made by `mkdir`
         self.venvs_see_system = False  # `--system-site-packages`
         self.settings: dict[str, str] = {}  # tools' configuration, by the name of the equivalent variable
         self.opaque = base is None  # anything may have been installed or changed out of sight
@@ -53,7 +52,7 @@ class Contents:
     def copy(self) -> "Contents":
         other = Contents(self.base, self.tree)
         other.pieces, other.unseen, other.opened = list(self.pieces), list(self.unseen), set(self.opened)
-        other.settings, other.folders = dict(self.settings), set(self.folders)
+        other.settings = dict(self.settings)
         other.opaque, other.venvs_see_system = self.opaque, self.venvs_see_system
         return other
 
@@ -62,7 +61,7 @@ class Contents:
         return [piece for piece in self.pieces if not piece.gone]
 
     def holds(self, piece: Piece) -> bool:
-        return not piece.gone and any(piece is own for own in self.pieces)
+        return not piece.gone and id(piece) in map(id, self.pieces)
 
     def add_prefix(self, prefix: str, install: Install, leans_on: str = "") -> None:
         """The usual layout of Python packages: `lib` and `bin` side by side."""

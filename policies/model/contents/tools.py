@@ -29,7 +29,7 @@ def run_node_manager(session: Session) -> None:
                 given.value("--prefix") or session.setting("PREFIX") or _npm_prefix(session) or fallback,
                 packages,
             )
-        case ["install" | "i" | "add", *packages] if is_global:
+        case ["install" | "i" | "add", *packages] | ["link", *packages] if is_global or "link" in given.operands:
             usual = "/usr/local" if contents.base and "npm" in contents.base.programs else UNKNOWN
             prefix = given.value("--prefix") or _npm_prefix(session) or _nvm_prefix(session) or usual
             _add_global(session, prefix if program == "npm" else UNKNOWN, packages)

@@ -76,16 +76,19 @@ def _lets_others_in(mode: str) -> bool:
 
 def _carried(pieces: list[Piece], source: str, copy: Copy) -> Iterator[Piece]:
     """The pieces that a copy of `source` takes along, at their new paths."""
-    for piece in pieces:
+    above = posixpath.dirname(source)
+    for piece in (one for one in pieces if UNKNOWN in one.path + source or below(one.path, above) is not None):
         moved = piece._replace(moved=copy.at)
         rest = below(piece.path, source) if not source.startswith(UNKNOWN) else ""
-        if rest is not None:
+        if piece.path.startswith(UNKNOWN):  # it may lie under any source
+            yield moved
+        elif rest is not None:
             matched = piece.path.removesuffix(rest).rstrip("/")
             landing = copy.landing(matched, is_folder=True) if not source.startswith(UNKNOWN) else UNKNOWN
             yield moved._replace(path=canonical(posixpath.join(landing, rest)))
             if "*" in posixpath.basename(source):  # `cp` keeps the names that a wildcard matches
                 yield moved._replace(path=canonical(posixpath.join(landing, posixpath.basename(matched), rest)))
-        elif below(piece.path, posixpath.dirname(source)) == "":
+        elif below(piece.path, above) == "":
             folder, name = posixpath.split(copy.landing(source, is_folder=False))
             if piece.role == "programs" and name == posixpath.basename(source):
                 yield moved._replace(path=canonical(folder), only=name.replace(UNKNOWN, "*"))

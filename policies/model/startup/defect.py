@@ -41,9 +41,7 @@ class Attempt(NamedTuple):
 
     def text(self, entry: Entry) -> str:
         """Empty unless the image holds it just as the repository does."""
-        is_intact = entry.kind == "file" and entry.source and not entry.is_edited
-        found = self.model.files.checked_out(entry.source) if is_intact else None
-        return found.data.decode(errors="replace") if found else ""
+        return self.session.text_of(entry) or ""
 
     def lacks(self, kind: Program | Missing, name: str, path: str, at: Location, *endings: str) -> Defect:
         """With what tells why `path`, or it with one of these endings, is absent."""

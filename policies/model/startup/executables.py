@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from policies.model.contents.programs import SHELLS
+from policies.model.contents.programs import PYTHON_MANAGERS, SHELLS
 from policies.model.contents.tree import Entry
 from policies.model.files import parents
 from policies.model.image import Copy
@@ -24,9 +24,13 @@ def program_defects(attempt: Attempt) -> Iterator[Defect]:
     command = session.command
     if command is startup.script.commands[0]:
         yield from first_program(attempt)
-    for wrapper in {"gosu", "su-exec", "sudo"}.intersection(command.wrappers):
-        if not any(word.text.endswith("/" + wrapper) for word in startup.argv) and command.via:
-            yield from _started(attempt, command.words[0]._replace(text=wrapper))
+    for wrapper in command.wrappers:
+        if wrapper.split()[0] in ("gosu", "su-exec", "sudo", *PYTHON_MANAGERS) and (
+            word := command.as_written(wrapper)
+        ):
+            yield from _started(attempt, word)
+        if wrapper not in _KEEP_PATH:
+            break
     is_builtin = command.words[0].text in _BUILTINS.split()
     is_looked_up = "/" in command.words[0].text or _KEEP_PATH.issuperset(command.wrappers)
     if is_looked_up and not is_builtin and command.words[0] not in startup.argv[:1]:

@@ -45,7 +45,7 @@ def node_defects(attempt: Attempt) -> Iterator[Defect]:
             yield attempt.lacks("no-file", jars[0].text, jars[0].text, jars[0].at)
     elif program == "prisma" and args == ("migrate", "deploy"):
         others = ("prisma", "schema.prisma", "prisma.config.ts", "prisma.config.js", "prisma.config.mjs", ".config")
-        package = json_at(attempt.session, attempt.session.tree, "package.json")
+        package = json_at(attempt.session, "package.json")
         if all(attempt.find(name).is_absent for name in others) and "schema" not in section(package, "prisma"):
             yield attempt.lacks("no-file", "prisma/schema.prisma", "prisma/schema.prisma", command.at)
 
@@ -99,7 +99,7 @@ def _package_script(attempt: Attempt) -> Iterator[Defect]:
     folders = parents(session.absolute("_"))
     if all(attempt.find(folder + "/package.json").is_absent for folder in folders):
         yield attempt.lacks("no-file", "package.json", "package.json", command.at)
-    package = json_at(session, session.tree, "package.json")
+    package = json_at(session, "package.json")
     has_default = name == "start" and not attempt.find("server.js").is_absent
     # Yarn and pnpm fall back on a program of that name.
     is_strict = name and (command.program == "npm" or name == "start")

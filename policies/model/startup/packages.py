@@ -8,6 +8,7 @@ from typing import Literal
 
 from policies.model.build_context import children
 from policies.model.building.packaging import call_of
+from policies.model.packages import normalise
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Location
 from policies.model.startup.defect import Attempt, Defect
@@ -45,7 +46,11 @@ class SitePackages:
 
     def may_hold(self, module: str) -> bool:
         supply, roots, top = self._supply, self._attempt.model.code.roots, module.partition(".")[0]
-        if self._is_unseen or (supply and (supply.unread or supply.provider(module))):
+        # uv.lock lists the project itself, whether or not it is installed.
+        is_own = roots.holders(top) and any(found.name == normalise(top) for found in self._attempt.model.packages)
+        if self._is_unseen or (supply and (supply.unread or (supply.provider(module) and not is_own))):
+            return True
+        if any(normalise(top) in piece.install.names for piece in self._contents.pieces):
             return True
         if not roots.holders(top):  # a slip, or another's package that the table does not know
             is_like_own = roots.holders(module.rpartition(".")[2]) or module.endswith(("wsgi", "asgi"))
@@ -55,8 +60,8 @@ class SitePackages:
         if not sources and all(roots.file(root, top) for root in roots.holders(top)):
             return False
         # An editable install is only a link to the sources.
-        is_linked = "link" in self._project_installs and (not sources or self._attempt.places_of(sources))
-        return "copy" in self._project_installs or bool(is_linked)
+        has_sources = not sources or self._attempt.places_of(sources) or self._attempt.find(f"src/{top}").is_present
+        return "copy" in self._project_installs or bool("link" in self._project_installs and has_sources)
 
     @cached_property
     def _is_unseen(self) -> bool:

@@ -39,10 +39,12 @@ def first_failures(model: Model, judge: Callable[[Act], Finding | None]) -> Iter
     """A build stops at its first failing step, and what follows may fail only because of it."""
     for dockerfile in model.dockerfiles:
         stopped: set[int | None] = set()
+        said: set[str] = set()  # stages often repeat a step
         for stage in built_stages(dockerfile):
             found = map(judge, acts(dockerfile, stage, model.files))
             first = None if stage.parent in stopped else next(filter(None, found), None)
-            if first:
+            if first and first.message not in said:
+                said.add(first.message)
                 yield first
             if first or stage.parent in stopped:
                 stopped.add(stage.number)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from policies.model.contents.failures import Failure
-from policies.model.source import Location
+from policies.model.source import Location, one_per_line
 from policies.rule import Finding
 
 
@@ -17,14 +17,11 @@ def finding(failure: Failure, cause: str, fix: str, places: Iterable[Location | 
     else:
         outcome = "the application will not find its dependencies"
     started = failure.command.at.labelled("needed here")
-    locations: dict[tuple[str, int], Location] = {}
-    for place in filter(None, (*places, started, *failure.command.callers)):
-        locations.setdefault((place.path, place.line), place)
     service = failure.process.service
     return Finding(
         f"{cause}, so {outcome if failure.certain else outcome.replace(' will ', ' will probably ')}",
         fix,
         f"image {service.name if service else dockerfile.path}",
-        tuple(locations.values()),
+        one_per_line((*places, started, *failure.command.callers)),
         "error" if failure.certain else "warning",
     )

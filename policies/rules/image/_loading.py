@@ -3,19 +3,16 @@
 from collections.abc import Iterable
 
 from policies.model.loading.runtime import Runtime
-from policies.model.source import Location
+from policies.model.source import Location, one_per_line
 from policies.rule import Finding
 
 
 def finding(message: str, fix: str, final: Runtime, sides: Iterable[Location | None], is_sure: bool = True) -> Finding:
     """The final stage's `FROM` comes first."""
-    places: dict[tuple[str, int], Location] = {}
-    for at in filter(None, (final.at, *sides)):
-        places.setdefault((at.path, at.line), at)
     return Finding(
         message if is_sure else message.replace(" will ", " will probably "),
         fix,
         f"image {final.at.path}",
-        tuple(places.values()),
+        one_per_line((final.at, *sides)),
         "error" if is_sure else "warning",
     )

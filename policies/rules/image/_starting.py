@@ -5,7 +5,7 @@ from typing import get_args
 
 from policies.model.process import Startup
 from policies.model.repository import Model
-from policies.model.source import Location
+from policies.model.source import one_per_line
 from policies.model.startup.defect import Defect, Form, Missing, Program, Unrunnable
 from policies.model.startup.survey import defects
 from policies.rule import Finding
@@ -55,7 +55,10 @@ _WORDS = {
     "no-executable": ("`{name}` is not in the image{where}", "Copy it into the final stage, or correct the path."),
     "off-path": ("`{name}` is not in any folder of `PATH`", ""),
     "folder": ("`{name}` is a folder in the image", "Name the file in it, or copy the program to this very path."),
-    "no-package": ("nothing installs `{detail}`, and `{name}` is needed", "Add `{detail}` to what the image installs."),
+    "no-package": (
+        "nothing installs `{detail}`, which the command needs",
+        "Add `{detail}` to what the image installs.",
+    ),
     "only-dev": (
         "`{name}` comes from `devDependencies`, which a production install leaves out",
         "Start the built files with `node`, or move `{detail}` to `dependencies`.",
@@ -119,15 +122,12 @@ def _finding(startup: Startup, defect: Defect, is_of_manifest: bool) -> Finding:
     }
     outcome = _OUTCOMES.get(startup.hook, f"its `{startup.hook}` will {{}}never pass")
     is_doubtful = not defect.is_sure and startup.hook not in ("preStop", "HEALTHCHECK")
-    places: dict[tuple[str, int], Location] = {}
-    for place in filter(None, defect.places):
-        places.setdefault((place.path, place.line), place)
     image = process.service.name if process.service else process.dockerfile.path if process.dockerfile else ""
     return Finding(
         f"{cause.format(**fields)}, so {outcome.format('probably ' * is_doubtful)}",
         _better_fix(defect) or fix.format(**fields),
         process.subject if is_of_manifest or not image else f"image {image}",
-        tuple(places.values()),
+        one_per_line(defect.places),
         "error" if defect.is_sure else "warning",
     )
 

@@ -26,10 +26,14 @@ def check(model: Model) -> Iterator[Finding]:
         builds = [
             one for one in dockerfile.builds if one.rank == PIPELINE and one.target in ("", dockerfile.final.name)
         ]
-        for name in (name for name in dockerfile.final.arguments if _is_secret(name) or _holds_login(name, builds)):
+        for name in (
+            name for name in dockerfile.final.arguments if _is_secret(name) or _holds_login(dockerfile, name, builds)
+        ):
             yield from _argument(dockerfile, name, builds, [step for step in steps if isinstance(step, Execution)])
         for copy in (step for step in steps if isinstance(step, Copy) and step.stage is not None):
             yield from _carried(model, dockerfile, copy, builds)
+        for run in (step for step in steps if isinstance(step, Execution)):
+            yield from _unmounted(dockerfile, run)
         written = dict(pair for build in builds for step in steps_until(model, build) for pair in _written(step))
         for copy in copies:
             yield from _copied(model, dockerfile, copy, written)
@@ -39,10 +43,14 @@ def _is_secret(name: str) -> bool:
     return bool(secret_kind(name)) and not re.fullmatch(_PUBLIC, name)
 
 
-def _holds_login(name: str, builds: list[Build]) -> bool:
+def _holds_login(dockerfile: Dockerfile, name: str, builds: list[Build]) -> bool:
     values = [build.arguments[name].text for build in builds if name in build.arguments]
     is_database = re.fullmatch(r"(DATABASE|DB|POSTGRES|PG|MONGO(DB)?|REDIS)_(URL|URI|DSN)", name)
-    return any(re.search(rf"://[^/]*{UNKNOWN}@", text) or (is_database and text == UNKNOWN) for text in values)
+    is_renamed = any(
+        text.strip('"${}') == name and _is_secret(key) for key, text in dockerfile.final.env_written.items()
+    )
+    is_whole = is_database or is_renamed
+    return any(re.search(rf"://[^/]*{UNKNOWN}@", text) or (is_whole and text == UNKNOWN) for text in values)
 
 
 def _carried(model: Model, dockerfile: Dockerfile, copy: Copy, builds: list[Build]) -> Iterator[Finding]:
@@ -60,6 +68,17 @@ def _carried(model: Model, dockerfile: Dockerfile, copy: Copy, builds: list[Buil
                 how = f"`{name}` in `{path}`, which is copied from the stage that wrote it"
                 is_given = any(name in build.arguments for build in builds)
                 yield _finding(dockerfile, how, is_given, copy.at, file.at.labelled("written here"))
+
+
+def _unmounted(dockerfile: Dockerfile, run: Execution) -> Iterator[Finding]:
+    """A secret mount keeps nothing, unless the step makes a copy."""
+    for command in (one for one in run.commands if any(word.startswith("/run/secrets/") for word in one.args[:1])):
+        for file in command.words[-1:] if command.program == "cp" else command.writes:
+            name, path = posixpath.basename(file.text), command.place.absolute(file.text) or ""
+            is_kept = not any(other.program == "rm" and name in " ".join(other.args) for other in run.commands)
+            if is_kept and re.fullmatch(f"{_KEY}|{_SETTINGS}", name):
+                finding = _finding(dockerfile, f"`{path}`, a copy of a mounted secret", False, command.at)
+                yield finding._replace(fix="Mount the secret at that very path, with `target=`.")
 
 
 def _finding(dockerfile: Dockerfile, how: str, is_sure: bool, *places: Location) -> Finding:

@@ -5,8 +5,10 @@ from functools import partial
 from policies.model.base_image import system_of
 from policies.model.base_system import MANAGERS, WATCHED
 from policies.model.building.acts import Act, built_stages
-from policies.model.building.packaging import call_of, has_marker, manifest_at, requirement_lists, says
-from policies.model.contents.programs import PYTHON_PROGRAMS
+from policies.model.building.packaging import call_of, has_marker, manifest_at, requirement_lists
+from policies.model.contents.origins import BIN_FOLDERS
+from policies.model.contents.programs import NODE_PROGRAMS, PYTHON_MANAGERS, PYTHON_PROGRAMS
+from policies.model.contents.state import Install
 from policies.model.contents.view import image_files
 from policies.model.image import Dockerfile, Execution, Stage
 from policies.model.repository import Model
@@ -18,6 +20,7 @@ _FIXES = {
     **dict.fromkeys(("poetry", "pipenv", "pipx", "pdm", "hatch", "uv", "uvx"), "Install it first: `pip install {}`."),
     **dict.fromkeys(("useradd", "groupadd"), "Use BusyBox's `adduser -D` and `addgroup`, or add the package `shadow`."),
     **dict.fromkeys(("adduser", "addgroup"), "Use `useradd` and `groupadd`."),
+    **dict.fromkeys(NODE_PROGRAMS, "Run it with `npx`, or from a script of package.json."),
     "pnpm": "Run `corepack enable` first.",
     "sudo": "Leave it out, and run the step before `USER`.",
 }
@@ -58,13 +61,16 @@ def _no_shell(model: Model, dockerfile: Dockerfile, stage: Stage) -> Finding | N
 
 def _judge(model: Model, act: Act) -> Finding | None:
     command, session = act.command, act.session
-    wrappers = [one.split()[0] for one in command.wrappers if one not in _PASS_THROUGH]
-    name = wrappers[0] if wrappers else command.words[0].text
+    wrapper = next((one for one in command.wrappers if one not in _PASS_THROUGH), None)
+    if not (word := command.as_written(wrapper) if wrapper else command.words[0]):
+        return None
+    name = word.text
     is_bare = system_of(act.stage.base.text).is_bare and not name.startswith(".")
     # A script of package.json also finds the programs in node_modules.
-    in_package = command.at.path.endswith("package.json") and name not in ("bash", "git", "curl", "make")
-    if (name.rpartition("/")[2] in (*WATCHED, *PYTHON_PROGRAMS) or is_bare) and not in_package:
-        if session.program(name)[1].is_absent or _is_never_asked_for(model, act, name):
+    in_package = any(at.path.endswith("package.json") for at in (command.at, *command.via))
+    in_package &= name not in ("bash", "git", "curl", "make")
+    if (name.rpartition("/")[2] in (*WATCHED, *PYTHON_PROGRAMS, *NODE_PROGRAMS) or is_bare) and not in_package:
+        if session.program(name)[1].is_absent:
             return _absent(act, name)
         if found := _off_path(act, name):
             return found
@@ -74,28 +80,46 @@ def _judge(model: Model, act: Act) -> Finding | None:
         if session.program(program)[1].is_absent or (program == "pg_config" and _lacks_libpq(act)):
             cause = f"`{command.program}` needs `{program}` for {package.text}, and the stage does not have it"
             return fails(act, cause, fix, package.at.labelled("this calls for it"), _base(act.stage))
-    return None
-
-
-def _is_never_asked_for(model: Model, act: Act, name: str) -> bool:
-    """pip may put any program on `PATH`, but no application's package depends on one of these."""
-    if name not in ("poetry", "pipenv") or not _is_never_named(act, name) or act.run.mounts:
-        return False
-    is_listed = any(name in one.name for found in model.packages for one in (*found.declared, *found.locked))
-    return not is_listed and not any(UNKNOWN in "".join(one.install.lists) for one in act.session.contents.pieces)
-
-
-def _is_never_named(act: Act, pattern: str) -> bool:
-    """Whether the stage is a stock image, and all that was added to it is seen and goes by other names."""
-    contents, said = act.session.contents, " ".join(word for one in act.earlier for word in one.args)
-    is_stock = contents.base and contents.base.has("tini") is False and not contents.opaque
-    return (
-        bool(is_stock) and not any(copy.origin for copy in act.copies) and not re.search(f"{pattern}|{UNKNOWN}", said)
-    )
+    return _lacks_django(act)
 
 
 def _lacks_libpq(act: Act) -> bool:
-    return system_of(act.stage.base.text).has("git") is False and _is_never_named(act, "libpq-|postg|gdal")
+    """Whether the stage is a slim stock image, and all that was added to it is seen and goes by other names."""
+    contents, said = act.session.contents, " ".join(word for one in act.earlier for word in one.args)
+    if not contents.base or contents.base.has("git") is not False or contents.opaque:
+        return False
+    return not any(copy.origin for copy in act.copies) and not re.search(f"libpq-|postg|gdal|{UNKNOWN}", said)
+
+
+def _lacks_django(act: Act) -> Finding | None:
+    """`manage.py` under the image's own Python, when the packages come later or lie in a virtual environment."""
+    command, session, contents = act.command, act.session, act.session.contents
+    is_plain = re.fullmatch(r"python3? \S*manage\.py \w+", " ".join(word.text for word in command.words[:3]))
+    if (
+        not is_plain
+        or command.wrappers
+        or act.run.shell != "sh"
+        or "django" not in (session.text(command.args[0]) or "")
+    ):
+        return None
+    is_unseen = contents.opaque or any(re.search("-packages|^/usr(/local)?$", path) for path in contents.unseen)
+    if is_unseen or session.setting("PYTHONPATH") or not {*session.path} <= {*BIN_FOLDERS}:
+        return None
+    later = act.history[act.position :]
+    libraries = (piece for piece in contents.pieces if piece.role == "library" and piece.install.language == "python")
+    pieces = [piece for piece in libraries if _may_hold_django(piece.install)]
+    in_reach = (one for one in pieces if one.install.kind != "venv" or one.path.startswith(("/usr", UNKNOWN)))
+    if not pieces or any(piece.install.command not in later for piece in in_reach):
+        return None
+    fix = "Install the packages above this line. If they are in a virtual environment, put its `bin` on `PATH` first."
+    side = pieces[0].install.command.at.labelled("installed here")
+    return fails(act, "`manage.py` runs under the image's own Python, which does not have Django", fix, side)
+
+
+def _may_hold_django(install: Install) -> bool:
+    if install.kind == "system":
+        return any("django" in name for name in install.names)
+    return bool(install.lists or install.names - {"pip", "setuptools", "wheel", *PYTHON_MANAGERS})
 
 
 def _unrunnable(act: Act, name: str) -> Finding | None:
@@ -105,7 +129,10 @@ def _unrunnable(act: Act, name: str) -> Finding | None:
     if entry.mode is not None and not entry.mode & 0o111:
         fix = f"Add `--chmod=755` to its `COPY`, or run `git add --chmod=+x {entry.source}`."
         return fails(act, f"`{entry.source}` is not executable", fix, Location(entry.source))
-    if not entry.is_edited and says(act, name, rb"\A#!.*bash") and act.session.program("bash")[1].is_absent:
+    line = (act.session.text(name) or "").partition("\n")[0]
+    if re.fullmatch(r"#!(?!.* -S).*\r", line):
+        return fails(act, f"`{entry.source}` has CRLF line ends", "Convert it to LF.", Location(entry.source))
+    if re.match(r"#!.*bash", line) and act.session.program("bash")[1].is_absent:
         cause = f"`{entry.source}` asks for `bash` in its first line, and the stage does not have it"
         return fails(act, cause, "Install it first.", Location(entry.source), _base(act.stage))
     return None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from policies.model.arguments import Arguments
 from policies.model.building.acts import Act
 from policies.model.building.packaging import call_of, says
+from policies.model.contents.outputs import OUTPUTS
 from policies.model.contents.paths import top
 from policies.model.contents.tree import Entry
 from policies.model.files import is_inside
@@ -17,8 +18,8 @@ _FOR_ROOT = (
     r"(apt|apt-get|apk|yum|dnf|microdnf) (.* )?(update|upgrade|install|add|del|remove|purge)\b.*|dpkg (-i|--install) .*"
     r"|(useradd|adduser|groupadd|addgroup|usermod|groupmod) (?!--help).*|chpasswd .*"
 )
-_OUTPUTS = {"next": ".next", "nest": "dist", "react-scripts": "build"}
 _EMITS_TO_DIST = rb'(?s)\A(?!.*\n\s*"noEmit").*(?<!// )"outDir": *"(\./)?dist'
+_NOT_OF_THE_SYSTEM = r"/var/(log|lib|cache)/(?!apt|dpkg|apk|misc|apache|nginx|font)[^/]+"
 _MOST_FILES = 20  # of each copied folder, to find one that is root's
 
 
@@ -29,6 +30,8 @@ def check(model: Model) -> Iterator[Finding]:
 def _judge(act: Act) -> Finding | None:
     command, account = act.command, act.session.account
     if not act.run.user or account.is_root or UNKNOWN in account.name or "sudo" in command.wrappers:
+        return None
+    if act.run.shell == "sh" and act.session.tree.find("/bin/sh").is_absent:  # it does not get that far
         return None
     user, runs_as = act.run.user.at.labelled("the user"), f"`{command.program}` runs as `{account.name}`"
     if re.fullmatch(_FOR_ROOT, f"{command.program} {' '.join(command.args)}", re.S):
@@ -79,7 +82,13 @@ def _written(act: Act) -> Iterator[str]:
     yield from (session.absolute(file.text) for file in command.writes if not file.text.startswith("/dev/"))
     paths = [session.absolute(word) for word in Arguments(command.args, "-m --mode").operands]
     if call.tool in ("mkdir", "touch", "tee", "venv"):
-        yield from (path for path in paths[call.tool == "venv" :] if session.tree.find(path).is_absent)
+        yield from (path for path in paths[call.tool == "venv" :] if _is_new(act, path))
+    elif call.operands[:1] == ["collectstatic"] and _keeps_static_files_beside(act):
+        yield posixpath.dirname(session.absolute(call.verb))
+    elif call.tool == "rm":
+        yield from (posixpath.dirname(path) for path in paths if session.tree.find(path).is_present)
+    elif call.tool == "update-ca-certificates" and not command.args:
+        yield "/etc/ssl/certs"
     elif call.tool in ("cp", "mv", "ln") and len(paths) > 1 and "-t" not in command.args:
         yield from [paths[-1]] if session.tree.find(paths[-1]).is_absent else []
     elif call.tool == "sed" and any(re.match(r"-\w*i|--in-place", word) for word in command.args):
@@ -88,8 +97,8 @@ def _written(act: Act) -> Iterator[str]:
         yield from (session.absolute(one.text) for one in command.options("-o") if one.text not in ("-", "/dev/null"))
     elif call.tool == "corepack" and call.verb == "enable" and not call.given.has("--install-directory"):
         yield "/usr/local/bin"
-    elif call.verb == "build" and call.tool in _OUTPUTS:
-        yield from (path for path in [session.absolute(_OUTPUTS[call.tool])] if session.tree.find(path).is_absent)
+    elif call.verb == "build" and call.tool in OUTPUTS:
+        yield from (path for path in [session.absolute(OUTPUTS[call.tool])] if session.tree.find(path).is_absent)
     elif call.tool == "tsc" and not command.args and says(act, "tsconfig.json", _EMITS_TO_DIST):
         yield from (path for path in [session.absolute("dist")] if session.tree.find(path).is_absent)
     for piece in session.contents.pieces:
@@ -98,14 +107,35 @@ def _written(act: Act) -> Iterator[str]:
             yield from [top(piece.path)] if is_new else [piece.path] * (piece.path == "/usr/local/bin")
 
 
+def _is_new(act: Act, path: str) -> bool:
+    return act.session.tree.find(path).is_absent or bool(re.fullmatch(_NOT_OF_THE_SYSTEM, path))
+
+
+def _keeps_static_files_beside(act: Act) -> bool:
+    """Whether Django's `STATIC_ROOT` is somewhere in the project, no part of which was opened to anyone."""
+    files = act.session.files
+    settings = (files.checked_out(path) for path in files.paths if re.search(r"settings.*\.py$", path))
+    roots = [line for found in settings if found for line in re.findall(rb"STATIC_ROOT *=.*|storages\.", found.data)]
+    is_beside = all(
+        re.fullmatch(rb"""STATIC_ROOT *= *[\w.(]*BASE_DIR *[/,] *["']\w+/?["']\)?\s*""", one) for one in roots
+    )
+    return bool(roots) and is_beside and not _is_handed_over(act) and not act.run.mounts
+
+
+def _is_handed_over(act: Act) -> bool:
+    is_opened = any(one.program in ("chown", "chmod", "chgrp", "setfacl", "install", "ln") for one in act.earlier)
+    is_opened |= any(one.program == "mkdir" and one.options("-m", "--mode") for one in act.earlier)
+    is_opened |= any(one.user for stage in act.dockerfile.lineage(act.stage) for one in stage.workdirs)
+    return is_opened or act.session.contents.opaque or any(copy.owner or copy.mode for copy in act.copies)
+
+
 def _environment_of_root(act: Act) -> Location | None:
     contents = act.session.contents
     filled = (top(one.path) for one in contents.pieces if one.install.command is act.command and one.role == "library")
     venv = contents.venv_at(next(filled, "") + "/bin")
     if not venv or not venv.install.account.is_root or call_of(act.command).tool != "pip":
         return None
-    is_handed_over = any(one.program in ("chown", "chmod", "chgrp", "setfacl") for one in act.earlier)
-    return None if is_handed_over or venv.moved or contents.opaque else venv.install.command.at.labelled("made here")
+    return None if venv.moved or _is_handed_over(act) else venv.install.command.at.labelled("made here")
 
 
 _DOCKERFILE = "FROM debian:12-slim\nRUN useradd app\n%s\n%s\n"

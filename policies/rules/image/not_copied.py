@@ -16,13 +16,15 @@ from policies.rules.image._absent import is_excused, sides_of
 from policies.rules.image._building import fails, first_failures
 
 _OLD_GO = r"golang:1\.(\d|1[0-5])\b"
-_WANT_README = ("hatchling", "poetry", "flit_core", "pdm", "uv_build")  # setuptools only warns
+_WANT_SOURCE = ("hatchling", "poetry", "uv_build")
+_WANT_README = (*_WANT_SOURCE, "flit_core", "pdm")  # setuptools only warns
 
 
 class _Need(NamedTuple):
     paths: list[str]  # any one will do
     named: tuple[Location, ...] = ()
     otherwise: str = ""  # a way to do without
+    what: str = ""  # in place of the first path
 
 
 def check(model: Model) -> Iterator[Finding]:
@@ -45,7 +47,7 @@ def _judge(model: Model, act: Act) -> Finding | None:
     else:
         fix = f"Copy it to `{posixpath.dirname(path)}` first" if model.files.named(name) else "Commit it, and copy it"
     program = " ".join(act.command.operands[:2] if call_of(act.command).verb.isalpha() else act.command.operands[:1])
-    cause = f"`{program}` needs `{path}`, which is not in the image at that point"
+    cause = f"`{program}` needs {need.what or f'`{path}`'}, which the image does not have at that point"
     return fails(act, cause, f"{fix}{need.otherwise and ', or ' + need.otherwise}.", *need.named, *sides)
 
 
@@ -93,27 +95,31 @@ def _of_python(act: Act, call: Call) -> Iterator[_Need]:
         for word in (*call.operands, *given.values("-e", "--editable")):
             if local := re.fullmatch(r"(\.|\./[\w/-]*)(\[.*\])?", word):
                 yield _Need([session.absolute(f"{local[1]}/{name}") for name in ("pyproject.toml", "setup.py")])
-                yield from _readme(act, local[1])
+                yield from _of_project(act, local[1])
     elif (call.tool, call.verb) in (("uv", "sync"), ("uv", "export")) and not given.has("--script"):
         if call.verb == "sync" or not given.has("--frozen"):
             yield _upward(act, folder, "pyproject.toml")
         if given.has("--frozen", "--locked") or session.is_on("UV_FROZEN") or session.is_on("UV_LOCKED"):
             yield _upward(act, folder, "uv.lock")
         skips = any(re.match(r"--no-install-|--only-|--package", word) for word in act.command.args)
-        if call.verb == "sync" and not skips:
-            yield from _readme(act, folder, "add `--no-install-project`")
+        if call.verb == "sync" and not skips and not session.is_on("UV_NO_INSTALL_PROJECT"):
+            yield from _of_project(act, folder, "add `--no-install-project`")
     elif call.tool == "poetry" and call.verb in ("install", "sync", "export", "build"):
         yield _upward(act, folder, "pyproject.toml")
         if call.verb in ("install", "sync") and not given.has("--no-root") and poetry_2_install(act):
-            yield from _readme(act, folder, "add `--no-root`")
-            if modules := manifest_at(act, f"{folder}/pyproject.toml").modules:
-                yield _Need([session.absolute(f"{folder}/{one}") for one in modules], otherwise="add `--no-root`")
+            yield from _of_project(act, folder, "add `--no-root`")
 
 
-def _readme(act: Act, folder: str, otherwise: str = "") -> Iterator[_Need]:
+def _of_project(act: Act, folder: str, otherwise: str = "") -> Iterator[_Need]:
     project = manifest_at(act, f"{folder}/pyproject.toml")
     for name in project.files if project.backend.startswith(_WANT_README) else ():
         yield _Need([act.session.absolute(f"{folder}/{name.text}")], (name.at.labelled("named here"),), otherwise)
+    # Other backends also find packages in ways of their own, so only one that the repository has is missed.
+    source = posixpath.dirname(act.session.find(f"{folder}/pyproject.toml") or "")
+    is_kept = any(act.session.files.under(posixpath.join(source, one)) for one in project.modules)
+    is_kept &= not act.session.files.is_file(posixpath.join(source, "hatch.toml"))
+    if project.modules and (act.command.program == "poetry" or (is_kept and project.backend.startswith(_WANT_SOURCE))):
+        yield _Need([act.session.absolute(f"{folder}/{one}") for one in project.modules], otherwise=otherwise)
 
 
 def _of_go(act: Act, call: Call) -> Iterator[_Need]:
@@ -127,6 +133,15 @@ def _of_go(act: Act, call: Call) -> Iterator[_Need]:
     if call.verb == "build" and re.fullmatch(r"\./[\w/-]+|[\w./-]+\.go", package):
         yield _Need([session.absolute(package)])
     if call.verb == "build" and re.fullmatch(r"\.(/[\w/-]*)?", package):
+        if session.tree.find(session.absolute(f"{package}/main.go")).is_absent:
+            known = (*session.files.paths, *(copy.destination for copy in act.copies))
+            names = dict.fromkeys(posixpath.basename(path) for path in known if path.endswith(".go"))
+            sources = [session.absolute(f"{package}/{name}") for name in ("main.go", *names)]
+            yield _Need(
+                sources,
+                otherwise="name the folder of the main package",
+                what=f"Go files in `{session.absolute(package)}`",
+            )
         module = manifest_at(act, "go.mod")
         for imported in go_imports(act, module.name, package) if module.name else ():
             sides = (imported.at.labelled("imported here"),)

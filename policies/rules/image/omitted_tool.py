@@ -63,9 +63,8 @@ def _node_tool(act: Act) -> Finding | None:
     install = last_node_install(act.dockerfile, act.history[: act.position])
     if not install:
         return _never_installed(act)
-    if not isinstance(install, Command) or install.place.find("package.json", session.files) != session.find(
-        "package.json"
-    ):
+    listing = session.find("package.json")
+    if not isinstance(install, Command) or install.place.find("package.json", session.files) != listing:
         return None
     fix = "Install with `--include=dev`, build, and prune afterwards."
     return _left_out(act, command.program, install, fix, install.at.labelled("a production install"))

@@ -82,12 +82,9 @@ def _npm(act: Act) -> Finding | None:
     if call[:2] != ("npm", "run") or not call.operands or any(word.startswith("-") for word in act.command.args):
         return None
     name, scripts = call.operands[0], manifest_at(act, "package.json").scripts
-    if (
-        scripts is None
-        or name in (*scripts, "env", "start")
-        or UNKNOWN in name
-        or _is_configured(act, "^pkg$|set-script")
-    ):
+    if scripts is None or name in (*scripts, "env", "start") or UNKNOWN in name:
+        return None
+    if _is_configured(act, "^pkg$|set-script"):
         return None
     near = nearest(name, scripts)
     return fails(act, f"package.json has no script `{name}`", f"Did you mean `{near}`?" if near else "Add it.")
@@ -99,6 +96,10 @@ def _apt(act: Act) -> Finding | None:
     if command.program not in ("apt", "apt-get") or given.operands[:1] != ["install"] or not base or not base.is_exact:
         return None
     is_slim = base.has("git") is False
+    says_yes = given.has("-y", "--yes", "--assume-yes", "-o", "-s", "--quiet") or len(given.values("-q")) > 1
+    has_lists = given.has("-U", "--update") or _may_have_lists(act)
+    if says_yes and has_lists:
+        return None
     installed = {word for one in act.earlier if one.program in ("apt", "apt-get") for word in one.args}
     names = (package.partition("=")[0] for package in given.operands[1:] if package not in installed)
     new = [name for name in names if not base.has(name) and not re.fullmatch(_MAY_BE_THERE, name)]
@@ -106,11 +107,10 @@ def _apt(act: Act) -> Finding | None:
         new = [name for name in new if re.fullmatch(_ASKED_FOR_BY_NAME, name)]
     if not base.has("apt-get") or base.has("tini") is None or not new or UNKNOWN in "".join(new):
         return None
-    if not _may_have_lists(act) and not given.has("-U", "--update"):
+    if not has_lists:
         cause = f"apt has no package lists here, so it cannot find `{new[0]}`"
         return fails(act, cause, "Run `apt-get update` first, in the same `RUN`.", is_sure=is_slim)
-    says_yes = given.has("-y", "--yes", "--assume-yes", "-o", "-s", "--quiet") or len(given.values("-q")) > 1
-    if says_yes or command.piped_from or command.stdin or _is_configured(act, r"apt\.conf|/etc/apt/?$"):
+    if command.piped_from or command.stdin or _is_configured(act, r"apt\.conf|/etc/apt/?$"):
         return None
     if any(re.fullmatch(_HAS_DEPENDENCIES, name) for name in new) and is_slim:
         return fails(act, "apt asks before it installs dependencies, and a build cannot answer", "Add `-y`.")
@@ -180,14 +180,16 @@ def _poetry(act: Act) -> Finding | None:
 
 def _pip(act: Act) -> Finding | None:
     call, command, base = call_of(act.command), act.command, act.session.contents.base
-    if (call.tool, call.verb) != ("pip", "install") or not base or not base.is_exact or _may_have_a_place(act):
+    if call[:2] != ("pip", "install") or not base or not base.is_exact:
         return None
     if command.program == "uv":
-        if call.given.has("--system") or says(act, "pyproject.toml", rb"\nsystem *=") or act.session.find("uv.toml"):
+        is_for_system = call.given.has("--system") or says(act, "pyproject.toml", rb"\nsystem *=")
+        if is_for_system or act.session.find("uv.toml") or _may_have_a_place(act):
             return None
         return fails(act, "`uv pip install` finds no virtual environment", "Add `--system`, or run `uv venv` first.")
-    is_from_system = any({"python3-pip", "py3-pip"} & {*one.args} for one in act.earlier) and not base.has("python3")
-    if not is_from_system or act.session.contents.opaque or not re.search(_MANAGED, act.stage.base.text):
+    if base.has("python3") or act.session.contents.opaque or not re.search(_MANAGED, act.stage.base.text):
+        return None
+    if not any({"python3-pip", "py3-pip"} & {*one.args} for one in act.earlier) or _may_have_a_place(act):
         return None
     cause = "pip refuses to install into the system's own Python (`externally-managed-environment`)"
     fix = "Make a virtual environment, or add `--break-system-packages`."

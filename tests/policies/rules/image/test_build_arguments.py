@@ -76,6 +76,16 @@ def test_shows_the_use_and_the_declaration():
             "`INDEX`",
             ci("docker build --build-arg INDEX=https://[[ci:${{ secrets.KEY }}@ => ]]example.com ."),
         ),
+        Twins(
+            f"{SLIM} | ARG GH | ENV [[GITHUB_TOKEN => OWNER]]=$GH",
+            "`GH`",
+            ci("docker build --build-arg GH=${{ secrets.GH }} ."),
+        ),
+        Twins(
+            f"{NODE} | RUN --mount=type=secret,id=n cp /run/secrets/n .npmrc[[ =>  && rm .npmrc]]",
+            "a copy of a mounted secret",
+            severity="warning",
+        ),
         Twins(f"{SLIM} | COPY id_rsa /root/.ssh/[[ =>  | {SLIM}]]", "id_rsa", {".gitignore": "id_rsa"}),
         Twins(f"{NODE} | COPY .npmrc . | RUN rm .npmrc[[ =>  | {NODE}]]", "only hides it", {".gitignore": ".npmrc"}),
         Twins(f"{SLIM} | COPY [[.env => app]] .", "`.env`", {".gitignore": ".env"}, "warning"),

@@ -98,6 +98,7 @@ def test_never_made(outline):
     [
         ("tsc -b && vite build", "[[build => dist]]", {}),
         ("vite build", "build", {"vite.config.js": "export default {[[ => build: {outDir: 'build'}]]}"}),
+        ("vite build", "[[../usr/src/app/ => ]]dist", {}),
         ("react-scripts build", "[[dist => build]]", {}),
         ("next build", ".next/standalone", {"next.config.js": "module.exports = {[[ => output: 'standalone']]}"}),
     ],
@@ -105,7 +106,7 @@ def test_never_made(outline):
 def test_a_bundler_makes_its_own_folder(script, path, settings):
     outline = f"{NODE} | COPY . . | RUN npm ci && npm run build | {ALPINE} | COPY --from=0 /app/{path} /site"
     package = json.dumps({"scripts": {"build": script}})
-    Twins(outline, "does not make", {"package.json": package, **settings}).check("image/never-made")
+    Twins(outline, "to copy", {"package.json": package, **settings}).check("image/never-made")
 
 
 _POETRY = (
@@ -132,7 +133,10 @@ _UV = f"{SLIM} | COPY --from=ghcr.io/astral-sh/uv:0.5 /uv /bin/"
             "/app/base.txt",
             {"lists/prod.txt": "-r base.txt\n", "lists/base.txt": "flask\n"},
         ),
-        Twins(f"{SLIM} | COPY pyproject.toml [[ => README.md]] ./ | RUN pip install .", "README.md"),
+        Twins(f"{SLIM} | COPY app app | COPY pyproject.toml [[ => README.md]] ./ | RUN pip install .", "README.md"),
+        Twins(f"{SLIM} | COPY pyproject.toml README.md ./ | [[ => COPY app app | ]]RUN pip install .", "`/app/app`"),
+        Twins(f"{GO} | COPY . . | RUN go build -o /api [[. => ./cmd/server]]", "Go files in `/src`"),
+        Twins(f"{GO} | COPY go.mod [[ => cmd/server/*.go]] ./ | RUN go build", "Go files in `/src`"),
         Twins(f"{NODE} | COPY package[[ => *]].json ./ | RUN npm ci", "package-lock.json"),
         Twins(f"{NODE} | COPY package*.json ./ | RUN npm [[ci => install]]", "Commit it", {"package-lock.json": None}),
         Twins(f"{NODE} | COPY package*.json [[ => tsconfig.json]] ./ | RUN npm ci && npm run build", "tsconfig.json"),

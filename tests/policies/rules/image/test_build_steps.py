@@ -7,7 +7,11 @@ _APP = f"{SLIM} | RUN useradd -m app"
 _PIP = "COPY requirements.txt . | RUN pip install -r requirements.txt"
 _POETRY = "FROM python:3.12 | RUN curl -sSL https://install.python-poetry.org|python3 -"
 _HUSKY = {"package.json": '{"scripts": {"prepare": "husky[[ =>  || true]]"}, "devDependencies": {"husky": "9"}}'}
-_LOCK = '{"packages": {"node_modules/husky": {}, "node_modules/typescript": {"[[dev => devOptional]]": true}}}'
+_LOCK = (
+    '{"packages": {"node_modules/husky": {[[ => "dependencies": {"typescript": "5"}]]}, "node_modules/typescript": {}}}'
+)
+_DJANGO = {"manage.py": "import django\n", "app/settings.py": 'STATIC_ROOT = BASE_DIR / "static"\n'}
+_COLLECT = "RUN python manage.py collectstatic"
 _PROJECT = '[project]\nname = "app"\ndependencies = [\n"Flask",\n"redis",\n"old; python_version < \'3\'",\n]\n'
 _LOCKED = '[[package]]\nname = "%s"\nversion = "1"\n'
 _CASES = {
@@ -44,8 +48,20 @@ _CASES = {
         Twins(f"{ALPINE} | COPY start.sh / | RUN /start.sh", "`bash`", {"start.sh": "#!/bin/[[bash => sh]]\n"}),
         Twins(f"{SLIM} | {_PIP}", "gcc", {"requirements.txt": "mysqlclient[[ => ; os_name == 'nt']]\n"}),
         Twins(f"{SLIM} | RUN [[wget -q a; => ]] echo done", "unnoticed", severity="warning"),
+        Twins(f"{NODE} | COPY . . | RUN npm ci && [[ => npx ]]tsc", "npx"),
+        Twins(f"{ALPINE} | COPY start.sh / | RUN /start.sh", "CRLF", {"start.sh": "#!/bin/sh[[\r => ]]\n"}),
+        Twins(f"{SLIM} | COPY . . | [[ => {_PIP} | ]]{_COLLECT} | {_PIP}", "Django", _DJANGO),
+        Twins(
+            f"{SLIM} | COPY . . | RUN pip install uv && uv sync | [[ => ENV PATH=/app/.venv/bin:$PATH | ]]{_COLLECT}",
+            "Django",
+            _DJANGO,
+        ),
+        Twins("FROM [[gcr.io/distroless/static:nonroot => busybox]] | COPY start.sh / | RUN chmod +x /start.sh"),
     ],
     "needs-root": [
+        Twins(f"{_APP} | USER app | RUN mkdir -p /var/log[[/app => ]]", "`/var/log/app`"),
+        Twins(f"{_APP}[[ =>  && chown app /app]] | COPY . . | USER app | RUN rm README.md", "`/app`"),
+        Twins(f"{_APP} | {_PIP} | COPY [[ => --chown=app]] . . | USER app | {_COLLECT}", "`/app`", _DJANGO),
         Twins(f"{_APP} | USER app | [[ => USER root | ]]RUN {_APT} curl", "only root"),
         Twins(f"{ALPINE} AS base | USER [[1000 => 0]] | FROM base | RUN apk add curl", "only root"),
         Twins("FROM [[nginxinc/nginx-unprivileged => nginx]]:alpine | RUN apk upgrade", "`nginx`"),

@@ -17,6 +17,16 @@ ABSENT = [
     ("folder of `PATH`", 'DEBIAN | ALL | «¦ENV PATH=/srv:$PATH» | CMD ["run.sh"]'),
     ("is a folder", 'ALPINE | COPY run.sh /start«/¦» | CMD ["/start"]'),
     ("not in the image", 'ALPINE | ALL | RUN «rm¦ls» *.sh | CMD ["./run.sh"]'),
+    (
+        "no program `poetry`",
+        'FLASK | ALL | CMD ["poetry", "run", "gunicorn", "app.main:app"]',
+        {"requirements.txt": "flask\ngunicorn\n«poetry-core¦poetry»\n"},
+    ),
+    (
+        "no program `uv`",
+        f"FLASK | «¦COPY --from=ghcr.io/astral-sh/uv /uv /bin/» | ALL | {START}",
+        {"run.sh*": '#!/bin/sh\npython manage.py migrate\nexec uv run "$@"', "manage.py": ""},
+    ),
     ("no program `bash`", 'ALPINE | ALL | CMD ["«bash¦sh»", "run.sh"]'),
     ("no program `tini`", 'ALPINE | «¦RUN apk add tini» | ENTRYPOINT ["tini", "--"] | CMD ["ls"]'),
     ("no program `/sbin/tini`", 'ALPINE | «¦RUN apk add tini» | ENTRYPOINT ["/sbin/tini", "--", "ls"]'),

@@ -42,6 +42,12 @@ class Outside:
             for other, one in self._objects.get((kind, name), ())
         )
 
+    def sole(self, topology: Topology, user: Submission, kind: str, name: str, namespace: str) -> Submission | None:
+        """As `has`, where the whole repository has no other of that name."""
+        holders = self._objects.get((kind, name), ())
+        is_sole = len(holders) == 1 and not holders[0][1].is_fragment
+        return holders[0][1] if is_sole and self.has(topology, user, kind, name, namespace) else None
+
     def left_out(self, topology: Topology, kind: str, name: str) -> Submission | None:
         """Its file stands beside one of the environment's kustomizations, and nothing else is seen to apply it."""
         holders, own = self._objects.get((kind, name), ()), topology.destination.environment.files or frozenset()

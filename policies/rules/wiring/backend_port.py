@@ -4,21 +4,23 @@ from policies.model.node import Node
 from policies.model.repository import Model
 from policies.model.topology import ports_of
 from policies.rule import Example, Finding, Rule
-from policies.rules.wiring._outside import is_filled_in
+from policies.rules.wiring._outside import Outside, is_filled_in
 from policies.wording import listed
 
 
 def check(model: Model) -> Iterator[Finding]:
+    outside = Outside(model)
     for topology in model.topologies:
         for backend in (one for route in topology.routes for one in topology.backends(route)):
-            service, port = backend.service, backend.port
+            port, name = backend.port, backend.name.text
+            service = backend.service or outside.sole(topology, backend.route, "Service", name, backend.namespace)
             if not service or not port or service.source.node["spec"]["type"].text == "ExternalName":
                 continue
             offered, written = ports_of(service, "port", "name"), service.source.node["spec"]["ports"]
             if not offered or port.text in offered or is_filled_in(topology, port.value, offered):
                 continue
             # A folder may hold several versions of the Service, of which one is applied.
-            if any(port.text in ports_of(one, "port", "name") for one in topology.rivals(service)):
+            if backend.service and any(port.text in ports_of(one, "port", "name") for one in topology.rivals(service)):
                 continue
             behind = next((one["port"].text for one in written if one["targetPort"].text == port.text), None)
             # ingress-nginx also looks among the target ports.
@@ -29,7 +31,7 @@ def check(model: Model) -> Iterator[Finding]:
                 f"That is the pods' port. Use the Service's own, `{behind}`." if behind else f"Use {listed(offered)}.",
                 backend.route.subject,
                 (port.at, written.key_at.labelled("the Service's ports")),
-                "warning" if is_tolerated else "error",
+                "warning" if is_tolerated or not backend.service else "error",
             )
 
 

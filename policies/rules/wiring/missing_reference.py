@@ -8,7 +8,7 @@ from policies.model.node import Node
 from policies.model.references import Reference, references
 from policies.model.repository import Model
 from policies.model.submission import Submission
-from policies.model.supplied import Supplied
+from policies.model.supplied import Supplied, made_by
 from policies.model.topology import Topology, grouped
 from policies.rule import Example, Finding, Gap, Prediction, Rule, example_pod, gap_at
 from policies.rules.wiring._outside import Outside
@@ -45,11 +45,11 @@ class _Resolver:
         namespace = "" if kind in CLUSTER_WIDE else reference.namespace or user.namespace
         found = supply.find(kind, namespace, name, self._listing)
         if found:
-            for key in (*reference.keys, *reference.sub_paths) if found.keys is not None else ():
-                is_absent = key.text not in (found.keys or ()) and not self._is_unknown(key.text, *found.keys or ())
-                if is_absent and (found.command or key.text not in self._outside.written_words):
-                    yield self._lacks_key(user, reference, found, key)
+            yield from self._keys(user, reference, found)
         elif reference.needs_likeness or not supply.is_complete(kind, namespace):
+            if reference.keys and (apart := self._outside.sole(self._topology, user, kind, name, namespace)):
+                lacking = self._keys(user, reference, next(made_by(apart.source)))
+                yield from (one._replace(severity="warning") for one in lacking)
             if not self._is_unknown(name, namespace) and not supply.is_vague(kind) and not user.is_fragment:
                 yield from self._near_misses.of(user, reference, namespace)
         elif self._is_unknown(name):
@@ -60,6 +60,12 @@ class _Resolver:
             yield gap_at(reference.name.at, f"{kind}/{name} is not there yet; a Job may make it")
         else:
             yield self._absent(user, reference, namespace)
+
+    def _keys(self, user: Submission, reference: Reference, found: Supplied) -> Iterator[Finding]:
+        for key in (*reference.keys, *reference.sub_paths) if found.keys is not None else ():
+            is_absent = key.text not in (found.keys or ()) and not self._is_unknown(key.text, *found.keys or ())
+            if is_absent and (found.command or key.text not in self._outside.written_words):
+                yield self._lacks_key(user, reference, found, key)
 
     @cached_property
     def _near_misses(self) -> "NearMisses":

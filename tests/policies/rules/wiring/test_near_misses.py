@@ -149,6 +149,10 @@ NAMES = {
         "",
     ),
     "key": ([SETTINGS, reading("orders-config", "log_level")], "error"),
+    "key, in another folder": (
+        deployed(reading("orders-config", "level")) | {"a/b.yaml": as_yaml(SETTINGS)},
+        "warning",
+    ),
     "subPath": ([SETTINGS, mounting({"configMap": {"name": "orders-config"}}, subPath="apps.ini")], "error"),
     "right subPath": ([SETTINGS, mounting({"configMap": {"name": "orders-config"}}, subPath="app.ini")], ""),
     "claim": ([claim("uploads-pvc"), mounting({"persistentVolumeClaim": {"claimName": "uploads"}})], "error"),

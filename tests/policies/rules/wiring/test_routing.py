@@ -24,6 +24,7 @@ PORTS = {
     "the container's name": ([service(), ingress("orders", port="http")], "error"),
     "the target port": ([service(), ingress("orders", port=8000)], "error"),
     "the target port under nginx": ([service(), ingress("orders", port=8000, ingressClassName="nginx")], "warning"),
+    "in another folder": (deployed(ingress("orders", port=8000)) | {"api/all.yaml": as_yaml(service())}, "warning"),
     "an action": ([service(), ingress("orders", port="use-annotation")], ""),
     "an alias": ([service(type="ExternalName", externalName="x.example.com"), ingress("orders", port=443)], ""),
     "filled in": ([service(port="${PORT}"), ingress("orders")], ""),

@@ -11,7 +11,7 @@ from policies.model.source import Env, Location, Value
 from policies.model.spec import Spec
 
 # What code makes of a variable's text.
-Parsed = Literal["int", "float", "bool", "json", "duration"]
+Parsed = Literal["int", "float", "bool", "json", "duration", "filled"]
 # The variables that a base image, a server, the container runtime or a common webhook sets.
 AMBIENT = (
     r"PATH|HOME|HOSTNAME|PWD|SHELL|TERM|LANG|(?:PYTHON|NODE|YARN|GOLANG)_VERSION|GOPATH|VIRTUAL_ENV|npm_\w+"

@@ -147,7 +147,10 @@ class Calls(Expressions):
         return fall_back(old.reads, new) if isinstance(old, Got) and self.flow.issuperset(old.reads) else None
 
     def fail(self) -> None:
-        self.demand(sorted(self.flow or (), key=lambda read: read.at))
+        self.demand(reads := sorted(self.flow or (), key=lambda read: read.at))
+        for read in (read for read in reads if not (read.takes_empty or read.aliases)):
+            read.parsed.add("filled")
+            self.scope.parses.append((read, "filled"))
 
 
 def _is_clean_exit(node: ast.Call) -> bool:

@@ -162,7 +162,7 @@ class Expressions(Frame, ABC):
         equal: Test | bool
         if isinstance(operator, ast.In | ast.NotIn):
             is_environ = isinstance(right, Outside) and right.name.removesuffix(".keys()") in ENVIRON
-            equal = truth(self.read(left, self.at(node))) if is_environ else _among(left, right)
+            equal = truth(self.presence(self.read(left, self.at(node)))) if is_environ else _among(left, right)
         elif isinstance(operator, ast.Gt) and isinstance(right, Constant) and right.value == 0:
             return left if isinstance(left, Got | Test) else None
         elif isinstance(operator, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
@@ -226,7 +226,7 @@ def _equal(thing: Thing, other: Thing) -> Test | bool:
     if isinstance(thing, Constant):
         return thing.value == other.value
     if isinstance(thing, Got) and other.value in _WHEN_UNSET[thing.unset]:
-        return negated(truth(thing))
+        return negated(truth(Frame.presence(thing) if other.value is None else thing))
     return negated(thing) if isinstance(thing, Test) and other.value == 0 else _among(thing, Items((other,)))
 
 

@@ -49,9 +49,15 @@ class Frame:
                 self.scope.demands.append((read, surely and self.flow != PERHAPS))
 
     def demanded(self, got: Got | None) -> Got | None:
-        if got:
+        if got := self.presence(got):
             self.demand(got.reads)
         return got and got._replace(unset="other")
+
+    @staticmethod
+    def presence(got: Got | None) -> Got | None:
+        for read in got.reads if got else ():
+            read.takes_empty = True
+        return got
 
     def parse(self, value: Thing, kind: Parsed | None) -> None:
         """The code fails here if the variable's text is not of this kind."""

@@ -86,7 +86,7 @@ def call_library(frame: Frame, callee: Outside, call: Call, node: ast.Call) -> T
         return found._replace(is_switch=is_switch) if isinstance(found, Got) else found
     elif name in ("os.Getenv", "os.LookupEnv") and (got := frame.read(first, call.at)):
         got = got._replace(unset="empty")
-        return Items((got, got)) if name == "os.LookupEnv" else got
+        return Items((got, frame.presence(got))) if name == "os.LookupEnv" else got
     elif name in ("os.Setenv", "os.putenv"):
         frame.set_variable(first, call.get(1, ""), call.at)
     elif name == "os.environ.update" or (name == "Object.assign" and first == Outside("process.env")):

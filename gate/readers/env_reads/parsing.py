@@ -7,6 +7,7 @@ from policies.model.env_read import Parsed
 
 # Each takes all that any of the parsers does: Python's, pydantic's and Go's.
 _TAKES = {
+    "filled": r"(?s).+",
     "int": r"[+-]?(?:[\d_]+(?:\.0*)?|0[xob][\da-f_]+)",
     "float": r"[+-]?(?:[\d_.]+(?:e[+-]?\d+)?|inf(?:inity)?|nan)",
     "bool": r"[01tfyn]|true|false|yes|no|on|off",

@@ -19,6 +19,7 @@ class Read:
         self.at, self.name = at, name
         self.required = self.falls_back = self.any_case = self.number = self.cleaned = False
         self.skips_empty = False  # an empty value counts as none
+        self.takes_empty = False  # the code asks whether it is set, and not whether it has a text
         self.parsed: set[Parsed] = set()  # on any path
         self.default: Value | None = None
         self.aliases: list[str] = []

@@ -144,7 +144,11 @@ class Walker(Calls):
             self.names[alias.asname or first] = found
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        self.bind(ast.Name(node.name), function := self.function(node))
+        function = self.function(node)
+        # The repository's own decorator may catch what the function raises.
+        own = (self.code.follow(self.value(one)) for one in node.decorator_list if isinstance(one, ast.Name))
+        parts = (part for one in own if isinstance(one, Function) for part in ast.walk(one.node))
+        self.bind(ast.Name(node.name), None if any(isinstance(part, ast.Try) for part in parts) else function)
         for word in map(last_word, node.decorator_list):
             if ROUTES.fullmatch(word):
                 self.note_handler(function)
@@ -234,6 +238,7 @@ class Walker(Calls):
             self.block(body)
             end = self.flow
         missing = frozenset(read for read, surely in tried.demands if surely)
+        self.presence(Got(tuple(missing), "none"))
         self.scope.result = self.scope.result or tried.result
         if not only_fails(handler):
             tried.calls, tried.demands, tried.branches, tried.parses = [], [], [], []

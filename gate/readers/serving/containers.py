@@ -8,7 +8,7 @@ from gate.readers.env_reads.codebase import Codebase
 from gate.readers.processes import run_image
 from gate.readers.serving.addresses import ports_in
 from gate.readers.serving.code import Findings, read_code
-from gate.readers.serving.launch import Launch
+from gate.readers.serving.launch import Launch, Launches
 from gate.readers.serving.servers import listeners_of, server_of
 from policies.model.base_image import base_image
 from policies.model.image import Dockerfile
@@ -35,8 +35,7 @@ _MOST_KEPT = 20
 class Containers:
     def __init__(self, code: Codebase, model: Model) -> None:
         self._code, self._model = code, model
-        self._entries = {(id(one.process), one.command.at): one.entries for one in model.entrances}
-        self._envs = {(id(one.process), one.command.at): one.env for one in model.starts}
+        self._launches = Launches(code, model)
         self._read: dict[object, list[tuple[dict[str, str | None], Findings]]] = {}
 
     def serving(self, process: Process) -> Serving:
@@ -70,10 +69,7 @@ class Containers:
         for command in commands:
             if command.at in followed or _OPEN_NO_PORT.fullmatch(command.program) or role_of(command, self._model.spec):
                 continue
-            key = id(process), command.at
-            env = self._envs.get(key, command.env)
-            env = env._replace(open=env.open and not is_presumed)
-            launch = Launch(self._code, self._model, process, command, env, self._entries.get(key, ()))
+            launch = self._launches.of(process, command, is_presumed)
             launch.has_unseen_settings = self._has_unseen_settings(process)
             is_worker = launch.program in _WORKERS and "flower" not in launch.args
             parts.append(self._of_command(launch))

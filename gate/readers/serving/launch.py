@@ -118,6 +118,20 @@ class Launch:
         return any(is_inside(absolute, mount["mountPath"].text.rstrip("/")) for mount in mounts)
 
 
+class Launches:
+    def __init__(self, code: Codebase, model: Model) -> None:
+        self._code, self._model = code, model
+        self._entries = {(id(one.process), one.command.at): one.entries for one in model.entrances}
+        self._envs = {(id(one.process), one.command.at): one.env for one in model.starts}
+
+    def of(self, process: Process, command: Command, is_presumed: bool = False) -> Launch:
+        """`is_presumed` leaves out the variables that cannot be seen."""
+        key = id(process), command.at
+        env = self._envs.get(key, command.env)
+        env = env._replace(open=env.open and not is_presumed)
+        return Launch(self._code, self._model, process, command, env, self._entries.get(key, ()))
+
+
 def _past_interpreter(command: Command) -> tuple[str, Sequence[Value]]:
     """`uvicorn` and its own words for `python -m uvicorn`, and `manage.py` for `python manage.py`."""
     if re.fullmatch(r"python[\d.]*", command.program):

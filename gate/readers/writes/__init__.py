@@ -10,11 +10,10 @@ def read_writes(reading: Reading, model: Model) -> Model:
     confined = list(filter(_may_be_stopped, model.processes))
     if not confined or not reading.codebase:
         return model
-    from gate.readers.serving.launch import Launch
+    from gate.readers.serving.launch import Launch, Launches
     from gate.readers.writes.programs import mentions_writes, of_command, of_public_image
 
-    entries = {(id(one.process), one.command.at): one.entries for one in model.entrances}
-    envs = {(id(one.process), one.command.at): one.env for one in model.starts}
+    launches = Launches(reading.codebase, model)
     writes: list[Write] = []
     mentioned: dict[object, bool] = {}
     traced: dict[object, list[Write]] = {}
@@ -36,10 +35,7 @@ def read_writes(reading: Reading, model: Model) -> Model:
         with reading.guard(process.dockerfile.path if process.dockerfile else process.subject):
             writes += of_public_image(model, process)
             for command in process.script.commands:
-                key = id(process), command.at
-                env = envs.get(key, command.env)
-                launch = Launch(reading.codebase, model, process, command, env, entries.get(key, ()))
-                writes += of_command(launch, of_code)
+                writes += of_command(launches.of(process, command), of_code)
     return model._replace(writes=writes)
 
 

@@ -8,6 +8,7 @@ from policies.rules.env import _gaps as gaps
 from policies.rules.env._deployed import breaks_shape, is_bound, is_final_text
 
 _WANTED = {
+    "filled": ("a text that is not empty", "a text"),
     "int": ("a whole number", "digits alone"),
     "float": ("a number", "digits alone"),
     "bool": ("true or false", "`true` or `false`"),
@@ -32,13 +33,20 @@ def check(model: Model) -> Iterator[Finding]:
             stage = process.dockerfile.final if process and process.dockerfile else None
             may_be_replaced = start.env.open and stage and stage.env.values.get(read.name) is value
             sure = not (start.command.conditional or may_be_replaced or (process and process.inferred))
+            cause = f"the code parses `{read.name}` as {wanted}, and {fault}"
+            fix = f"Write it as {spelling}{'' if value.text else ', or leave the variable out'}."
+            if is_exponent:
+                fix = "Helm prints a large number with an exponent: quote it in the values, or pipe it through `int64`."
+            elif kind == "filled":
+                if not process or value.text or value.at.doubtful:
+                    continue  # a chart's user gives it; in a pipeline, `ci/empty-value` says why it is empty
+                cause, fix = f"`{read.name}` is empty, which the code refuses", "Give it a value."
+                sure &= read.name not in process.secret_names  # a Secret with no values may be a form to fill in
             yield Finding(
-                f"the code parses `{read.name}` as {wanted}, and {fault}, so `{named(start.command)}` fails at start",
-                "Helm prints a large number with an exponent: quote it in the values, or pipe it through `int64`."
-                if is_exponent
-                else f"Write it as {spelling}{'' if value.text else ', or leave the variable out'}.",
+                f"{cause}, so `{named(start.command)}` fails at start",
+                fix,
                 gaps.subject_of(start),
-                (value.at.labelled("the value"), read.at.labelled(f"parsed as {wanted}")),
+                (value.at.labelled("the value"), read.at.labelled(f"wants {wanted}")),
                 "error" if sure else "warning",
             )
 

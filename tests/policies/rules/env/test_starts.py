@@ -70,6 +70,27 @@ def test_variable_that_only_another_gitlab_job_sets(value, expected):
     assert verdicts(ALEMBIC | {".gitlab-ci.yml": jobs}) == expected
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('if not os.getenv("A"):\n    raise KeyError', "error unusable-value"),
+        ('if os.getenv("A") is None:\n    raise KeyError', ""),
+        ('if "A" not in os.environ:\n    raise KeyError', ""),
+        ('try:\n    os.environ["A"]\nexcept KeyError:\n    print()\n    raise', ""),
+        ('if not (os.getenv("A") or os.getenv("B")):\n    raise KeyError', ""),
+        ('if odd() and not os.getenv("A"):\n    raise KeyError', ""),
+    ],
+)
+def test_empty_value(source, expected):
+    assert verdicts(deployed({"main.py": "import os\n" + source}, env={"A": "", "B": "b"})) == expected
+
+
+@pytest.mark.parametrize(("body", "expected"), [("return f", ERROR), ("try: f()\n    except KeyError: pass", "")])
+def test_own_decorator(body, expected):
+    source = f'import os\ndef wrap(f):\n    {body}\n@wrap\ndef load():\n    os.environ["A"]\nload()'
+    assert verdicts(deployed({"main.py": source})) == expected
+
+
 def test_variables_that_are_missing_together_are_one_finding():
     source = READ + 'os.environ["QUEUE"]\nos.environ["DJANGO_SECRET_KEY"]\n'
     found = reported(deployed({"main.py": source}, env={"SECRET_KEY": "a"}))

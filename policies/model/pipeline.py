@@ -118,6 +118,7 @@ class Job(NamedTuple):
     receives: tuple[str, ...] | None = None  # GitLab: the jobs whose artifacts it is handed; None if not all are known
     has_cache: bool = False  # GitLab's, which may bring files from other jobs
     is_partial: bool = False  # some of its steps are another project's, or may come from an include out of sight
+    passes_over: tuple[str, ...] = ()  # GitLab: the manual jobs of earlier stages, which it does not wait for
 
     @property
     def outlives_needs(self) -> bool:

@@ -24,6 +24,10 @@ _ALIASES = {
     "registry/project": "$CI_REGISTRY_IMAGE",
 }
 _NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
+_TRIMMED = {
+    **{("ref", start): "ref name" for start in ("refs/tags/", "refs/heads/", "refs/*/")},
+    **dict.fromkeys((("ref", "refs/tags/v"), ("ref name", "v"), ("$CI_COMMIT_TAG", "v")), "tag without v"),
+}
 _WITH_SLASH = ("ref", "owner/repository", "registry/project")
 # Stand-ins that no tag holds, for the values that are new in each run.
 _DIGIT, _RUNS = "\ue000", {"run id": "\ue001", "run number": "\ue002"}
@@ -46,7 +50,7 @@ def plain(text: str) -> str:
 
 def spelled(text: str) -> str:
     """For people: `web:{commit}`."""
-    return SYMBOL.sub(lambda found: f"{{{_name(found).lstrip('$')}}}" if found[1] else "…", text)
+    return SYMBOL.sub(lambda found: f"{{{_name(found).lstrip('$').partition('@')[0]}}}" if found[1] else "…", text)
 
 
 def shortened(text: str, length: int) -> str:
@@ -54,8 +58,13 @@ def shortened(text: str, length: int) -> str:
     return symbol(f"commit:{length}") if text == symbol("commit") and 0 < length < 40 else UNKNOWN
 
 
+def trimmed(text: str, start: str) -> str:
+    """`${GITHUB_REF#refs/tags/}` and `${GITHUB_REF_NAME#v}`. Any other is unknown."""
+    return symbol(_TRIMMED[key]) if (key := (names_in(text)[0], start)) in _TRIMMED else UNKNOWN
+
+
 def changes_each_run(text: str) -> bool:
-    return any(name.startswith(("commit", "run ")) for name in names_in(text))
+    return any(name.startswith(("commit", "run ", "time@")) for name in names_in(text))
 
 
 def holds_slash(text: str) -> bool:
@@ -69,6 +78,9 @@ def is_same(one: str, other: str) -> bool:
 def may_equal(one: str, other: str) -> bool:
     if one == other or UNKNOWN not in one + other:
         return one == other
+    for whole in map(symbol, ("ref name", "$CI_COMMIT_TAG")):
+        if one.replace(whole, symbol("tag without v")) == other.replace(whole, symbol("tag without v")):
+            return False
     return any(_fit(_sample(one, short), _sample(other, short)) for short in _SHORT)
 
 
@@ -81,7 +93,7 @@ def _sample(text: str, short: int) -> str:
         name, _, length = _name(found).partition(":")
         if name == "commit":
             return _DIGIT * (short if length == "short" else int(length or 40))
-        return _RUNS.get(name, found[0])
+        return f"\ue001{name}" if name.startswith("time@") else _RUNS.get(name, found[0])
 
     return SYMBOL.sub(stand_in, text)
 

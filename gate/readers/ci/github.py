@@ -179,7 +179,7 @@ class _Reader:
             one = job._replace(
                 matrix={key: as_value(row[key], value) for key, value in combination.items()},
                 tolerated=tolerance(node, scope),
-                cancelled_by=cancelled_by(locks, scope),
+                cancelled_by=cancelled_by(locks, scope, call.occasions),
             )
             if "uses" in node:
                 yield self._called(one, node, _Call(scope, call.paths, one.permissions, locks))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 
 from gate.readers.ci.expressions import Scope, evaluate
+from gate.readers.ci.github_occasions import runs_on
 from gate.readers.reading import Reading
 from policies.model.node import Node
-from policies.model.pipeline import Lock, Permissions
+from policies.model.pipeline import Lock, Occasion, Permissions
 from policies.model.source import Location
 
 _PER_RUN = r"github\.(sha|run_id|run_number)\b"
@@ -33,11 +34,13 @@ def locks_of(settings: Sequence[Node]) -> tuple[Lock, ...]:
     return tuple(Lock(group.at, "||" not in group.text and bool(re.search(_PER_RUN, group.text))) for group in groups)
 
 
-def cancelled_by(settings: Sequence[Node], scope: Scope) -> Location | None:
+def cancelled_by(settings: Sequence[Node], scope: Scope, occasions: Sequence[Occasion]) -> Location | None:
     """A group that falls back to the run's id is shared only by the runs of a pull request."""
     for setting in settings:
         cancels = setting["cancel-in-progress"]
-        if cancels and evaluate(cancels, scope).value is True and not re.search(_PER_RUN, setting["group"].text):
+        on_pushes = set(runs_on(cancels, scope, [one for one in occasions if one.event == "push"]).values())
+        is_on = evaluate(cancels, scope).value is True or ("${{" in cancels.text and on_pushes == {True})
+        if is_on and not re.search(_PER_RUN, setting["group"].text):
             return cancels.key_at._replace(length=len("cancel-in-progress"))
     return None
 

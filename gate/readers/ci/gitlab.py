@@ -51,6 +51,7 @@ class _Reader:
         self._is_whole = config.only_adds_scans and not is_child  # nothing out of sight adds rules or variables
         self._filters = Filters(config, self._jobs)
         self._pinning = {name for name, job in self._jobs.items() if not self._setting(job, "interruptible").value}
+        self._optional = {name for name, job in self._jobs.items() if _is_optional(job)}
         self._lost: dict[str, dict[str, Value]] = {}  # by job: the marks of the variables that never reach it
 
     def pipeline(self, path: str) -> Pipeline:
@@ -109,6 +110,7 @@ class _Reader:
                 has_cache=bool(self._setting(node, "cache")),
                 is_partial=not self.config.only_adds_scans or "script" not in node,
                 receives=self._receives(node, earlier),
+                passes_over=() if "needs" in node else tuple(one for one in earlier if one in self._optional),
             )
             entries = self.config.flattened(node["parallel"]["matrix"])
             rows = [row for entry in entries for row in crossed({k: v.one_or_many() for k, v in entry.items()})]
@@ -240,6 +242,11 @@ class _Reader:
         for _ in range(2):  # one variable may use another that stands below it
             values |= {key: _expanded(value, values) for key, value in written.items() if key not in unknown}
         return Env(values, self._is_open)
+
+
+def _is_optional(job: Node) -> bool:
+    """Outside `rules`, `when: manual` holds no later stage back unless it is told to."""
+    return job["when"].text == "manual" and "rules" not in job and job["allow_failure"].value is not False
 
 
 def _inherits(setting: Node, name: str) -> bool:

@@ -64,7 +64,9 @@ class Images:
         step = when.step
         if step.action.endswith("/build-push-action"):
             build = build_of_action(self._reading, step, steps)
-            names = [name for item in _items(step.inputs.get("tags")) for name in _described(item, steps)]
+            text = self._reading.peek(when.pipeline.path)
+            has_v = bool(text and re.search(r"""tags:[\s\['"-]*v[*\[]""", text.value))  # its git tags start with one
+            names = [name for item in _items(step.inputs.get("tags")) for name in _described(item, steps, has_v)]
             given = {key: value.text.lower() for key, value in step.inputs.items()}
             is_pushed = given.get("push", "false") != "false" or bool(
                 re.search("push|registry", given.get("outputs", ""))
@@ -162,7 +164,7 @@ def _items(value: Value | None) -> list[Value]:
     return [value._replace(text=item) for item in re.findall(r"[^\s,\"]+", value.text)] if value else []
 
 
-def _described(item: Value, steps: Sequence[Step]) -> Iterator[Value]:
+def _described(item: Value, steps: Sequence[Step], has_v: bool) -> Iterator[Value]:
     """The output of docker/metadata-action stands for each of its images with each of its tags."""
     describing = (step for step in steps if step.action == "docker/metadata-action")
     step = next((one for one in describing if item.text == symbol(f"steps.{one.id.lower()}.outputs.tags")), None)
@@ -171,7 +173,7 @@ def _described(item: Value, steps: Sequence[Step]) -> Iterator[Value]:
         return
     flavor = step.inputs["flavor"].text if "flavor" in step.inputs else ""
     rules = step.inputs["tags"].text.splitlines() if "tags" in step.inputs else ["type=ref"]
-    tags = [_tag(rule.strip()) for rule in rules if rule.strip() and not rule.strip().startswith("#")]
+    tags = [_tag(rule.strip(), has_v) for rule in rules if rule.strip() and not rule.strip().startswith("#")]
     tags += ["latest"] if "latest=true" in flavor else []
     for image in _items(step.inputs["images"]):
         for tag in [UNKNOWN] if re.search(f"prefix|suffix|{UNKNOWN}", flavor) else tags:
@@ -179,12 +181,14 @@ def _described(item: Value, steps: Sequence[Step]) -> Iterator[Value]:
                 yield Value(f"{image.text.removeprefix('name=').lower()}:{tag}", step.inputs.get("tags", image).at)
 
 
-def _tag(rule: str) -> str:
+def _tag(rule: str, has_v: bool) -> str:
     pairs = (part.strip().partition("=") for part in rule.split(","))
     fields = {key if equals else "value": value if equals else key for key, equals, value in pairs}
     kind = fields.get("type", "raw")
     if kind == "sha":
         middle = symbol("commit" if fields.get("format") == "long" else "commit:7")
+    elif kind == "semver" and has_v and "value" not in fields and fields.get("pattern", "").startswith(("{{v", "{{m")):
+        middle = symbol("tag without v")
     else:
         middle = fields.get("value", UNKNOWN) if kind == "raw" else UNKNOWN if "value" in fields else symbol("ref slug")
     text = fields.get("prefix", "sha-" if kind == "sha" else "") + middle + fields.get("suffix", "")

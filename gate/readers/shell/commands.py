@@ -7,7 +7,7 @@ from gate.readers.shell.arithmetic import as_number
 from gate.readers.shell.builtins import BUILTINS
 from gate.readers.shell.calls import call_function, evaluate, follow, source
 from gate.readers.shell.expansion import Expander
-from gate.readers.shell.outputs import commit_printed, output_of
+from gate.readers.shell.outputs import output_of, symbol_printed
 from gate.readers.shell.parser import DECLARATIONS
 from gate.readers.shell.records import key_of
 from gate.readers.shell.sources import embedded
@@ -118,8 +118,8 @@ def _run_program(interpreter: "Interpreter", command: Command, state: State, con
             state = _write(interpreter, file, (output_of(command, None),), state, context)
     if not context.capturing:
         return state
-    commit = commit_printed(command) if interpreter.reading.is_symbolic else None
-    return state._replace(output=(*state.output, commit or output_of(command, clock)))
+    named = symbol_printed(command) if interpreter.reading.is_symbolic else None
+    return state._replace(output=(*state.output, named or output_of(command, clock)))
 
 
 def _fails(interpreter: "Interpreter", command: Command, state: State, context: Context) -> bool:

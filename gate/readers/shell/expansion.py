@@ -10,7 +10,7 @@ from gate.readers.shell.arithmetic import as_number, calculate
 from gate.readers.shell.state import Context, State
 from policies.model.blanks import is_mark
 from policies.model.source import UNKNOWN, Location, Value
-from policies.model.symbols import plain, shortened, symbol
+from policies.model.symbols import plain, shortened, symbol, trimmed
 
 if TYPE_CHECKING:
     from gate.readers.shell.interpreter import Interpreter
@@ -127,6 +127,8 @@ class Expander:
             return ""
         if not part.operator or part.operator.endswith("?") or (value, part.operator) == (symbol("commit"), ":-"):
             return value
+        if part.operator in ("#", "##") and value != UNKNOWN:
+            return trimmed(value, self.text(part.argument))
         start = part.operator == "other" and re.fullmatch(r":0?:(\d\d?)", self.text(part.argument))
         return shortened(value, int(start[1])) if start else "" if value == UNKNOWN else UNKNOWN
 

@@ -17,9 +17,11 @@ def output_of(command: Command, clock: Value | None) -> Text:
     return Text(_printed(command, clock), command.words[-1].at)
 
 
-def commit_printed(command: Command) -> Text | None:
-    """The commit's id or its start, as a symbol."""
+def symbol_printed(command: Command) -> Text | None:
+    """The commit's id or its start, or the time to the second, which differs wherever it is asked for."""
     line, given = " ".join((command.program, *command.args)), command.stdin.value.strip() if command.stdin else ""
+    if re.fullmatch(r"date( -u)? \+\S*%[Ss]\S*", line):
+        return Text(symbol(f"time@{command.at.line}"), command.at)
     if found := re.fullmatch(r"git rev-parse(?: --verify)?( --short(?:=(\d\d?))?)? (\S+)", line):
         name = f"commit:{found[2] or 'short'}" if found[1] else "commit"
         return Text(symbol(name), command.at) if found[3] in ("HEAD", symbol("commit")) else None

@@ -29,7 +29,9 @@ def check(model: Model) -> Iterator[Finding]:
 
 def _ends_before(model: Model, migration: Migration, when: Moment) -> bool:
     if not migration.workload:
-        return precedes(migration.when, when)
+        return precedes(migration.when, when) and (
+            when.job.is_manual or migration.when.job.id not in when.job.passes_over
+        )
     waits = (one.when for one in model.deliveries.waits if one.target.kind in ("Job", "Pod", ""))
     return any(precedes(migration.when, wait) and precedes(wait, when) for wait in waits)
 
@@ -87,6 +89,9 @@ def _judge(model: Model, rollout: Rollout, migration: Migration) -> Finding | No
         return found(message, "Make them jobs of one workflow, joined by `needs`.", certainty == "sure", at_job=True)
     if migration.is_deliberate or not _ships_code(model, rollout):
         return None
+    if migrate.job.id in job.passes_over and deploy.pipeline.may_run(job, migrate.job):
+        message = f"the job `{job.id}` starts without waiting for the manual job `{migrate.job.id}`"
+        return found(message, f"Give `{migrate.job.id}` `allow_failure: false`.", is_sure=False, at_job=True)
     if migration.workload and (migrate is deploy or precedes(migrate, deploy)):
         # An init container may be there to wait for the schema.
         if any(
@@ -112,7 +117,7 @@ RULE = Rule(
     "A deploy does not wait for its database's migration",
     "The two may be jobs with no `needs` between them, steps or stages in the wrong order, workflows that one push "
     "starts, or a migration Job that is applied and not awaited. Not reported: a deploy of another project or to "
-    "another environment, a manual job, a migration that runs in the deployed containers, and one that follows the "
+    "another environment, a manual deploy, a migration that runs in the deployed containers, and one that follows the "
     "deploy when another comes first or its name or comment says `post`, `after` or `contract`.",
     Example(".github/workflows/deploy.yml", script(_DEPLOY, _MIGRATE), script(_MIGRATE, _DEPLOY), WEB),
     check,

@@ -10,6 +10,7 @@ from policies.rules.ci._database_users import uses_database
 from policies.rules.ci._deliveries import called, precedes
 from policies.rules.ci._jobs import JOB, jobs_after
 
+_NO_IMAGE = "an image that is not there"
 _GOES_ON = r"always\(\)|!cancelled\(\)|^always$|success\(\)\|\|failure\(\)|failure\(\)\|\|success\(\)"
 
 
@@ -26,6 +27,8 @@ def check(model: Model) -> Iterator[Finding]:
                     "Remove the condition, or make it ask for that one's success.",
                     f"job {deploy.job.id}",
                     (condition.at, deploy.at.labelled("deploys"), earlier.at.labelled("this can fail")),
+                    # Many write `when: always` in a rule for `on_success`, and a missing image replaces no pod.
+                    "warning" if condition.text == "always" and outcome == _NO_IMAGE else "error",
                 )
 
 
@@ -38,13 +41,15 @@ def _needed(model: Model, rollout: Rollout) -> Iterator[tuple[Moment, str]]:
     new = {one.image for one in rollout.images if shared.is_made_by_this_run(rollout.when, one.image)}
     for push in model.deliveries.pushes:
         if precedes(push.when, rollout.when) and any(image.text in new for image in push.images):
-            yield push.when, "an image that is not there"
+            yield push.when, _NO_IMAGE
 
 
 def _ignores_failure(condition: Value, deploy: Moment, earlier: Moment) -> bool:
+    if earlier.job.is_manual or (deploy.pipeline.occasions and not deploy.pipeline.may_run(deploy.job, earlier.job)):
+        return False
     rest, goes_on = re.subn(_GOES_ON, "", re.sub(r"\s", "", condition.text))
     rest = re.sub(r"needs\.[\w-]+\.result!='(?!failure'|success')\w*'", "", rest)  # true of a job that has failed
-    if not goes_on or re.search(r"needs(?!\.\w)|steps\b|success\(|failure\(|job\.status", rest):
+    if not goes_on or re.search(r"needs(?!\.\w)|steps\b|env\.|success\(|failure\(|job\.status", rest):
         return False
     # Asking about another job is no guard, unless that one comes after the one that fails.
     telling = {

@@ -55,10 +55,11 @@ def _other_tag(deliveries: Deliveries, rollout: Rollout, one: Shipped, pushed: N
     hosts = {parts(image.text)[0].partition("/")[0] for _, image in namesakes}
     is_renamed = not own and (not is_new or hosts == {repository.partition("/")[0]})
     names = some_of(f"`{spelled(image.text)}`" for _, image in own or namesakes)
+    names += ", made from another reading of the clock" if f"`{spelled(one.image)}`" == names else ""
     outcome = "its pods cannot pull their image" if is_new else "these pods never get the new build"
     return Finding(
         f"the job deploys `{spelled(one.image)}`, but what is pushed is {names}, so {outcome}",
-        "Deploy the very name and tag that is pushed, from one variable.",
+        "Work the tag out once, and push and deploy that very name.",
         f"job {rollout.job.id}",
         (*shared.places_of(rollout, one), (own or namesakes)[0][0].at.labelled("what is pushed")),
         "error" if is_renamed or (own and (is_new or is_migration or not is_shipped)) else "warning",

@@ -7,7 +7,7 @@ from tests.policies.rules.ci.pipelines import CHECKOUT, HELM, SET_IMAGE, github,
 from tests.support import findings, places
 
 MIGRATE, WAIT = "alembic upgrade head", "kubectl rollout status deployment/"
-NEW = "registry.example.com/web:$GITHUB_SHA"
+NEW, NOW = "registry.example.com/web:$GITHUB_SHA", "$(date +%s)"
 PUSH, DEPLOY = f"docker build --push -t {NEW} .", SET_IMAGE + "$GITHUB_SHA"
 TEMPLATE = {"k8s/web.yaml": example_deployment('image: "registry.example.com/web:${TAG}"')}
 PRISMA = {"package.json": '{"scripts": {"migrate": "prisma migrate deploy"}}'}
@@ -25,9 +25,9 @@ def after_both(condition):
     return github(build=job(PUSH), migrate=job(MIGRATE, needs="build"), deploy=deploy)
 
 
-def by_rule(when):
+def by_rule(when, /, **settings):
     deploy = {"stage": "deploy", "script": HELM, "rules": [{"if": "$CI_COMMIT_BRANCH", "when": when}]}
-    return gitlab(migrate={"script": MIGRATE}, deploy=deploy)
+    return gitlab(migrate={"script": MIGRATE, **settings}, deploy=deploy)
 
 
 def node_jobs(**install):
@@ -46,6 +46,17 @@ def released(on):
     return github({"on": on}, build=job(PUSH.replace("$GITHUB_SHA", tag)), deploy=job(SET_IMAGE + tag))
 
 
+def by_version(pattern, tag):
+    meta = uses("docker/metadata-action@v5", images="registry.example.com/web", tags="type=semver,pattern={{version}}")
+    push = uses("docker/build-push-action@v6", push=True, tags="${{ steps.meta.outputs.tags }}")
+    return github({"on": {"push": {"tags": [pattern]}}}, deploy=job(meta | {"id": "meta"}, push, SET_IMAGE + tag))
+
+
+def cancelling(sign):
+    lock = {"group": "a", "cancel-in-progress": f"${{{{ github.ref {sign} 'refs/heads/main' }}}}"}
+    return github({"on": {"push": {"branches": ["main"]}}, "concurrency": lock}, deploy=job(HELM))
+
+
 def aside(**settings):
     apply = {"run": "kubectl apply -f k8s/web.yaml", **settings}
     return github(deploy=job(uses("actions/checkout@v4", path="src"), apply)) | TEMPLATE
@@ -62,9 +73,15 @@ CASES = {
         ("error", github(build=job(PUSH), deploy=job(DEPLOY, needs="build", if_="always()"))),
         ("error", by_rule("always")),
         ("", by_rule("on_success")),
+        ("", by_rule("always", when="manual")),
+        ("", by_rule("always", only=["tags"])),
+        ("", steps(MIGRATE, {"if": "always() && env.MIGRATED", "run": HELM})),
     ],
     "ci/deploy-before-migration": [
         ("error", steps(PUSH, DEPLOY, MIGRATE)),
+        ("warning", by_rule("on_success", when="manual")),
+        ("", by_rule("on_success", when="manual", allow_failure=False)),
+        ("", by_rule("manual", when="manual")),
         ("", steps(PUSH, "helm upgrade --install redis bitnami/redis", MIGRATE, DEPLOY)),
         ("", steps(PUSH, "kubectl get secret a -o yaml | kubectl apply -n b -f -", MIGRATE, DEPLOY)),
         ("", github(migrate=job(MIGRATE), rollback=job(SET_IMAGE + "1.0"))),
@@ -73,6 +90,13 @@ CASES = {
     ],
     "ci/deploy-before-push": [("error", released({"push": {"tags": ["v*"]}})), ("warning", released("push"))],
     "ci/image-not-pushed": [
+        ("error", github(a=job(PUSH.replace("$GITHUB_SHA", NOW)), b=job(SET_IMAGE + NOW, needs="a"))),
+        ("", steps(f"TAG={NOW}; " + f"{PUSH}; {DEPLOY}".replace("GITHUB_SHA", "TAG"))),
+        ("error", steps(PUSH.replace("$GITHUB_SHA", "${GITHUB_REF#refs/tags/v}"), SET_IMAGE + "$GITHUB_REF_NAME")),
+        ("", steps(PUSH.replace("$GITHUB_SHA", "${GITHUB_REF#refs/tags/}"), SET_IMAGE + "$GITHUB_REF_NAME")),
+        ("error", by_version("v*", "$GITHUB_REF_NAME")),
+        ("", by_version("v*", "${GITHUB_REF_NAME#v}")),
+        ("", by_version("*", "$GITHUB_REF_NAME")),
         ("error", steps(PUSH, "kubectl apply -f k8s") | BARE),
         ("", steps(PUSH, "kubectl apply -f k8s", DEPLOY) | BARE),
     ],
@@ -90,6 +114,7 @@ CASES = {
         ("warning", steps(DEPLOY, environment="production")),
         ("", steps(DEPLOY, environment="production", concurrency="production")),
     ],
+    "ci/cancelled-deploy": [("warning", cancelling("==")), ("", cancelling("!="))],
     "ci/empty-value": [
         ("error", called_with_nothing("echo ${{ secrets.K }} | base64 -d > ~/.kube/config", HELM)),
         ("", called_with_nothing("echo ${{ secrets.K }} > ~/.npmrc", HELM)),

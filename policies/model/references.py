@@ -66,11 +66,12 @@ def _of_pod(pod: Node, containers: list[Node], claims: set[str]) -> Iterator[Ref
         yield Reference("Secret", secret["name"], "a private image will not be pulled", is_fatal=False)
     for kind, source in (one for container in containers for one in env_references(container)):
         yield from _data(kind, source)
-    # The kubelet sets up only the volumes that a container uses.
+    # The scheduler wants every claim, but the kubelet sets up only the volumes that a container uses.
+    for volume in (volume for volume in pod["volumes"] if volume["name"].text not in claims):
+        yield Reference("PersistentVolumeClaim", volume["persistentVolumeClaim"]["claimName"], _WAITS)
     uses = [use for container in containers for key in ("volumeMounts", "volumeDevices") for use in container[key]]
     used = {use["name"].text for use in uses} - claims
     for volume in (volume for volume in pod["volumes"] if volume["name"].text in used):
-        yield Reference("PersistentVolumeClaim", volume["persistentVolumeClaim"]["claimName"], _WAITS)
         parts = tuple(use["subPath"] for use in uses if use["name"].text == volume["name"].text and use["subPath"].text)
         for kind, field in (("ConfigMap", "configMap"), ("Secret", "secret")):
             yield from _data(kind, volume[field], () if volume[field]["items"] else parts)

@@ -4,18 +4,19 @@ import json
 import os
 import subprocess
 import tempfile
-import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from glob import glob
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from tests.engine import Engine
+from tests.engine import Engine, lay_out
+from tests.objects import plain
 from tests.servers import ApiServer, api_server, controller_manager, running, wait_for
 from tests.stand_ins import import_named
-from tests.support import ROOT, as_bytes, program
+from tests.support import ROOT, program
 
 _SOCKET = "/run/node/containerd.sock"
 _NAMES = (f"case-{number}" for number in count())
@@ -31,7 +32,7 @@ exec "$@"
 _NETWORK = {"type": "host-local", "subnet": "10.244.0.0/22", "dataDir": "/run/ipam", "routes": [{"dst": "0.0.0.0/0"}]}
 _CONTAINERD = """\
 version = 2
-root = "{folder}/containerd"
+root = "/run/node-images"
 state = "/run/node"
 grpc.address = "{socket}"
 [plugins."io.containerd.grpc.v1.cri"]
@@ -53,82 +54,99 @@ _KUBELET = {
     "imageGCHighThresholdPercent": 100,
     "makeIPTablesUtilChains": False,
     "failSwapOn": False,
+    # A few dozen pods start at once, and no test is to wait for, or lose, the event of one.
+    "kubeAPIQPS": 500,
+    "kubeAPIBurst": 500,
+    "eventRecordQPS": 0,
     "featureGates": {"KubeletInUserNamespace": True},
 }
-_ON_THE_WAY = ("ContainerCreating", "PodInitializing")
+_CONTROLLERS = "endpointslice disruption root-ca-cert-publisher horizontalpodautoscaling persistentvolume-binder"
+_KINDS = "pods,events,endpointslices,horizontalpodautoscalers,poddisruptionbudgets,persistentvolumeclaims"
 
 
 class Deployed(NamedTuple):
-    node: "Node"
+    server: ApiServer  # its kubeconfig names the namespace
     namespace: str
+    output: str  # of the deploy's script, and then `exit` and its status
 
-    def kubectl(self, *words, stdin=""):
-        return self.node.server.kubectl("--namespace", self.namespace, *words, stdin=stdin)
 
-    def items(self, kind):
-        return json.loads(self.kubectl("get", kind, "--output=json").stdout)["items"]
+class State(NamedTuple):
+    """A namespace at one moment."""
 
-    def outcome(self, patience=8):
-        """`Ready`, or why not: the kubelet's reason and a dead container's log, or a warning that has lasted."""
-        warned = []
+    objects: list[dict]
+    logs: str
 
-        def settled():
-            pods = self.items("pods")
-            if failure := next(filter(None, map(self._failure, pods)), None):
-                return failure
-            if pods and all(map(_is_ready, pods)):
-                return "Ready"
-            warnings = [event for event in self.items("events") if event["type"] == "Warning"]
-            warned.extend([time.monotonic()] if warnings else ())
-            if warned and time.monotonic() > warned[0] + patience:
-                return "\n".join(f"{event['reason']}: {event['message']}" for event in warnings)
-            return time.sleep(0.4)
+    def of_kind(self, kind):
+        return [one for one in self.objects if one["kind"] == kind]
 
-        return wait_for(settled)
+    @property
+    def is_up(self):
+        """A pod that is never restarted must have ended well, and any other be ready."""
+        pods = self.of_kind("Pod")
+        return bool(pods) and all(map(_is_up, pods))
 
-    def get(self, service, path="/"):
-        """The status line from the endpoint that kube-proxy would pick for the Service's first port, or the error."""
-        for one in self.items("endpointslices"):
-            if one["metadata"]["labels"]["kubernetes.io/service-name"] == service and one["endpoints"] and one["ports"]:
-                address = f"http://{one['endpoints'][0]['addresses'][0]}:{one['ports'][0]['port']}{path}"
-                words = self.node.engine.inside(
-                    program("busybox"), "wget", "-qS", "-Y", "off", "-O", os.devnull, address
-                )
-                return subprocess.run(words, capture_output=True, text=True, timeout=30).stderr.splitlines()[0].strip()
-        return "no endpoints"
-
-    def _failure(self, pod):
-        status = pod["status"]
-        for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
-            waiting = container["state"].get("waiting", {})
-            ended = container["state"].get("terminated") or container["lastState"].get("terminated")
-            if ended and (ended["exitCode"] or container["restartCount"]):
-                log = self.kubectl("logs", pod["metadata"]["name"], "--container", container["name"]).stdout
-                return f"{ended['reason']}: {ended.get('message', '')}{log}"
-            if waiting and waiting["reason"] not in _ON_THE_WAY:
-                return f"{waiting['reason']}: {waiting.get('message', '')}"
-        return None
+    @property
+    def text(self):
+        """The logs, the warnings, and each object's status as JSON."""
+        warnings = (f"{one['reason']}: {one['message']}" for one in self.of_kind("Event") if one["type"] == "Warning")
+        statuses = (json.dumps(one["status"]) for one in self.objects if one.get("status"))
+        return "\n".join([self.logs, *warnings, *statuses])
 
 
 class Node(NamedTuple):
     engine: Engine
     server: ApiServer
 
-    def deploy(self, files):
-        """Builds `Dockerfile` in place of the image `web:1`, and applies `k8s/` in a new namespace."""
-        deployed = Deployed(self, name := next(_NAMES))
-        manifests = "\n---\n".join(as_bytes(text).decode() for path, text in files.items() if path.startswith("k8s/"))
-        images = import_named(self.engine, manifests)
-        if "Dockerfile" in files:
-            built = self.engine.build(files, f"web:{name}")
-            assert built.returncode == 0, built.stdout
-            images.append(f"web:{name}")
+    def build(self, repositories):
+        """Gives the node the image of each `Dockerfile`, by its tag, and the stand-ins that the manifests name."""
+        images = set()
+        for tag, files in repositories:
+            if "Dockerfile" in files and tag not in images:
+                built = self.engine.build(files, tag)
+                assert built.returncode == 0, built.stdout
+                images.add(tag)
+            manifests = (text for path, text in files.items() if path.endswith(".yaml"))
+            images.update(import_named(self.engine, "\n".join(manifests)))
         self.load(*images)
-        deployed.kubectl("create", "namespace", name)
-        wait_for(lambda: deployed.items("serviceaccounts"))
-        applied = deployed.kubectl("apply", "--filename=-", stdin=manifests.replace("web:1", f"web:{name}"))
-        assert applied.returncode == 0, applied.stderr
-        return deployed
+
+    def namespaces(self, count):
+        names = [next(_NAMES) for _ in range(count)]
+        listed = {"apiVersion": "v1", "kind": "List", "items": [plain("Namespace", name) for name in names]}
+        made = self.server.kubectl("create", "--filename=-", stdin=json.dumps(listed))
+        assert made.returncode == 0, made.stderr
+        # No pod is admitted without the first, or started without the second.
+        wait_for(lambda: all(len(state.objects) == 2 for state in self.states(names, "serviceaccounts,configmaps")))
+        return names
+
+    def deploy(self, namespace, files, script):
+        """Runs a pipeline's script on a checkout of the files, with the namespace as that of kubectl's context."""
+        home = self.server.kubeconfig.parent
+        lay_out(checkout := home / namespace, files)
+        config = json.loads(self.server.kubeconfig.read_text())
+        config["contexts"][0]["context"]["namespace"] = namespace
+        server = self.server._replace(kubeconfig=home / f"{namespace}.json")
+        server.kubeconfig.write_text(json.dumps(config))
+        env = {"KUBECONFIG": str(server.kubeconfig), "HOME": str(home), "PATH": os.environ["PATH"]}
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run([*server.enter, "sh", "-ec", script], cwd=checkout, env=env, timeout=150, **output)
+        return Deployed(server, namespace, f"{done.stdout}exit {done.returncode}")
+
+    def states(self, namespaces, kinds=_KINDS):
+        """One request for them all, since kubectl costs more than most pods do."""
+        listed = self.server.kubectl("get", kinds, "--all-namespaces", "--output=json")
+        assert listed.returncode == 0, listed.stderr
+        objects = json.loads(listed.stdout)["items"]
+        return [
+            State([one for one in objects if one["metadata"]["namespace"] == name], self._logs(name))
+            for name in namespaces
+        ]
+
+    def _logs(self, namespace):
+        texts = []
+        for path in glob(f"{self.server.kubeconfig.parent}/logs/{namespace}_*/*/*.log"):
+            with suppress(FileNotFoundError):  # the kubelet removes a restarted container's
+                texts.append(Path(path).read_text(errors="replace"))
+        return "".join(texts)
 
     def load(self, *images):
         script = f'[ $# = 0 ] || docker save "$@" | ctr -a {_SOCKET} -n k8s.io images import -'
@@ -138,7 +156,8 @@ class Node(NamedTuple):
 
 @pytest.fixture(scope="session")
 def session_node(engine):
-    program("ptp")
+    for name in ("ptp", "helm", "kustomize", "envsubst"):  # a deploy's script may run these
+        program(name)
     namespaces = (f"--{kind}=/proc/{engine.pid}/ns/{name}" for kind, name in (("net", "net"), ("mount", "mnt")))
     inside = (program("nsenter"), *namespaces, f"--pid=/proc/{engine.pid}/ns/pid_for_children", "--wd=.")
     with ExitStack() as stack:
@@ -149,7 +168,7 @@ def session_node(engine):
         server = stack.enter_context(
             api_server(folder, flags={"kubelet-preferred-address-types": "InternalIP"}, enter=inside)
         )
-        stack.enter_context(controller_manager(server, "endpointslice", "disruption", "root-ca-cert-publisher"))
+        stack.enter_context(controller_manager(server, *_CONTROLLERS.split()))
         client = {"kubeconfig": server.kubeconfig}
         stack.enter_context(running("kube-scheduler", {**client, "leader-elect": "false"}, folder, inside))
         node = Node(engine, server)
@@ -167,8 +186,8 @@ def session_node(engine):
 @pytest.fixture
 def node(session_node):
     yield session_node
-    kinds = "deployments,statefulsets,daemonsets,replicasets,jobs,pods"
-    session_node.server.kubectl("delete", kinds, "--all", "--all-namespaces", "--force", "--wait=false")
+    kinds = "horizontalpodautoscalers,deployments,statefulsets,daemonsets,replicasets,jobs,pods"
+    session_node.server.kubectl("delete", kinds, "--all", "--all-namespaces", "--force", "--wait=false", timeout=120)
 
 
 def _configure(folder):
@@ -180,6 +199,8 @@ def _configure(folder):
     (folder / "kubelet.json").write_text(json.dumps({**_KUBELET, "podLogsDir": str(folder / "logs")}))
 
 
-def _is_ready(pod):
+def _is_up(pod):
+    if pod["spec"]["restartPolicy"] == "Never":
+        return pod["status"]["phase"] == "Succeeded"
     conditions = {one["type"]: one["status"] for one in pod["status"].get("conditions", ())}
-    return conditions.get("Ready") == "True" or pod["status"]["phase"] == "Succeeded"
+    return conditions.get("Ready") == "True"

@@ -82,7 +82,7 @@ def controller_manager(server, *more):
     """The controllers that turn workloads into Pods and count them against quotas. No Pod is ever scheduled."""
     controllers = ",".join(["deployment,replicaset,statefulset,daemonset,job,resourcequota,serviceaccount", *more])
     flags = {"kubeconfig": server.kubeconfig, "controllers": controllers, "leader-elect": "false", "secure-port": 0}
-    flags |= {"kube-api-qps": 500, "kube-api-burst": 500}
+    flags |= {"kube-api-qps": 500, "kube-api-burst": 500, "horizontal-pod-autoscaler-sync-period": "3s"}
     return running("kube-controller-manager", flags, server.kubeconfig.parent, server.enter)
 
 

@@ -13,12 +13,19 @@ from tests.databases import postgres_program
 from tests.support import ROOT, program
 
 PYTHON = "python:{}.{}-slim".format(*sys.version_info)
+OTHER_PYTHON, ALPINE_PYTHON = "python:3.10-slim", PYTHON.replace("slim", "alpine")
+GO = "golang:1.19"
 _PATH = "ENV PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
 _DEBIAN_PROGRAMS = (
     "sh bash env cat chmod chown cp dirname echo false find grep id ln ls mkdir mv printf rm sed sleep tar test touch "
-    "tr true uname useradd groupadd apt-get"
+    "tr true uname useradd groupadd apt-get dpkg"
 )
-_NOT_FOR_RUNNING = r"/(test|idlelib|tkinter|site-packages|config-[^/]*|lib2to3|pydoc_data)(/|$)|\.opt-\d\.pyc$"
+_NOT_FOR_RUNNING = re.compile(
+    r"/(test|idlelib|tkinter|site-packages|config-[^/]*|lib2to3|pydoc_data)(/|$)|\.opt-\d\.pyc$"
+    r"|/go/(src|pkg/\w+)/(cmd|crypto|debug|go|net/http)/|/testdata/|_test\.go$"
+)
+# What a manylinux wheel may take for granted.
+_FOR_WHEELS = ("libdl.so.2", "libgcc_s.so.1", "libpthread.so.0", "librt.so.1", "libstdc++.so.6", "libresolv.so.2")
 _POSTGRES_ENTRYPOINT = """\
 #!/bin/sh -e
 echo "${POSTGRES_PASSWORD:?}" >/tmp/password
@@ -33,22 +40,29 @@ def import_named(engine, text):
     imported = []
     named = re.findall(r"(?:FROM|image:)\s+[\"']?([\w./-]+(?::[\w.-]+)?)", text)
     for reference in dict.fromkeys(named):
-        name = reference.partition(":")[0]
-        if name in _MAKERS and not (name != "alpine" and "alpine" in reference):
-            if not engine.docker("images", "--quiet", f"{name}:stand-in"):
-                _MAKERS[name](engine, f"{name}:stand-in")
-            engine.docker("tag", f"{name}:stand-in", reference)
+        if make := _MAKERS.get(reference) or _MAKERS.get(reference.partition(":")[0]):
+            name = f"stand-in:{make.__name__}"
+            engine.once(name, make, engine, name)
+            engine.once(reference, engine.docker, "tag", name, reference)
             imported.append(reference)
     return imported
 
 
-def _busybox(engine, name):
+def _busybox(engine, name, paths=()):
     """As on Alpine, there is no bash, and no glibc for a program to load."""
     program("busybox")
     busybox = ROOT / ".tools/busybox/bin/busybox"
     applets = set(subprocess.check_output([busybox, "--list"], text=True).split()) - {"busybox"}
     links = {f"bin/{applet}": "busybox" for applet in applets} | {"usr/bin/env": "/bin/busybox"}
-    import_image(engine, name, {"bin/busybox": busybox}, _accounts(), _PATH, 'CMD ["/bin/sh"]', links=links)
+    paths = {"bin/busybox": busybox, **dict(paths)}
+    import_image(engine, name, paths, _accounts(), _PATH, 'CMD ["/bin/sh"]', links=links)
+
+
+def _alpine(engine, name):
+    """BusyBox and musl's loader. It has no apk, and no Python where it stands for Python's Alpine image."""
+    program("musl")
+    (loader,) = (ROOT / ".tools/musl/lib").glob("ld-musl-*")
+    _busybox(engine, name, {f"lib/{loader.name}": loader})
 
 
 def _distroless(engine, name):
@@ -56,41 +70,64 @@ def _distroless(engine, name):
 
 
 def _debian(engine, name, paths=(), instructions=(), links=(), **accounts):
-    programs = {f"usr/bin/{one}": program(one) for one in _DEBIAN_PROGRAMS.split()} | dict(paths)
+    """Its apt-get starts, and has nothing to install."""
+    programs = {f"usr/bin/{one}": program(one) for one in _DEBIAN_PROGRAMS.split()}
+    programs |= {"usr/share/dpkg": "/usr/share/dpkg", **dict(paths)}
     binaries = [*programs.values(), *(so for one in programs.values() for so in Path(one).glob("lib-dynload/*.so"))]
     libraries = _libraries(one for one in binaries if os.path.isfile(one))
+    (libc,) = (Path(one) for one in libraries if one.endswith("/libc.so.6"))
+    libraries |= {str(one): one for one in map(libc.with_name, _FOR_WHEELS) if one.exists()}
     # One under a home folder would be out of other users' reach.
     paths = programs | {re.sub(r"^/(?!lib|usr/lib).*/", "/usr/lib/", path): path for path in libraries}
-    import_image(
-        engine, name, paths, _accounts(**accounts), _PATH, *instructions, links={"bin": "usr/bin", **dict(links)}
-    )
+    texts = _accounts(**accounts) | dict.fromkeys(("etc/apt/apt.conf.d/empty", "var/lib/dpkg/status"), "")
+    import_image(engine, name, paths, texts, _PATH, *instructions, links={"bin": "usr/bin", **dict(links)})
+
+
+def _interpreter(engine, name, binary, library, paths=(), instructions=()):
+    paths = {f"usr/local/bin/{library.name}": binary, f"usr/local/lib/{library.name}": library, **dict(paths)}
+    links = dict.fromkeys(("usr/local/bin/python", "usr/local/bin/python3"), library.name)
+    _debian(engine, name, paths, [*instructions, 'CMD ["python3"]'], links)
 
 
 def _python(engine, name):
-    """Its pip installs the wheels that `scripts/install-tools` downloads."""
-    library = Path(sysconfig.get_path("stdlib"))
-    paths = {
-        f"usr/local/bin/{library.name}": os.path.realpath(sys.executable),
-        f"usr/local/lib/{library.name}": library,
-        "wheels": ROOT / ".tools/wheels",
-    }
-    links = dict.fromkeys(("usr/local/bin/python", "usr/local/bin/python3"), library.name)
-    _debian(engine, "bare-python", paths, ["ENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels", 'CMD ["python3"]'], links)
-    text = "FROM bare-python\nRUN python -m ensurepip --default-pip"
-    built = engine.build({"Dockerfile": text}, name)
+    """Its pip and uv install the wheels of `scripts/wheels.txt`, and spend no time on compiling them."""
+    binary, library = os.path.realpath(sys.executable), Path(sysconfig.get_path("stdlib"))
+    offline = "ENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels PIP_COMPILE=0 UV_OFFLINE=1"
+    _interpreter(engine, "bare-python", binary, library, {"wheels": ROOT / ".tools/wheels"}, [offline])
+    built = engine.build({"Dockerfile": "FROM bare-python\nRUN python -m ensurepip --default-pip"}, name)
     assert built.returncode == 0, built.stdout
 
 
+def _other_python(engine, name):
+    """Without pip."""
+    binary = Path(program("other-python")).resolve()
+    _interpreter(engine, name, binary, binary.parent.parent / "lib" / binary.name)
+
+
 def _node(engine, name):
-    """Without npm."""
-    _debian(engine, name, {"usr/local/bin/node": os.path.realpath(program("node"))}, node=1000)
+    """Its npm installs only what is in the build's context."""
+    npm = Path(program("npm")).resolve().parent.parent
+    paths = {"usr/local/bin/node": os.path.realpath(program("node")), "usr/local/lib/node_modules/npm": npm}
+    links = {"usr/local/bin/npm": "../lib/node_modules/npm/bin/npm-cli.js"}
+    _debian(engine, name, paths, ["ENV npm_config_offline=true npm_config_update_notifier=false"], links, node=1000)
+
+
+def _golang(engine, name):
+    """With only as much of the library as `net` and `time` need."""
+    program("go-1.19")
+    root = ROOT / ".tools/go-1.19/usr/lib/go-1.19"
+    paths = {f"usr/local/go/{part}": root / part for part in ("VERSION", "bin/go", "pkg", "src")}
+    _debian(engine, name, paths, ["ENV GOROOT=/usr/local/go GOPROXY=off"], {"usr/local/bin/go": "../go/bin/go"})
 
 
 _MAKERS = {
-    **dict.fromkeys(("alpine", "busybox"), _busybox),
+    **dict.fromkeys(("alpine", ALPINE_PYTHON), _alpine),
     **dict.fromkeys(("gcr.io/distroless/static", "gcr.io/distroless/static-debian12"), _distroless),
+    "busybox": _busybox,
     "debian": _debian,
-    "python": _python,
+    PYTHON: _python,
+    OTHER_PYTHON: _other_python,
+    GO: _golang,
     "node": _node,
 }
 
@@ -135,11 +172,11 @@ def import_image(engine, name, paths, texts, *instructions, links=()):
         entry.type, entry.mode, entry.size, entry.linkname = kind, mode, len(text), target
         archive.addfile(entry, BytesIO(text.encode()))
 
-    with tarfile.open(fileobj=(buffer := BytesIO()), mode="w", dereference=True) as archive:
+    with tarfile.open(fileobj=(buffer := BytesIO()), mode="w", format=tarfile.GNU_FORMAT, dereference=True) as archive:
         for path, mode in {"tmp": 0o1777, "root": 0o700, "home": 0o755, "var": 0o755, "opt": 0o755}.items():
             add(path, tarfile.DIRTYPE, mode)
         for path, own in paths.items():
-            archive.add(own, path, filter=lambda entry: None if re.search(_NOT_FOR_RUNNING, entry.name) else entry)
+            archive.add(own, path, filter=lambda entry: None if _NOT_FOR_RUNNING.search(entry.name) else entry)
         for path, text in texts.items():
             add(path, tarfile.REGTYPE, 0o755, text)
         for path, target in dict(links).items():

@@ -1,94 +1,114 @@
-"""What the rules on an image and its pod say will fail does fail, and the nearest twin works."""
-
-import pytest
+"""What the rules on an image, its pod and its variables say will fail does fail on a kubelet."""
 
 from tests.policies.rules.wiring.pods import READ_ONLY, deployed
+from tests.real.twins import Twins, assert_shown_on
 from tests.stand_ins import PYTHON
-from tests.support import checked, rules_of
+from tests.support import ROOT, program
 
-IDLE = "FROM busybox:1 | RUN echo app:x:1234:1234::/: >>/etc/passwd | "
-IDLE += 'COPY start.sh a.conf /app/ | CMD ["sh", "/app/start.sh"]'
-NON_ROOT = "securityContext: {runAsNonRoot: true}"
 SETTINGS = "configMap: {name: settings}"
-CLOSED = "/keys", "configMap: {name: settings, defaultMode: 0400}"
-BESIDE = {
-    "a.conf": "",
-    "k8s/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {a.conf: b}\n",
-}
-OURS = (
-    "run-as",
-    "invalid-image",
-    "resource-unit",
-    "unwritable",
-    "unreadable-volume",
-    "mount-hides",
-    "foreign-packages",
-)
+NON_ROOT = "securityContext: {runAsNonRoot: true}"
+SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\ndata: {DB_USER: %s}\n"
+HOST = "{name: MQ_HOST, value: mq}"
+JOB = """
+    import os
+    assert os.environ["MQ_URL"] == "amqp://mq", repr(os.environ["MQ_URL"])
+    assert os.environ["DB_USER"] == "shop", repr(os.environ["DB_USER"])
+    int(os.environ["SIZE"])
+"""
 
 
-def idle(more="", container="", script="", **others):
-    probe = "readinessProbe: {exec: {command: [ls, /dev/shm/up]}, periodSeconds: 1}"
-    start = {"start.sh": f"set -e\n{script}\ntouch /dev/shm/up\nexec sleep 600\n"}
-    return deployed(IDLE + more, f"{probe}, {container}", **BESIDE, **start, **others)
+def once(outline, container="", pod="", **others):
+    """A pod that runs to its end."""
+    return deployed(outline, container, f"restartPolicy: Never\n  {pod}", **others)
 
 
-def blamed(files):
-    return [rule for rule in rules_of(checked(files).findings) if any(name in rule for name in OURS)]
+def scripted(more="", container="", script="", **others):
+    outline = "FROM busybox:1 | RUN echo app:x:1234:1234::/: >>/etc/passwd | COPY start.sh a.conf /app/"
+    settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {a.conf: b}\n"
+    beside = {"start.sh": f"set -e\n{script}\n", "a.conf": "", "k8s/settings.yaml": settings}
+    return once(f'{outline} | {more} | CMD ["sh", "/app/start.sh"]', container, **beside, **others)
 
 
-FAULTS = [
-    ("wiring/run-as-non-root", idle("", NON_ROOT), "will run as root"),
-    ("wiring/run-as-non-root", idle(" | USER app", NON_ROOT), "non-numeric user"),
-    ("wiring/invalid-image-name", deployed(image="example.com/Acme/web:2"), "InvalidImageName"),
-    ("wiring/resource-unit", idle("", "resources: {limits: {memory: 512m}}"), "no space left"),  # for its token
-    ("wiring/unwritable-path", idle("", READ_ONLY, "mkdir -p /app/logs"), "Read-only file system"),
-    ("wiring/unwritable-path", idle(" | USER app", "", "touch /app/pid"), "Permission denied"),
-    ("wiring/unreadable-volume", idle(" | USER app", "", "cat /keys/a.conf", mounts=[CLOSED]), "Permission denied"),
-    ("wiring/mount-hides-files", idle(mounts=[("/app", SETTINGS)]), "can't open"),
-    ("wiring/mount-hides-files", idle(mounts=[("/app/a.conf", SETTINGS)]), "not a directory"),
-    (
-        "wiring/mount-hides-files",
-        idle(" | RUN mkdir /a", mounts=[("/a, subPath: a.conf", SETTINGS)]),
-        "not a directory",
-    ),
-]
-# One pod that is the twin of them all.
-WORKS = idle(
-    " | RUN mkdir /data && chown 1234 /data | VOLUME /data | USER 1234",
-    "securityContext: {runAsNonRoot: true, readOnlyRootFilesystem: true}, resources: {limits: {memory: 512Mi}}",
-    "mkdir -p /app /app/logs/a; touch /data/pid; cat /keys/a.conf",
-    pod="securityContext: {fsGroup: 1}",
-    mounts=["/app/logs", CLOSED, ("/app/a.conf, subPath: a.conf", SETTINGS)],
-)
-
-
-def test_the_kubelet_agrees(node):
-    cases = [*(([rule], files, says) for rule, files, says in FAULTS), ([], WORKS, "Ready")]
-    pods = [node.deploy(files) for _, files, _ in cases]
-    for (rules, files, says), pod in zip(cases, pods, strict=True):
-        assert blamed(files) == rules
-        assert says in pod.outcome(patience=3)
-
-
-@pytest.mark.parametrize(
-    ("flags", "mounts", "starts"),
-    [("", [], False), ("", ["/tmp"], True), ('"--worker-tmp-dir=/dev/shm", ', [], True)],
-)
-def test_gunicorn_on_a_read_only_root(engine, flags, mounts, starts):
-    outline = (
-        f'FROM {PYTHON} | RUN pip install gunicorn | WORKDIR /app | COPY . . | CMD ["gunicorn", {flags}"shop:app"]'
+def given(url="amqp://$(MQ_HOST)", size="30", user="c2hvcA==", before=f"{HOST},", after=""):
+    outline = f'FROM {PYTHON} | ENV IMAGE_HOST=mq | COPY job.py . | CMD ["python", "job.py"]'
+    env = f'env: [{before} {{name: MQ_URL, value: "{url}"}}, {{name: SIZE, value: "{size}"}}, {after}]'
+    return once(
+        outline, env + ", envFrom: [{secretRef: {name: login}}]", **{"job.py": JOB, "k8s/login.yaml": SECRET % user}
     )
-    files = deployed(outline, READ_ONLY, mounts=mounts, **{"shop.py": "raise ImportError('the worker started')\n"})
-    ran = engine.run(files, "--read-only", *(f"--tmpfs={path}" for path in mounts))
-    assert ("the worker started" if starts else "No usable temporary directory") in ran.stdout
-    assert blamed(files) == ["wiring/unwritable-path"] * (not starts)
 
 
-@pytest.mark.parametrize(("final", "starts"), [("debian:bookworm-slim", False), (PYTHON, True)])
-def test_a_virtual_environment_without_its_python(engine, final, starts):
-    text = (
-        f"FROM {PYTHON} AS build\nRUN python -m venv /venv && /venv/bin/pip install gunicorn\n"
-        f'FROM {final}\nCOPY --from=build /venv /venv\nCMD ["/venv/bin/gunicorn", "--version"]\n'
-    )
-    assert (engine.run({"Dockerfile": text}).returncode == 0) == starts
-    assert blamed({"Dockerfile": text}) == ["image/foreign-packages"] * (not starts)
+def stepping_down(context):
+    program("gosu")
+    beside = {"gosu*": (ROOT / ".tools/gosu/usr/sbin/gosu").read_bytes(), "start.sh": "set -e\nexec gosu nobody id\n"}
+    outline = 'FROM busybox:1 | COPY gosu /usr/local/bin/ | COPY start.sh / | CMD ["sh", "/start.sh"]'
+    return once(outline, f"securityContext: {{{context}}}", **beside)
+
+
+def gunicorn():
+    outline = f'FROM {PYTHON} | RUN pip install gunicorn | COPY app.py . | CMD ["gunicorn", "app:app"]'
+    return deployed(outline, READ_ONLY, mounts=["«/data¦/tmp»"], **{"app.py": "def app(*_): ...\n"})
+
+
+def test_the_kubelet_agrees(node, subtests):
+    closed = "/keys", "configMap: {name: settings, defaultMode: 0400}"
+    table = [
+        Twins("wiring/run-as-non-root", "will run as root", scripted("«¦USER 1234»", NON_ROOT)),
+        Twins("wiring/run-as-non-root", "non-numeric user", scripted("USER «app¦1234»", NON_ROOT)),
+        Twins("wiring/invalid-image-name", "InvalidImageName", scripted(image="«example.com/Acme/web:2¦web:1»")),
+        # There is no room for its token.
+        Twins("wiring/resource-unit", "no space left", scripted("", "resources: {limits: {memory: 512«m¦Mi»}}")),
+        Twins(
+            "wiring/unwritable-path",
+            "Read-only file system",
+            scripted("", READ_ONLY, "mkdir -p /app /app/logs/a", mounts=["«/tmp¦/app/logs»"]),
+        ),
+        Twins(
+            "wiring/unwritable-path",
+            "Permission denied",
+            scripted("RUN mkdir /data «¦&& chown 1234 /data» | USER app", "", "touch /data/pid"),
+        ),
+        Twins("wiring/unwritable-path", "No usable temporary directory", gunicorn(), works="Booting worker"),
+        Twins(
+            "wiring/unreadable-volume?",
+            "Permission denied",
+            scripted("USER app", "", "cat /keys/a.conf", mounts=[closed], pod="«¦securityContext: {fsGroup: 1}»"),
+        ),
+        Twins(
+            "wiring/mount-hides-files", "can't open", scripted(mounts=[("/app«¦/a.conf, subPath: a.conf»", SETTINGS)])
+        ),
+        Twins(
+            "wiring/mount-hides-files",
+            "not a directory",
+            scripted(mounts=[("/app/a.conf«¦, subPath: a.conf»", SETTINGS)]),
+        ),
+        Twins(
+            "wiring/mount-hides-files",
+            "not a directory",
+            scripted(mounts=[("/app«¦/a.conf», subPath: a.conf", SETTINGS)]),
+        ),
+        Twins("wiring/needs-privilege", "failed switching", stepping_down("«runAsUser: 1000¦»"), "uid=65534"),
+        Twins(
+            "wiring/needs-privilege", "failed switching", stepping_down("«capabilities: {drop: [ALL]}¦»"), "uid=65534"
+        ),
+        Twins("wiring/container-command", "not found", scripted("", "command: [«¦sh, -c, »sleep 0]")),
+        Twins("wiring/container-command", "not found", scripted('«¦ENTRYPOINT ["sleep"]»', "args: [«--help¦'0'»]")),
+        Twins(
+            "wiring/container-command",
+            "invalid number",
+            scripted("", "env: [{name: T, value: '0'}], command: [sleep, '«$T¦$(T)»']"),
+        ),
+        Twins(
+            "wiring/container-command",
+            "Readiness probe errored.*not found",
+            deployed(
+                'FROM busybox:1 | CMD ["sleep", "inf"]',
+                "readinessProbe: {exec: {command: [«curl¦ls»]}, periodSeconds: 3}",
+            ),
+        ),
+        Twins("env/unexpanded-reference", r"'amqp://\$\(MQ_HOST\)'", given(before=f"«¦{HOST},»", after=f"«{HOST}¦»")),
+        Twins("env/unexpanded-reference", r"'amqp://\$\(IMAGE_HOST\)'", given("amqp://$(«IMAGE¦MQ»_HOST)")),
+        Twins("env/unexpanded-reference", r"'amqp://\${MQ_HOST}'", given("amqp://$«{MQ_HOST}¦(MQ_HOST)»")),
+        Twins("env/stray-characters", r"'shop\\n'", given(user="c2hvcA«o=¦==»")),
+        Twins("env/unusable-value", "invalid literal for int", given(size="30«s¦»")),
+    ]
+    assert_shown_on(node, subtests, table)

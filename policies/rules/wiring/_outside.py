@@ -44,7 +44,7 @@ class Outside:
 
     def sole(self, topology: Topology, user: Submission, kind: str, name: str, namespace: str) -> Submission | None:
         """As `has`, where the whole repository has no other of that name."""
-        holders = self._objects.get((kind, name), ())
+        holders = self._objects.get((kind, name), [])
         is_sole = len(holders) == 1 and not holders[0][1].is_fragment
         return holders[0][1] if is_sole and self.has(topology, user, kind, name, namespace) else None
 

@@ -114,10 +114,15 @@ def of_chart(catalog: Catalog, workspace: Workspace, when: Moment, command: Comm
     images = [_with_values(one, before, changed, used) for one in catalog.images_of(workloads)]
     others = {key: value.text for key, value in changed.items() if key not in used}
     has_unknown = any(UNKNOWN in key + text for key, text in others.items())
-    if not is_known or any(re.search(f"(?i)image|tag|version|digest|^{UNKNOWN}", key) for key in others):
+    texts = map(catalog.text, (path for path in files.under(folder) if re.search(r"templates/|Chart\.yaml$", path)))
+    source = "\n".join(text.value for text in texts if text)
+    is_open = re.search(r"dependencies:|\.Values(?!\.)|\btpl\b", source) or files.is_folder(
+        posixpath.join(folder, "charts")
+    )
+    read = (key for key in others if is_open or UNKNOWN in key or key.rpartition(".")[2] in source)
+    if not is_known or any(re.search(f"(?i)image|tag|version|digest|^{UNKNOWN}", key) for key in read):
         images = [one if isinstance(one.written, Value) and is_known else one._replace(image=UNKNOWN) for one in images]
-    templates = filter(None, map(catalog.text, (path for path in files.under(folder) if "templates/" in path)))
-    may_differ = not is_known or has_unknown or any(re.search(_NEW_EACH_TIME, text.value) for text in templates)
+    may_differ = not is_known or has_unknown or bool(re.search(_NEW_EACH_TIME, source))
     slips = [slip for path in touched for piece in workspace.content(path) for slip in piece.slips]
     is_complete = (
         is_known and bool(released and workloads) and not any(re.search("(?i)name|enabled", key) for key in others)

@@ -171,6 +171,7 @@ RENDERED = {
         OTHER,
     ),
     "--set": (CHART | steps(PUSH, HELM + " --set image.tag=$GITHUB_SHA"), ""),
+    "--set, never read": (CHART | steps(PUSH, HELM + " --set imageTag=$GITHUB_SHA"), OTHER),
     "--set, short": (CHART | steps(PUSH, HELM + " --set-string image.tag=${GITHUB_SHA::7}"), OTHER),
     "no --set": (CHART | steps(PUSH, HELM), OTHER),
     "values edited": (CHART | steps(PUSH, 'sed -i "s/tag: .*/tag: $GITHUB_SHA/" chart/values.yaml', HELM), ""),

@@ -38,7 +38,7 @@ def paths(done):
 def test_the_bundled_example():
     assert gate(ROOT, "check", "examples/shop").returncode == 0
     done = gate(ROOT, "check", "examples/shop/reply.md", "--format", "json")
-    assert (done.returncode, paths(done)) == (1, ["examples/shop/reply.md"] * 4)
+    assert (done.returncode, paths(done)) == (1, ["examples/shop/reply.md"] * 5)
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -2,6 +2,7 @@ name: deploy
 on:
   push:
     branches: [main]
+concurrency: production
 jobs:
   deploy:
     runs-on: ubuntu-24.04

@@ -40,7 +40,7 @@ class Context(NamedTuple):
 
     def sends(self, path: str) -> bool:
         """A `!` line can bring back part of an ignored folder."""
-        return not self.ignores(path) or not all(map(self.ignores, self.files.under(path)))
+        return not self.ignores(path) or not all(self.ignores(inner) for inner in self.files.under(path))
 
 
 def within_context(source: str) -> str:

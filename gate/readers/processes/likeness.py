@@ -79,6 +79,12 @@ class Likeness:
         owners = {posixpath.dirname(one) for one in (repository, *alike[0].images) if _name(one) == name}
         is_built = any(_name(one) == name for one in alike[0].images)
         is_same_build = is_built and any(not owner or _HOLE.search(owner) for owner in owners)
+        if is_built and not is_same_build:  # a mirror of the build, or another party's namesake
+            signs = self._signs(repository, alike[0])
+            if signs and not any(signs) and any(image in self._uses for image in alike[0].images):
+                return None
+            if 2 * sum(signs) < len(signs):
+                return Guess(alike[0], False)
         is_alone = len(self._dockerfiles) == 1
         return Guess(alike[0], is_same_build or is_alone or self._is_supported(repository, name))
 
@@ -118,7 +124,7 @@ class Likeness:
         """Whether the only image is the repository's and not a vendor's. None when all speaks against it."""
         if "/" not in repository:
             return True
-        signs = agreement(self._reading, dockerfile, [use.container for use in self._uses.get(repository, ())])
+        signs = self._signs(repository, dockerfile)
         if not signs:  # on Docker Hub, a project's own image looks just like a vendor's
             return _name(repository) in self._namesakes or not re.fullmatch(r"[a-z\d_-]+/[^/]+", repository)
         folders = {folder for path in self._reading.index.paths if path.endswith(".py") for folder in path.split("/")}
@@ -128,6 +134,9 @@ class Likeness:
         signs += [is_named] * bool(is_named or names)
         # One of them may be the very mistake that is to be found.
         return None if len(signs) > 1 and not any(signs) else 2 * sum(signs) >= len(signs)
+
+    def _signs(self, repository: str, dockerfile: Dockerfile) -> list[bool]:
+        return agreement(self._reading, dockerfile, [use.container for use in self._uses.get(repository, ())])
 
     def _is_supported(self, repository: str, name: str) -> bool:
         """By the workload's name, by where its manifest is, or by a second image that is named in the same way."""

@@ -14,7 +14,7 @@ _REFERENCE = lazy_pattern(rf"(?:{_HOST})?{_PART}(?:/{_PART})*(?::\w[\w.-]{{0,127
 # What a person or a tool out of sight is meant to replace.
 _PLACEHOLDER = lazy_pattern(
     r"(?:[A-Z]{2}[_-][A-Z]{2}|IMAGE|REGISTRY|PROJECT|REPO|USER|ACCOUNT|OWNER|ORG|REGION|NAME|TODO|(?i:your|replace|"
-    r"change-?me|placeholder))[^:]*(?:/|$|:[^/]*$)|[$\[{<%*#]|\.\.\.|^[^a-z]*$|@sha256:\D*$"
+    r"change-?me|placeholder))[^:]*(?:/|$|:[^/]*$)|[$\[{<%*#]|\.\.\.|^[^a-z]*$|^[A-Z_]+/|@sha256:\D*$"
 )
 _FAULTS = (
     (r"://", "begins with a scheme", "Leave the scheme out."),

@@ -92,3 +92,10 @@ def test_the_only_image_must_fit_the_only_dockerfile(image, port, path, variable
     fields = {"env": env, "readinessProbe": {"httpGet": {"port": port, "path": path}}}
     manifest = pods(web=image).replace('"image"', json.dumps(fields)[1:-1] + ', "image"')
     assert links(CART | {"k8s/all.yaml": manifest}) == expected
+
+
+@pytest.mark.parametrize(("port", "expected"), [(3000, "Dockerfile Dockerfile"), (80, "Dockerfile -")])
+def test_namesake_of_a_build_under_another_owner(port, expected):
+    other = pods(b="docker.io/other/cart").replace('"image"', f'"ports": [{{"containerPort": {port}}}], "image"')
+    manifests = {"k8s/all.yaml": pods(a="ghcr.io/x/cart") + "\n---\n" + other}
+    assert links(CART | workflow("docker build -t ghcr.io/x/cart .") | manifests) == expected

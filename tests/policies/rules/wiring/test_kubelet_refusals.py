@@ -100,6 +100,7 @@ def test_an_overlay_that_gives_the_user():
             (name, "")
             for name in ("Registry.Example.com:5000/a_b/c--d:V1.0-RC", "localhost/web", "web@sha256:" + "a" * 64)
         ),
+        ("REG/web:TAG", ""),
         *((name, "") for name in ("gcr.io/PROJECT_ID/web", "IMAGE", "web:${TAG}", "<registry>/web", "ko://./cmd/Web")),
     ],
 )

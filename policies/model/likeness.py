@@ -92,8 +92,10 @@ def _is_slip(one: str, other: str) -> bool:
     if short == long or len(long) - len(short) > 1:
         return short == long
     at = next((index for index, letter in enumerate(short) if letter != long[index]), len(short))
+    if not long[at].isalpha() or not long.endswith(short[at + 2 :]):
+        return False
     word = re.split(r"[^a-z]", long[:at])[-1] + re.split(r"[^a-z]", long[at:])[0]
-    if len(word) < 5 or word == "https" or not long[at].isalpha():
+    if len(word) < 5 or word == "https":
         return False
     if len(short) < len(long):
         return short[at:] == long[at + 1 :]

@@ -152,6 +152,9 @@ class Pipeline(NamedTuple):
     def before(self, job: Job) -> list[Job]:
         """Every job that has ended when this one starts."""
         waited_for = set(job.needs)
+        for other in reversed(self.jobs):  # most jobs follow their needs, so this one pass finds nearly all
+            if other.id in waited_for:
+                waited_for.update(other.needs)
         while more := {need for other in self.jobs if other.id in waited_for for need in other.needs} - waited_for:
             waited_for |= more
         return [other for other in self.jobs if other.id in waited_for]

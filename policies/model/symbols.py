@@ -5,6 +5,7 @@ Only `Model.deliveries` holds any.
 """
 
 import re
+from functools import lru_cache
 
 from policies.model.source import UNKNOWN
 from policies.patterns import lazy_pattern
@@ -34,6 +35,7 @@ _DIGIT, _RUNS = "\ue000", {"run id": "\ue001", "run number": "\ue002"}
 _SHORT = range(7, 13)  # git's abbreviation grows with the repository
 
 
+@lru_cache(maxsize=4096)
 def symbol(name: str) -> str:
     """`name` is a context's path, a `$VARIABLE`, or one of the names above."""
     return UNKNOWN + "".join(chr(_TAGS + ord(letter)) for letter in _NAMES.get(name, name) if " " <= letter <= "~")
@@ -75,6 +77,7 @@ def is_same(one: str, other: str) -> bool:
     return one == other and "" not in names_in(one)
 
 
+@lru_cache(maxsize=4096)
 def may_equal(one: str, other: str) -> bool:
     if one == other or UNKNOWN not in one + other:
         return one == other

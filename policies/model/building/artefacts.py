@@ -4,11 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from policies.model.image import Build
 from policies.model.pipeline import Step
 from policies.model.repository import Model
 from policies.model.shell import Command
-from policies.model.source import UNKNOWN
+from policies.model.source import UNKNOWN, Location
 from policies.patterns import lazy_pattern
 
 _BUILT = lazy_pattern(
@@ -38,13 +37,14 @@ def looks_built(path: str) -> bool:
     return bool(_BUILT.search(path))
 
 
-def steps_until(model: Model, build: Build) -> Sequence[Step]:
-    """The steps of a pipeline's job, up to and including the one that builds."""
+def steps_until(model: Model) -> dict[Location, Sequence[Step]]:
+    """For each place at which a pipeline may build: its job's steps, up to and including that one."""
+    found: dict[Location, Sequence[Step]] = {}
     for job in model.jobs():
         for count, step in enumerate(job.steps, 1):
-            if any(one and one.at == build.at for one in (step.uses, *step.inputs.values(), *step.script.commands)):
-                return job.steps[:count]
-    return ()
+            for one in filter(None, (step.uses, *step.inputs.values(), *step.script.commands)):
+                found.setdefault(one.at, job.steps[:count])
+    return found
 
 
 def is_made_first(model: Model, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from policies.apiserver.unknowns import placeholder_in
@@ -151,6 +152,7 @@ def placeholder_of(image: str) -> str:
     return placeholder_in(image) or (word[0] if word else "")
 
 
+@lru_cache(maxsize=4096)
 def parts(image: str) -> tuple[str, str]:
     """Its repository and its tag. With a digest, or an unknown end, the tag is unknown."""
     name = ImageName.parse(image)

@@ -20,6 +20,7 @@ _MOUNT = "Give it to the `RUN` that needs it with `--mount=type=secret`, or to t
 
 
 def check(model: Model) -> Iterator[Finding]:
+    until = steps_until(model)
     for dockerfile in model.dockerfiles:
         steps = [step for stage in dockerfile.lineage(dockerfile.final) for step in stage.steps]
         copies = [step for step in steps if isinstance(step, Copy) and not step.origin]
@@ -34,7 +35,7 @@ def check(model: Model) -> Iterator[Finding]:
             yield from _carried(model, dockerfile, copy, builds)
         for run in (step for step in steps if isinstance(step, Execution)):
             yield from _unmounted(dockerfile, run)
-        written = dict(pair for build in builds for step in steps_until(model, build) for pair in _written(step))
+        written = dict(pair for build in builds for step in until.get(build.at, ()) for pair in _written(step))
         for copy in copies:
             yield from _copied(model, dockerfile, copy, written)
 

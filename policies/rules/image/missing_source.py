@@ -163,7 +163,7 @@ class _Check:
 
     def _is_first_step(self) -> bool:
         """Whether a pipeline builds it from a checkout in which nothing has been compiled or unpacked."""
-        steps = steps_until(self._model, self._build) if self._build else ()
+        steps = steps_until(self._model).get(self._build.at, ()) if self._build else ()
         said = [step.action for step in steps] + [one.program for step in steps for one in step.script.commands]
         # A GitLab job, which has no actions, receives the artefacts of earlier ones unasked.
         return any(step.uses for step in steps) and all(re.fullmatch(_MAKES_NOTHING, one) for one in said)

@@ -69,6 +69,8 @@ def _explained(topology: Topology, outside: Outside, idle: list[Submission]) -> 
 
 def _severity(topology: Topology, service: Submission, miss: "Miss", is_foreign: bool) -> Severity | None:
     """Pods that no Service leads to, and that have its port, are most likely the ones."""
+    if miss.likeness == Likeness.NONE and topology.services[1:2]:
+        return None
     pods = miss.pods
     is_unserved = not topology.services_of(pods.workload)
     has_port = bool(pods.ports & target_ports(service))

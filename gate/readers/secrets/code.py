@@ -155,7 +155,9 @@ def _literals(source: str, position: int, depth: int) -> Iterator[re.Match[str]]
 def _form_of_assignment(source: str, start: int, end: int, typed: bool) -> Form:
     above = source[max(start - 200, 0) : start]
     name = re.escape(source[start:end])
-    if re.search(rf"""if[ (]+(?:(?:not |!)[\w.]*{name}\b|[\w.]*{name} *(?:===?|is) *(?:""|''|None|null))""", above):
+    if not source.startswith(":", end) and re.search(
+        rf"""if[ (]+(?:(?:not |!)[\w.]*{name}\b|[\w.]*{name} *(?:===?|is) *(?:""|''|None|null))""", above
+    ):
         return "fallback"
     if re.match(r"[^{}]*\} = process\.env", source[end : end + _STATEMENT]):
         return "fallback"

@@ -38,6 +38,7 @@ _DEVELOPMENT_FOLDER = (
     r"|[-_]fixtures(?:/|$)|(?:^|/)(?:api|db|http|unit)test(?:/|$)|(?:^|/)(?:envs?|env\.d|environments|overlays)/dev[-_]"
 )
 _RUN_BY_HAND = lazy_pattern(r"(?:^|/)(?:(?:scripts|tools|tooling|hack)/|manage\.py$)")
+_RUNS_TESTS = ("noxfile.py", "toxfile.py")
 _PRODUCTION = frozenset({"prod", "production", "prd", "live", "staging"})
 _CI_FILE = lazy_pattern(
     r"(?:^|/)(?:\.github/|\.gitlab|\.circleci/|\.travis|\.drone|\.woodpecker|\.buildkite/)|-pipelines?\."
@@ -75,7 +76,7 @@ def is_development(path: str) -> bool:
         folders = re.sub(r"/(?:java|kotlin|scala)/.*", "", folders)
     said.update(folder.lstrip(".") for folder in folders.split("/"))
     is_said = re.search(_DEVELOPMENT_FOLDER, folders) or any(re.fullmatch(_DEVELOPMENT, word) for word in said)
-    return bool(is_said) and not is_production(name)
+    return name in _RUNS_TESTS or (bool(is_said) and not is_production(name))
 
 
 def is_ci_file(path: str) -> bool:

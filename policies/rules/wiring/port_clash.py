@@ -20,7 +20,8 @@ def _of_pod(pod: PodPorts) -> Iterator[Finding]:
         container = container_of(serving.process)
         for one in (one for one in serving.listeners if one.port and one.is_sure and not one.loopback):
             claims.append((one.port, (container, one.source, not (one.is_presumed or serving.process.inferred))))
-        if not serving.listeners and serving.has_other_listeners:
+        # With several ports, it may be declaring its neighbour's too, so that a Service can name them in one place.
+        if not serving.listeners and serving.has_other_listeners and not container["ports"][1]:
             own = (one["containerPort"] for one in container["ports"] if one["protocol"].text in ("", "TCP"))
             claims += ((one.value, (container, one, False)) for one in own if type(one.value) is int)
     for port, alike in grouped(claims).items():

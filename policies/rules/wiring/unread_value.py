@@ -21,7 +21,7 @@ def check(model: Model) -> Iterator[Finding]:
     for chart, values in strays.items():
         yield Finding(
             f"the chart `{chart or '.'}` never reads {some_of(f'`{one.key.text}`' for one in values)}, so Helm ignores "
-            + ("them" if values[1:] else "it"),
+            + ("them" if len({one.key.text for one in values}) > 1 else "it"),
             "Use a key that the templates read, have a template read this one, or remove it.",
             f"value {values[0].key.text}",
             tuple(one.key.at for one in values[:5]),

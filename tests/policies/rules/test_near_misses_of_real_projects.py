@@ -23,6 +23,12 @@ CALL = {"app/main.py": "print(unicode(1))"}
             {"Dockerfile": "FROM alpine:3.15\nRUN apk add python2"},
             {"Dockerfile": "FROM alpine:3.15\nRUN apk add python3"},
         ),
+        ({}, {"noxfile.py": 'JWT_SECRET = "change-this"'}, {"config.py": 'JWT_SECRET = "change-this"'}),
+        (
+            {},
+            {"a.ts": 'if (!apiToken) { fail({apiToken: "insertToken"}) }'},
+            {"a.ts": 'if (!apiToken) { apiToken = "insertToken" }'},
+        ),
         ({}, {"testresources/main.py": "import os\nabsent()"}, {"resources/main.py": "import os\nabsent()"}),
     ],
 )

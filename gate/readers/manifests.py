@@ -12,8 +12,6 @@ from policies.model.node import Node
 from policies.model.source import UNKNOWN, Location, Text
 from policies.patterns import lazy_pattern
 
-MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
-
 _API_VERSION = lazy_pattern(r"""^ *(?:--- +)?(?:\{.*?)?["']?apiVersion["']? *:""", re.M)
 _KIND = lazy_pattern(r"""\bkind["']? *:""")
 _MISSPELT = lazy_pattern(r"^(?!apiVersion:)(?i:api[a-z_-]+): [\w./]*v\d|^apiVersion: .*\n(?:Kind|KIND): ", re.M)

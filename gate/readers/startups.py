@@ -8,12 +8,10 @@ from gate.readers.reading import Reading
 from gate.readers.shell import read_command, read_script
 from policies.model.base_image import base_image
 from policies.model.image import Launch
-from policies.model.process import Process, Startup
+from policies.model.process import PROBES, Process, Startup
 from policies.model.repository import Model
 from policies.model.shell import Command, Mask, Place, Script
 from policies.model.source import UNKNOWN, Value
-
-_PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 
 
 def read_startups(reading: Reading, model: Model) -> Model:
@@ -61,9 +59,9 @@ def _hooks(process: Process) -> Iterator[tuple[str, Sequence[Value], Launch | No
             yield "HEALTHCHECK", check.argv, check if check.script else None
         return
     container = process.deployed.container
-    for name in (*_PROBES, "postStart", "preStop"):
+    for name in (*PROBES, "postStart", "preStop"):
         if name in container or "lifecycle" in container:
-            words = (container if name in _PROBES else container["lifecycle"])[name]["exec"]["command"]
+            words = (container if name in PROBES else container["lifecycle"])[name]["exec"]["command"]
             filled = (word.as_value() for word in words)
             if argv := [word._replace(text=re.sub(r"\$\(\w+\)", UNKNOWN, word.text)) for word in filled]:
                 yield name, argv, None

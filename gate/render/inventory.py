@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from gate.readers.manifests import MANIFEST_SUFFIXES, lacks_api_version, looks_like_manifest
+from gate.readers.manifests import lacks_api_version, looks_like_manifest
 from gate.readers.reading import Reading
 from gate.render.names import KUSTOMIZATION_NAMES, may_use_gitops
-from policies.model.files import parents
+from policies.model.files import MANIFEST_SUFFIXES, parents
 from policies.model.kubernetes import Amendment, Sources
 from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import HelmSpec

@@ -1,6 +1,6 @@
 """Documents for values that stand in no file as they are."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -65,12 +65,6 @@ def existing(value: Any, path: Path) -> tuple[Path, list[Any]]:
             break
         values.append(value := value[step])
     return path[: len(values) - 1], values
-
-
-def all_within(node: Node) -> Iterator[Node]:
-    for child in (*node, *(child for _, child in node.items())):
-        yield child
-        yield from all_within(child)
 
 
 def switched_on(flags: Mapping[HelmSwitch, object]) -> frozenset[HelmSwitch]:

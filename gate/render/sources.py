@@ -4,9 +4,9 @@ import posixpath
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.readers.reading import Reading
 from gate.render.helm_commands import charts_of
+from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import Sources
 from policies.model.rehearsal import is_throwaway

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from assertions.env_names import names_database_url
 from assertions.placeholders import words_of
 from gate.report.text import printable
-from policies.model.files import is_inside
+from policies.model.files import is_inside, names_development
 from policies.model.image import Dockerfile
 from policies.model.image_name import ImageName
 from policies.model.kubernetes import Sources
@@ -17,8 +17,6 @@ from policies.model.regions import region_named
 from policies.model.repository import Model
 from policies.model.secret_names import secret_kind
 from policies.model.version import suggested_pins
-
-_FOR_DEVELOPMENT = r"(?<![a-z])(?:dev|devcontainer|development|local|tests?|debug)(?![a-z])"
 
 
 def first_spec(model: Model, environments: Sequence[Sources], faulty: Collection[str] = ()) -> str:
@@ -88,11 +86,7 @@ class _Writer:
         taken: set[str] = set()
         for dockerfile in self._model.dockerfiles:
             image = self._image(dockerfile)
-            if (
-                not image
-                or re.search(_FOR_DEVELOPMENT, dockerfile.path.lower())
-                or not is_inside(dockerfile.path, self._project)
-            ):
+            if not image or names_development(dockerfile.path) or not is_inside(dockerfile.path, self._project):
                 continue
             name = ImageName(image).basename
             if name in taken:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gate.readers.dockerfile import has_dockerfile_name
 from gate.readers.files import Files
-from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.readers.pasted import NO_BASE, Block
 from gate.readers.reading import Reading, decode
 from gate.workflows.doubts import ABOUT_ABSENCE
-from policies.model.files import FileIndex, join
+from policies.model.files import MANIFEST_SUFFIXES, FileIndex, join
 from policies.model.shell import CHECKOUT, Place
 from policies.model.source import Location, Text
 from policies.model.spec import Spec

@@ -1,6 +1,7 @@
 """Which files the repository has, and what each is for."""
 
 import posixpath
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ from policies.model.source import Location
 from policies.patterns import lazy_pattern
 
 Purpose = Literal["deployed", "test", "example", "vendored"]
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 _VENDORED = lazy_pattern(r"(?:^|/)(?:node_modules|vendor|_vendor|third[_-]party|site-packages|\.?venv)/")
 # `overlays/test` is an environment, and `.github/workflows/test.yml` a pipeline; neither is a test.
@@ -26,6 +28,7 @@ _EXAMPLE = lazy_pattern(
     r"(?:^|/)_?(?:examples?|samples?|docs?|docs_src|tutorials?)/"
     r"|[./_-](?:example|sample|template|dist|tmpl)(?:\.\w+)?$"
 )
+_FOR_DEVELOPMENT = ("dev", "development", "devcontainer", "debug", "local", "test", "tests")
 
 
 class CheckedOut(NamedTuple):
@@ -86,6 +89,12 @@ class FileIndex:
         for path in self.paths:
             by_name.setdefault(posixpath.basename(path), []).append(path)
         return by_name
+
+
+def names_development(name: str, *also: str) -> bool:
+    """Whether a Dockerfile's path, or a stage's name, has a word that says it is not for production."""
+    words = re.split(r"[/._-]", name.lower())
+    return any(word in _FOR_DEVELOPMENT or word in also for word in words)
 
 
 def parents(path: str) -> list[str]:

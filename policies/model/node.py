@@ -48,6 +48,11 @@ class Node:
     def items(self) -> Iterator[tuple[str, "Node"]]:
         return ((key, self[key]) for key in (self.value if isinstance(self.value, dict) else ()))
 
+    def descendants(self) -> Iterator["Node"]:
+        for child in (*self, *(child for _, child in self.items())):
+            yield child
+            yield from child.descendants()
+
     def one_or_many(self) -> list["Node"]:
         """For keys that take either a value or a list of them."""
         return list(self) if isinstance(self.value, list) else [self] if self else []

@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from policies.model.node import Node
-from policies.model.process import Process
+from policies.model.process import PROBES, Process
 from policies.model.serving import Listener, Serving
 from policies.model.submission import Submission
 from policies.model.topology import Pods, Topology
 from policies.patterns import lazy_pattern
 
 Certainty = Literal["error", "warning"]
-_PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 _LOCAL_URL = lazy_pattern(r"\b(?:curl|wget)\b[^|;&]*\bhttp://(?:localhost|127\.0\.0\.1):(\d+)(/[\w./-]*)?(?![^\s'\"])")
 # Those of the sidecars that Istio, Linkerd, Dapr and Vault inject.
 _INJECTED_PORTS = {*range(15000, 15100), 4140, 4143, 4191, 3500, 3501, 50001, 50002, 8200}
@@ -71,7 +70,7 @@ class PodPorts:
 
     @cached_property
     def probes(self) -> list[Probe]:
-        return [probe for container in self.containers for kind in _PROBES if (probe := _probe(container, kind))]
+        return [probe for container in self.containers for kind in PROBES if (probe := _probe(container, kind))]
 
     @cached_property
     def targets(self) -> list[Target]:

@@ -11,6 +11,8 @@ from policies.model.shell import Command, Mask, Script
 from policies.model.source import Env, Location, Value
 from policies.model.spec import ServiceSpec
 
+PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
+
 
 class Deployed(NamedTuple):
     """A container of a workload in one environment."""
@@ -20,6 +22,12 @@ class Deployed(NamedTuple):
     container: Node
     # The Services that Kubernetes announces to it, by their variables' prefix: `REDIS` for `REDIS_PORT`.
     service_links: Mapping[str, KubeObject] = {}
+
+    @property
+    def run_as_user(self) -> Node | None:
+        """The container's own comes before the pod's."""
+        owners = (self.container, self.workload.pod_spec)
+        return next((user for owner in owners if owner and (user := owner["securityContext"]["runAsUser"])), None)
 
 
 class Unexpanded(NamedTuple):
@@ -52,9 +60,8 @@ class Process(NamedTuple):
     @property
     def user(self) -> Node | Value | None:
         """The pod's `runAsUser`, or else the image's `USER`."""
-        owners = (self.deployed.container, self.deployed.workload.pod_spec) if self.deployed else ()
-        given = (user for owner in owners if owner and (user := owner["securityContext"]["runAsUser"]))
-        return next(given, self.dockerfile.final.user if self.dockerfile else None)
+        given = self.deployed.run_as_user if self.deployed else None
+        return given or (self.dockerfile.final.user if self.dockerfile else None)
 
     @property
     def at(self) -> Location:

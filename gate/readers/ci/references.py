@@ -91,8 +91,5 @@ def refuse_unclosed(reading: Reading, root: Node) -> None:
             reading.refuse("workflow", "GitHub refuses this file: this `${{` is not closed", "End it with `}}`.", at)
 
 
-def _strings_with_expressions(node: Node) -> Iterator[Node]:
-    if isinstance(node.value, str) and "${{" in node.value:
-        yield node
-    for child in (*node, *(child for _, child in node.items())):
-        yield from _strings_with_expressions(child)
+def _strings_with_expressions(root: Node) -> Iterator[Node]:
+    return (node for node in (root, *root.descendants()) if isinstance(node.value, str) and "${{" in node.value)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from gate.readers.manifests import MANIFEST_SUFFIXES, read_manifests
+from gate.readers.manifests import read_manifests
 from gate.readers.reading import Reading
 from policies.model.cluster import SUPPORTED, Cluster
+from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.kubectl.calls import minors_of
 from policies.model.kubernetes import DEFINITION, Environment, KubeObject, Sources
 from policies.model.repository import Model

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gate.readers.deliveries.catalog import Catalog, documents_of
-from gate.readers.dockerfile.builds import build_of_action, builds_of_commands, context_argument
+from gate.readers.dockerfile.builds import BUILDERS, build_of_action, builds_of_commands, context_argument
 from gate.readers.reading import Reading
 from policies.model.arguments import Arguments
 from policies.model.delivery import Moment, Push
@@ -15,7 +15,6 @@ from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Value
 from policies.model.symbols import may_equal, names_in, plain, symbol
 
-_ENGINES = ("docker", "podman", "buildah", "nerdctl", "buildx", "depot")
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 # These put images into a registry, under names that are not followed.
 _OTHER_PUSHERS = (
@@ -37,7 +36,7 @@ class Images:
 
     def run(self, when: Moment, command: Command) -> None:
         words = [word for word in command.words[1:] if word.text not in ("image", "buildx")]
-        verb = words[0].text if words and command.program in _ENGINES else ""
+        verb = words[0].text if words and command.program in BUILDERS else ""
         operands = [word for word in words[1:] if not word.text.startswith("-")]
         if command.program in ("executor", "kaniko"):
             names = command.options("-d", "--destination")

@@ -9,7 +9,7 @@ from gate.readers.deliveries.filters import Piece, through_envsubst, through_sed
 from gate.readers.reading import Reading
 from policies.model.arguments import Arguments
 from policies.model.delivery import Moment, Slip
-from policies.model.files import is_inside, parents
+from policies.model.files import MANIFEST_SUFFIXES, is_inside, parents
 from policies.model.kubectl.applied import files_given
 from policies.model.shell import Command, Place
 from policies.model.source import UNKNOWN, Value
@@ -25,7 +25,6 @@ _CHANGES_ANYTHING = {
     "gcloud": {"cp", "rsync"},
     "docker": {"-v", "--volume", "--mount", "cp"},
 }
-_MANIFESTS = (".yaml", ".yml", ".json")
 
 
 class Workspace:
@@ -140,7 +139,7 @@ class Workspace:
     def _copy(self, command: Command) -> None:
         *sources, target = Arguments(command.args).operands or [""]
         paths = [_path(name, command.place) for name in (*sources, target)]
-        if len(paths) == 2 and paths[0] and paths[1] and target.endswith(_MANIFESTS):
+        if len(paths) == 2 and paths[0] and paths[1] and target.endswith(MANIFEST_SUFFIXES):
             self._written[paths[1]] = self.content(paths[0])
         elif paths[-1] is not None or "kube" not in target:
             self.lose(paths[-1] or "")
@@ -168,7 +167,9 @@ class Workspace:
         elif path in self._written or index.is_file(path):
             yield path
         else:
-            made = (file for file in self._written if posixpath.dirname(file) == path and file.endswith(_MANIFESTS))
+            made = (
+                file for file in self._written if posixpath.dirname(file) == path and file.endswith(MANIFEST_SUFFIXES)
+            )
             yield from dict.fromkeys((*files_given(index, path, recursive), *made))
 
 

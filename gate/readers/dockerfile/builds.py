@@ -19,7 +19,7 @@ from policies.model.shell import Command, Place
 from policies.model.source import UNKNOWN, Location, Value
 from policies.model.spec import ServiceSpec
 
-_BUILDERS = ("docker", "podman", "buildah", "nerdctl", "buildx", "depot")
+BUILDERS = ("docker", "podman", "buildah", "nerdctl", "buildx", "depot")
 _SWITCHES = (
     *("--check", "--compress", "--debug", "--disable-content-trust", "--force-rm", "--layers", "--load", "--no-cache"),
     *("--pull", "--pull-always", "--pull-never", "--push", "--quiet", "--rm", "--save", "--squash", "--squash-all"),
@@ -136,10 +136,10 @@ def _items(value: Value | None) -> list[str]:
 
 
 def builds_of_commands(reading: Reading, commands: Iterable[Command], rank: int) -> Iterator[Build | None]:
-    commands = [command for command in commands if command.program in (*_BUILDERS, "executor", "kaniko")]
+    commands = [command for command in commands if command.program in (*BUILDERS, "executor", "kaniko")]
     retagged = [command.args[-2:] for command in commands if "tag" in command.args[:2] and command.args[2:]]
     for command in commands:
-        is_kaniko = command.program not in _BUILDERS
+        is_kaniko = command.program not in BUILDERS
         folder = _last(command, "--context", "-c").removeprefix("dir://") if is_kaniko else context_argument(command)
         if not folder:
             continue

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.readers.processes.links import Link, Links
 from gate.readers.processes.variables import Sources, Variables
 from gate.readers.reading import Reading
 from gate.readers.shell import read_command, read_script
 from policies.model.base_image import base_image
+from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.image import Dockerfile, Launch
 from policies.model.image_name import ImageName
 from policies.model.process import Deployed, Process

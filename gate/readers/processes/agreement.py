@@ -7,6 +7,7 @@ from gate.readers.reading import Reading
 from policies.model.files import is_inside
 from policies.model.image import Dockerfile
 from policies.model.node import Node
+from policies.model.process import PROBES
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".sh", ".conf", ".ini", "package.json")
 _MOST_FILES = 300
@@ -28,7 +29,7 @@ def agreement(reading: Reading, dockerfile: Dockerfile, containers: Sequence[Nod
 
 
 def _probes(container: Node) -> Iterator[Node]:
-    return (container[kind]["httpGet"] for kind in ("startupProbe", "readinessProbe", "livenessProbe"))
+    return (container[kind]["httpGet"] for kind in PROBES)
 
 
 def _ports(container: Node) -> _Words:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gate.readers.processes.agreement import agreement
 from gate.readers.reading import Reading
-from policies.model.files import parents
+from policies.model.files import names_development, parents
 from policies.model.image import Dockerfile
 from policies.model.image_name import ImageName
 from policies.model.kubernetes import Environment
@@ -29,7 +29,6 @@ _PUBLIC = lazy_pattern(
     r"|migrate/migrate|mher/flower"
 )
 _HOLE = lazy_pattern(rf"[{UNKNOWN}$<{{%A-Z]|__")  # what a pipeline fills in; a real name has no capitals
-_FOR_DEVELOPMENT = lazy_pattern(r"(?:^|[/._-])(?:dev|development|devcontainer|debug|local|tests?|ci)(?:$|[/._-])")
 _SAYS_NOTHING = ("", "src", "docker", "prod", "production", "build", "deploy", "package")
 _KIND_OF_THING = lazy_pattern(r"[._-](?:service|svc|api|app|server|srv|image|deployment)$")
 _FEW = 8  # Dockerfiles. In a larger collection, several things are called `frontend`.
@@ -246,7 +245,7 @@ class Likeness:
 
 
 def is_for_development(name: str) -> bool:
-    return bool(_FOR_DEVELOPMENT.search(name))
+    return names_development(name, "ci")
 
 
 def _makes_one_image(dockerfile: Dockerfile) -> bool:

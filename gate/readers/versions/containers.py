@@ -10,13 +10,13 @@ from gate.readers.versions.spellings import in_image, starts_server
 from gate.readers.versions.work import downloaded_kubectl, is_bound, uses_uv, working
 from gate.readers.yaml.dialects import GITLAB
 from gate.readers.yaml.load import YamlError, load_documents
+from policies.model.files import names_development
 from policies.model.image import Copy, Dockerfile, Execution, Stage
 from policies.model.kubernetes import Environment
 from policies.model.node import Node
 from policies.model.source import Value
 from policies.model.version import WITNESSES, Use, VersionMention
 
-_FOR_DEVELOPERS = r"(?i)(?:^|[/._-])(?:dev|development|debug|local|test|tests|e2e)(?:$|[/._-])"
 _FOR_TOOLS = r"(?i)(?:^|[/._-])(?:docs?|lint\w*|tools?|ci)(?:$|[._-])[^/]*$"
 _PACKAGES = r"venv|site-packages|\.local/?$|^/install/?$|^/usr/local(?:/lib)?/?$"
 
@@ -31,7 +31,7 @@ def in_dockerfile(dockerfile: Dockerfile, projects: Projects) -> Iterator[Versio
     for base, stages in by_base.items():
         is_final = base == dockerfile.final.base
         for tool, version in in_image(base.text):
-            use: Use = "local" if re.search(_FOR_DEVELOPERS, path) else "deployed" if is_final else "build"
+            use: Use = "local" if names_development(path, "e2e") else "deployed" if is_final else "build"
             mention = VersionMention(tool, Value(version, base.at), use, subject, dockerfile=path)
             if tool in LANGUAGES:
                 mention = _of_language(mention, dockerfile, stages, projects)

@@ -40,9 +40,7 @@ def read_writes(reading: Reading, model: Model) -> Model:
 
 
 def _may_be_stopped(process: Process) -> bool:
-    if process.dockerfile and (process.dockerfile.final.user or any(one.user for one in process.script.commands)):
+    if process.user or (process.dockerfile and any(one.user for one in process.script.commands)):
         return True
-    if not process.deployed or not (pod := process.deployed.workload.pod_spec):
-        return False
-    container = process.deployed.container
-    return bool(container["securityContext"] or container["volumeMounts"] or pod["securityContext"]["runAsUser"])
+    deployed = process.deployed
+    return bool(deployed and (deployed.container["securityContext"] or deployed.container["volumeMounts"]))

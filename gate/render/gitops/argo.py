@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.render.gitops.deliveries import Delivery, Surroundings, Unread, known, known_path
 from gate.render.names import kustomization_in, seen_from
 from gate.render.places import Assembled, At, embedded, switched_on
+from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.kubernetes import Amendment, KubeObject, Sources
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Value

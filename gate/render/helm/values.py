@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gate.render.places import all_within, existing, scalar_text
+from gate.render.places import existing, scalar_text
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Location, Text
 
@@ -47,7 +47,7 @@ class Values:
     @cached_property
     def _by_key(self) -> dict[str, list[Node]]:
         by_key: dict[str, list[Node]] = {}
-        for node in (node for _, root in self._layers for node in all_within(root)):
+        for node in (node for _, root in self._layers for node in root.descendants()):
             by_key.setdefault(_unnumbered(node.path[-1]), []).append(node)
         return by_key
 

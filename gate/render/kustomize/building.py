@@ -6,7 +6,7 @@ from functools import partial
 
 from gate.clients.renderers import kustomize_build
 from gate.errors import CannotCheck
-from gate.readers.manifests import MANIFEST_SUFFIXES, looks_like_manifest, read_manifests
+from gate.readers.manifests import looks_like_manifest, read_manifests
 from gate.render.kustomize.failures import explained, missing_file
 from gate.render.kustomize.ignored import ignored_inputs, stand_ins, without_stand_ins
 from gate.render.kustomize.inflation import chart_of
@@ -16,6 +16,7 @@ from gate.render.kustomize.substitution import substituted
 from gate.render.kustomize.writings import Writings
 from gate.render.printed import documents_printed, objects_printed
 from gate.render.scratch import Later, NeedsFetch, Originals, Rendered, Rendering, as_stream, as_yaml, temporary_copy
+from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.kubernetes import KubeObject, Sources
 from policies.model.node import Node
 from policies.model.overrides import BuiltOverlay

@@ -5,13 +5,11 @@ import re
 
 from gate.clients.programs import ProgramFailed
 from gate.errors import CannotCheck
-from gate.readers.manifests import MANIFEST_SUFFIXES
 from gate.render.kustomize.overlays import Overlay, Reference
 from gate.render.names import seen_from
-from gate.render.places import all_within
 from gate.render.scratch import Broken
 from policies.apiserver.unknowns import is_unknown
-from policies.model.files import FileIndex
+from policies.model.files import MANIFEST_SUFFIXES, FileIndex
 from policies.model.source import Location
 
 # A generator with `behavior: merge` or `replace` that finds nothing. Kustomize prints its Go structures.
@@ -39,7 +37,7 @@ def explained(overlay: Overlay, error: CannotCheck) -> CannotCheck:
         return error
     if overlay.absent or re.search(_NOT_ITS_FAULT, error.said):
         return error
-    written = [node for layer in reversed(overlay.layers) for node in all_within(layer.root)]
+    written = [node for layer in reversed(overlay.layers) for node in layer.root.descendants()]
     if found := re.search(r"unknown field \W*(\w+)", error.said):
         places = [node.key_at for node in written if node.path[-1] == found[1]]
     elif found := re.search(_NOTHING_TO_MERGE, error.said):

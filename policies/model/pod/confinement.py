@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from policies.model.files import is_inside
+from policies.model.files import is_inside, names_development
 from policies.model.node import Node
 from policies.model.process import Process
 from policies.model.repository import Model
@@ -15,7 +15,6 @@ from policies.model.topology import Topology
 
 CLAIMS = ("persistentVolumeClaim", "ephemeral", "claim")
 _ALWAYS_READ_ONLY = ("configMap", "secret", "downwardAPI", "projected", "image")
-_NOT_DEPLOYED = r"(?:^|[/._-])(?:dev|development|debug|local|test)(?:$|[/._-])"
 
 
 class Mounted(NamedTuple):
@@ -117,7 +116,7 @@ def is_surely_its_image(process: Process) -> bool:
     """False where a guessed link has nothing to bear it out, or where another stage may be the one that is built."""
     if not (dockerfile := process.dockerfile):
         return True
-    if re.search(_NOT_DEPLOYED, dockerfile.final.name) and len(dockerfile.stages) > 1:
+    if names_development(dockerfile.final.name) and len(dockerfile.stages) > 1:
         return False
     return not process.inferred
 

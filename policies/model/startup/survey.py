@@ -11,7 +11,7 @@ from policies.model.build_context import Context
 from policies.model.contents.changes import Mounted
 from policies.model.contents.failures import failures
 from policies.model.contents.view import image_files
-from policies.model.files import FileIndex, parents
+from policies.model.files import FileIndex, names_development, parents
 from policies.model.image import COMPOSE, PIPELINE, Copy, Dockerfile, Stage
 from policies.model.image_name import ImageName
 from policies.model.process import Startup
@@ -26,7 +26,6 @@ _ABSENT = ("no-executable", "no-file", "no-module", "not-built")
 _OF_PACKAGES = ("no-program", "no-executable", "no-package", "no-module", "closed", "interpreter")
 _MENDERS = {"mode": ("chmod",), "crlf": ("dos2unix", "sed")}
 _BUILDS = r"(go|npm|yarn|pnpm|cargo|nest|vite) .*\bbuild\b|docker cp |(tsc|mvnw?|gradlew?|goreleaser|make|bazel)\b"
-_FOR_DEVELOPMENT = r"(?i)(?:^|[/._-])(?:dev|development|devcontainer|debug|local|test)(?:$|[/._-])"
 _NOWHERE = Location("")
 
 
@@ -187,7 +186,7 @@ def _builds(command: Command) -> bool:
 
 def _is_overridden(model: Model, dockerfile: Dockerfile, defect: Defect) -> bool:
     """An image that only Compose is seen to run may be given its code, or another command, there."""
-    if defect.kind in _ABSENT and re.search(_FOR_DEVELOPMENT, f"{dockerfile.path}/{dockerfile.final.name}"):
+    if defect.kind in _ABSENT and names_development(f"{dockerfile.path}/{dockerfile.final.name}"):
         return True
     if not dockerfile.builds or any(build.rank != COMPOSE for build in dockerfile.builds):
         return False

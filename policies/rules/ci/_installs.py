@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from policies.model.contents.programs import PYTHON_MANAGERS
 from policies.model.repository import Model
 from policies.model.runners import OF_NODE, OF_PYTHON
 from policies.model.source import UNKNOWN
@@ -28,7 +29,6 @@ _MANAGER = r"(sudo )?(apk|apt(-get)?|pipx|(python3? -m |uv )?pip3?|npm|yarn|pnpm
 _MOVES_FILES = r"(sudo )?(curl|wget|tar|unzip|mv|cp|install|rm|npx|python3? (manage\.py|--?[vV]))"
 # System packages that bring no everyday program but their own.
 _SMALL = "add|update|install|curl|wget|jq|git|gettext(-base)?|openssl|ca-certificates|kubectl|helm|docker(-cli)?|tar"
-_PYTHON_MANAGERS = ("poetry", "uv", "pipenv")
 
 
 def may_bring(model: Model, earlier: Sequence[Act], program: str) -> bool:
@@ -61,8 +61,8 @@ def _may_install(model: Model, line: str, operands: Sequence[str], program: str)
     if not re.search(r"\bpip3? (install|sync)", line) or program not in (*OF_PYTHON, "aws", "az"):
         return False
     package = OF_PYTHON.get(program, program)
-    named = [name for name in operands if name not in ("install", "pip", "wheel", "setuptools", *_PYTHON_MANAGERS)]
-    if package not in _PYTHON_MANAGERS:
+    named = [name for name in operands if name not in ("install", "pip", "wheel", "setuptools", *PYTHON_MANAGERS)]
+    if package not in PYTHON_MANAGERS:
         return bool(named)
     # No library brings a manager in, so only the project's own lists can.
     lists = [found for found in model.packages if found.kind == "project"]

@@ -54,10 +54,7 @@ def _at_start(model: Model, dockerfile: Dockerfile) -> Finding | None:
     if not stage.user or not (found := _missing(stage.user.text, stage.accounts, stage, history_of(dockerfile, stage))):
         return None
     pods = [one.deployed for one in model.processes if one.dockerfile is dockerfile and one.deployed]
-    if pods and all(
-        any(owner and owner["securityContext"]["runAsUser"] for owner in (pod.container, pod.workload.pod_spec))
-        for pod in pods
-    ):
+    if pods and all(pod.run_as_user for pod in pods):
         return None
     places = (stage.user.at, stage.base.at.labelled("the base image"))
     return Finding(

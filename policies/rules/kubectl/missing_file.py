@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from assertions.names import nearest
-from policies.model.files import FileIndex, join, parents
+from policies.model.files import MANIFEST_SUFFIXES, FileIndex, join, parents
 from policies.model.kubectl.applied import files_given
 from policies.model.kubectl.calls import Call
 from policies.model.kubectl.invocation import Invocation
@@ -16,7 +16,6 @@ from policies.rules.kubectl._uses import Problem, Use, uses
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _MANIFEST_FLAGS = ("filename", "kustomize")
-_MANIFESTS = (".yaml", ".yml", ".json")
 # Standard input, a flag, a URL, a git repository, a home folder, and what has yet to be filled in.
 _NOT_LOCAL = r"-|.*://|git@|[\w-]+\.(?:com|org|io)/|~|.*[{}<>$%]"
 
@@ -103,7 +102,7 @@ def _unusable(model: Model, use: Use, flag: str, path: Value, found: str) -> Pro
     """Why a path that exists is not what the flag takes."""
     files, name = model.files, f"`{path.text}`"
     if flag == "kustomize":
-        if files.is_file(found) and found.endswith(_MANIFESTS):
+        if files.is_file(found) and found.endswith(MANIFEST_SUFFIXES):
             message = f"{name} is a file, and Kustomize takes a folder"
             return Problem(message, "Name the folder, or use `-f`.", path.at)
         if not any(files.may_exist(posixpath.join(found, file)) for file in _KUSTOMIZATIONS):
@@ -116,7 +115,7 @@ def _unusable(model: Model, use: Use, flag: str, path: Value, found: str) -> Pro
         return None if _may_be_flux(model, overlay) else Problem(message, "Use `-k` with its folder.", path.at)
     # kubectl minds an empty folder only when it is given nothing else. Git may ignore files that are made there.
     alone = len(use.line.values("filename")) == 1 and not use.line.open and not files.is_file(found)
-    if given or not alone or any(files.may_exist(posixpath.join(found, f"_{suffix}")) for suffix in _MANIFESTS):
+    if given or not alone or any(files.may_exist(posixpath.join(found, f"_{suffix}")) for suffix in MANIFEST_SUFFIXES):
         return None
     fix = "Add `-R` to read its subfolders." if files_given(files, found, True) else "Name the manifests' folder."
     severity: Severity = "warning" if _is_run_by_hand(files, use.call) else "error"

@@ -56,7 +56,8 @@ def names_database_setting(name: str) -> bool:
 
 def same_thing(name: str, other: str) -> bool:
     """By meaning, as `DATABASE_URL` and `PG_DSN`, or but for a slip of the hand."""
-    if all(re.search(engine, f"{name} {other}".upper()) for engine in ("MYSQL|MARIADB", r"POSTGRES|(?<![A-Z])PG")):
+    both = f"{name} {other}".upper()
+    if ("MYSQL" in both or "MARIADB" in both) and re.search(r"POSTGRES|(?<![A-Z])PG", both):
         return False
     words, others = _meaning(name), _meaning(other)
     if words == others or _letters(name) == _letters(other):
@@ -93,5 +94,6 @@ def _is_slip(word: str, other: str) -> bool:
     return difflib.SequenceMatcher(None, word, other).ratio() > 0.85
 
 
+@lru_cache(maxsize=4096)
 def _letters(name: str) -> str:
     return re.sub(r"[_.-]", "", name.upper())

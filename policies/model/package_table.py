@@ -43,6 +43,7 @@ def known(package: str) -> Known | None:
     return Known(*row.split("\t")) if row else None
 
 
+@cache
 def import_names(package: str) -> list[str]:
     """Empty when they are not known."""
     entry = known(package)
@@ -81,6 +82,7 @@ def may_provide(package: str, dotted_name: str) -> bool:
     return is_alike and not providers(dotted_name)
 
 
+@cache
 def core_name(package: str) -> str:
     return re.sub(r"^(?:python3?-|py-?|django-)|-?(?:py|python|\d+)$", "", package)
 

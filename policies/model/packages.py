@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Literal, NamedTuple
 
 from assertions.versions import Versions, parse_versions
@@ -46,6 +47,7 @@ class PackageSet(NamedTuple):
     dockerfile: str = ""
 
 
+@cache
 def normalise(name: str) -> str:
     """A distribution's name as PEP 503 compares it."""
     return re.sub(r"[-_.]+", "-", name).lower()

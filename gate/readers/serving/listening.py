@@ -55,11 +55,12 @@ _IN_JAVASCRIPT = Opener(r".*\.listen", "port host")
 _KEYWORDS_FOR = {"addr": "host", "listen": "address"}
 _HIDE_THE_ADDRESS = {"**", "uds", "fd", "sock", "sockets", "unix_socket", "path"}
 # Code that may open a port, or start something that does. Where it was not understood, more may be listening.
-_MAY_LISTEN = lazy_pattern(
-    r"\.listen\(|\bListen\w*\(|\.bind\(\(|\.bindAsync\(|secure_port\(|\b(?:HTTP|TCP|WSGI|Socket\.?)Server\(|\bTCPSite\("
-    r"|\b(?:start|make|create)_\w*server\w*\(|\brun_app\(|uvicorn\.Config\(|\bserve\(|\.(?:Run|Start)\w*\(.*(?:\":|[Aa]ddr|[Pp]ort)"
-    r"|\.run\(.*\bport\b|Prometheus(?:Exporter|MetricReader)\(|NewManager\(|Microservice\(|startStandaloneServer\("
-    r"|\bPopen\(|\bos\.(?:system|exec\w+)\(|\b(?:spawn|execFile)\(|\bexec\.Command|\bsyscall\.Exec"
+_MAY_LISTEN = lazy_pattern(  # it reads every imported file, and one `\b` for all is six times as fast as one for each
+    r"\.(?:listen\(|bind\(\(|bindAsync\(|(?:Run|Start)\w*\(.*(?:\":|[Aa]ddr|[Pp]ort)|run\(.*\bport\b)"
+    r"|\b(?:(?:Listen\w*|(?:HTTP|TCP|WSGI|Socket\.?)Server|TCPSite|(?:start|make|create)_\w*server\w*|run_app|serve"
+    r"|Popen|os\.(?:system|exec\w+)|spawn|execFile)\(|exec\.Command|syscall\.Exec)"
+    r"|secure_port\(|uvicorn\.Config\(|Prometheus(?:Exporter|MetricReader)\(|NewManager\(|Microservice\("
+    r"|startStandaloneServer\("
 )
 _STARTS_UNKNOWN_SERVER = lazy_pattern(
     r"(?!\.|asyncio|subprocess|uvicorn|net/http|.*(?:grpc|cron|otel|[Ss]chedul|profiler))"

@@ -123,12 +123,12 @@ def covers(wait: Mention, workload: Workload) -> bool:
 
 def final_images(deliveries: Deliveries, rollout: Rollout) -> Iterator[Shipped]:
     """Those that no later command may replace."""
+    job, is_apply = rollout.job, rollout.verb == "apply"
     later = [
         other
         for other in deliveries.rollouts
-        if precedes(rollout.when, other.when)
-        and (other.verb in ("set-image", "patch") or (other.job is rollout.job and other.verb != "restart"))
-        and (other.job is rollout.job or rollout.verb == "apply")
+        if (other.verb != "restart" if other.when.job is job else is_apply and other.verb in ("set-image", "patch"))
+        and precedes(rollout.when, other.when)
     ]
     by_name: dict[str, list[Workload]] = {}
     for workload in (workload for other in later for workload in other.workloads):

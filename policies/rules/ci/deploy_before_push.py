@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cache
 
 from policies.model.delivery import Push, Rollout, Shipped
 from policies.model.repository import Model
@@ -10,15 +11,18 @@ from policies.rules.ci._deliveries import parts, precedes
 
 def check(model: Model) -> Iterator[Finding]:
     deliveries, reported = model.deliveries, set[object]()
+    restarts = [one.when for one in deliveries.rollouts if one.verb == "restart"]
+
+    @cache
+    def may_push(image: str) -> list[Push]:
+        return [push for push in deliveries.pushes if any(shared.may_be_image(own.text, image) for own in push.images)]
+
     for rollout in deliveries.rollouts:
-        if rollout.verb != "restart" and any(
-            other.verb == "restart" and precedes(rollout.when, other.when) for other in deliveries.rollouts
-        ):
+        if rollout.verb != "restart" and any(precedes(rollout.when, restart) for restart in restarts):
             continue
         images = rollout.images if rollout.verb == "restart" else shared.final_images(deliveries, rollout)
         for one in {one.image: one for one in images}.values():
-            may_push = (p for p in deliveries.pushes if any(shared.may_be_image(i.text, one.image) for i in p.images))
-            pushes = list(may_push)
+            pushes = may_push(one.image)
             if any(precedes(push.when, rollout.when) for push in pushes):
                 continue
             for push in (push for push in pushes if _pushes(push, one) and rollout.job.at not in reported):

@@ -41,16 +41,17 @@ def check(model: Model) -> Iterator[Finding]:
         # The others only may push.
         if {"push", "--push"} & {*command.args} if command else setting and setting.text != "false":
             pushed.setdefault(id(push.job), {})[push.at] = " ".join(image.text for image in push.images)
-    logins: dict[str, list[Act]] = {}  # by file
+    logins: dict[tuple[str, str], list[Act]] = {}  # by file and kind
     for job in model.jobs():
-        found = (act for act in acts_of(job) if re.search(f"{_CLUSTER_LOGIN}|{_DOCKER_LOGIN}", act.line))
-        logins.setdefault(job.at.path, []).extend(found)
+        for kind in (_CLUSTER_LOGIN, _DOCKER_LOGIN):
+            logins.setdefault((job.at.path, kind), []).extend(act for act in acts_of(job) if re.search(kind, act.line))
     for job in model.jobs():
         if job.runner and (job.platform == "github" or job.container):
             acts = list(acts_of(job))
             yield from _permissions(job, acts, pushed.get(id(job), {}))
-            yield from _registry_login(model, job, acts, pushed.get(id(job), {}), logins[job.at.path])
-            yield from _cluster_login(model, job, acts, logins[job.at.path]) if job.platform == "github" else ()
+            yield from _registry_login(model, job, acts, pushed.get(id(job), {}), logins[job.at.path, _DOCKER_LOGIN])
+            if job.platform == "github":
+                yield from _cluster_login(model, job, acts, logins[job.at.path, _CLUSTER_LOGIN])
 
 
 def _permissions(job: Job, acts: list[Act], pushed: Mapping[Location, str]) -> Iterator[Finding]:
@@ -121,9 +122,7 @@ def _registry_login(
     for act in _until_login(model, acts, _REGISTRY_LOGIN) if pushed else ():
         if (images := pushed.get(act.at)) and re.match("docker[ /]", act.line) and "localhost" not in images:
             host = plain(images).partition("/")[0]
-            elsewhere = next(
-                (one.at for one in logins if re.search(_DOCKER_LOGIN, one.line) and host in one.line), None
-            )
+            elsewhere = next((one.at for one in logins if host in one.line), None)
             # Docker Hub has no host in its names, and a hosted runner has a registry of its own only as a service.
             is_hosted = job.platform == "github" and not job.services and not re.search("[.:]", host)
             if elsewhere or is_hosted or re.search(_REGISTRIES, spelled(images)):
@@ -137,7 +136,7 @@ def _cluster_login(model: Model, job: Job, acts: list[Act], logins: list[Act]) -
     """A job that shows no login of any kind may be a sketch, and is spared."""
     for act in _until_login(model, acts, _CLUSTER_LOGIN):
         if act.command and act.command.program in ("kubectl", "helm") and role_of(act.command, model.spec):
-            elsewhere = next((one.at for one in logins if re.search(_CLUSTER_LOGIN, one.line)), None)
+            elsewhere = logins[0].at if logins else None
             if elsewhere or any(one.step.action in _OIDC for one in acts):
                 finding = _no_login(job, act, f"a cluster, so `{act.command.program}` has none to talk to", elsewhere)
                 yield finding._replace(fix="Get a kubeconfig earlier in this job, as with `aws eks update-kubeconfig`.")

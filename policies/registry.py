@@ -102,6 +102,8 @@ _NEEDS: dict[str, Callable[[Model], object]] = {
     "ci/filtered-need": lambda model: any(pipeline.absences for pipeline in model.pipelines),
     "ci/skipped-deploy": lambda model: any(job.condition for job in model.jobs()),
     "ci/cancelled-deploy": lambda model: any(job.cancelled_by for job in model.jobs()),
+    "ci/overlapping-deploys": lambda model: any(all(lock.is_per_run for lock in job.locks) for job in model.jobs()),
+    "ci/untrusted-text": lambda model: any(step.interpolations for job in model.jobs() for step in job.steps),
     "ci/deploy-before-migration": lambda model: model.deliveries.migrations and model.deliveries.rollouts,
     **dict.fromkeys(_OF_ROLLOUTS, lambda model: model.deliveries.rollouts),
     "ci/unpushable-image": lambda model: model.deliveries.pushes or model.deliveries.builds,

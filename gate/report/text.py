@@ -75,7 +75,8 @@ def summary(report: Report) -> str:
 
 def printable(text: str) -> str:
     """A file's name or text must not be able to move the cursor, or start a line of its own."""
-    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text).replace(UNKNOWN, "…")
+    safe = text if text.isprintable() else re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
+    return safe.replace(UNKNOWN, "…")
 
 
 def _counted(number: int, plural: str) -> str:

@@ -42,7 +42,8 @@ def region_named(text: str) -> Region | None:
 
 def region_within(text: str) -> Region | None:
     """The region of a host name or an ARN in `text`."""
-    found = re.search(_EMBEDDED, text) if "aws" in text or "pkg.dev" in text else None
+    may_hold_one = ("aws" in text and ("." in text or ":" in text)) or "pkg.dev" in text
+    found = re.search(_EMBEDDED, text) if may_hold_one else None
     return region_named(found[found.lastindex or 0]) if found else None
 
 

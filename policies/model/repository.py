@@ -1,6 +1,7 @@
 """The whole model: all that a rule may read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import wraps
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from policies.model.code import Code
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from policies.model.topology import Topology
 
 _Observation = TypeVar("_Observation")
+_Fact = TypeVar("_Fact")
 Format = Literal[
     "yaml",
     "manifest",
@@ -136,6 +138,20 @@ class Model(NamedTuple):
         for script in self.scripts:
             own = [c for c in script.commands if c.at not in called_from_elsewhere or _starts_elsewhere(c)]
             yield Run("script", own)
+
+
+def once_per_model(find: Callable[[Model], Iterable[_Fact]]) -> Callable[[Model], Iterator[_Fact]]:
+    """For what several rules ask for. Only the answer for the latest model is kept."""
+    latest: tuple[Model | None, list[_Fact]] = None, []
+
+    @wraps(find)
+    def remembered(model: Model) -> Iterator[_Fact]:
+        nonlocal latest
+        if (known := latest)[0] is not model:
+            known = latest = model, list(find(model))
+        return iter(known[1])
+
+    return remembered
 
 
 def _starts_elsewhere(command: Command) -> bool:

@@ -15,7 +15,7 @@ from policies.model.contents.state import Contents, Piece, is_venv
 from policies.model.contents.view import image_files
 from policies.model.image import Dockerfile
 from policies.model.process import Process
-from policies.model.repository import Model
+from policies.model.repository import Model, once_per_model
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Location, Value
 
@@ -38,6 +38,7 @@ class Failure(NamedTuple):
         return user.at if (user := self.process.user) else None
 
 
+@once_per_model
 def failures(model: Model) -> Iterator[Failure]:
     """One for each folder that is out of reach, however many commands and containers miss it."""
     catalogue = Catalogue(model)

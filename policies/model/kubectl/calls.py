@@ -9,7 +9,7 @@ from assertions.versions import parse_versions
 from policies.model.files import is_inside
 from policies.model.kubectl.invocation import Invocation, parse
 from policies.model.kubectl.table import EVER
-from policies.model.repository import Model, Run
+from policies.model.repository import Model, Run, once_per_model
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN, Value
 from policies.model.spec import EnvironmentSpec
@@ -49,6 +49,7 @@ class Call(NamedTuple):
         return any(at.path in pasted for at in (self.command.at, *self.command.via))
 
 
+@once_per_model
 def cluster_calls(model: Model) -> Iterator[Call]:
     """Every run of kubectl or helm."""
     for run in model.runs():

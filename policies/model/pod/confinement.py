@@ -9,7 +9,7 @@ from typing import NamedTuple
 from policies.model.files import is_inside, names_development
 from policies.model.node import Node
 from policies.model.process import Process
-from policies.model.repository import Model
+from policies.model.repository import Model, once_per_model
 from policies.model.source import UNKNOWN, Location
 from policies.model.topology import Topology
 
@@ -96,6 +96,7 @@ class Confinement:
         return max(over, key=lambda one: len(one.path), default=None)
 
 
+@once_per_model
 def confinements(model: Model) -> Iterator[Confinement]:
     """One for each container of a whole workload that runs on Linux."""
     for topology in model.topologies:

@@ -7,7 +7,7 @@ from assertions.names import nearest
 from policies.model.delivery import Moment, Rollout, Workload
 from policies.model.kubectl.applied import made_by_commands
 from policies.model.kubectl.calls import cluster_calls
-from policies.model.repository import Model
+from policies.model.repository import Model, once_per_model
 from policies.model.source import UNKNOWN
 from policies.rules.ci._deliveries import ROLLING, is_same_repository, may_be, may_share_namespace, precedes
 
@@ -19,6 +19,7 @@ class Miss(NamedTuple):
     is_sure: bool
 
 
+@once_per_model
 def misses(model: Model) -> Iterator[Miss]:
     deliveries = model.deliveries
     changes = [one for one in deliveries.rollouts if one.verb in ("set-image", "restart", "patch")]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from policies.model.kubectl.calls import Call, cluster_calls, minors_of, pinned_version
 from policies.model.kubectl.invocation import Invocation
 from policies.model.kubectl.table import EVER, NEVER, tabled
-from policies.model.repository import Model
+from policies.model.repository import Model, once_per_model
 from policies.model.source import Location, Value
 from policies.rule import Finding, Severity
 
@@ -68,6 +68,7 @@ class Use(NamedTuple):
             )
 
 
+@once_per_model
 def uses(model: Model) -> Iterator[Use]:
     for call in cluster_calls(model):
         if call.invocation:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from policies.apiserver.unknowns import is_unknown
 from policies.model.pod_ports import Certainty, PodPorts, Probe, Target, pod_ports
-from policies.model.repository import Model
+from policies.model.repository import Model, once_per_model
 from policies.model.serving import Application, Listener, Serving
 from policies.model.source import Location, one_per_line
 from policies.rule import Finding, example_deployment
@@ -22,6 +22,7 @@ def probed(action: str) -> str:
     return example_deployment(f"image: web:1, readinessProbe: {{httpGet: {{{action}}}}}")
 
 
+@once_per_model
 def all_pods(model: Model) -> Iterator[PodPorts]:
     servings = {id(one.process): one for one in model.servings}
     return (pod for topology in model.topologies for pod in pod_ports(topology, servings))

@@ -79,5 +79,4 @@ def _read(reading: Reading, startup: Startup, place: Place, tried: Command | Non
 
 
 def _mask_of(reading: Reading, startup: Startup, place: Place, command: Command) -> Mask | None:
-    again = _read(reading, startup, place, command).commands
-    return next((one.mask for one in again if (one.at, one.via) == (command.at, command.via)), None)
+    return _read(reading, startup, place, command).mask_of(command)

@@ -104,9 +104,7 @@ def base_image(reference: str) -> BaseImage | None:
         system = {None: systems.RHEL, "-minimal": systems.RHEL_MINIMAL, "-micro": systems.RHEL_MICRO}.get(found[1])
         return _loose()._replace(system=system) if system else None
     # A mirror keeps the `library` folder, or at least the official images' own way of naming tags.
-    is_mirrored = name.repository == "mirror.gcr.io/" + name.basename or name.repository.endswith(
-        "/library/" + name.basename
-    )
+    is_mirrored = name.unmirrored == name.basename
     if known := _official(name.basename if is_mirrored else name.repository, name):
         return known
     if re.fullmatch(r"[^-]+-(slim(-[a-z]+)?|alpine[\d.]*)", name.tag) and (alike := _official(name.basename, name)):

@@ -11,6 +11,8 @@ from policies.model.source import UNKNOWN, Env, Location, Text, Value
 
 # Who knows best how the deployed image is built.
 SPEC, PIPELINE, SCRIPT, SKAFFOLD, COMPOSE = range(5)
+# The arguments that BuildKit sets by itself.
+PLATFORM = [side + part for side in ("TARGET", "BUILD") for part in ("PLATFORM", "OS", "OSVERSION", "ARCH", "VARIANT")]
 
 
 class Build(NamedTuple):

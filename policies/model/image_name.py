@@ -1,5 +1,6 @@
 """The name of a container image."""
 
+import re
 from typing import NamedTuple
 
 _DOCKER_HUB = ("docker.io/", "index.docker.io/", "registry-1.docker.io/", "library/")
@@ -23,3 +24,8 @@ class ImageName(NamedTuple):
     @property
     def basename(self) -> str:
         return self.repository.rpartition("/")[2]
+
+    @property
+    def unmirrored(self) -> str:
+        """Its repository, but `nginx` for a mirror of Docker Hub's `nginx` too."""
+        return re.sub(r"^.*/library/|^mirror\.gcr\.io/", "", self.repository)

@@ -9,6 +9,7 @@ from policies.model.source import UNKNOWN, Env, Location, Text, Value
 
 # Where a CI runner or a developer has the repository, in the absolute paths of the model.
 CHECKOUT = "/\ufffbcheckout"
+SHELLS = ("sh", "bash", "dash", "ash")
 
 MaskKind = Literal[
     "or",
@@ -43,7 +44,9 @@ class Place(NamedTuple):
         if (absolute := self.absolute(path)) is None:
             return
         for mount, source in reversed(self.mounts):
-            if absolute.startswith(mount[:-1]) and is_inside(absolute, mount.rstrip("/")):  # the first test is for speed
+            if absolute.startswith(mount[:-1]) and is_inside(
+                absolute, mount.rstrip("/")
+            ):  # the first test is for speed
                 yield (source + absolute[len(mount.rstrip("/")) :]).strip("/")
 
     def standing(self, source: str) -> list[str]:
@@ -109,6 +112,10 @@ class Command(NamedTuple):
     def callers(self) -> tuple[Location, ...]:
         return tuple(call.labelled("called from here") for call in reversed(self.via))
 
+    def option(self, *names: str) -> str:
+        """The last of `options`, which is the one that counts; empty if there is none."""
+        return "".join(value.text for value in self.options(*names)[-1:])
+
     def options(self, *names: str) -> list[Value]:
         """The values given as `--name value` or `--name=value`, up to a `--`."""
         found = []
@@ -142,3 +149,7 @@ class Script(NamedTuple):
     place: Place = Place()
     free: tuple[Value, ...] = ()  # variables that it expands with no default, and that nothing in sight has set
     is_unread: bool = False  # it is for another shell, or does not parse
+
+    def mask_of(self, command: Command) -> Mask | None:
+        """`command` comes from another reading of the same text."""
+        return next((one.mask for one in self.commands if (one.at, one.via) == (command.at, command.via)), None)

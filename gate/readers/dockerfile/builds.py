@@ -140,11 +140,11 @@ def builds_of_commands(reading: Reading, commands: Iterable[Command], rank: int)
     retagged = [command.args[-2:] for command in commands if "tag" in command.args[:2] and command.args[2:]]
     for command in commands:
         is_kaniko = command.program not in BUILDERS
-        folder = _last(command, "--context", "-c").removeprefix("dir://") if is_kaniko else context_argument(command)
+        folder = command.option("--context", "-c").removeprefix("dir://") if is_kaniko else context_argument(command)
         if not folder:
             continue
         context = _located(reading, command.place, folder)
-        file = _last(command, "-f", "--file", "--dockerfile")
+        file = command.option("-f", "--file", "--dockerfile")
         dockerfiles = [_located(reading, command.place, file)] if file else _within(context)
         if is_kaniko and file:
             dockerfiles += _within(context, file)
@@ -152,17 +152,13 @@ def builds_of_commands(reading: Reading, commands: Iterable[Command], rank: int)
         built = {ImageName.parse(name).repository for name in names} - {UNKNOWN}
         names += [new for old, new in retagged if ImageName.parse(old).repository in built]
         arguments = command.options("--build-arg")
-        target, contexts = _last(command, "--target"), [one.text for one in command.options("--build-context")]
+        target, contexts = command.option("--target"), [one.text for one in command.options("--build-context")]
         is_whole = not any(word.text.startswith("--build-arg-") for word in command.words) and not any(
             word.text.startswith(UNKNOWN) and (not before.text.startswith("-") or before.text in _SWITCHES)
             for before, word in pairwise(command.words)
         )
         build = _build(reading, (rank, command.at), context, dockerfiles, names, target, arguments, contexts, is_whole)
         yield build and build._replace(is_buildkit=command.program not in ("podman", "buildah") and not is_kaniko)
-
-
-def _last(command: Command, *names: str) -> str:
-    return "".join(value.text for value in command.options(*names)[-1:])
 
 
 def context_argument(command: Command) -> str | None:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from gate.readers.dockerfile.expansion import BadWord, expand
 from gate.readers.dockerfile.parser import Instruction, Refused
+from policies.model.image import PLATFORM
 from policies.model.source import UNKNOWN, Location, Value
-
-PLATFORM = [side + part for side in ("TARGET", "BUILD") for part in ("PLATFORM", "OS", "OSVERSION", "ARCH", "VARIANT")]
 
 
 class Scope:

@@ -216,8 +216,7 @@ class _Builder:
 
 def _mask_of(read: "partial[Script]", command: Command) -> Mask | None:
     """The script is read again, so this is for a command that is known to fail."""
-    again = read(tried=command).commands
-    return next((one.mask for one in again if (one.at, one.via) == (command.at, command.via)), None)
+    return read(tried=command).mask_of(command)
 
 
 def _launch(instruction: Instruction, shell: tuple[str, ...]) -> Launch:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 from gate.readers.dockerfile.parser import Instruction, Parsed
-from gate.readers.dockerfile.scope import PLATFORM
 from policies.model.base_image import base_image
-from policies.model.image import Build, Stage, Unbound, mark
+from policies.model.image import PLATFORM, Build, Stage, Unbound, mark
 from policies.model.source import Location, Value
 
 # What the shell does not expand comes first, and is passed over.

@@ -30,7 +30,7 @@ class Site(NamedTuple):
         return None if found and self.dockerfile and self.dockerfile.ignores(found) else found
 
     def option(self, *names: str) -> str:
-        return next((value.text for value in reversed(self.command.options(*names))), "")
+        return self.command.option(*names)
 
     def env_files(self, *flags: str) -> tuple[str | None, ...]:
         """Those that these flags name, as `Launched` takes them."""

@@ -6,9 +6,9 @@ from gate.readers.reading import Reading
 from gate.readers.shell.analysis import analyse
 from gate.readers.shell.calls import new_shell
 from gate.readers.shell.commands import run_words
-from gate.readers.shell.sources import SHELLS, parsed
+from gate.readers.shell.sources import parsed
 from gate.readers.shell.state import State
-from policies.model.shell import Command, Place, Script
+from policies.model.shell import SHELLS, Command, Place, Script
 from policies.model.source import Env, Text, Value
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from gate.readers.reading import Reading
 from gate.readers.shell.builtins import set_options
-from gate.readers.shell.sources import SHELLS, embedded, parsed, shebang
+from gate.readers.shell.sources import embedded, parsed, shebang
 from gate.readers.shell.state import Context, State, join
 from gate.readers.shell.syntax import Node
 from gate.readers.shell.wrappers import split_flags
 from policies.model.carriers import carried_shell
-from policies.model.shell import CHECKOUT, Command, Place
+from policies.model.shell import CHECKOUT, SHELLS, Command, Place
 from policies.model.source import UNKNOWN, Env, Text, Value
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from gate.readers.shell import syntax as sh
 from gate.readers.shell.analysis import analyse
 from gate.readers.shell.calls import call_function, new_shell
 from gate.readers.shell.interpreter import Interpreter
-from gate.readers.shell.sources import MAKEFILE_NAMES, SHELLS, parsed, shebang
+from gate.readers.shell.sources import MAKEFILE_NAMES, parsed, shebang
 from gate.readers.shell.state import Context, State, any_words, join
 from policies.model.repository import Model
-from policies.model.shell import CHECKOUT, Place, Script
+from policies.model.shell import CHECKOUT, SHELLS, Place, Script
 from policies.model.source import UNKNOWN, Env, Text, Value
 
 

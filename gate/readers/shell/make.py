@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from gate.readers.makefile import Makefile, read_makefile
 from gate.readers.shell.calls import run_in_turn, shell_action
-from gate.readers.shell.sources import MAKEFILE_NAMES, SHELLS
+from gate.readers.shell.sources import MAKEFILE_NAMES
 from gate.readers.shell.state import Context, State
-from policies.model.shell import Command
+from policies.model.shell import SHELLS, Command
 from policies.model.source import Location, Text, Value
 
 if TYPE_CHECKING:

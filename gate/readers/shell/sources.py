@@ -9,7 +9,6 @@ from gate.readers.shell.parser import parse
 from gate.readers.shell.scanner import ShellSyntaxError
 from policies.model.source import UNKNOWN, Text, Value
 
-SHELLS = ("sh", "bash", "dash", "ash")
 MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from policies.model.build_context import within_context
 from policies.model.contents.replay import as_tool
-from policies.model.image import Copy, Dockerfile, Execution, Stage
+from policies.model.image import PLATFORM, Copy, Dockerfile, Execution, Stage
 from policies.model.shell import Command
 
 _ACCOUNTS = ("useradd", "adduser", "groupadd", "addgroup", "usermod", "groupmod")
@@ -15,7 +15,6 @@ _INSTALLERS = ("pip", "pipx", "uv", "poetry", "apt", "apt-get", "apk", "go", "gi
 _TAKES_A_VALUE = "-u --uid -g --gid -G --ingroup -r --requirement -i --index-url -b --branch -o --only --with --without"
 _FEWEST_OPERANDS = {"mkdir": 1, "touch": 1, "chown": 2, "chmod": 2, "cp": 2, "mv": 2, "curl": 1, "wget": 1}
 # Tools take an empty one for the machine's own.
-_PLATFORM = r"(TARGET|BUILD)(PLATFORM|OS|OSVERSION|ARCH|VARIANT)"
 
 
 class Harm(NamedTuple):
@@ -60,7 +59,7 @@ def _of_command(command: Command, mark: str, name: str) -> Harm | None:
         is_passed = any(
             mark in value.text and value.at.line == command.at.line for value in command.env.values.values()
         )
-        return Harm(f"`{tool}` runs without it") if is_passed and not re.fullmatch(_PLATFORM, name) else None
+        return Harm(f"`{tool}` runs without it") if is_passed and name not in PLATFORM else None
     if tool in ("echo", "printf", "test", "["):
         return Harm("nothing is written in its place") if command.writes else None
     if tool in ("curl", "wget") and any(re.search(rf"://[^@]+/[^@?]*{mark}", word) for word in args):

@@ -9,6 +9,7 @@ from policies.model.base_image import base_image
 from policies.model.image import Copy, Stage
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
+from policies.model.system_packages import SYSTEM_MANAGERS
 
 # Those of some stock image, and those that common packages add under a name that is not their own.
 _STOCK = (
@@ -44,7 +45,7 @@ def _may_add(step: Copy | Command, name: str) -> bool:
             "." not in source.rpartition("/")[2] or ".t" in source for source in step.sources
         )
         return is_whole or UNKNOWN in step.destination or bool(landed & {"/etc", "/etc/passwd", "/etc/group"})
-    if step.program in ("apt", "apt-get", "apk", "dnf", "microdnf", "yum"):
+    if step.program in SYSTEM_MANAGERS:
         own = re.sub(r"(?i)^debian-|^_", "", name)  # packages name their accounts after themselves
         return any(own in word or word.startswith(UNKNOWN) or "/" in word for word in step.args)
     is_module = step.program.startswith("python") and ("-m" in step.args or "manage.py" in step.args)

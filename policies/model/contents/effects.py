@@ -13,6 +13,7 @@ from policies.model.contents.session import Session
 from policies.model.contents.tree import Change, Entry, Tree
 from policies.model.image import Copy
 from policies.model.source import UNKNOWN
+from policies.model.system_packages import SYSTEM_MANAGERS, package_request
 
 _INERT = (
     "echo printf cat ls test [ [[ true sleep date pwd id whoami which uname grep egrep head tail cut tr sort uniq wc "
@@ -169,9 +170,7 @@ def _add_account(session: Session, tree: Tree) -> Iterator[Change]:
 
 
 def _system_packages(session: Session, tree: Tree) -> Iterator[Change]:
-    valued = "-o -t --virtual -X --repository --setopt"
-    verb, *operands = Arguments(session.command.args, valued).operands or [""]
-    packages = tuple(re.split(r"[=<>~@]", package)[0] for package in operands)
+    verb, packages, _ = package_request(session.command)
     if verb in ("install", "add", "groupinstall", "build-dep") or UNKNOWN in verb:
         is_file = any(UNKNOWN in name or name.endswith((".deb", ".apk", ".rpm")) for name in (verb, *packages))
         is_known = session.command.program in ("apt", "apt-get", "apk") and verb != "build-dep"
@@ -188,7 +187,7 @@ _EFFECTS: dict[str, Callable[[Session, Tree], Iterator[Change]]] = {
     **dict.fromkeys(("touch", "tee"), _touch),
     **dict.fromkeys(("curl", "wget"), _download),
     **dict.fromkeys(("useradd", "adduser", "usermod"), _add_account),
-    **dict.fromkeys(("apt", "apt-get", "apk", "dnf", "microdnf", "yum"), _system_packages),
+    **dict.fromkeys(SYSTEM_MANAGERS, _system_packages),
     "mkdir": _mkdir,
     "find": _find,
     "rm": _remove,

@@ -18,7 +18,6 @@ PYTHON_PROGRAMS = {
 }
 PYTHON_MANAGERS = ("poetry", "pipenv", "uv")
 SERVERS = ("gunicorn", "uvicorn", "hypercorn", "daphne", "granian", "waitress-serve")
-SHELLS = ("sh", "bash", "ash", "dash")
 _NODE_NAMESAKES = (
     "nodemon ts-node ts-node-dev tsx pm2 next vite serve prisma knex typeorm cross-env react-scripts node-pg-migrate "
     "drizzle-kit sequelize-cli"

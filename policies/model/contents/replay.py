@@ -20,12 +20,13 @@ from policies.model.files import FileIndex
 from policies.model.image import Copy, Dockerfile, Execution, Workdir
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
+from policies.model.system_packages import SYSTEM_MANAGERS
 
 _EFFECTS: dict[str, Callable[[Session], None]] = {
     **dict.fromkeys(("cp", "mv", "ln", "install", "rsync"), transfers.copy_files),
     **dict.fromkeys(("chmod", "chown", "chgrp", "setfacl"), transfers.change_access),
     **dict.fromkeys(("npm", "yarn", "pnpm"), tools.run_node_manager),
-    **dict.fromkeys(("apt", "apt-get", "apk", "dnf", "microdnf", "yum"), tools.run_system_manager),
+    **dict.fromkeys(SYSTEM_MANAGERS, tools.run_system_manager),
     "rm": transfers.remove_files,
     "nvm": tools.run_nvm,
     "go": tools.run_go,

@@ -104,7 +104,3 @@ class Tree:
         """The path if it may exist, or else the folder in which its first missing part would be made."""
         found = ((above or "/", self.find(above or "/")) for above in (path, *parents(path)))
         return next((pair for pair in found if not pair[1].is_absent), ("/", UNSEEN))
-
-    def may_write(self, path: str, account: Account) -> bool | None:
-        """Whether the account can write to this file or in this folder, making it if it is not there."""
-        return self.nearest(path)[1].permits(account, 2)

@@ -3,13 +3,13 @@
 import re
 from functools import cached_property
 
-from policies.model.arguments import Arguments
 from policies.model.base_image import base_image, system_of
 from policies.model.files import FileIndex
 from policies.model.image import Copy, Dockerfile, Stage
 from policies.model.image_name import ImageName
 from policies.model.shell import Command
 from policies.model.source import UNKNOWN
+from policies.model.system_packages import SYSTEM_MANAGERS, package_request
 
 # A distribution's release as an image's name tells it: its glibc, and the Python of its own packages.
 _RELEASES = (
@@ -31,8 +31,6 @@ _RELEASES = (
 )
 _LIBRARY_FOLDER = r"(/usr)?/lib\w*(/(?!python|node_).*)?|.*\.so\b.*"
 _ADDS_LIBRARIES = r"^(ln|cp|dpkg) .*(\.so\b|/lib64|\.deb)|^make .*install"
-_MANAGERS = ("apt", "apt-get", "apk", "dnf", "microdnf", "yum")
-_MANAGERS_VALUED = "-o -t --virtual -X --repository"
 
 
 class Runtime:
@@ -104,14 +102,13 @@ class Runtime:
     @cached_property
     def _system_changes(self) -> tuple[dict[str, Command], dict[str, Command]]:
         kept, removed, groups = dict[str, Command](), dict[str, Command](), dict[str, list[str]]()
-        managing = [command for command in self.commands if command.program in _MANAGERS]
+        managing = [command for command in self.commands if command.program in SYSTEM_MANAGERS]
         sweeps = any({"autoremove", "--auto-remove", "--autoremove"} & set(command.args) for command in managing)
         sweeps &= not any(command.program == "apt-mark" for command in self.commands)
         for command in managing:
-            given = Arguments(command.args, _MANAGERS_VALUED)
-            verb, *names = [re.split(r"[=<>~@]", word)[0] for word in given.operands] or [""]
+            verb, names, group = package_request(command)
             if verb in ("install", "add") or UNKNOWN in verb:
-                if command.program == "apk" and (group := given.value("-t", "--virtual")):
+                if group:
                     groups[group] = [name for name in names if name not in kept]
                 kept |= dict.fromkeys(names or [verb], command)
             elif not command.conditional and (verb == "del" or (sweeps and verb in ("purge", "remove"))):

@@ -32,11 +32,6 @@ class ImageUser(NamedTuple):
     is_sure: bool = True
 
 
-def public_name(reference: str) -> str:
-    """`nginx` for Docker Hub's image, and for its mirrors."""
-    return re.sub(r"^.*/library/|^mirror\.gcr\.io/", "", ImageName.parse(reference).repository)
-
-
 def base_of(process: Process) -> Node | Value:
     """The image that the container runs, or that its Dockerfile starts from."""
     if process.dockerfile:
@@ -46,7 +41,7 @@ def base_of(process: Process) -> Node | Value:
 
 
 def base_name(process: Process) -> str:
-    return public_name(base_of(process).text)
+    return ImageName.parse(base_of(process).text).unmirrored
 
 
 def is_nginx(process: Process) -> bool:
@@ -79,8 +74,9 @@ def image_user(confinement: Confinement) -> ImageUser | None:
 
 def _of_public(reference: str) -> str | None:
     known = base_image(reference)
-    return known.user if known else _USERS.get(public_name(reference))
+    return known.user if known else _USERS.get(ImageName.parse(reference).unmirrored)
 
 
 def _is_published(reference: str) -> bool:
-    return public_name(reference) in _USERS or bool(re.fullmatch(_PUBLISHERS, ImageName.parse(reference).repository))
+    name = ImageName.parse(reference)
+    return name.unmirrored in _USERS or bool(re.fullmatch(_PUBLISHERS, name.repository))

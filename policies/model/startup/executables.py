@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from policies.model.contents.programs import PYTHON_MANAGERS, SHELLS
+from policies.model.contents.programs import PYTHON_MANAGERS
 from policies.model.contents.tree import Entry
 from policies.model.files import parents
 from policies.model.image import Copy
+from policies.model.shell import SHELLS
 from policies.model.source import UNKNOWN, Location, Value
 from policies.model.startup.defect import Attempt, Defect
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from policies.model.contents.programs import NODE_PROGRAMS, PYTHON_PROGRAMS, SERVERS, SHELLS
+from policies.model.contents.programs import NODE_PROGRAMS, PYTHON_PROGRAMS, SERVERS
 from policies.model.contents.replay import as_tool
 from policies.model.process import Startup
 from policies.model.repository import Model
 from policies.model.roles import role_of
-from policies.model.shell import Command
+from policies.model.shell import SHELLS, Command
 from policies.model.source import UNKNOWN, Value
 from policies.model.startup.defect import Defect
 

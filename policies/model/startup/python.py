@@ -38,12 +38,12 @@ class PythonStart:
             yield from self._server()
         elif program == "alembic":
             yield from self._alembic()
-        elif program in ("streamlit", "fastapi", "supervisord", "uwsgi") and not self._option("--chdir"):
+        elif program in ("streamlit", "fastapi", "supervisord", "uwsgi") and not self._command.option("--chdir"):
             pairs = pairwise(("", *self._words))
             files = (word for before, word in pairs if before in ("", "run", "dev", "-c", "--ini", "--wsgi-file"))
             yield from (one for name in files if re.search(r"\.(py|ini|conf)$", name) for one in self._file(name))
         elif program in ("celery", "flask"):
-            named = self._option("-A", "--app") or self._attempt.session.setting(f"{program.upper()}_APP")
+            named = self._command.option("-A", "--app") or self._attempt.session.setting(f"{program.upper()}_APP")
             if (module := named.partition(":")[0]).endswith(".py"):
                 yield from self._file(module)
             elif program == "celery":  # `proj.app` may be a module, or a name in `proj`
@@ -53,16 +53,15 @@ class PythonStart:
         elif self._command.program.startswith("python") and program not in (*PYTHON_PROGRAMS, "pip"):
             yield from self._importer().module(program, self._at(program), as_main=True)
 
-    def _option(self, *names: str) -> str:
-        return "".join([value.text for value in self._command.options(*names)][-1:])
-
     def _at(self, text: str) -> Location:
         return next((word.at for word in self._command.words if text in word.text), self._command.at)
 
     def _importer(self, *folders: str) -> Importer:
-        usual = [*filter(None, (self._option(*_FOLDER_OPTIONS), *self._option("--pythonpath").split(",")))]
+        usual = [
+            *filter(None, (self._command.option(*_FOLDER_OPTIONS), *self._command.option("--pythonpath").split(",")))
+        ]
         # `python -m` adds the working folder, and gunicorn's `--pythonpath` leaves it there.
-        is_here = not self._option(*_FOLDER_OPTIONS) or self._command.program.startswith("python")
+        is_here = not self._command.option(*_FOLDER_OPTIONS) or self._command.program.startswith("python")
         return Importer(self._attempt, self._packages, folders or [*usual, *["."] * is_here])
 
     def _file(self, name: str) -> Iterator[Defect]:
@@ -78,10 +77,10 @@ class PythonStart:
     def _server(self) -> Iterator[Defect]:
         attempt, config = self._attempt, ABSENT
         if self._program == "gunicorn":
-            named = self._option("-c", "--config").removeprefix("file:")
+            named = self._command.option("-c", "--config").removeprefix("file:")
             config = attempt.find((named if ":" not in named else UNKNOWN) or "gunicorn.conf.py")
-            yield from self._file(named) if named and config.is_absent and not self._option("--chdir") else ()
-            if (worker := self._option("-k", "--worker-class").partition(".")[0]) in _WORKERS:
+            yield from self._file(named) if named and config.is_absent and not self._command.option("--chdir") else ()
+            if (worker := self._command.option("-k", "--worker-class").partition(".")[0]) in _WORKERS:
                 yield from self._packages.lack(worker, _WORKERS[worker], self._at(worker))
         is_moved = not config.is_absent and re.search(MOVES_THE_PATH, attempt.text(config) or "chdir")
         is_set_elsewhere = re.search(f"chdir|pythonpath|{UNKNOWN}", attempt.session.setting("GUNICORN_CMD_ARGS"))
@@ -99,7 +98,7 @@ class PythonStart:
         attempt = self._attempt
         if not {"upgrade", "downgrade", "stamp", "current", "check"}.intersection(self._words):
             return
-        name = self._option("-c", "--config") or attempt.session.setting("ALEMBIC_CONFIG") or "alembic.ini"
+        name = self._command.option("-c", "--config") or attempt.session.setting("ALEMBIC_CONFIG") or "alembic.ini"
         config, project = attempt.find(name), attempt.find("pyproject.toml")
         if config.is_absent and (project.is_absent or "tool.alembic" not in (attempt.text(project) or "tool.alembic")):
             yield attempt.lacks("no-file", name, name, self._command.at)

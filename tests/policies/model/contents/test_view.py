@@ -103,7 +103,7 @@ def test_who_may_write_where():
     image = view("RUN useradd -m -u 1000 app && mkdir /data && chown 1000 /data\nWORKDIR /srv/x")
     account = image.dockerfile.final.accounts.find("app")
     expected = {"/tmp/a": True, "/home/app/.cache": True, "/data/a/b": True, "/srv/x/a": False, "/var/log/a": False}
-    assert {path: image.at_end().may_write(path, account) for path in expected} == expected
+    assert {path: image.at_end().nearest(path)[1].permits(account, 2) for path in expected} == expected
 
 
 def test_each_command_sees_the_files_before_it():

@@ -87,37 +87,39 @@ class _Reader:
             rules = list(self.config.flattened(node["rules"]))
             if node["when"].text == "never" or (rules and all(rule["when"].text == "never" for rule in rules)):
                 continue
-            named = ((need["job"] or need, need["optional"].value) for need in self.config.flattened(node["needs"]))
-            needs = [one.text for one, optional in named if one.text in ranks or not (optional and self._is_whole)]
-            always = (rule["when"] for rule in rules if rule["when"].text == "always")
-            earlier = [other for other in ranks if ranks[other] < ranks[name]]
-            job = Job(
-                name,
-                self.config.root[name].key_at,
-                "gitlab",
-                needs=tuple(needs if "needs" in node else earlier),
-                condition=next(always, node["when"]).optional(),
-                tolerated=_tolerance(node, rules),
-                runs=self._filters.runs(name) if self._is_whole and not self._lost else {},
-                is_manual=all((rule["when"] or node["when"]).text in ("manual", "never") for rule in rules or [node]),
-                locks=(Lock(group.at, bool(re.search(_PER_RUN, group.text))),)
-                if (group := node["resource_group"])
-                else (),
-                cancelled_by=self._cancelled_by(node, earlier),
-                artifacts=tuple(
-                    path.as_value() for path in self.config.flattened(self._setting(node, "artifacts")["paths"])
-                ),
-                has_cache=bool(self._setting(node, "cache")),
-                is_partial=not self.config.only_adds_scans or "script" not in node,
-                receives=self._receives(node, earlier),
-                passes_over=() if "needs" in node else tuple(one for one in earlier if one in self._optional),
-            )
+            job = self._job(name, node, rules, ranks)
             entries = self.config.flattened(node["parallel"]["matrix"])
             rows = [row for entry in entries for row in crossed({k: v.one_or_many() for k, v in entry.items()})]
             for row in representative(rows):
                 yield self._with_scripts(job, node, self._env(name, node, rules, row))._replace(
                     matrix={key: value.as_value() for key, value in row.items()}
                 )
+
+    def _job(self, name: str, node: Node, rules: list[Node], ranks: dict[str, int]) -> Job:
+        """What every row of its matrix shares. `ranks` has the place of each job's stage."""
+        named = ((need["job"] or need, need["optional"].value) for need in self.config.flattened(node["needs"]))
+        needs = [one.text for one, optional in named if one.text in ranks or not (optional and self._is_whole)]
+        always = (rule["when"] for rule in rules if rule["when"].text == "always")
+        earlier = [other for other in ranks if ranks[other] < ranks[name]]
+        group = node["resource_group"]
+        artifacts = self.config.flattened(self._setting(node, "artifacts")["paths"])
+        return Job(
+            name,
+            self.config.root[name].key_at,
+            "gitlab",
+            needs=tuple(needs if "needs" in node else earlier),
+            condition=next(always, node["when"]).optional(),
+            tolerated=_tolerance(node, rules),
+            runs=self._filters.runs(name) if self._is_whole and not self._lost else {},
+            is_manual=all((rule["when"] or node["when"]).text in ("manual", "never") for rule in rules or [node]),
+            locks=(Lock(group.at, bool(re.search(_PER_RUN, group.text))),) if group else (),
+            cancelled_by=self._cancelled_by(node, earlier),
+            artifacts=tuple(path.as_value() for path in artifacts),
+            has_cache=bool(self._setting(node, "cache")),
+            is_partial=not self.config.only_adds_scans or "script" not in node,
+            receives=self._receives(node, earlier),
+            passes_over=() if "needs" in node else tuple(one for one in earlier if one in self._optional),
+        )
 
     def _own_needs(self, job: Node) -> list[Node]:
         """Those that must be in the same pipeline."""

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from gate.readers.deliveries.catalog import Catalog, documents_of, workloads_in
 from gate.readers.deliveries.workspace import Workspace
-from policies.model.delivery import Moment, Rollout, Shipped
+from policies.model.delivery import Moment, Rollout, Shipped, Slip, Workload
+from policies.model.files import FileIndex
 from policies.model.image_name import ImageName
 from policies.model.kubernetes import Environment
 from policies.model.node import Node
@@ -31,18 +32,28 @@ def of_overlay(catalog: Catalog, workspace: Workspace, when: Moment, folder: str
     is_known = first is not None and last is not None and touched in ([], [top])
     if first is not None and last is not None:
         is_known &= all(first[key].value == value.value for key, value in last.items() if key != "images")
-        renamed = {entry["newName"].text: entry["name"].text for entry in first["images"]}
-        changed = (entry for entry in last["images"] if entry.value not in (first["images"].value or ()))
-        for edit in (*map(_as_edit, changed), *workspace.image_edits.get(folder, ())):
-            edited = [_overridden(one, edit, renamed) for one in images]
-            images = edited if edited != images else _unknown(images)
+        images = _with_edits(images, first, last, workspace.image_edits.get(folder, ()))
     below = {posixpath.dirname(path) for path in files} - {folder}
     if not is_known or not below.isdisjoint(workspace.image_edits):
         images = _unknown(images)
-    slips = [slip for path in touched for piece in workspace.content(path) for slip in piece.slips]
+    slips = _slips(workspace, touched)
     is_alone = bool(environment.sources and environment.sources._replace(overlays=()).is_empty)
     is_complete = is_known and is_alone and bool(environment.objects)
     return Rollout(when, "apply", environment, workloads, images, is_complete, may_differ=not is_known, slips=slips)
+
+
+def _with_edits(images: list[Shipped], first: Node, last: Node, edits: Iterable[Value]) -> list[Shipped]:
+    """`first` is the kustomization as committed, `last` as the job has left it, and `edits` are `kustomize edit`'s."""
+    renamed = {entry["newName"].text: entry["name"].text for entry in first["images"]}
+    changed = (entry for entry in last["images"] if entry.value not in (first["images"].value or ()))
+    for edit in (*map(_as_edit, changed), *edits):
+        edited = [_overridden(one, edit, renamed) for one in images]
+        images = edited if edited != images else _unknown(images)
+    return images
+
+
+def _slips(workspace: Workspace, paths: Iterable[str]) -> list[Slip]:
+    return [slip for path in paths for piece in workspace.content(path) for slip in piece.slips]
 
 
 def _within(folder: str, path: str) -> str:
@@ -82,10 +93,7 @@ def _unknown(images: list[Shipped]) -> list[Shipped]:
 
 def of_chart(catalog: Catalog, workspace: Workspace, when: Moment, command: Command, namespace: str) -> Rollout:
     files, place = catalog.model.files, command.place
-    folders = (place.find(word, files) for word in command.args if not word.startswith("-"))
-    folder = next(
-        (one for one in folders if one is not None and files.is_file(posixpath.join(one, "Chart.yaml"))), None
-    )
+    folder = _chart_folder(files, command)
     environments = catalog.environments(folder, when, namespace) if folder is not None else []
     if folder is None or not environments:
         return Rollout(when, "helm")
@@ -94,40 +102,70 @@ def of_chart(catalog: Catalog, workspace: Workspace, when: Moment, command: Comm
     released = [one for one in alike if one.sources and any(own.release in command.args for own in one.sources.charts)]
     exact = next(iter(released or alike), None)
     environment = exact or environments[0]
-    own = (one for one in environment.objects if _is_of_chart(one.node, folder, environment))
-    # The chart was rendered for its environment's namespace.
-    landed = (one._replace(namespace="") if one.namespace in (environment.namespace, "default") else one for one in own)
-    workloads = workloads_in(landed if released else (one._replace(name=UNKNOWN) for one in landed), namespace)
+    workloads = _workloads(environment, folder, namespace, is_named=bool(released))
+
     paths = [posixpath.join(folder, "values.yaml"), *filter(None, values)]
     touched = {path for path in (*files.under(folder), *paths) if workspace.is_touched(path)}
-    before, after = dict[str, Value](), dict[str, Value]()
-    is_known = bool(exact) and touched <= {*paths} and UNKNOWN not in map(plain, _operands(command))
-    for path in filter(files.is_file, paths):
-        is_known &= (edited := _document(workspace, path)) is not None or path not in touched
-        before |= (pair for document in documents_of(catalog.text(path)) or () for pair in _settings(document))
-        after |= _settings(edited) if edited is not None else ()
-    for option in command.options("--set", "--set-string", "--set-literal"):
-        pairs = (pair.partition("=") for pair in option.text.split(","))
-        after |= {key: Value(value, option.at) for key, _, value in pairs}
-    changed = {key: value for key, value in after.items() if key not in before or before[key].text != value.text}
+    is_known = (
+        bool(exact)
+        and touched <= {*paths}
+        and UNKNOWN not in map(plain, _operands(command))
+        and all(_document(workspace, path) is not None for path in touched if files.is_file(path))
+    )
+    before, changed = _values(catalog, workspace, command, paths)
     used: set[str] = set()
     images = [_with_values(one, before, changed, used) for one in catalog.images_of(workloads)]
     others = {key: value.text for key, value in changed.items() if key not in used}
-    has_unknown = any(UNKNOWN in key + text for key, text in others.items())
-    texts = map(catalog.text, (path for path in files.under(folder) if re.search(r"templates/|Chart\.yaml$", path)))
-    source = "\n".join(text.value for text in texts if text)
-    is_open = re.search(r"dependencies:|\.Values(?!\.)|\btpl\b", source) or files.is_folder(
-        posixpath.join(folder, "charts")
-    )
-    read = (key for key in others if is_open or UNKNOWN in key or key.rpartition(".")[2] in source)
-    if not is_known or any(re.search(f"(?i)image|tag|version|digest|^{UNKNOWN}", key) for key in read):
+    source = _source(catalog, folder)
+    if not is_known or _may_pick_images(others, source, files.is_folder(posixpath.join(folder, "charts"))):
         images = [one if isinstance(one.written, Value) and is_known else one._replace(image=UNKNOWN) for one in images]
+
+    has_unknown = any(UNKNOWN in key + text for key, text in others.items())
     may_differ = not is_known or has_unknown or bool(re.search(_NEW_EACH_TIME, source))
-    slips = [slip for path in touched for piece in workspace.content(path) for slip in piece.slips]
-    is_complete = (
-        is_known and bool(released and workloads) and not any(re.search("(?i)name|enabled", key) for key in others)
-    )
+    may_change_workloads = any(re.search("(?i)name|enabled", key) for key in others)
+    is_complete = is_known and bool(released and workloads) and not may_change_workloads
+    slips = _slips(workspace, touched)
     return Rollout(when, "helm", environment, workloads, images, is_complete, may_differ=may_differ, slips=slips)
+
+
+def _chart_folder(files: FileIndex, command: Command) -> str | None:
+    folders = (command.place.find(word, files) for word in command.args if not word.startswith("-"))
+    return next((one for one in folders if one is not None and files.is_file(posixpath.join(one, "Chart.yaml"))), None)
+
+
+def _workloads(environment: Environment, folder: str, namespace: str, is_named: bool) -> list[Workload]:
+    """Their names are known only if the chart was rendered under this release's name."""
+    own = (one for one in environment.objects if _is_of_chart(one.node, folder, environment))
+    # The chart was rendered for its environment's namespace.
+    landed = (one._replace(namespace="") if one.namespace in (environment.namespace, "default") else one for one in own)
+    return workloads_in(landed if is_named else (one._replace(name=UNKNOWN) for one in landed), namespace)
+
+
+def _values(
+    catalog: Catalog, workspace: Workspace, command: Command, paths: list[str]
+) -> tuple[dict[str, Value], dict[str, Value]]:
+    """The values as they are committed, and those that the job's edits and `--set` change."""
+    before, after = dict[str, Value](), dict[str, Value]()
+    for path in filter(catalog.model.files.is_file, paths):
+        before |= (pair for document in documents_of(catalog.text(path)) or () for pair in _settings(document))
+        if (edited := _document(workspace, path)) is not None:
+            after |= _settings(edited)
+    for option in command.options("--set", "--set-string", "--set-literal"):
+        pairs = (pair.partition("=") for pair in option.text.split(","))
+        after |= {key: Value(value, option.at) for key, _, value in pairs}
+    return before, {key: value for key, value in after.items() if key not in before or before[key].text != value.text}
+
+
+def _source(catalog: Catalog, folder: str) -> str:
+    paths = (path for path in catalog.model.files.under(folder) if re.search(r"templates/|Chart\.yaml$", path))
+    return "\n".join(text.value for text in map(catalog.text, paths) if text)
+
+
+def _may_pick_images(keys: Iterable[str], source: str, has_subcharts: bool) -> bool:
+    """Whether the chart may read one of these keys as a part of an image."""
+    may_read_any = has_subcharts or re.search(r"dependencies:|\.Values(?!\.)|\btpl\b", source)
+    read = (key for key in keys if may_read_any or UNKNOWN in key or key.rpartition(".")[2] in source)
+    return any(re.search(f"(?i)image|tag|version|digest|^{UNKNOWN}", key) for key in read)
 
 
 def _operands(command: Command) -> Iterator[str]:

@@ -87,14 +87,7 @@ class Workspace:
     def _edit(self, command: Command, is_sure: bool) -> list[Piece] | None:
         """What it prints, or None if it edits files in place."""
         program = command.program
-        # `-i.bak` is one option, and BSD's `-i ''` has a word of its own.
-        words = [re.sub(r"^(-[Er]?i)\W\w*$", r"\1", word) for word in command.args if word]
-        options = Arguments(words, "-e --expression -f --file" if program == "sed" else "")
-        names, scripts = options.operands, options.values("-e", "--expression") if program == "sed" else []
-        if program == "yq" and names[:1] in (["e"], ["eval"]):
-            del names[0]
-        if program in ("sed", "yq") and not scripts:
-            scripts, names = names[:1], names[1:]
+        options, scripts, names = _arguments(command)
 
         def edited(piece: Piece) -> Piece:
             if program == "sed":
@@ -175,3 +168,17 @@ class Workspace:
 
 def _path(name: str, place: Place) -> str | None:
     return None if UNKNOWN in name else next(place.candidates(name), place.absolute(name))
+
+
+def _arguments(command: Command) -> tuple[Arguments, list[str], list[str]]:
+    """An editing command's options, its scripts, and the files that it names."""
+    program = command.program
+    # `-i.bak` is one option, and BSD's `-i ''` has a word of its own.
+    words = [re.sub(r"^(-[Er]?i)\W\w*$", r"\1", word) for word in command.args if word]
+    options = Arguments(words, "-e --expression -f --file" if program == "sed" else "")
+    names, scripts = options.operands, options.values("-e", "--expression") if program == "sed" else []
+    if program == "yq" and names[:1] in (["e"], ["eval"]):
+        del names[0]
+    if program in ("sed", "yq") and not scripts:
+        scripts, names = names[:1], names[1:]
+    return options, scripts, names

@@ -153,13 +153,15 @@ class TracingCalls(Walker):
             return self._on_list(owner, node.func, call)
         if isinstance(owner, Table) and word in ("update", "setdefault", "pop"):
             cast("dict[str, object]", owner.entries).clear()
-        name = (
-            callee.name
-            if isinstance(callee, Outside)
-            else word
-            if owner is None and isinstance(node.func, ast.Name)
-            else "." + word
-        )
+        return self._call_outside(node, callee, owner, call)
+
+    def _call_outside(self, node: ast.Call, callee: Thing, owner: Thing, call: Call) -> Thing:
+        """A call of what the repository does not define."""
+        word = last_word(node.func)
+        if isinstance(callee, Outside):
+            name = callee.name
+        else:
+            name = word if owner is None and isinstance(node.func, ast.Name) else "." + word
         if folded := folded_method(owner, word, call) or folded_function(name, call):
             return folded
         if word == "from_object" and (module := text_of(call.get(0, "obj"))):  # Flask imports it
@@ -168,7 +170,7 @@ class TracingCalls(Walker):
         if name != "require":
             self.run.note(name, call, owner, self.is_sure, node.end_lineno or 0)
         made = self._of_library(callee, call, node) if isinstance(callee, Outside) else None
-        for argument in (*call.args, *keywords.values()) if word in (*_GIVE_A_ROUTER, *_CALL_BACK) else ():
+        for argument in (*call.args, *call.keywords.values()) if word in (*_GIVE_A_ROUTER, *_CALL_BACK) else ():
             self.run_callback(argument, *([made] if word in _GIVE_A_ROUTER else ()))
         return made
 

@@ -7,16 +7,11 @@ around redirects and heredocs, and accepts scripts that bash refuses, so this pa
 import re
 
 from gate.readers.shell import syntax as sh
-from gate.readers.shell.scanner import Scanner, ShellSyntaxError
+from gate.readers.shell.scanner import ShellSyntaxError
+from gate.readers.shell.tokens import Tokens
 from policies.model.source import Location, Text
 from policies.patterns import lazy_pattern
 
-_BLANK = lazy_pattern(r"(?:[ \t]|\\\n)*+(?:#.*)?")
-_OPERATOR = lazy_pattern(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
-_KEYWORD = lazy_pattern(
-    r"(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac|in|function|time|coproc|[{}]|!(?!\()|\[\[|\]\])"
-    r"(?=[ \t\n;&|()<>]|\\\n|\Z)"
-)
 _CLOSERS = {"", "then", "elif", "else", "fi", "do", "done", "esac", "}", ")", ";;", ";&", ";;&"}
 _REDIRECT = lazy_pattern(r"(\d*|\{\w+\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
 _ASSIGNMENT = lazy_pattern(r"([A-Za-z_]\w*)(\[(?:[^][\n]|\[[^]\n]*\])*\])?(\+?)=", re.ASCII)
@@ -28,11 +23,7 @@ def parse(text: Text) -> sh.Block:
     return _Parser(text).program()
 
 
-class _Parser(Scanner):
-    def __init__(self, text: Text) -> None:
-        super().__init__(text)
-        self._heredocs: list[sh.Redirect] = []
-
+class _Parser(Tokens):
     def program(self) -> sh.Block:
         statements: list[sh.Node] = []
         try:
@@ -52,38 +43,6 @@ class _Parser(Scanner):
         self._heredocs = outer + self._heredocs
         self._expect(")", opened)
         return body
-
-    def _peek(self) -> str:
-        """The operator or keyword that comes next: "word" for anything else, and nothing at the end."""
-        self.position = _BLANK.match(self.source, self.position).end()  # type: ignore[union-attr]
-        found = _OPERATOR.match(self.source, self.position) or _KEYWORD.match(self.source, self.position)
-        return found[0] if found else "word" if self.position < len(self.source) else ""
-
-    def _take(self, *tokens: str) -> str:
-        if (token := self._peek()) not in tokens:
-            return ""
-        self.position += len(token)
-        if token == "\n":
-            self._read_heredocs()
-        return token
-
-    def _skip_lines(self) -> str:
-        while self._take("\n"):
-            pass
-        return self._peek()
-
-    def _expect(self, token: str, opened: int) -> None:
-        if self._take(token):
-            return
-        if self._peek():
-            raise self._unexpected(f", where `{token}` should be")
-        opener = re.compile(r"\w+|.").match(self.source, opened)
-        raise self.error(f"no `{token}` follows this `{opener and opener[0]}`", opened)
-
-    def _unexpected(self, detail: str = "") -> ShellSyntaxError:
-        token = self._peek()
-        name = {"": "end of the script", "\n": "end of the line", "word": "word"}.get(token, f"`{token}`")
-        return self.error(f"unexpected {name}{detail}", self.position)
 
     def _statements(self, statements: list[sh.Node]) -> list[sh.Node]:
         while self._skip_lines() not in _CLOSERS:
@@ -289,23 +248,6 @@ class _Parser(Scanner):
         if found[2] in ("<<", "<<-"):
             self._heredocs.append(redirects[-1])
         return True
-
-    def _read_heredocs(self) -> None:
-        while self._heredocs:
-            heredoc = self._heredocs.pop(0)
-            parts = heredoc.target.parts
-            name = "".join(
-                part.text if isinstance(part, sh.Literal) else "$" + getattr(part, "name", "") for part in parts
-            )
-            tabs = r"\t*" if heredoc.operator == "<<-" else ""
-            end = re.compile(rf"^{tabs}{re.escape(name)}(?:\n|\Z|(?=\)))", re.M).search(self.source, self.position)
-            body = self.text.part(self.position, end.start() if end else len(self.source))
-            self.position = end.end() if end else len(self.source)
-            if tabs:
-                body = body.rewritten(re.sub(r"(?m)^\t+", "", body.value))
-            as_written = any(isinstance(part, sh.Literal) and part.quoted for part in parts)
-            contents = (sh.Literal(body.value, True),) if as_written else _Parser(body).parts("", quoted=True)
-            heredoc.target = sh.Word(contents, body.at)
 
 
 def _ends_script(node: sh.Node) -> bool:

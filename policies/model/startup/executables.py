@@ -114,19 +114,28 @@ def _beside(attempt: Attempt, name: str) -> str:
 
 
 def _unrunnable(attempt: Attempt, word: Value, path: str, entry: Entry, is_direct: bool) -> Iterator[Defect]:
-    session, text, name = attempt.session, attempt.text(entry), entry.source or path
-    started, put = word.at.labelled("started here"), entry.mode_at or entry.at
+    text, started = attempt.text(entry), word.at.labelled("started here")
+    yield from _not_permitted(attempt, word, path, entry, is_script=text.startswith("#!"))
+    if text and "\0" not in text and not text.startswith(("\x7fELF", "version https://git-lfs")):
+        yield from _bad_first_line(attempt, started, entry.source or path, entry, is_direct)
+
+
+def _not_permitted(attempt: Attempt, word: Value, path: str, entry: Entry, is_script: bool) -> Iterator[Defect]:
+    """A script must be readable too."""
+    session, started, put = attempt.session, word.at.labelled("started here"), entry.mode_at or entry.at
     start = session.absolute(".") if word.text.startswith("./") else "/"
     for folder in (above for above in parents(path) if above.startswith(start)):
         if _is_refused(attempt, session.tree.find(folder), 1):
             yield Defect("closed", path, (put, started, _user_at(attempt)), session.account.name, folder)
-    if _is_refused(attempt, entry, 1) or (text.startswith("#!") and _is_refused(attempt, entry, 4)):
+    if _is_refused(attempt, entry, 1) or (is_script and _is_refused(attempt, entry, 4)):
         is_for_others = bool(entry.mode and entry.mode & 0o111)
         places = (put and put.labelled(f"mode {entry.mode:o}"), started, _user_at(attempt) if is_for_others else None)
         stored = Location(entry.source, label="not executable in git") if entry.source and not entry.mode_at else None
         yield Defect("mode", path, (*places, stored), session.account.name * is_for_others, source=entry.source)
-    if not text or "\0" in text or text.startswith(("\x7fELF", "version https://git-lfs")):
-        return
+
+
+def _bad_first_line(attempt: Attempt, started: Location, name: str, entry: Entry, is_direct: bool) -> Iterator[Defect]:
+    session, text = attempt.session, attempt.text(entry)
     line, top = text.partition("\n")[0], Location(entry.source)
     if not line.startswith("#!"):
         # A shell reads such a file itself, when the kernel will not.

@@ -101,6 +101,21 @@ def _harm(model: Model, blank: Blank, arrival: Arrival) -> Severity | None:
     return None if is_printed or (not command and not step_ships(job, step, model.spec)) else "warning"
 
 
+def _weigh_variable(model: Model, blank: Blank, arrival: Arrival, is_whole: bool) -> tuple[bool, bool]:
+    """As `_weigh`, for a value that a command only has in its environment."""
+    job, step, command, name = arrival.job, arrival.step, arrival.command, arrival.name
+    assert step
+    if not command or blank.name == f"${name}":
+        return False, False
+    if command.program == "envsubst":
+        images = (one.deployed.container["image"].text for one in model.processes if one.deployed)
+        is_tag = is_whole and any(re.search(rf"[:@]\$\{{?{re.escape(name)}\}}?$", image) for image in images)
+        return step.at.line <= blank.at.line, is_tag
+    is_used = is_whole and changes_system(job, command, model.spec)
+    is_needed = is_used and role_of(command, model.spec) == "migrate" and _reads(model, arrival)
+    return is_whole and bool(re.fullmatch(_CREDENTIALS, name)) and (is_used or command.program == "aws"), is_needed
+
+
 def _weigh(model: Model, blank: Blank, arrival: Arrival) -> tuple[bool, bool]:
     """Whether a build or a deploy depends on the value there, and whether no empty one could ever do."""
     job, step, command, name = arrival.job, arrival.step, arrival.command, arrival.name
@@ -109,15 +124,7 @@ def _weigh(model: Model, blank: Blank, arrival: Arrival) -> tuple[bool, bool]:
     is_cut = bool(re.search(r"[\w\ufffc/.-][:@]$", arrival.before)) and not arrival.after.strip("|#@\"'g ")
     is_cut &= not (command and command.program in ("ssh", "scp"))  # `host:` is the home folder
     if arrival.kind == "variable":
-        if not command or blank.name == f"${name}":
-            return False, False
-        if command.program == "envsubst":
-            images = (one.deployed.container["image"].text for one in model.processes if one.deployed)
-            is_tag = is_whole and any(re.search(rf"[:@]\$\{{?{re.escape(name)}\}}?$", image) for image in images)
-            return step.at.line <= blank.at.line, is_tag
-        is_used = is_whole and changes_system(job, command, model.spec)
-        is_needed = is_used and role_of(command, model.spec) == "migrate" and _reads(model, arrival)
-        return is_whole and bool(re.fullmatch(_CREDENTIALS, name)) and (is_used or command.program == "aws"), is_needed
+        return _weigh_variable(model, blank, arrival, is_whole)
     if re.fullmatch(_MAY_BE_EMPTY, name):
         return False, False
     if not command:

@@ -25,30 +25,40 @@ def check(model: Model) -> Iterator[Finding]:
                     yield finding if len(near) == len(pushed) else finding._replace(severity="warning")
 
 
+def _is_of_its_repository(push: Push, image: Value, one: Shipped) -> bool:
+    if shared.is_same_repository(image.text, one.image):
+        return True
+    is_same_build = bool(one.dockerfile) and push.dockerfile is one.dockerfile
+    return is_same_build and may_equal(parts(image.text)[0], parts(one.image)[0])
+
+
+def _namesakes(one: Shipped, pushed: Named) -> Named:
+    """Under another name, a mirror may still serve it."""
+    alike = [pair for pair in pushed if _may_be_meant(*pair, one)]
+    return alike if is_new_each_run(one.image) or all(is_new_each_run(image.text) for _, image in alike) else []
+
+
+def _is_deployed_elsewhere(deliveries: Deliveries, pushed: Named, by_repository: bool) -> bool:
+    """Whether some rollout, with a tag that only the run knows, may take one of these pushes."""
+    shipped = {other.image for each in deliveries.rollouts for other in shared.final_images(deliveries, each)}
+    return any(
+        may_be_image(image.text, other)
+        for _, image in pushed
+        for other in shipped
+        if UNKNOWN in parts(other)[1] and (shared.is_same_repository(image.text, other) or not by_repository)
+    )
+
+
 def _other_tag(deliveries: Deliveries, rollout: Rollout, one: Shipped, pushed: Named) -> Finding | None:
     is_new, (repository, _) = is_new_each_run(one.image), parts(one.image)
     pushed = [pair for pair in pushed if is_new or precedes(pair[0].when, rollout.when)]
-    own = [
-        (push, image)
-        for push, image in pushed
-        if shared.is_same_repository(image.text, one.image)
-        or (one.dockerfile and push.dockerfile is one.dockerfile and may_equal(parts(image.text)[0], repository))
-    ]
-    # Under another name, a mirror may still serve it.
-    namesakes = [pair for pair in pushed if _may_be_meant(*pair, one)]
-    namesakes = namesakes if is_new or all(is_new_each_run(image.text) for _, image in namesakes) else []
+    own, namesakes = [pair for pair in pushed if _is_of_its_repository(*pair, one)], _namesakes(one, pushed)
     # ci/unpushable-image reports a push of another tag than was built.
     if (not own and not namesakes) or any(
         push.is_absent and push.job is build.job for push, _ in own for build in deliveries.builds
     ):
         return None
-    shipped = {other.image for each in deliveries.rollouts for other in shared.final_images(deliveries, each)}
-    is_shipped = any(
-        may_be_image(image.text, other)
-        for _, image in own or namesakes
-        for other in shipped
-        if UNKNOWN in parts(other)[1] and (shared.is_same_repository(image.text, other) or not own)
-    )
+    is_shipped = _is_deployed_elsewhere(deliveries, own or namesakes, by_repository=bool(own))
     if not own and not is_new and (is_shipped or not one.dockerfile):
         return None
     is_migration = any(migration.workload is one.workload for migration in deliveries.migrations)

@@ -14,7 +14,8 @@ MAKEFILE_NAMES = ("GNUmakefile", "makefile", "Makefile")
 
 def parsed(reading: Reading, text: Text, exact: bool = True) -> sh.Block | None:
     """None, with the reason recorded, if it does not parse. Text that is not `exact` may be at fault only here."""
-    tree = _parse(text)
+    # A matrix, and each further reading of a pipeline, makes the same text anew.
+    tree = _parse(_first_alike(text.value, text.at, text.raw) if type(text) is Text else text)
     if isinstance(tree, sh.Block):
         return tree
     if not exact or re.search(r"(?<!\$)\{\{|\{%|<%", text.value):
@@ -47,7 +48,10 @@ def _embedded(value: Value, file: Text | None) -> Text:
     return Text(value.text, value.at, file.value[start : start + 3 * len(value.text) + 200])
 
 
-@lru_cache(maxsize=512)
+_first_alike = lru_cache(maxsize=4096)(Text)
+
+
+@lru_cache(maxsize=4096)
 def _parse(text: Text) -> sh.Block | ShellSyntaxError:
     try:
         return parse(text)

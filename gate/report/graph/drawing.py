@@ -19,6 +19,7 @@ from policies.model.submission import Submission
 from policies.model.supplied import made_by
 from policies.model.symbols import plain
 from policies.model.topology import (
+    Pods,
     Topology,
     env_references,
     grouped,
@@ -61,41 +62,43 @@ class _Drawing:
     def add_environment(self, topology: Topology) -> None:
         group, link = topology.destination.environment.name, self.picture.link
         for pods in topology.pods:
-            processes = topology.processes_of(pods.workload)
-            ports = {one.port for process in processes for one in self._listeners.get(id(process), ()) if one.port}
-            listening = f"listens on {some_of(map(str, sorted(ports)))}" if ports else ""
-            workload = self._object(group, "workload", pods.workload, listening)
-            for process in processes:
-                self._add_process(process, workload)
-            for kind, source in (one for each in pods.workload.source.containers() for one in env_references(each)):
-                link(
-                    self._named(topology, "source", kind, source["name"].text, pods.namespace),
-                    workload,
-                    "env",
-                    [source],
-                )
-            for address in addresses(topology, pods):
-                if called := service_at(topology, address, pods):
-                    places = (address.written, address.port_written)
-                    written = (one.at if isinstance(one, Value) else one for one in places if one is not None)
-                    link(workload, self._object(group, "service", called), address.setting or "calls", written)
+            self._add_workload(topology, pods)
         for service in topology.services:
-            box, spec = self._object(group, "service", service), service.source.node["spec"]
-            ports_shown = some_of(
-                (f"{p['port'].text} to {(p['targetPort'] or p['port']).text}" for p in spec["ports"]), 3
-            )
-            picked = [self._object(group, "workload", pods.workload) for pods in topology.pods_of(service)]
-            if not picked and (selector := service_selector(service)):
-                labels = ", ".join(f"{key}={value}" for key, value in selector.items())
-                picked = [self.picture.box((group, labels), "absent", "no pods here", labels, group=group)]
-            for workload in picked:
-                link(workload, box, ports_shown, [spec["selector"], spec["ports"]])
+            self._add_service(topology, service)
         for route in topology.routes:
             box = self._object(group, "route", route)
             for backend in topology.backends(route):
                 service_box = self._named(topology, "service", "Service", backend.name.text, backend.namespace)
                 link(service_box, box, backend.port.text, [backend.name, backend.port])
         self._add_details(topology)
+
+    def _add_workload(self, topology: Topology, pods: Pods) -> None:
+        group, link = topology.destination.environment.name, self.picture.link
+        processes = topology.processes_of(pods.workload)
+        ports = {one.port for process in processes for one in self._listeners.get(id(process), ()) if one.port}
+        listening = f"listens on {some_of(map(str, sorted(ports)))}" if ports else ""
+        workload = self._object(group, "workload", pods.workload, listening)
+        for process in processes:
+            self._add_process(process, workload)
+        for kind, source in (one for each in pods.workload.source.containers() for one in env_references(each)):
+            named = self._named(topology, "source", kind, source["name"].text, pods.namespace)
+            link(named, workload, "env", [source])
+        for address in addresses(topology, pods):
+            if called := service_at(topology, address, pods):
+                places = (address.written, address.port_written)
+                written = (one.at if isinstance(one, Value) else one for one in places if one is not None)
+                link(workload, self._object(group, "service", called), address.setting or "calls", written)
+
+    def _add_service(self, topology: Topology, service: Submission) -> None:
+        group, link = topology.destination.environment.name, self.picture.link
+        box, spec = self._object(group, "service", service), service.source.node["spec"]
+        ports_shown = some_of((f"{p['port'].text} to {(p['targetPort'] or p['port']).text}" for p in spec["ports"]), 3)
+        picked = [self._object(group, "workload", pods.workload) for pods in topology.pods_of(service)]
+        if not picked and (selector := service_selector(service)):
+            labels = ", ".join(f"{key}={value}" for key, value in selector.items())
+            picked = [self.picture.box((group, labels), "absent", "no pods here", labels, group=group)]
+        for workload in picked:
+            link(workload, box, ports_shown, [spec["selector"], spec["ports"]])
 
     def add_jobs(self) -> None:
         deliveries, link = self._model.deliveries, self.picture.link

@@ -1,7 +1,7 @@
 """What an empty variable does to the lines that use it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -51,6 +51,24 @@ def _of_copy(copy: Copy, mark: str) -> Iterator[Harm]:
         yield Harm("the files are given to root")
 
 
+def _fails_without(tool: str, args: Sequence[str], mark: str) -> bool:
+    """`mark` stands where the empty variable is."""
+    operands = [word for word in args if word != mark and not word.startswith("-")]
+    pairs = (*pairwise(args), *(word.partition("=")[::2] for word in args))
+    lacks_value = any(value == mark and flag in _TAKES_A_VALUE.split() for flag, value in pairs)
+    if tool == "npm":
+        return args[0] == "run" and mark in "".join(args[1:2])
+    if tool in _ACCOUNTS:
+        return lacks_value or args[-1] == mark
+    if tool in _INSTALLERS:
+        return lacks_value or any(
+            re.search(rf"^\w[^=]*(==?|@v?){mark}$|[/-]{mark}\.txt$|^\./cmd/{mark}", word)
+            and (tool != "go" or "=" not in word)
+            for word in args
+        )
+    return len(operands) < _FEWEST_OPERANDS.get(tool, 0)
+
+
 def _of_command(command: Command, mark: str, name: str) -> Harm | None:
     tool, args = as_tool(command)
     if mark in command.words[0].text:
@@ -64,21 +82,7 @@ def _of_command(command: Command, mark: str, name: str) -> Harm | None:
         return Harm("nothing is written in its place") if command.writes else None
     if tool in ("curl", "wget") and any(re.search(rf"://[^@]+/[^@?]*{mark}", word) for word in args):
         return Harm(f"`{tool}` asks for an address that is not there", True)
-    operands = [word for word in args if word != mark and not word.startswith("-")]
-    pairs = (*pairwise(args), *(word.partition("=")[::2] for word in args))
-    lacks_value = any(value == mark and flag in _TAKES_A_VALUE.split() for flag, value in pairs)
-    if tool == "npm":
-        is_fatal = args[0] == "run" and mark in "".join(args[1:2])
-    elif tool in _ACCOUNTS:
-        is_fatal = lacks_value or args[-1] == mark
-    elif tool in _INSTALLERS:
-        is_fatal = lacks_value or any(
-            re.search(rf"^\w[^=]*(==?|@v?){mark}$|[/-]{mark}\.txt$|^\./cmd/{mark}", word)
-            and (tool != "go" or "=" not in word)
-            for word in args
-        )
-    else:
-        is_fatal = len(operands) < _FEWEST_OPERANDS.get(tool, 0)
+    is_fatal = _fails_without(tool, args, mark)
     return Harm(f"`{tool}` fails, and the build with it" if is_fatal else f"`{tool}` runs without it", is_fatal)
 
 

@@ -30,6 +30,14 @@ def check(model: Model) -> Iterator[Finding]:
                 yield from _first_use(model, pipeline, job, made)
 
 
+def _may_upload_unseen(jobs: list[Job], name: str) -> bool:
+    """Other actions upload too, as do a called workflow that is not read and the rest of a large matrix."""
+    actions = (one for job in jobs for one in job.steps if one.uses and not one.action.startswith("actions/"))
+    return any(not job.steps or len(job.matrix) > 1 for job in jobs) or any(
+        re.search("upload|artifact", one.action) or name in str(one.inputs) for one in actions
+    )
+
+
 def _download(pipeline: Pipeline, job: Job, step: Step) -> Iterator[Finding]:
     if not (wanted := step.inputs.get("name")) or not wanted.known or not wanted.text:
         return
@@ -41,12 +49,8 @@ def _download(pipeline: Pipeline, job: Job, step: Step) -> Iterator[Finding]:
     ]
     fitting = [(other, name) for other, name in uploads if fnmatchcase(wanted.text, name.text.replace(UNKNOWN, "*"))]
     earlier = [*pipeline.before(job), job]
-    # Other actions upload too, as do a called workflow that is not read and the rest of a large matrix.
-    actions = (one for other in earlier for one in other.steps if one.uses and not one.action.startswith("actions/"))
-    is_unseen = any(not other.steps or len(other.matrix) > 1 for other in earlier) or any(
-        re.search("upload|artifact", one.action) or wanted.text in str(one.inputs) for one in actions
-    )
-    if is_unseen or step.condition or any(other.id == one.id for other, _ in fitting for one in earlier):
+    is_uploaded = any(other.id == one.id for other, _ in fitting for one in earlier)
+    if is_uploaded or step.condition or _may_upload_unseen(earlier, wanted.text):
         return
     if fitting:
         other, name = fitting[0]

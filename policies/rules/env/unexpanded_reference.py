@@ -5,6 +5,7 @@ from assertions.env_names import near_miss
 from policies.model.env_read import Start
 from policies.model.process import Process, Unexpanded
 from policies.model.repository import Model
+from policies.model.shell import Command
 from policies.model.source import Location
 from policies.rule import Example, Finding, Rule, example_pod
 from policies.rules.env import _gaps as gaps
@@ -16,9 +17,7 @@ _FILLS_IN = ("envsubst", "sed", "perl", "eval", "gomplate", "envtpl")
 def check(model: Model) -> Iterator[Finding]:
     starts = starts_by_process(model)
     fillers = [command for run in model.runs() for command in run.commands if command.program in _FILLS_IN]
-    actions = (step.action for job in model.jobs() for step in job.steps)
-    fills_in = any(re.search("(?i)subst|token|render", action) for action in actions)
-    fills_in |= any(command.program != "sed" or "$" in "".join(command.args) for command in fillers)
+    fills_in = _may_fill_in(model, fillers)
     replaced = " ".join(word for command in fillers for word in command.args).replace("\\", "")
     # Azure Pipelines writes its own variables in the same way.
     is_azure = any("azure-pipeline" in path for path in model.files.paths)
@@ -63,6 +62,13 @@ def _unset(process: Process, left: Unexpanded, starts: Sequence[Start]) -> Findi
         return None  # in a script it may be a command
     sure = bool(process.dockerfile) and not process.inferred and (not left.holder or bool(_reads(left, starts)))
     return _finding(process, left, f"its `env` has no `{name}`", f"Add `{name}` to its `env`, above this use.", sure)
+
+
+def _may_fill_in(model: Model, fillers: list[Command]) -> bool:
+    """Whether a pipeline or a script may expand `${NAME}` before the manifest is applied."""
+    actions = (step.action for job in model.jobs() for step in job.steps)
+    by_action = any(re.search("(?i)subst|token|render", action) for action in actions)
+    return by_action or any(command.program != "sed" or "$" in "".join(command.args) for command in fillers)
 
 
 def _never_expanded(process: Process, left: Unexpanded, starts: Sequence[Start]) -> Finding | None:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
@@ -70,21 +70,23 @@ def _renamed(overlay: BuiltOverlay) -> Iterator[Finding]:
             )
 
 
+def _may_match(overlay: BuiltOverlay, name: str, containers: Iterable[Node]) -> bool:
+    """Also where the name is a pattern, or stands in a file under a key that may be an image's."""
+    if re.search(rf"[{UNKNOWN}*$(\[]", name) or any(_repository(one["image"].text) == name for one in containers):
+        return True
+    written = rf"""(?:[iI]mage\w*|value|newName)"?:\s*["']?{re.escape(name)}(?![\w./-])"""
+    return any(name in text and re.search(written, text) for text in overlay.texts())
+
+
 def _idle(overlay: BuiltOverlay, override: _Override, severity: Severity) -> Iterator[Finding]:
     name = override.name
     containers = [(one, container) for one in overlay.objects for container in one.containers()]
-    if (
-        not name
-        or re.search(rf"[{UNKNOWN}*$(\[]", name)
-        or any(_repository(c["image"].text) == name for _, c in containers)
-    ):
-        return
-    written = rf"""(?:[iI]mage\w*|value|newName)"?:\s*["']?{re.escape(name)}(?![\w./-])"""
-    if any(name in text and re.search(written, text) for text in overlay.texts()):
+    if not name or _may_match(overlay, name, (container for _, container in containers)):
         return
     others = (entry for layer in overlay.layers for entry in layer["images"] if entry["name"].text != name)
     claimed = {entry["newName"].text or entry["name"].text for entry in others}
-    claimed = claimed - {override.new_name} if severity == "error" else claimed
+    if severity == "error":  # a job's edit is meant to replace the committed entry for its image
+        claimed = {one for one in claimed - {override.new_name} if ImageName(one).basename != ImageName(name).basename}
     free = [(one, c) for one, c in containers if c["image"].text and _repository(c["image"].text) not in claimed]
     by_name = {
         key: container["image"]

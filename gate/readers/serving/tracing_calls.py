@@ -134,12 +134,14 @@ class TracingCalls(Walker):
     def call(self, node: ast.Call) -> Thing:
         word = last_word(node.func)
         owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else None
+        if isinstance(owner, Imported) and isinstance(exported := self._exported(owner), Outside):
+            owner = exported
         if isinstance(node.func, ast.Attribute):
             callee = self.code.follow(self.member(owner, word, node.func)) or self._go_method(owner, word)
         else:
             callee = self.value(node.func)
         keywords = {keyword.arg or "**": self.value(keyword.value) for keyword in node.keywords}
-        call = Call(self.at(node), tuple(map(self._argument, node.args)), keywords)
+        call = Call(self.at(node), tuple(self._exported(self.value(one)) for one in node.args), keywords)
         for written, thing in zip(node.args, call.args, strict=True):
             if (thing is None or isinstance(thing, Constant)) and self._is_by_address(written):
                 self.bind(written, None)
@@ -180,9 +182,8 @@ class TracingCalls(Walker):
             return False
         return self.run.line(self.source.path, node.lineno)[: node.col_offset].endswith("&")
 
-    def _argument(self, node: ast.expr) -> Thing:
+    def _exported(self, thing: Thing) -> Thing:
         """A module of JavaScript stands for what it exports."""
-        thing = self.value(node)
         is_module = isinstance(thing, Imported) and not thing.path.endswith((".py", ".go"))
         return (self.run.named(thing.path, "default") or thing) if is_module and isinstance(thing, Imported) else thing
 

@@ -13,6 +13,7 @@ FACTORY = (
     "import flask\ndef create_app():\n    app = flask.Flask('a')\n    from ops import bp\n    %s\n    return app\n"
 )
 OPS_JS = 'const r = require("express").Router();\nr.route("/ready").get(h);\nmodule.exports = r;'
+EXPORTED = 'const app = require("express")();\napp.get("/up", h);\nmodule.exports = app;'
 FASTIFY = """
 const app = require("fastify")();
 app.register(async (inner) => { inner.get("/a", h); }, { prefix: "/v1" });
@@ -145,6 +146,7 @@ def site(urls, settings="", **files):
         ),
         (site('path("ht/", include("health_check.urls")), re_path(r"^up/?$", view)'), "/ht/ /up /up/", "/health"),
         (site('re_path(r"^(?!api).*", view)'), "/any", ""),
+        (image("node s.js", {"s.js": 'require("./app").listen(80);', "app.js": EXPORTED}), "/up", "/down"),
         (site("", 'MIDDLEWARE.insert(0, "probes.Middleware")'), "/any", ""),
         (site("", 'MIDDLEWARE.insert(0, "own.M")', **{"own.py": 'PATHS = ["/up"]'}), "/up", "/down"),
     ],

@@ -51,7 +51,7 @@ class _Reader:
         self._is_whole = config.only_adds_scans and not is_child  # nothing out of sight adds rules or variables
         self._filters = Filters(config, self._jobs)
         self._pinning = {name for name, job in self._jobs.items() if not self._setting(job, "interruptible").value}
-        self._optional = {name for name, job in self._jobs.items() if _is_optional(job)}
+        self._optional = {name for name, job in self._jobs.items() if _is_optional(job, config)}
         self._lost: dict[str, dict[str, Value]] = {}  # by job: the marks of the variables that never reach it
 
     def pipeline(self, path: str) -> Pipeline:
@@ -246,9 +246,14 @@ class _Reader:
         return Env(values, self._is_open)
 
 
-def _is_optional(job: Node) -> bool:
-    """Outside `rules`, `when: manual` holds no later stage back unless it is told to."""
-    return job["when"].text == "manual" and "rules" not in job and job["allow_failure"].value is not False
+def _is_optional(job: Node, config: Configuration) -> bool:
+    """Whether later stages pass over it. By default `when: manual` holds them back only beside `rules`."""
+    rules = [rule for rule in config.flattened(job["rules"]) if rule["when"].text != "never"]
+    return all(
+        (rule["when"] or job["when"]).text == "manual"
+        and (rule["allow_failure"] or job["allow_failure"]).value in ((True,) if rules else (True, None))
+        for rule in rules or [job]
+    )
 
 
 def _inherits(setting: Node, name: str) -> bool:

@@ -81,6 +81,8 @@ CASES = {
         ("error", steps(PUSH, DEPLOY, MIGRATE)),
         ("warning", by_rule("on_success", when="manual")),
         ("", by_rule("on_success", when="manual", allow_failure=False)),
+        ("warning", by_rule("on_success", rules=[{"when": "manual", "allow_failure": True}])),
+        ("", by_rule("on_success", rules=[{"when": "manual"}])),
         ("", by_rule("manual", when="manual")),
         ("", steps(PUSH, "helm upgrade --install redis bitnami/redis", MIGRATE, DEPLOY)),
         ("", steps(PUSH, "kubectl get secret a -o yaml | kubectl apply -n b -f -", MIGRATE, DEPLOY)),

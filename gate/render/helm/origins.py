@@ -98,6 +98,9 @@ class InTemplate:
         if UNKNOWN not in entry.value:
             start = entry.text.value.find(text, entry.value_start, entry.end) if text else -1
             return entry.text.locate(start, len(text)) if start >= 0 else _start_of(entry)
+        takes_text = path[:-1] in (("data",), ("stringData",)) or (path[-3:-2], path[-1:]) == (("env",), ("value",))
+        if takes_text and isinstance(values[-1], int | float) and not re.search("toJson|toYaml", entry.actions):
+            return entry.text.locate(entry.value_start)  # quotes in the values would not be printed
         named = [tuple(found.split(".")) for found in re.findall(r"\.Values\.([\w.]+)", entry.actions)]
         given = [known.at(keys if keys[0] == "global" else (*self._part.keys, *keys)) for keys in named]
         found = next((node for node in reversed(given) if node is not None and is_printed_in(node, text)), None)

@@ -134,8 +134,14 @@ def test_in_an_overlay(renderer, tmp_path, monkeypatch):
 )
 def test_a_value_that_is_set_by_itself(files, expected):
     program("helm")
-    own = chart(settings=config_map(port="{{ .Values.a.b }}"), values="a: {b: http}")
+    own = chart(settings=config_map(port="{{ toJson .Values.a.b }}"), values="a: {b: http}")
     assert errors(own | files) == [("admission/wrong-type", expected)]
+
+
+def test_missing_quotes_are_put_down_to_the_template():
+    program("helm")
+    ((_, at),) = errors(NAMED | chart(settings=config_map(port="{{ .Values.port }}"), values="port: '80'"))
+    assert at.startswith("chart/templates/settings.yaml:")
 
 
 @pytest.mark.parametrize(

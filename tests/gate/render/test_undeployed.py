@@ -5,7 +5,7 @@ import pytest
 from tests.gate.render.samples import DEPLOYMENT, NAMED, chart, config_map, document, environments, errors, reasons
 from tests.support import checked, places, program
 
-SETTINGS = config_map(port="{{ .Values.port }}")
+SETTINGS = config_map(port="{{ toJson .Values.port }}")
 BASE = {"base/kustomization.yaml": "resources: [web.yaml]\n", "base/web.yaml": DEPLOYMENT}
 DEFINITION = document(
     "apiextensions.k8s.io/v1",

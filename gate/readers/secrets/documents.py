@@ -102,6 +102,8 @@ def _secret_name(key: str, mapping: dict[str, Any], path: Path, names: Names) ->
         return key
     if any(mapping.get(pointer) for pointer in _POINTERS) or re.search("(?:Ref|Keys|Selector|^keys)$", parent):
         return None
+    if key.endswith("Key") and re.fullmatch(r"(?i)(?:[a-z]+[-_.])*(?:ur[li]|dsn)", str(mapping[key])):
+        return None  # which key of a Secret holds an address
     if key.lower().endswith("secret") or (key == "secretKey" and "name" in mapping):
         # Most often the name of a Secret, unless it is said to sign something.
         signs = re.search("(?i)jwt|session|cookie|sign|client", parent + key)

@@ -37,6 +37,7 @@ def test_spelling(path, content, line):
         ("s3.py", 'ACCESS_KEY = "AKIA' + 'IOSFODNN7EXAMPLE"'),
         ("keys.ts", 'enum Vendor {\n  OnePassword = "bada5566-a7aa-401f-bd96-45619a55120d",\n}'),
         ("k8s/pod.yaml", pod("DB_PASSWORD", "$(FROM_SECRET)")),
+        ("k8s/db.yaml", "apiVersion: a.io/v1\nkind: Db\nmetadata: {name: a}\nspec: {secretKey: url}"),
         ("k8s/secret.yaml", secret("stringData", f"password: ENC[AES256_GCM,data:{RANDOM}]")),
     ],
     ids=lambda value: value[:12],

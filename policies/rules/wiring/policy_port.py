@@ -47,6 +47,8 @@ def _of_pod(pod: PodPorts, openings: Sequence[Opening]) -> Iterator[Finding]:
                     (written.at, target.written.at.labelled("where the Service sends it")),
                     "warning",
                 )
+                if len(pod.targets) == 1:
+                    break  # the rule's other ports have the same cure
 
 
 def _meant(pod: PodPorts, written: Node, policy: Submission, rule: Node) -> Target | None:

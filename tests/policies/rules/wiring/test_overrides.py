@@ -165,6 +165,7 @@ def test_kustomize_overrides(fields, is_idle):
         ("", f"{IMAGE}={IMAGE}:$SHA", []),
         ("", f"{IMAGE}:$SHA", []),
         ("", "$IMAGE:$SHA", []),
+        (f"images: [{{name: {IMAGE}, newTag: a}}]", "orders=$IMAGE:$SHA", ["error"]),
         (f"images: [{{name: {IMAGE}, newName: other}}]", f"{IMAGE}=other:$SHA", []),
     ],
 )

@@ -128,7 +128,7 @@ CASES = [
     ({}, [pod(), to(8000), policy("ingress: [{ports: [{port: 80}, {port: 8000}]}]")], ""),
     ({}, [pod(), to(8000), policy("ingress: [{ports: [{port: 80, endPort: 9000}]}]")], ""),
     ({}, [pod(HTTP % 8000), to("http"), policy("ingress: [{ports: [{port: http}]}]")], ""),
-    (APP, [pod(), to(8000), policy("ingress: [{ports: [{port: 8080}]}]")], "warning policy-port"),
+    (APP, [pod(), to(8000), policy("ingress: [{ports: [{port: 8080}, {port: 443}]}]")], "warning policy-port"),
     (APP, [pod(), to(8000), policy("ingress: [{ports: [{port: 9090}]}, {from: [{podSelector: {}}]}]")], ""),
     (APP, [pod(beside=["name: b, image: 'web:1'"])], "error port-clash"),
     ({}, [pod(HTTP % 80, beside=[f"{PROXY}, ports: [{{containerPort: 80}}]"])], "warning port-clash"),

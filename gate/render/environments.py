@@ -4,7 +4,7 @@ from gate.readers.reading import Reading
 from gate.render.contents import Contents, ContentsReader
 from gate.render.inventory import Inventory
 from gate.render.names import is_custom, may_use_gitops
-from gate.render.sources import from_commands, from_spec
+from gate.render.sources import from_commands, from_spec, with_settings
 from policies.model.kubernetes import Environment, Sources
 from policies.model.repository import Model
 from policies.model.source import Location
@@ -14,8 +14,9 @@ from policies.rule import Gap
 def read_environments(reading: Reading, model: Model) -> Model:
     """gate.yaml's come first, then what commands and GitOps deploy, then each chart, overlay and folder left."""
     inventory = Inventory(reading)
-    named = [from_spec(reading, spec) for spec in reading.spec.environments.values()]
+    written = [from_spec(reading, spec) for spec in reading.spec.environments.values()]
     commanded = from_commands(reading, model)
+    named = [with_settings(one, written, commanded) for one in written]
     for one in (*named, *commanded):
         files = inventory.files_of(one) if one.is_real else ()
         reading.index.deployed.update(files)

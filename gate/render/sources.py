@@ -1,6 +1,7 @@
 """What makes up an environment: gate.yaml says so, or the commands that deploy it."""
 
 import posixpath
+import re
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from policies.model.kubernetes import Sources
 from policies.model.rehearsal import is_throwaway
 from policies.model.repository import Model, Run
 from policies.model.source import UNKNOWN, Location
-from policies.model.spec import EnvironmentSpec
+from policies.model.spec import EnvironmentSpec, HelmSpec
 
 _KUSTOMIZE_OPTIONS = ("--load-restrictor", "--load_restrictor", "--helm-command", "--reorder")
 _HELM_VERBS = ("install", "upgrade", "template", "diff", "plugin", "lint")
@@ -39,6 +40,32 @@ def from_spec(reading: Reading, spec: EnvironmentSpec) -> Sources:
 def _settings_at(reading: Reading, spec: EnvironmentSpec) -> tuple[Location, ...]:
     root = reading.spec.document
     return tuple(value.at for _, value in root["environments"][spec.name]["helm"]["set"].items()) if root else ()
+
+
+def with_settings(named: Sources, all_named: list[Sources], commanded: list[Sources]) -> Sources:
+    """gate.yaml need not repeat a `--set` that every deploy of its chart and values files gives."""
+    if not named.charts or named.charts[0].set:
+        return named
+    own = named.charts[0]
+    has_rival = sum(_files_of(chart) == _files_of(own) for one in all_named for chart in one.charts) > 1
+    deploys = [
+        dict(zip(chart.set, chart.set_at, strict=True))
+        for one in commanded
+        for chart in one.charts
+        if one.is_real and _files_of(chart) == _files_of(own)
+        if one.name == named.name or (not has_rival and one.namespace in ("", named.namespace))
+    ]
+    shared = {
+        setting: at
+        for setting, at in (deploys[0].items() if deploys else ())
+        # The committed image says which service it is, and an unknown one would not.
+        if all(setting in other for other in deploys) and not re.match(rf"(?i)[^=]*(image|tag).*{UNKNOWN}", setting[1])
+    }
+    return named._replace(charts=(own._replace(set=tuple(shared), set_at=tuple(shared.values())),))
+
+
+def _files_of(chart: HelmSpec) -> list[str]:
+    return [file.text for file in (chart.chart, *chart.values)]
 
 
 def from_commands(reading: Reading, model: Model) -> list[Sources]:

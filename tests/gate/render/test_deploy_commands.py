@@ -41,6 +41,17 @@ def test_helm_values(command, verdict, skips):
     assert (report.verdict, len(report.skipped)) == (verdict, skips)
 
 
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [("", "blocked"), ("--set level=info", "pass"), ("--set level=$L", "pass"), ("--set level=info -n b", "blocked")],
+)
+def test_the_spec_need_not_repeat_what_its_deploy_sets(options, verdict):
+    program("helm")
+    spec = SHAPE + "environments: {a: {namespace: a, helm: {chart: chart, values: [chart/prod.yaml]}}}"
+    deploy = after_checkout(f"helm upgrade web chart -f chart/prod.yaml {options}")
+    assert checked({**VALUES, "gate.yaml": spec, **deploy}).verdict == verdict
+
+
 def test_the_spec_does_not_hide_a_command_with_other_values():
     program("helm")
     spec = {"gate.yaml": SHAPE + "environments: {dev: {helm: {chart: chart}}}"}

@@ -103,6 +103,8 @@ class InTemplate:
             return entry.text.locate(entry.value_start)  # quotes in the values would not be printed
         named = [tuple(found.split(".")) for found in re.findall(r"\.Values\.([\w.]+)", entry.actions)]
         given = [known.at(keys if keys[0] == "global" else (*self._part.keys, *keys)) for keys in named]
+        if path[-1] == "targetPort" and [keys[-2:] for keys in named] == [("service", "port")]:
+            return entry.text.locate(entry.value_start)  # to change that value would move the Service's own port
         found = next((node for node in reversed(given) if node is not None and is_printed_in(node, text)), None)
         if not found and not named and not entry.included:
             # Within a `with` or a `range`, the value is known by its last key, or by the name of its item.

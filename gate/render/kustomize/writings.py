@@ -53,7 +53,9 @@ class Writings:
         entries = [(one, entry) for one in self.overlay.layers for entry in one.root[field]]
         alike = [(one, entry) for one, entry in entries if entry["name"].text in found.name]
         longest = max((len(entry["name"].text) for _, entry in alike), default=0)
-        return [(one, entry) for one, entry in alike if len(entry["name"].text) == longest]
+        own = [(one, entry) for one, entry in alike if len(entry["name"].text) == longest]
+        replacing = (index for index, (_, entry) in enumerate(own) if entry["behavior"].text == "replace")
+        return own[max(replacing, default=0) :]
 
     def replaced_by(self, source: Node, text: str) -> Location | None:
         """Where the `source` of a replacement has `text`: in a resource, or in a generator's literal."""

@@ -177,3 +177,21 @@ def test_a_replaced_value_points_at_its_source():
             """,
     }
     assert errors(files) == [("admission/invalid-value", "kustomization.yaml:2")]
+
+
+def test_a_target_port_that_is_the_services_own_is_put_down_to_the_template():
+    program("helm")
+    service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec:\n  ports:\n    - port: 80\n"
+    files = NAMED | chart(web=service + "      targetPort: {{ .Values.service.port }}\n", values="service: {port: 80}")
+    assert place(objects(files)["Service/a"]["spec"]["ports"][0]["targetPort"]) == "chart/templates/web.yaml:7"
+
+
+def test_a_generator_that_replaces_another_is_the_origin():
+    program("kustomize")
+    generator = "generatorOptions: {disableNameSuffixHash: true}\nconfigMapGenerator: [{name: a, literals: [b=c]%s}]\n"
+    files = {
+        "gate.yaml": OVERLAY["gate.yaml"],
+        "base/kustomization.yaml": generator % "",
+        "prod/kustomization.yaml": generator % ", behavior: replace" + "resources: [../base]\n",
+    }
+    assert place(objects(files)["ConfigMap/a"]["metadata"]["name"]) == "prod/kustomization.yaml:2"

@@ -40,6 +40,9 @@ def _judge(model: Model, act: Act) -> Finding | None:
         return None
     name, sides = posixpath.basename(path), sides_of(dockerfile, entry := tree.find(path))
     later = image_files(dockerfile, model.files).at_end(act.stage).find(path)
+    kept_out = posixpath.join(dockerfile.context, name)  # a `COPY` with a wildcard passes over it in silence
+    if not entry.source and model.files.is_file(kept_out) and dockerfile.ignores(kept_out):
+        sides = sides_of(dockerfile, entry := entry._replace(source=kept_out))
     if entry.source:
         fix = "Let it through in .dockerignore"
     elif later.is_present and later.at:

@@ -55,3 +55,10 @@ NPM = "FROM node:22 | WORKDIR /a | COPY package.json . | RUN npm ci"
 def test_rules_that_report(outline, beside, rules):
     report = checked({**PROJECT, "Dockerfile": dockerfile(outline), **beside}, select=["image"])
     assert rules_of(report.findings) == [f"image/{rule}" for rule in rules]
+
+
+def test_a_wildcard_that_passes_over_an_ignored_file():
+    lines = dockerfile(NPM.replace("package.json", "package*.json"))
+    files = {"package.json": "{}", "package-lock.json": "{}", ".dockerignore": "*-lock.json\n", "Dockerfile": lines}
+    (found,) = checked(files).findings
+    assert [at.path for at in found.locations] == ["Dockerfile", ".dockerignore"]

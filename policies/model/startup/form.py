@@ -132,15 +132,21 @@ def _is_meant(model: Model, startup: Startup, word: Value, name: str) -> bool:
     if process.dockerfile and word.at.path == process.dockerfile.path:
         return True
     is_filled = any(
-        command.program == "envsubst" or (command.program == "sed" and name in " ".join(command.args))
+        name in " ".join(command.args) or (command.program == "envsubst" and not _lists_variables(command))
         for run in model.runs()
         for command in run.commands
-        if run.kind in ("job", "script")
+        if run.kind in ("job", "script") and command.program in ("envsubst", "sed")
     )
     value = process.env.values.get(name)
     if value is None:  # `${NAME}` is the usual placeholder, and `$NAME` may well come from `envFrom`
         return not is_filled and bool(process.dockerfile) and process.env.open and f"${name}" in word.text
     return not is_filled and not re.search(rf"\$\{{?{name}\b", value.text)
+
+
+def _lists_variables(envsubst: Command) -> bool:
+    """Then it replaces no others."""
+    listed = " ".join(envsubst.args)
+    return "$" in listed and UNKNOWN not in listed
 
 
 def _swallowed(model: Model, startup: Startup) -> Iterator[Defect]:

@@ -66,3 +66,9 @@ def test_a_finding_shows_every_side():
     assert (finding.subject, places(finding)) == ("Pod/web", ["k8s/web.yaml:6", "Dockerfile:1"])
     assert finding.message == "`hello.py` is not in the image at `/srv/hello.py`, so the container will fail"
     assert finding.fix == "Copy `hello.py` into the final stage, to that path."
+
+
+def test_envsubst_fills_in_only_what_it_lists():
+    deploy = {"deploy.sh": "#!/bin/sh\nenvsubst '$TAG«¦ $PORT»' < k8s/web.yaml | kubectl apply -f -\n"}
+    container = f"{PORT}, command: [gunicorn, -b, ':$PORT', app.main:app]"
+    assert_twins("wiring/container-command", "expands `$PORT`", IMAGE, deploy, container)

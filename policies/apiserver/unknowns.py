@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from policies.model.node import Path
@@ -23,11 +24,18 @@ def known_start(text: str, replaced: Sequence[str] = (), key: object = "") -> st
     """`text` up to its first unknown part. `replaced` holds patterns for what the deploy replaces in its line."""
     found = _MARKER.search(text, 0, _LONGEST)
     starts = [found.start()] if found else []
-    for pattern in replaced:
-        found = re.search(pattern, f"{key}: {text[:_LONGEST]}")
-        if found and found.end() > (offset := len(f"{key}: ")):
-            starts.append(max(found.start() - offset, 0))
+    if replaced:
+        line, offset = f"{key}: {text[:_LONGEST]}", len(f"{key}: ")
+        for pattern in _compiled(tuple(replaced)):
+            if (found := pattern.search(line)) and found.end() > offset:
+                starts.append(max(found.start() - offset, 0))
     return text[: min(starts)] if starts else text
+
+
+@lru_cache(maxsize=64)
+def _compiled(patterns: tuple[str, ...]) -> list[re.Pattern[str]]:
+    """A large repository has more of them than `re` remembers."""
+    return list(map(re.compile, patterns))
 
 
 def placeholder_in(text: str) -> str:

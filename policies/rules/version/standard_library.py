@@ -1,10 +1,10 @@
 from collections.abc import Iterator
+from functools import cache
 
 from policies.model.code import Import
 from policies.model.files import is_inside
 from policies.model.repository import Model
 from policies.model.service import Service
-from policies.model.source import Location
 from policies.model.version import VersionMention
 from policies.rule import Example, Finding, Rule
 from policies.rules.version._drift import Pins, told
@@ -31,13 +31,18 @@ REMOVED = {
 def check(model: Model) -> Iterator[Finding]:
     service, pins = Service(model), Pins(model)
     outside = {mention for choice, _ in violations(model, pins) for mention in choice}
+    absent_from = cache(lambda line: list(_absent(model, line)))
     for image in model.versions:
         if not (image.tool == "python" and image.use == "deployed" and image.dockerfile and image.is_exact):
             continue
         # An image that contradicts its pin or its project's range is reported as that.
         if image in outside or not pins.admit(image, image.line):
             continue
-        lacks = list(_lacks(model, service, image))
+        lacks = [
+            (name, change, found.at)
+            for name, change, path, found in absent_from(image.line)
+            if service.loads(image.dockerfile, path) and not _may_be_supplied(model, found, name)
+        ]
         if lacks and not _has_another_python(model, image):
             name, change, at = lacks[0]
             yield Finding(
@@ -48,8 +53,9 @@ def check(model: Model) -> Iterator[Finding]:
             )
 
 
-def _lacks(model: Model, service: Service, image: VersionMention) -> Iterator[tuple[str, str, Location]]:
-    minor = int(image.line.partition(".")[2])
+def _absent(model: Model, line: str) -> Iterator[tuple[str, str, str, Import]]:
+    """The imports of what this line of Python lacks: the name, how it changed, the importing file, and the import."""
+    minor = int(line.partition(".")[2])
     absent = {name: f"is new in Python 3.{n}" for n, names in ADDED.items() if n > minor for name in names.split()}
     absent |= {
         name: f"is gone from Python 3.{n}" for n, names in REMOVED.items() if n <= minor for name in names.split()
@@ -57,8 +63,8 @@ def _lacks(model: Model, service: Service, image: VersionMention) -> Iterator[tu
     for module in model.code.modules.values():
         for found in (found for found in module.imports if found.when == "always" and found.is_outside):
             name = next((name for name in (found.parts[0], found.module, *found.targets) if name in absent), None)
-            if name and service.loads(image.dockerfile, module.path) and not _may_be_supplied(model, found, name):
-                yield name, absent[name], found.at
+            if name:
+                yield name, absent[name], module.path, found
 
 
 def _may_be_supplied(model: Model, found: Import, name: str) -> bool:

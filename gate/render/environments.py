@@ -16,7 +16,7 @@ def read_environments(reading: Reading, model: Model) -> Model:
     inventory = Inventory(reading)
     written = [from_spec(reading, spec) for spec in reading.spec.environments.values()]
     commanded = from_commands(reading, model)
-    named = [with_settings(one, written, commanded) for one in written]
+    named = [with_settings(reading, one, written, commanded) for one in written]
     for one in (*named, *commanded):
         files = inventory.files_of(one) if one.is_real else ()
         reading.index.deployed.update(files)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from gate.readers.reading import Reading
 from gate.render.helm_commands import charts_of
+from gate.render.places import documents_in
 from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import Sources
@@ -42,7 +43,7 @@ def _settings_at(reading: Reading, spec: EnvironmentSpec) -> tuple[Location, ...
     return tuple(value.at for _, value in root["environments"][spec.name]["helm"]["set"].items()) if root else ()
 
 
-def with_settings(named: Sources, all_named: list[Sources], commanded: list[Sources]) -> Sources:
+def with_settings(reading: Reading, named: Sources, all_named: list[Sources], commanded: list[Sources]) -> Sources:
     """gate.yaml need not repeat a `--set` that every deploy of its chart and values files gives."""
     if not named.charts or named.charts[0].set:
         return named
@@ -58,10 +59,23 @@ def with_settings(named: Sources, all_named: list[Sources], commanded: list[Sour
     shared = {
         setting: at
         for setting, at in (deploys[0].items() if deploys else ())
-        # The committed image says which service it is, and an unknown one would not.
-        if all(setting in other for other in deploys) and not re.match(rf"(?i)[^=]*(image|tag).*{UNKNOWN}", setting[1])
+        if all(setting in other for other in deploys) and not _hides_image(reading, own, setting[1])
     }
     return named._replace(charts=(own._replace(set=tuple(shared), set_at=tuple(shared.values())),))
+
+
+def _hides_image(reading: Reading, chart: HelmSpec, setting: str) -> bool:
+    """An unknown part of an image, for which the chart has its own. That one tells more, and spares a run of Helm."""
+    key, _, value = setting.partition("=")
+    if UNKNOWN not in value or "," in value or not re.search("(?i)image|tag", key):
+        return False
+    folder, *values = _files_of(chart)
+    files = map(reading.peek, (posixpath.join(folder, "values.yaml"), *values))
+    if any(root.follow(tuple(key.split("."))).text for text in files for root in documents_in(text)):
+        return True
+    templates = filter(None, map(reading.peek, reading.index.under(posixpath.join(folder, "templates"))))
+    name = re.escape(key)
+    return any(re.search(rf"{name} *\| *default|default [^|}}]*{name}", text.value) for text in templates)
 
 
 def _files_of(chart: HelmSpec) -> list[str]:

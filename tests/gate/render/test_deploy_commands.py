@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.gate.render.samples import DEPLOYMENT, NAMED, chart
 from tests.gate.render.test_environments import CHART, POD, SHAPE
 from tests.support import after_checkout, checked, program
 
@@ -50,6 +51,14 @@ def test_the_spec_need_not_repeat_what_its_deploy_sets(options, verdict):
     spec = SHAPE + "environments: {a: {namespace: a, helm: {chart: chart, values: [chart/prod.yaml]}}}"
     deploy = after_checkout(f"helm upgrade web chart -f chart/prod.yaml {options}")
     assert checked({**VALUES, "gate.yaml": spec, **deploy}).verdict == verdict
+
+
+@pytest.mark.parametrize("tag", [".Values.image.tag", 'required "tag" .Values.image.tag'])
+def test_a_tag_that_only_the_deploy_gives(tag):
+    program("helm")
+    files = NAMED | chart(web=DEPLOYMENT.replace("web:1", "'web:{{ " + tag + " }}'"), values="image: {tag: ''}")
+    deploy = after_checkout("helm upgrade web chart -f prod.yaml --set image.tag=$GITHUB_SHA")
+    assert checked(files | deploy).verdict == "pass"
 
 
 def test_the_spec_does_not_hide_a_command_with_other_values():

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from gate.readers.reading import Reading
 from gate.render.helm_commands import charts_of
-from gate.render.places import documents_in
 from policies.model.files import MANIFEST_SUFFIXES
 from policies.model.kubectl.calls import Call, cluster_calls
 from policies.model.kubernetes import Sources
@@ -66,6 +65,8 @@ def with_settings(reading: Reading, named: Sources, all_named: list[Sources], co
 
 def _hides_image(reading: Reading, chart: HelmSpec, setting: str) -> bool:
     """An unknown part of an image, for which the chart has its own. That one tells more, and spares a run of Helm."""
+    from gate.render.places import documents_in
+
     key, _, value = setting.partition("=")
     if UNKNOWN not in value or "," in value or not re.search("(?i)image|tag", key):
         return False

@@ -98,14 +98,15 @@ class InTemplate:
         if UNKNOWN not in entry.value:
             start = entry.text.value.find(text, entry.value_start, entry.end) if text else -1
             return entry.text.locate(start, len(text)) if start >= 0 else _start_of(entry)
-        takes_text = path[:-1] in (("data",), ("stringData",)) or (path[-3:-2], path[-1:]) == (("env",), ("value",))
-        if takes_text and isinstance(values[-1], int | float) and not re.search("toJson|toYaml", entry.actions):
-            return entry.text.locate(entry.value_start)  # quotes in the values would not be printed
         named = [tuple(found.split(".")) for found in re.findall(r"\.Values\.([\w.]+)", entry.actions)]
         given = [known.at(keys if keys[0] == "global" else (*self._part.keys, *keys)) for keys in named]
         if path[-1] == "targetPort" and [keys[-2:] for keys in named] == [("service", "port")]:
             return entry.text.locate(entry.value_start)  # to change that value would move the Service's own port
         found = next((node for node in reversed(given) if node is not None and is_printed_in(node, text)), None)
+        takes_text = path[:-1] in (("data",), ("stringData",)) or (path[-3:-2], path[-1:]) == (("env",), ("value",))
+        if found and takes_text and isinstance(values[-1], int | float) and "toJson" not in entry.actions:
+            # Quotes in the values are not printed. But a number that one environment brings is that one's fault.
+            found = None if isinstance(found.value, str) or found.at.path.endswith("/values.yaml") else found
         if not found and not named and not entry.included:
             # Within a `with` or a `range`, the value is known by its last key, or by the name of its item.
             item = values[-2].get("name") if isinstance(values[-2], dict) else None

@@ -86,7 +86,7 @@ def test_a_refusal_that_a_rule_foresaw_is_one_finding_with_its_places(stage):
         *("admission/unknown-field", "admission/wrong-type", "admission/invalid-value", "wiring/missing-reference")
     ]
     assert all(finding["message"].endswith("(confirmed by the cluster)") for finding in done.findings)
-    assert [one["locations"][0] for one in done.findings[:3]] == [one["locations"][0] for one in offline.findings]
+    assert [one["locations"][0] for one in done.findings] == [one["locations"][0] for one in offline.findings]
 
 
 def test_a_refusal_that_only_the_server_makes_is_placed_at_its_field(stage):

@@ -29,3 +29,8 @@ class ImageName(NamedTuple):
     def unmirrored(self) -> str:
         """Its repository, but `nginx` for a mirror of Docker Hub's `nginx` too."""
         return re.sub(r"^.*/library/|^mirror\.gcr\.io/", "", self.repository)
+
+
+def name_as_written(image: str) -> str:
+    """Without its tag or digest. To Kustomize, `docker.io/web` is not `web`."""
+    return re.split(r"@|:(?=[^/]*$)", image)[0]

@@ -15,6 +15,7 @@ from policies.model.node import Node
 from policies.model.process import Process
 from policies.model.repository import Model
 from policies.model.source import Text
+from policies.model.topology import grouped
 
 
 class Catalog:
@@ -68,11 +69,8 @@ class Catalog:
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], list[tuple[Environment, KubeObject]]]:
-        by_name: dict[tuple[str, str], list[tuple[Environment, KubeObject]]] = {}
-        for environment in self.model.environments:
-            for one in (one for one in environment.objects if one.pod_spec):
-                by_name.setdefault((one.kind, one.name), []).append((environment, one))
-        return by_name
+        placed = ((environment, one) for environment in self.model.environments for one in environment.objects)
+        return grouped(((one.kind, one.name), (environment, one)) for environment, one in placed if one.pod_spec)
 
     @cached_property
     def _processes(self) -> dict[tuple[str, str], list[Process]]:

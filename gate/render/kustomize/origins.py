@@ -9,6 +9,7 @@ from typing import Any
 from gate.render.kustomize.writings import Writings
 from gate.render.places import existing, scalar_text
 from policies.model.files import join
+from policies.model.image_name import name_as_written
 from policies.model.kubernetes import KubeObject
 from policies.model.node import Node, Path
 from policies.model.source import UNKNOWN, Location, Text
@@ -164,4 +165,4 @@ def _is_same_item(written: Any, rendered: Any) -> bool:
 
 
 def _names_image(entry: Node, image: str) -> bool:
-    return re.split(r"@|:(?=[^/]*$)", image)[0] in (entry["newName"].text, entry["name"].text)
+    return name_as_written(image) in (entry["newName"].text, entry["name"].text)

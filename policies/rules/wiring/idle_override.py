@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from assertions.names import nearest
-from policies.model.image_name import ImageName
+from policies.model.image_name import ImageName, name_as_written
 from policies.model.node import Node
 from policies.model.overrides import BuiltOverlay
 from policies.model.repository import Model
@@ -27,7 +27,7 @@ def check(model: Model) -> Iterator[Finding]:
                 folder = command.place.find(".", model.files)
                 name, equals, new = word.text.partition("=")
                 if folder is not None and folder in by_folder:
-                    override = _Override(name if equals else _repository(name), _repository(new), word)
+                    override = _Override(name if equals else name_as_written(name), name_as_written(new), word)
                     yield from _idle(by_folder[folder], override, "error" if run.job else "warning")
 
 
@@ -58,7 +58,7 @@ def _renamed(overlay: BuiltOverlay) -> Iterator[Finding]:
     images = [container["image"].text for one in overlay.objects for container in one.containers()]
     for entry in (one for one in own["images"] if one["name"].text in renames):
         new_name, version = renames[entry["name"].text], (entry["digest"] or entry["newTag"]).text
-        stays = [image for image in images if _repository(image) == new_name.text != entry["name"].text]
+        stays = [image for image in images if name_as_written(image) == new_name.text != entry["name"].text]
         if stays and version and not any(image.endswith(version) for image in images):
             yield Finding(
                 f"a base has renamed `{entry['name'].text}`, so Kustomize ignores this override, and deploys "
@@ -72,7 +72,7 @@ def _renamed(overlay: BuiltOverlay) -> Iterator[Finding]:
 
 def _may_match(overlay: BuiltOverlay, name: str, containers: Iterable[Node]) -> bool:
     """Also where the name is a pattern, or stands in a file under a key that may be an image's."""
-    if re.search(rf"[{UNKNOWN}*$(\[]", name) or any(_repository(one["image"].text) == name for one in containers):
+    if re.search(rf"[{UNKNOWN}*$(\[]", name) or any(name_as_written(one["image"].text) == name for one in containers):
         return True
     written = rf"""(?:[iI]mage\w*|value|newName)"?:\s*["']?{re.escape(name)}(?![\w./-])"""
     return any(name in text and re.search(written, text) for text in overlay.texts())
@@ -87,7 +87,7 @@ def _idle(overlay: BuiltOverlay, override: _Override, severity: Severity) -> Ite
     claimed = {entry["newName"].text or entry["name"].text for entry in others}
     if severity == "error":  # a job's edit is meant to replace the committed entry for its image
         claimed = {one for one in claimed - {override.new_name} if ImageName(one).basename != ImageName(name).basename}
-    free = [(one, c) for one, c in containers if c["image"].text and _repository(c["image"].text) not in claimed]
+    free = [(one, c) for one, c in containers if c["image"].text and name_as_written(c["image"].text) not in claimed]
     by_name = {
         key: container["image"]
         for one, container in reversed(free)
@@ -103,7 +103,7 @@ def _idle(overlay: BuiltOverlay, override: _Override, severity: Severity) -> Ite
     yield Finding(
         f"no container has the image `{name}`, so Kustomize ignores this override, and deploys "
         + some_of((f"`{image.text}`" for image in images), 3),
-        f"Name the image as the manifest writes it, without the tag: `{_repository(images[0].text)}`.",
+        f"Name the image as the manifest writes it, without the tag: `{name_as_written(images[0].text)}`.",
         f"image {name}",
         (override.written.at, images[0].at.labelled("the image that stays")),
         severity if same else "warning",
@@ -133,11 +133,6 @@ def _selects(pattern: str, names: Sequence[str]) -> bool:
     with suppress(re.error):
         return any(re.fullmatch(pattern, name) for name in names)
     return True
-
-
-def _repository(image: str) -> str:
-    """As written: to Kustomize, `docker.io/web` is not `web`."""
-    return re.split(r"@|:(?=[^/]*$)", image)[0]
 
 
 _KUSTOMIZATION = "resources: [web.yaml]\nimages:\n  - {name: %s, newTag: '2'}\n"

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from policies.model.contents.tree import UNSEEN, Entry
 from policies.model.contents.view import image_files
-from policies.model.env_read import Entrance
 from policies.model.files import is_inside
 from policies.model.pod.confinement import CLAIMS, Confinement, Mounted, confinements, is_surely_its_image
 from policies.model.pod.image_user import is_nginx
 from policies.model.pod.needed import needed_files
 from policies.model.repository import Model
 from policies.model.source import UNKNOWN, Location, one_per_line
+from policies.model.topology import grouped
 from policies.rule import Example, Finding, Rule
 
 _OF_KEYS = ("configMap", "secret")
@@ -24,9 +24,7 @@ _FILLS = r"(cp|rsync|tar|unzip|git|curl|wget|aws|gsutil|pip\d?|uv|npm|yarn|pnpm)
 
 
 def check(model: Model) -> Iterator[Finding]:
-    entrances: dict[int, list[Entrance]] = {}
-    for entrance in model.entrances:
-        entrances.setdefault(id(entrance.process), []).append(entrance)
+    entrances = grouped((id(entrance.process), entrance) for entrance in model.entrances)
     for one in confinements(model):
         if not one.container["volumeMounts"] or any(UNKNOWN in mount.path for mount in one.mounts):
             continue

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from assertions.names import nearest
-from policies.model.pod_ports import PodPorts, Probe
+from policies.model.pod_ports import PodPorts
 from policies.model.repository import Model
+from policies.model.topology import grouped
 from policies.rule import Example, Finding, Rule
 from policies.rules.wiring._containers import joined
 from policies.rules.wiring._ports import APPLICATION, all_pods, dead_probes, finding, offered, places_of, probed
@@ -31,9 +32,7 @@ def _closed(pod: PodPorts) -> Iterator[Finding]:
 
 def _unnamed(pod: PodPorts) -> Iterator[Finding]:
     """The kubelet looks for the name in the probe's own container, and ignores a liveness probe that it cannot make."""
-    by_name: dict[tuple[int, str], list[Probe]] = {}
-    for probe in (one for one in pod.probes if one.port is None):
-        by_name.setdefault((id(probe.container), probe.written.text), []).append(probe)
+    by_name = grouped(((id(one.container), one.written.text), one) for one in pod.probes if one.port is None)
     for (_, name), probes in by_name.items():
         ports, subject = list(probes[0].container["ports"]), pod.pods.workload.subject
         names = [one["name"].text for one in ports if one["name"].text]

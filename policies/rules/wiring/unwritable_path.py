@@ -3,15 +3,14 @@ from collections.abc import Iterator
 
 from policies.model.pod.writing import Refusal, refusals
 from policies.model.repository import Model
+from policies.model.topology import grouped
 from policies.rule import Example, Finding, Rule, example_pod
 from policies.rules.wiring._containers import joined
 from policies.wording import listed
 
 
 def check(model: Model) -> Iterator[Finding]:
-    by_cause: dict[object, list[Refusal]] = {}
-    for refusal in refusals(model):
-        by_cause.setdefault((id(refusal.write.process), refusal.why, refusal.at), []).append(refusal)
+    by_cause = grouped(((id(one.write.process), one.why, one.at), one) for one in refusals(model))
     yield from joined(map(_finding, by_cause.values()))
 
 
